@@ -1,0 +1,6 @@
+"""Statistics that name the model, check it on the data, compute, and say what follows."""
+
+import lazy_loader
+
+# The public names are listed in __init__.pyi, and each is imported at its first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""The command line: a thin door, with no statistics in it."""

@@ -1,0 +1,1 @@
+"""What drives a model's predictions, found through the model protocol alone."""

@@ -1,0 +1,1 @@
+"""Linear and generalised linear models: plain, selected and penalised."""
