@@ -1,0 +1,222 @@
+"""What each column holds: numbers, dates, booleans or text. Decided per column, never per cell."""
+
+import contextlib
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ogive.core.errors import DataError
+from ogive.data.spelling import merge_spellings
+
+from .cells import Floats, Mask, among, as_text, is_text
+from .conventions import Conventions
+from .dates import Dates
+from .levels import Levels
+from .numbers import EXACT_INTEGERS, Numerals, are_codes, plain_numbers
+from .options import ReadOptions, listing, option, quote
+
+KINDS = ("number", "category", "boolean", "date")
+_STR: Any = pd.StringDtype("pyarrow", na_value=np.nan)
+_MAX_MERGED_LEVELS = 50_000
+_SAMPLED_LEVELS = 200
+_THREADED_ROWS = 20_000
+_TRUE, _FALSE = ("true", "t", "1", "1.0", "yes", "y"), ("false", "f", "0", "0.0", "no", "n")
+
+Scan = Numerals | Dates | None
+
+
+@dataclass(slots=True, kw_only=True)
+class Typist:
+    """Types the columns of one table, and keeps the notes on what it decided."""
+
+    options: ReadOptions
+    rows: Any  # What messages call each row.
+    delimiter: str | None = None
+    kinds: Mapping[str, str] | None = None
+    in_frame: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    def type_columns(self, table: pa.Table) -> list[Any]:
+        """One NumPy or pandas array for each column."""
+        names, columns = table.column_names, table.columns
+        typed = {
+            i: self._ready(name, column) for i, (name, column) in enumerate(zip(names, columns, strict=True))
+        }
+        texts = {i: as_text(columns[i]) for i, values in typed.items() if values is None}
+        conventions = Conventions(self.options, self.delimiter, self.in_frame)
+        if self.options.decimal != ",":
+            tried = [i for i in texts if self._kind(names[i]) in (None, "number")]
+            found, proved = plain_numbers([texts[i] for i in tried], trust_point=conventions.trusts_point)
+            conventions.marks.update("." * proved)
+            typed |= {tried[position]: self._numbers(values) for position, values in found.items()}
+        rest = [i for i in texts if typed[i] is None]
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            each = pool.map if len(table) > _THREADED_ROWS else map
+            scans = list(each(lambda i: self._scan(names[i], texts[i]), rest))
+        for _, scan in scans:
+            conventions.learn(scan)
+        typed |= {i: self._convert(*scanned, conventions) for i, scanned in zip(rest, scans, strict=True)}
+        return list(typed.values())
+
+    def _kind(self, name: str) -> str | None:
+        return None if self.kinds is None else self.kinds.get(name)
+
+    def _ready(self, name: str, column: pa.ChunkedArray) -> Any:
+        """The column's values if they need no reading from text, else None."""
+        kind = self._kind(name)
+        if self.kinds is not None and kind is None:
+            return _strings(as_text(column))
+        if is_text(column):
+            return None
+        held = column.type
+        if pa.types.is_boolean(held) and kind in (None, "boolean"):
+            return _booleans(pc.fill_null(column, False).to_numpy(), pc.is_null(column).to_numpy())
+        if (pa.types.is_timestamp(held) or pa.types.is_date(held)) and kind in (None, "date"):
+            return column.cast(pa.timestamp("us"), safe=False).to_numpy().copy()
+        if (pa.types.is_floating(held) or pa.types.is_integer(held)) and kind in (None, "number"):
+            values = column.to_numpy().astype(np.float64)
+            if pa.types.is_floating(held) or not (np.abs(values) >= EXACT_INTEGERS).any():
+                return self._numbers(values)
+        return None
+
+    def _scan(self, name: str, column: pa.ChunkedArray) -> tuple[Levels, Scan]:
+        levels, kind = Levels.of(name, column, self.options.missing), self._kind(name)
+        text = levels.present()
+        if kind is not None:
+            return levels, Numerals.scan(text) if kind == "number" else Dates.scan(
+                text
+            ) if kind == "date" else None
+        sample = text[:: len(text) // _SAMPLED_LEVELS + 1]
+        if not pc.any(pc.match_substring_regex(sample, r"\d|^-?[Ii]nf$")).as_py():
+            return levels, None
+        for reader in (Numerals, Dates):
+            if len(sample) == len(text) or _is_valid(reader.scan(sample)).mean() > 0.5:
+                scan = reader.scan(text)
+                if _mostly(_is_valid(scan), levels):
+                    return levels, scan
+        return levels, None
+
+    def _convert(self, levels: Levels, scan: Scan, conventions: Conventions) -> Any:
+        kind = self._kind(levels.name)
+        if isinstance(scan, Numerals):
+            text = levels.present()
+            if kind is None and are_codes(text, scan.values(".")):
+                return self._words(levels)
+            values = scan.values(conventions.decimal_mark(levels, scan, self.rows))
+            return self._numbers(self._spread(levels, values, np.isnan(values), np.nan, "numbers"))
+        if isinstance(scan, Dates):
+            moments = (
+                scan.day_first if conventions.is_day_first(levels, scan, self.rows) else scan.month_first
+            )
+            return self._spread(levels, moments, np.isnat(moments), np.datetime64("NaT", "us"), "dates")
+        if kind == "boolean" or (kind is None and _are_booleans(levels)):
+            lower = pc.ascii_lower(levels.present())
+            true, false = among(lower, _TRUE), among(lower, _FALSE)
+            flags = self._spread(
+                levels, np.where(true | false, true, np.nan), ~(true | false), np.nan, "booleans"
+            )
+            return _booleans(flags == 1, np.isnan(flags))
+        return self._words(levels)
+
+    def _spread(self, levels: Levels, values: Any, unread: Mask, gap: Any, what: str) -> Any:
+        """Each row's value, given those of the present levels. Words among them are named."""
+        stray = np.zeros(len(levels.text), bool)
+        stray[~levels.absent] = unread
+        if stray.any() and self.kinds is not None:
+            word = str(levels.text[int(stray.argmax())])
+            remedy = (
+                "set them to missing"
+                if self.in_frame
+                else f"mark them missing, as in {option('na', word[:40])}"
+            )
+            raise DataError(
+                f"Column {levels.name!r} must hold {what}, as it did for the model, but has "
+                f"{levels.cite(stray, self.rows)}. Correct such cells, or {remedy}."
+            )
+        if (lost := stray | levels.worded_gaps()).any():
+            self.notes.append(
+                f"Column {levels.name!r} holds {what}, so these were read as missing: {levels.cite(lost, self.rows)}."
+            )
+        by_level = np.full(len(levels.text), gap)
+        by_level[~levels.absent] = values
+        return by_level[levels.codes]
+
+    def _numbers(self, values: Floats) -> Any:
+        """Without the values that `na` names, and as integers if all are whole."""
+        for spelling in self.options.missing:
+            with contextlib.suppress(ValueError):
+                values[values == float(spelling)] = np.nan
+        whole = len(values) and values[0].is_integer() and (np.rint(values) == values).all()
+        return values.astype(np.int64) if whole and np.abs(values).max() < EXACT_INTEGERS else values
+
+    def _words(self, levels: Levels) -> Any:
+        trained = self.kinds is not None
+        only_blanks = self.options.na is not None and not self.options.missing
+        missing = levels.blank if only_blanks else levels.missing_among_words(trained=trained)
+        if missing.all() and not trained:
+            return np.full(len(levels.codes), np.nan)
+        if (errors := missing & levels.worded_gaps()).any():
+            self.notes.append(
+                f"Column {levels.name!r} has error cells, read as missing: {levels.cite(errors, self.rows)}."
+            )
+        text = pc.if_else(pa.array(missing), None, levels.text) if missing.any() else levels.text
+        # New rows are matched against the model's levels, which know better than these rows what case means.
+        if not trained and len(text) <= _MAX_MERGED_LEVELS:
+            text = self._merged(levels, text, ~missing)
+        return _strings(text.take(levels.codes))
+
+    def _merged(self, levels: Levels, text: pa.Array, kept: Mask) -> pa.Array:
+        spellings = text.filter(kept).to_pylist()
+        chosen = merge_spellings(spellings, levels.counts[kept].tolist())
+        if chosen == spellings:
+            return text
+        pairs = sorted({(old, new) for old, new in zip(spellings, chosen, strict=True) if old != new})
+        changes = listing([f"{quote(old)} as {quote(new)}" for old, new in pairs])
+        self.notes.append(
+            f"Column {levels.name!r} spells some levels in several ways, and was read with {changes}."
+        )
+        return pc.replace_with_mask(text, pa.array(kept), pa.array(chosen, text.type))
+
+
+def _is_valid(scan: Numerals | Dates) -> Mask:
+    return scan.valid if isinstance(scan, Dates) else scan.valid["."] | scan.valid[","]
+
+
+def _mostly(valid: Mask, levels: Levels) -> bool:
+    """Whether the other texts are strays among values, not levels beside them as in 0, 1, 2, 3+."""
+    counts = levels.counts[~levels.absent]
+    good, bad = int(counts[valid].sum()), int(counts[~valid].sum())
+    if not bad:
+        return good > 0
+    distinct = int(valid.sum())
+    if distinct > 25 or 2 * distinct > good:
+        return good >= 2 * bad and (len(valid) - distinct <= 5 or 20 * bad <= good)
+    return good >= 4 and bad <= max(1, good // 100)
+
+
+def _are_booleans(levels: Levels) -> bool:
+    if not 0 < (~levels.absent).sum() <= 20:
+        return False
+    valid = among(pc.ascii_lower(levels.present()), ("true", "false"))
+    # True, False and Unknown are three answers.
+    return bool(valid.all()) and not levels.worded_gaps()[~among(levels.text, ["None"])].any()
+
+
+def _booleans(flags: Mask, missing: Mask) -> Any:
+    return pd.arrays.BooleanArray(flags.copy(), missing.copy()) if missing.any() else flags.copy()
+
+
+def _strings(text: pa.Array | pa.ChunkedArray) -> Any:
+    return _STR.__from_arrow__(text.cast(pa.large_string()))
+
+
+def require_kinds(kinds: Mapping[str, str] | None) -> None:
+    for name, kind in (kinds or {}).items():
+        if kind not in KINDS:
+            raise DataError(f"Column {name!r} cannot be read as {kind!r}. Use one of {', '.join(KINDS)}.")

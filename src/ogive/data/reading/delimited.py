@@ -1,0 +1,148 @@
+"""Delimited text as a grid of cells."""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from ogive.core.errors import DataError
+
+from .cells import Grid, text_array
+from .options import ReadOptions, option
+
+_SEP_LINE = re.compile(rb'"?sep=([^\r\n"])"?[,;\t|]*(?:\r\n|\r|\n)', re.IGNORECASE)
+_NO_DELIMITER = "\x1f"
+_SAMPLE_LINES = 100
+_SAMPLE_CHARACTERS = 2**14
+_MAX_ODD_LINES = 1000
+
+
+def read_grid(data: bytes, options: ReadOptions, *, keep_rows: bool) -> Grid:
+    """Split UTF-8 text into cells. Lines of another width are padded or cut, and recorded."""
+    delimiter = options.separator
+    if declared := _SEP_LINE.match(data):
+        data, delimiter = data[declared.end() :], delimiter or declared[1].decode()
+    sample = _sample(data, max((options.header_row or 1) - 1, 0))
+    if not "".join(sample).strip():
+        raise DataError("It has no rows to read. Check the file, and the header option if you gave it.")
+    delimiter = delimiter or _detect_delimiter("".join(sample).strip("\r\n"))
+    try:
+        width = _usual_width(sample, delimiter)
+        table, field_counts = _parse(data, delimiter, width)
+        if keep_rows and width > 1 and any(gap in data for gap in (b"\n\n", b"\n\r\n", b"\r\r")):
+            # Arrow reads an empty line as it does `,,`, but only the second is a row to predict.
+            rows = enumerate(csv.reader(_lines(data), delimiter=delimiter))
+            field_counts |= {position: 0 for position, row in rows if not row}
+    except (csv.Error, pa.ArrowInvalid) as error:
+        raise DataError(
+            f"It cannot be split into cells ({error}). Look for a quotation mark that is never closed."
+        ) from error
+    _require_closed_quote(data, table)
+    return Grid(table, delimiter, field_counts)
+
+
+def _lines(data: bytes) -> Iterator[str]:
+    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
+
+
+def _sample(data: bytes, skip: int) -> list[str]:
+    """The first lines, ending outside quotes where that can be had."""
+    lines: list[str] = []
+    size = quotes = 0
+    for line in itertools.islice(_lines(data), min(skip, len(data)), None):
+        lines.append(line)
+        size, quotes = size + len(line), quotes + line.count('"')
+        enough = len(lines) >= _SAMPLE_LINES or (size > _SAMPLE_CHARACTERS and len(lines) > 2)
+        if enough and (quotes % 2 == 0 or len(lines) > 2 * _SAMPLE_LINES):
+            break
+    return lines
+
+
+def _detect_delimiter(sample: str) -> str:
+    import clevercsv
+
+    dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
+    if dialect is None:
+        raise DataError(f"Its delimiter is unclear. Name it, as in {option('delimiter', ',')}.")
+    return dialect.delimiter or _NO_DELIMITER
+
+
+def _usual_width(sample: list[str], delimiter: str) -> int:
+    """The field count that most cells' lines have, so that many short title lines cannot outvote a table."""
+    lines = Counter(len(row) for row in csv.reader(sample, delimiter=delimiter))
+    return max(1, max(lines, key=lambda width: (lines[width] * width, width)))
+
+
+def _parse(data: bytes, delimiter: str, width: int) -> tuple[pa.Table, dict[int, int]]:
+    try:
+        return _arrow_table(data, delimiter, width, None), {}
+    except pa.ArrowInvalid:
+        texts: dict[int, str] = {}
+
+    def set_aside(row: Any) -> str:
+        texts[row.number - 1] = row.text
+        return "skip" if len(texts) <= _MAX_ODD_LINES else "error"
+
+    try:
+        table = _arrow_table(data, delimiter, width, set_aside)
+    except pa.ArrowInvalid:
+        if len(texts) <= _MAX_ODD_LINES:
+            raise
+        raise DataError(
+            f"Over {_MAX_ODD_LINES:,} rows, such as row {max(texts) + 1}, do not have the {width} cells of "
+            f"the first rows. Mend them, or name the delimiter, as in {option('delimiter', ';')}."
+        ) from None
+    odd = {position: next(csv.reader([text], delimiter=delimiter)) for position, text in texts.items()}
+    counts = {position: len(row) for position, row in odd.items() if len(row) < width or any(row[width:])}
+    return _with_rows(table, odd), counts
+
+
+def _arrow_table(data: bytes, delimiter: str, width: int, on_odd_line: Any) -> pa.Table:
+    names = [str(position) for position in range(width)]
+    return pyarrow.csv.read_csv(
+        pa.BufferReader(data),
+        # Arrow numbers its lines only on one thread.
+        pyarrow.csv.ReadOptions(
+            column_names=names,
+            use_threads=on_odd_line is None,
+            block_size=min(max(2**22, width * 2**12), 2**30),
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=delimiter,
+            newlines_in_values=b'"' in data,
+            ignore_empty_lines=False,
+            invalid_row_handler=on_odd_line,
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            check_utf8=False,
+        ),
+    )
+
+
+def _with_rows(table: pa.Table, rows: dict[int, list[str]]) -> pa.Table:
+    """`table` with `rows` put back at their positions."""
+    padded = [(row + [""] * table.num_columns)[: table.num_columns] for row in rows.values()]
+    extra = pa.table([text_array(column) for column in zip(*padded, strict=True)], names=table.column_names)
+    is_extra = np.zeros(len(table) + len(rows), bool)
+    is_extra[list(rows)] = True
+    order = np.where(is_extra, len(table) + is_extra.cumsum(), (~is_extra).cumsum()) - 1
+    return pa.concat_tables([table, extra]).take(order)
+
+
+def _require_closed_quote(data: bytes, table: pa.Table) -> None:
+    """An unclosed quote swallows every later row into one cell, and Arrow does not object."""
+    if b'"' not in data:
+        return
+    last = [cell for cell in table.slice(len(table) - 1).to_pylist()[0].values() if cell]
+    if last and re.search(r"[\r\n]", last[-1]) and data.count(b'"') % 2:
+        raise DataError(f"A quotation mark in row {len(table)} is never closed. Close it or remove it.")

@@ -1,0 +1,136 @@
+"""Numbers as people write them: either decimal mark, grouped digits, currency, percents and brackets."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .cells import Floats, Mask, mask, matches, stacked
+
+EXACT_INTEGERS = 2.0**53
+_CURRENCY = r"(?:(?:US|R|A|C|NZ|HK)?\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł)"
+_POWER = r"(?:[eE][-+]?\d+)?"
+_PLAIN = rf"[-+]?(?:\d+\.?\d*|\.\d+){_POWER}"
+_PROVES_POINT = rf"[-+]?(?:\d*\.(?:\d{{1,2}}|\d{{4,}})|(?:0|\d{{4,}})?\.\d+){_POWER}"
+_COMMON_GAPS = ("NA", "NaN", "N/A", "NULL", "null")
+_SCREENED_ROWS = 16
+_BATCH_CELLS = 2**18
+
+
+def _pattern(mark: str, group: str) -> str:
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:(?:[{group}]\d{{3}})+|(?:[ '’]\d{{3}})+)|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"
+    return rf"[-+]?(?:(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+){_POWER}|(?i:inf|infinity))"
+
+
+@dataclass(frozen=True, slots=True)
+class Numerals:
+    """Distinct texts stripped to sign, digits and marks, and which are numbers under each decimal mark."""
+
+    bare: pa.Array
+    percent: Mask
+    valid: dict[str, Mask]
+
+    @classmethod
+    def scan(cls, text: pa.Array) -> "Numerals":
+        bare, percent = text, np.zeros(len(text), bool)
+        if not matches(text, r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?").all():
+            percent = matches(text, r".*\d\pZ?%\)?")
+            for pattern, replacement in (
+                (r"\pZ", " "),
+                (r"[−–]", "-"),
+                (rf"^([-+(]?){_CURRENCY} *(.*\d.*)$", r"\1\2"),
+                (rf"(\d) ?(?:{_CURRENCY}|%)(\)?)$", r"\1\2"),
+                (r"^\((\d.*|\..*)\)$|^(\d[\d.,]*)-$", r"-\1\2"),
+            ):
+                bare = pc.replace_substring_regex(bare, pattern, replacement)
+        valid = {".": matches(bare, _pattern(".", ",")), ",": matches(bare, _pattern(",", "."))}
+        return cls(bare, percent, valid)
+
+    def proved_marks(self) -> set[str]:
+        """The decimal marks without which some text is no number."""
+        point, comma = self.valid["."], self.valid[","]
+        return {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
+
+    def two_way(self) -> str | None:
+        """A text such as `1,234`, whose value depends on the decimal mark."""
+        both = self.valid["."] & self.valid[","] & mask(pc.match_substring_regex(self.bare, "[.,]"))
+        return str(self.bare[int(both.argmax())]) if both.any() else None
+
+    def values(self, mark: str) -> Floats:
+        """Correctly rounded values, NaN where the text is no number."""
+        digits = pc.if_else(pa.array(self.valid[mark]), self.bare, None)
+        digits = pc.replace_substring_regex(digits, "[, '’]" if mark == "." else "[. '’]", "")
+        digits = pc.replace_substring(digits, ",", ".")
+        if not self.percent.any():
+            return _floats(digits)
+        # Moving the point in the text makes 12.3% exactly 0.123, which dividing by 100 does not.
+        simple = self.percent & matches(digits, r"[-+\d.]+")
+        shifted = pc.if_else(pa.array(simple), pc.replace_substring_regex(digits, "^(.+)$", r"\1e-2"), digits)
+        return _floats(shifted) / np.where(self.percent & ~simple, 100, 1)
+
+
+def are_codes(text: pa.Array, values: Floats) -> bool:
+    """Whether reading these as numbers would lose a leading zero or the last digits of an integer."""
+    numeric = ~np.isnan(values)
+    if (_zero_padded(text) & numeric).any():
+        return True
+    large = np.abs(values) >= EXACT_INTEGERS
+    return bool(large.any() and matches(text, r"[-+]?\d+")[numeric].all())
+
+
+def plain_numbers(columns: Sequence[pa.ChunkedArray], *, trust_point: bool) -> tuple[dict[int, Floats], bool]:
+    """The columns that hold nothing but bare numbers, by position, and whether any proves a decimal point.
+
+    This is the fast way for clean files. Whatever needs judgement is left out, for the full rules.
+    """
+    if not columns or not len(columns[0]):
+        return {}, False
+    head = stacked(column.slice(0, _SCREENED_ROWS) for column in columns)
+    plausible = matches(head, "|".join((_PLAIN, *_COMMON_GAPS))) | mask(pc.is_null(head))
+    candidates = np.flatnonzero(plausible.reshape(len(columns), -1).all(axis=1)).tolist()
+    proved = matches(head, _PROVES_POINT).reshape(len(columns), -1).any(axis=1)
+
+    def convert(batch: list[int]) -> dict[int, Floats]:
+        text = stacked(columns[i] for i in batch)
+        values = _cast_with_gaps(text)
+        if values is None:
+            half = len(batch) // 2
+            return convert(batch[:half]) | convert(batch[half:]) if half else {}
+        doubtful = _zero_padded(text) | (np.abs(values) >= EXACT_INTEGERS)
+        if not trust_point and not proved[batch].all():
+            doubtful |= mask(pc.match_substring(text, ".")) & np.repeat(~proved[batch], len(columns[0]))
+        rows, refused = values.reshape(len(batch), -1), doubtful.reshape(len(batch), -1).any(axis=1)
+        return {i: row for i, row, out in zip(batch, rows, refused, strict=True) if not out}
+
+    size = max(1, _BATCH_CELLS // len(columns[0]))
+    batches = [candidates[start : start + size] for start in range(0, len(candidates), size)]
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        found = {
+            i: row
+            for part in (pool.map if len(batches) > 1 else map)(convert, batches)
+            for i, row in part.items()
+        }
+    return found, bool(proved[list(found)].any())
+
+
+def _cast_with_gaps(text: pa.ChunkedArray) -> Floats | None:
+    try:
+        return _floats(text)
+    except pa.ArrowInvalid:
+        gaps = pc.is_in(text, value_set=pa.array(_COMMON_GAPS, text.type))
+    try:
+        return _floats(pc.if_else(gaps, None, text))
+    except pa.ArrowInvalid:
+        return None
+
+
+def _floats(text: pa.Array | pa.ChunkedArray) -> Floats:
+    return np.require(text.cast(pa.float64()).to_numpy(zero_copy_only=False), np.float64, "W")
+
+
+def _zero_padded(text: pa.Array | pa.ChunkedArray) -> Mask:
+    # Texts that start with a zero and a digit sort between these two, which is far cheaper than a regex.
+    return mask(pc.and_(pc.greater_equal(text, "00"), pc.less(text, "0:")))

@@ -1,0 +1,74 @@
+"""One sheet of an xlsx, xls or ods workbook as a grid of cells."""
+
+import io
+import zipfile
+from typing import Any
+
+import pyarrow as pa
+import python_calamine as calamine
+
+from ogive.core.errors import DataError, suggest
+
+from .cells import Grid, text_array
+from .options import ReadOptions, listing, option, quote
+from .source import require_within_cap, unpacking
+
+
+def read_grid(data: bytes, options: ReadOptions, notes: list[str]) -> Grid:
+    if data.startswith(b"PK"):
+        with unpacking():
+            require_within_cap(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()))
+    try:
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheet = _first_table(book, notes) if options.sheet is None else _named_sheet(book, options.sheet)
+        # The empty area is kept so that row numbers are the sheet's own.
+        rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    except BaseException as error:
+        # A panic in Rust arrives as a BaseException whose class cannot be imported.
+        if not isinstance(error, calamine.CalamineError) and type(error).__name__ != "PanicException":
+            raise
+        raise DataError(
+            f"It cannot be opened as a workbook ({error}). If it is damaged or has a password, "
+            "open it in a spreadsheet program and save a plain copy."
+        ) from error
+    if not rows:
+        raise DataError(f"Sheet {quote(sheet.name)} is empty. Choose another, as in {option('sheet', 2)}.")
+    columns = [text_array(map(_shown, column), options.decimal) for column in zip(*rows, strict=True)]
+    return Grid(pa.table(columns, names=[str(position) for position in range(len(columns))]))
+
+
+def _shown(cell: Any) -> Any:
+    return cell.value if isinstance(cell, calamine.CellError) else cell
+
+
+def _named_sheet(book: calamine.CalamineWorkbook, wanted: str | int) -> calamine.CalamineSheet:
+    names = book.sheet_names
+    if isinstance(wanted, str) and wanted in names:
+        return book.get_sheet_by_name(wanted)
+    if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
+        return book.get_sheet_by_index(int(wanted) - 1)
+    raise DataError(f"It has no sheet {wanted!r} (numbers count from 1). {suggest(str(wanted), names)}")
+
+
+def _first_table(book: calamine.CalamineWorkbook, notes: list[str]) -> calamine.CalamineSheet:
+    """The first visible sheet of several rows and columns, which passes over a cover sheet."""
+    visible = [
+        meta.name
+        for meta in book.sheets_metadata
+        if meta.visible == calamine.SheetVisibleEnum.Visible and meta.typ == calamine.SheetTypeEnum.WorkSheet
+    ]
+    filled = []
+    for sheet in map(book.get_sheet_by_name, visible):
+        if sheet.height:
+            filled.append(sheet)
+        if sheet.height > 1 and sheet.width > 1:
+            break
+    if not filled:
+        raise DataError("The workbook is empty. Save the table in it, with a first row of column names.")
+    chosen = max(filled, key=lambda sheet: (sheet.height > 1 and sheet.width > 1, sheet.height))
+    if others := [name for name in visible if name != chosen.name]:
+        notes.append(
+            f"Sheet {quote(chosen.name)} was read, not {listing([quote(name) for name in others])}; "
+            f"to choose, use {option('sheet', others[0])}."
+        )
+    return chosen
