@@ -1,0 +1,23 @@
+"""Names for the array types that pass between layers."""
+
+from typing import Any
+
+import numpy as np
+
+Floats = np.ndarray[tuple[Any, ...], np.dtype[np.float64]]
+Codes = np.ndarray[tuple[Any, ...], np.dtype[np.int32]]
+Indices = np.ndarray[tuple[Any, ...], np.dtype[np.int64]]
+Mask = np.ndarray[tuple[Any, ...], np.dtype[np.bool_]]
+Array = np.ndarray[tuple[Any, ...], np.dtype[Any]]
+
+EPSILON = float(np.finfo(np.float64).eps)
+
+
+def for_kernel(values: Any, dtype: type = np.float64) -> Array:
+    """`values` as a writable C array: any other layout makes Numba compile a second copy of a kernel."""
+    return np.require(values, dtype, ("C", "W"))
+
+
+def spans(count: int, size: int, start: int = 0) -> list[slice]:
+    """Consecutive slices of at most `size` that cover `start` to `count`."""
+    return [slice(first, min(first + size, count)) for first in range(start, count, size)]

@@ -1,0 +1,106 @@
+"""Matplotlib figures in one style, made without pyplot and without touching its global settings."""
+
+import io
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ogive.core.arrays import Floats
+from ogive.core.wording import printable, shorten
+
+BLUE, ORANGE, GREY, INK = "#1f5f8b", "#d9731a", "#8a949c", "#1d252c"
+PALETTE = (BLUE, ORANGE, "#2d9d5f", "#b0457f", "#6f5bb5", "#b8a016", "#3aa7b8", "#8c564b", GREY, INK)
+MOST_POINTS = 3000
+
+
+class NotebookFigure(Figure):
+    """A figure that a notebook can show although pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png")
+        return buffer.getvalue()
+
+
+def colour(position: int) -> str:
+    return PALETTE[position % len(PALETTE)]
+
+
+def label(text: object, width: int = 48) -> str:
+    """A user's text made safe for a figure, where a pair of dollar signs would start a formula."""
+    return shorten(printable(str(text)), width).replace("$", r"\$")
+
+
+def panels(
+    rows: int = 1, columns: int = 1, *, width: float = 6.0, height: float = 3.6
+) -> tuple[Figure, list[Axes]]:
+    figure = NotebookFigure(figsize=(width, height), layout="constrained")
+    every: list[Axes] = list(figure.subplots(rows, columns, squeeze=False).flat)
+    for axes in every:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.spines[["left", "bottom"]].set_color(GREY)
+        axes.tick_params(color=GREY, labelcolor=INK, labelsize=9)
+        axes.locator_params(nbins=6)
+    return figure, every
+
+
+def name_axes(axes: Axes, x: object = "", y: object = "", title: object = "") -> None:
+    axes.set_xlabel(label(x, 70), color=INK)
+    axes.set_ylabel(label(y), color=INK)
+    axes.set_title(label(title, 70), loc="left", fontsize=10.5, fontweight="bold", color=INK)
+
+
+def legend(axes: Axes, handles: Sequence[Any], names: Sequence[object]) -> None:
+    # The space keeps a name that starts with an underscore, which Matplotlib would leave out.
+    axes.legend(handles, [f" {label(name, 24)}" for name in names], frameon=False, fontsize=9)
+
+
+def scatter(axes: Axes, x: Floats, y: Floats, tint: str = BLUE) -> Any:
+    """A cloud of points, thinned evenly so that a large table still draws quickly."""
+    step = -(-len(x) // MOST_POINTS) or 1
+    many = len(x) > 300
+    return axes.scatter(
+        x[::step],
+        y[::step],
+        s=7 if many else 18,
+        color=tint,
+        alpha=0.35 if many else 0.7,
+        lw=0,
+        rasterized=many,
+    )
+
+
+def interval_chart(
+    names: Sequence[object],
+    values: Sequence[float] | Floats,
+    lower: Sequence[float] | Floats,
+    upper: Sequence[float] | Floats,
+    *,
+    axis: str,
+    reference: float | None = 0.0,
+    tints: Sequence[str] | str = BLUE,
+) -> Figure:
+    """One row for each name, from the top down, with a dot on its value and a line over its interval."""
+    figure, (axes,) = panels(height=0.9 + 0.3 * max(len(names), 2))
+    rows = range(len(names))
+    if reference is not None:
+        axes.axvline(reference, color=GREY, lw=1)
+    axes.hlines(rows, lower, upper, colors=tints, lw=2, alpha=0.6)
+    axes.scatter(values, rows, color=tints, zorder=3, s=30)
+    axes.set_yticks(rows, [label(name, 28) for name in names])
+    axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
+    name_axes(axes, axis)
+    return figure
+
+
+def as_svg(figure: Figure) -> bytes:
+    """The figure as SVG whose text is text, so that the browser's fonts serve every script."""
+    buffer = io.BytesIO()
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "ogive"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure.savefig(buffer, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
+    return buffer.getvalue()

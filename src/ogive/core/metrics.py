@@ -1,0 +1,140 @@
+"""The one set of losses and scores.
+
+For classes, `truth` holds class positions and `estimates` one column of probabilities for each class.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from ogive.core.arrays import Array, Floats, Mask
+
+SMALLEST_PROBABILITY = 1e-15
+Z_95 = float(special.ndtri(0.975))
+
+
+def squared_errors(truth: Array, estimates: Floats) -> Floats:
+    return np.square(truth - estimates, dtype=float)
+
+
+def absolute_errors(truth: Array, estimates: Floats) -> Floats:
+    return np.abs(truth - estimates, dtype=float)
+
+
+def log_losses(truth: Array, estimates: Floats) -> Floats:
+    given = estimates[np.arange(len(truth)), truth]
+    return np.asarray(-np.log(np.maximum(given, SMALLEST_PROBABILITY)))
+
+
+def brier_losses(truth: Array, estimates: Floats) -> Floats:
+    """Half the squared distance to the true class, which for two classes is (p - y)²."""
+    losses: Floats = (np.square(estimates).sum(axis=1) + 1) / 2 - estimates[np.arange(len(truth)), truth]
+    return losses
+
+
+def hits(truth: Array, estimates: Floats) -> Floats:
+    return np.asarray(estimates.argmax(axis=1) == truth, float)
+
+
+def _placements(is_event: Mask, scores: Floats) -> Floats:
+    """For each row, the share of the other class that it is rightly ordered against, with ties as a half."""
+    tied = np.unique_inverse(scores)[1]
+    events = np.bincount(tied, is_event)
+    others = np.bincount(tied) - events
+    beats = (np.cumsum(others) - others / 2) / others.sum()
+    beaten = 1 - (np.cumsum(events) - events / 2) / events.sum()
+    return np.where(is_event, beats[tied], beaten[tied])
+
+
+def auc(is_event: Mask, scores: Floats) -> float:
+    """The chance that an event outscores a non-event. Both must be present."""
+    return float(_placements(is_event, scores)[is_event].mean())
+
+
+def auc_and_error(is_event: Mask, scores: Floats, clusters: Array | None = None) -> tuple[float, float]:
+    """The AUC and its standard error (DeLong and others, 1988). Rows of one cluster count as one draw."""
+    placements = _placements(is_event, scores)
+    sides = [
+        mean_and_error(placements[s], None if clusters is None else clusters[s])
+        for s in (is_event, ~is_event)
+    ]
+    return sides[0][0], math.hypot(sides[0][1], sides[1][1])
+
+
+def mean_auc(truth: Array, estimates: Floats) -> float:
+    """The AUC, or past two classes the mean AUC of each class against the rest."""
+    present = np.unique(truth)
+    if len(present) < 2:
+        return math.nan
+    judged = present[1:] if estimates.shape[1] == 2 else present
+    return float(np.mean([auc(truth == k, estimates[:, k]) for k in judged]))
+
+
+def roc_curve(is_event: Mask, scores: Floats) -> tuple[Floats, Floats]:
+    """The false and the true positive rates, as the threshold falls past each distinct score."""
+    order = np.argsort(-scores)
+    ends = np.append(np.flatnonzero(np.diff(scores[order])), len(scores) - 1)
+    true = np.append(0.0, np.cumsum(is_event[order])[ends])
+    false = np.append(0, ends + 1) - true
+    return false / false[-1], true / true[-1]
+
+
+def r_squared(truth: Array, estimates: Floats) -> float:
+    spread = float(np.var(truth))
+    return 1 - float(squared_errors(truth, estimates).mean()) / spread if spread else math.nan
+
+
+@dataclass(frozen=True, slots=True)
+class Metric:
+    """A way to score estimates. `rows` gives each row's part, if the score is their mean or its root."""
+
+    label: str
+    for_classes: bool
+    rows: Callable[[Array, Floats], Floats] | None = None
+    whole: Callable[[Array, Floats], float] | None = None
+    rooted: bool = False
+    higher_is_better: bool = False
+
+    def score(self, truth: Array, estimates: Floats) -> float:
+        if self.whole is not None:
+            return self.whole(truth, estimates)
+        assert self.rows is not None
+        mean = float(self.rows(truth, estimates).mean())
+        return math.sqrt(mean) if self.rooted else mean
+
+
+METRICS = {
+    "log_loss": Metric("log loss", True, log_losses),
+    "auc": Metric("AUC", True, whole=mean_auc, higher_is_better=True),
+    "accuracy": Metric("accuracy", True, hits, higher_is_better=True),
+    "brier": Metric("Brier score", True, brier_losses),
+    "rmse": Metric("RMSE", False, squared_errors, rooted=True),
+    "mae": Metric("MAE", False, absolute_errors),
+    "r_squared": Metric("R²", False, whole=r_squared, higher_is_better=True),
+}
+
+
+def t_multiplier(df: float, level: float = 0.95) -> float:
+    """How many standard errors a two-sided interval reaches on each side. `df` may be infinite."""
+    tail = (1 - level) / 2
+    return -float(special.ndtri(tail) if math.isinf(df) else special.stdtrit(df, tail))
+
+
+def mean_and_error(values: Floats, clusters: Array | None = None) -> tuple[float, float]:
+    """A mean and its standard error. Rows of one cluster count as one draw."""
+    mean = float(values.mean())
+    sums = values - mean if clusters is None else np.bincount(np.unique_inverse(clusters)[1], values - mean)
+    if len(sums) < 2:
+        return mean, math.nan
+    return mean, math.sqrt(float(sums @ sums) * len(sums) / (len(sums) - 1)) / len(values)
+
+
+def wilson_interval(share: float, rows: float) -> tuple[float, float]:
+    """The 95% score interval for a proportion."""
+    spread = Z_95**2 / rows
+    centre = (share + spread / 2) / (1 + spread)
+    margin = math.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
+    return max(centre - margin, 0.0), min(centre + margin, 1.0)
