@@ -1,0 +1,164 @@
+"""The two encodings of a column: floats, with NaN for missing, or codes into a tuple of levels."""
+
+import contextlib
+import math
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ogive.core.arrays import Array, Codes, Floats, Mask
+from ogive.core.errors import DataError
+from ogive.data.spelling import fold, merge_spellings
+
+Label = str | bool | int | float
+Kind = Literal["number", "category", "boolean", "date"]
+
+_KIND_OF_OBJECTS: dict[str, Kind] = {
+    "boolean": "boolean",
+    **dict.fromkeys(("integer", "floating", "mixed-integer-float", "decimal", "empty"), "number"),
+    **dict.fromkeys(("date", "datetime", "datetime64"), "date"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Factor:
+    """Each row's position in `levels`, or -1 where it is missing."""
+
+    codes: Codes
+    levels: tuple[Label, ...]
+
+    @property
+    def is_logical(self) -> bool:
+        return len(self.levels) == 2 and self.levels[0] is False and self.levels[1] is True
+
+    def __getitem__(self, rows: Any) -> "Factor":
+        return Factor(self.codes[rows], self.levels)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def counts(self) -> Array:
+        return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
+
+    def lookup(self, by_level: Sequence[Any] | Array, missing: float, dtype: type) -> Array:
+        """Each row's entry in `by_level`."""
+        table: Array = np.append(np.asarray(by_level, dtype), np.array(missing, dtype))
+        return table.take(self.codes)
+
+    def used(self) -> "Factor":
+        """The same rows, without the levels that none of them has."""
+        present = self.counts() > 0
+        if present.all():
+            return self
+        levels = tuple(level for level, kept in zip(self.levels, present, strict=True) if kept)
+        return Factor(self.lookup(np.cumsum(present) - 1, -1, np.int32), levels)
+
+
+Column = Floats | Factor
+
+
+def is_missing(column: Column) -> Mask:
+    if isinstance(column, Factor):
+        return column.codes < 0
+    missing = np.isnan(column)
+    return missing if missing.ndim == 1 else np.asarray(missing.any(axis=1))
+
+
+def logical(truth: Mask, missing: Mask | None = None) -> Factor:
+    codes = truth.astype(np.int32)
+    return Factor(codes if missing is None else np.where(missing, np.int32(-1), codes), (False, True))
+
+
+def as_factor(column: Column) -> Factor:
+    if isinstance(column, Factor):
+        return column
+    codes, values = pd.factorize(column + 0.0, sort=True)  # Adding zero makes -0.0 the same level as 0.0.
+    return Factor(codes.astype(np.int32), tuple(map(_label, values.tolist())))
+
+
+def _label(value: Any) -> Label:
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return int(value)
+    return value if isinstance(value, Label) else str(value)
+
+
+def level_name(level: Label) -> str:
+    """A level as R prints it."""
+    if isinstance(level, bool):
+        return str(level).upper()
+    return f"{level:.15g}" if isinstance(level, float) else str(level)
+
+
+def match_levels(found: Sequence[Label], known: Sequence[str]) -> Codes:
+    """Each found level's position among the known names, or -1.
+
+    Failing an exact match, case and spacing are overlooked, and then how a number is written, so long
+    as that leaves a single candidate.
+    """
+    names = [level_name(level) for level in found]
+    positions = [-1] * len(names)
+    keys: tuple[Callable[[str], Hashable], ...] = (str, str.strip, fold, _as_number)
+    for key in keys:
+        if -1 not in positions:
+            break
+        spelt = [key(name) for name in known]
+        times = Counter(spelt)
+        index = {spelling: k for k, spelling in enumerate(spelt) if times[spelling] == 1}
+        positions = [
+            k if k >= 0 else index.get(key(name), -1) for k, name in zip(positions, names, strict=True)
+        ]
+    return np.array(positions, np.int32)
+
+
+def _as_number(name: str) -> float | str:
+    with contextlib.suppress(ValueError):
+        if math.isfinite(number := float(name)) and abs(number) < 2**53 and "_" not in name:
+            return number
+    return name
+
+
+def kind_of(series: "pd.Series[Any]") -> Kind:
+    dtype = series.dtype
+    if dtype.kind in "iufm":
+        return "number"
+    if dtype.kind == "c":
+        raise DataError(f"Column {series.name!r} holds complex numbers. Use their real parts or sizes.")
+    if dtype.kind in "bM":
+        return "boolean" if dtype.kind == "b" else "date"
+    if isinstance(dtype, pd.PeriodDtype):
+        return "date"
+    if isinstance(dtype, pd.CategoricalDtype | pd.StringDtype):
+        return "category"
+    return _KIND_OF_OBJECTS.get(pd.api.types.infer_dtype(series.dropna(), skipna=True), "category")
+
+
+def encode(series: "pd.Series[Any]", kind: Kind) -> Column:
+    """A series that holds values of `kind`, encoded. Dates and durations become days, as in R."""
+    if kind == "category":
+        return _categories(series)
+    if kind == "date":
+        moments = series.dt.to_timestamp() if isinstance(series.dtype, pd.PeriodDtype) else series
+        series = pd.to_datetime(moments, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
+    if series.dtype.kind == "m":
+        series = series.dt.total_seconds() / 86400
+    plain = isinstance(series.dtype, np.dtype) and series.dtype.kind != "O"
+    numbers = np.ascontiguousarray(series.values if plain else series.to_numpy(float, na_value=np.nan), float)
+    return logical(numbers == 1, np.isnan(numbers)) if kind == "boolean" else numbers
+
+
+def _categories(series: "pd.Series[Any]") -> Factor:
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        levels = tuple(map(_label, series.cat.categories.tolist()))
+        return Factor(np.asarray(series.cat.codes, np.int32), levels)
+    numeric = series.dtype.kind in "iufb"
+    codes, values = (series if numeric else series.astype("str")).array.factorize()
+    found = Factor(codes.astype(np.int32), tuple(map(_label, values.tolist())))
+    spelt: Sequence[Any] = (
+        found.levels if numeric else merge_spellings(values.tolist(), found.counts().tolist())
+    )
+    ordered = {level: k for k, level in enumerate(sorted({level for level in spelt if level != ""}))}
+    return Factor(found.lookup([ordered.get(level, -1) for level in spelt], -1, np.int32), tuple(ordered))

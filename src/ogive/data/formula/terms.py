@@ -1,0 +1,142 @@
+"""R's term algebra: from `y ~ (a + b)^2 - a` to a response and an ordered list of terms."""
+
+import functools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from ogive.core.errors import FormulaError, suggest
+from ogive.data.formula.syntax import (
+    Brackets,
+    Call,
+    Chain,
+    Constant,
+    Dot,
+    Name,
+    Node,
+    Prefix,
+    deparse,
+    names_in,
+    parse,
+)
+
+MOST_TERMS = 200_000
+
+Term = tuple[int, ...]
+_Terms = dict[frozenset[int], None]  # A set that keeps its order.
+
+
+@dataclass(frozen=True, slots=True)
+class Formula:
+    """A formula with its `.` and its products spelt out. A term lists positions in `variables`."""
+
+    response: Node
+    variables: tuple[Node, ...]
+    terms: tuple[Term, ...]
+    intercept: bool
+    offsets: tuple[Node, ...]
+
+
+def sides(text: str) -> tuple[Node, Node]:
+    """The response and the right-hand side."""
+    if not isinstance(text, str):
+        raise FormulaError(f'The formula comes first, as text such as "y ~ x", not a {type(text).__name__}.')
+    node = None if text.lstrip().startswith("~") else parse(text)
+    if not (isinstance(node, Chain) and len(node.rest) == 1 and node.rest[0][0] == "~"):
+        raise FormulaError(
+            f'A formula needs a response, one ~ and predictors, as in "y ~ x", not {text[:80]!r}.'
+        )
+    return node.first, node.rest[0][1]
+
+
+@functools.lru_cache(maxsize=64)
+def expand(text: str, columns: tuple[str, ...], reserved: tuple[str, ...] = ()) -> Formula:
+    """The formula's terms, where `.` is every column that is neither in the response nor `reserved`."""
+    response, right = sides(text)
+    taken = {*names_in(response), *reserved}
+    algebra = _Algebra([Name(name) for name in columns if name not in taken], columns)
+    found = algebra.expand(right)
+    found.pop(frozenset({algebra.variables.get(response, -1)}), None)
+    variables = list(algebra.variables)
+    position = {old: new for new, old in enumerate(sorted(set().union(*found)))}
+    terms = sorted((tuple(sorted(position[old] for old in term)) for term in found), key=len)
+    kept = tuple(variables[old] for old in position)
+    return Formula(response, kept, tuple(terms), algebra.intercept, tuple(algebra.offsets))
+
+
+class _Algebra:
+    def __init__(self, others: Sequence[Name], columns: Sequence[str]) -> None:
+        self._others, self._columns = others, dict.fromkeys(columns)
+        self._removing = False
+        self.variables: dict[Node, int] = {}
+        self.offsets: dict[Node, None] = {}
+        self.intercept = True
+
+    def expand(self, node: Node) -> _Terms:
+        match node:
+            case Brackets(inner) | Prefix("+", inner):
+                return self.expand(inner)
+            case Prefix("-", inner):
+                return self._combine({}, "-", inner)
+            case Chain(first, rest):
+                terms = self.expand(first)
+                for operator, operand in rest:
+                    terms = self._combine(terms, operator, operand)
+                return terms
+            case Dot():
+                return dict.fromkeys(self._term(name) for name in self._others)
+            case Constant(value) if value in (0, 1):
+                self.intercept = bool(value) != self._removing
+                return {}
+            case Constant():
+                raise FormulaError(
+                    f"{deparse(node)} cannot be a term. Put arithmetic inside I(), and names in `backticks`."
+                )
+            case Call("offset", (("", inner),)):
+                self.offsets[inner] = None
+                return {}
+            case Name(name) if name not in self._columns:
+                raise FormulaError(f"The data have no column {name!r}. {suggest(name, self._columns)}")
+            case _:
+                return {self._term(node): None}
+
+    def _term(self, node: Node) -> frozenset[int]:
+        return frozenset({self.variables.setdefault(node, len(self.variables))})
+
+    def _combine(self, left: _Terms, operator: str, operand: Node) -> _Terms:
+        if operator == "^":
+            return self._power(left, operand)
+        if operator not in ("+", "-", ":", "*", "/", "%in%"):
+            raise FormulaError(f"{operator} has no meaning between terms. Put it inside I(), as in I(x > 2).")
+        self._removing ^= operator == "-"
+        right = self.expand(operand)
+        self._removing ^= operator == "-"
+        if operator == "-":
+            return {term: None for term in left if term not in right}
+        if operator == ":":
+            return _products(left, right)
+        if operator == "%in%":
+            return _products(left, [frozenset[int]().union(*right)])
+        if operator == "/":
+            return left | _products([frozenset[int]().union(*left)], right)
+        if operator == "*":
+            return left | right | _products(left, right)
+        left.update(right)
+        return left
+
+    def _power(self, base: _Terms, exponent: Node) -> _Terms:
+        degree = exponent.value if isinstance(exponent, Constant) else None
+        if not (isinstance(degree, float) and degree.is_integer() and degree >= 1):
+            raise FormulaError("A power of terms must be a whole number. For a column's power, write I(x^2).")
+        terms = base
+        for _ in range(min(int(degree), len(base)) - 1):
+            terms = _products(base, terms)
+        return terms
+
+
+def _products(left: Iterable[frozenset[int]], right: Iterable[frozenset[int]]) -> _Terms:
+    firsts, seconds = list(left), list(right)
+    if len(firsts) * len(seconds) > MOST_TERMS:
+        raise FormulaError(
+            f"The formula multiplies out to over {MOST_TERMS:,} terms. Ask for fewer interactions."
+        )
+    return dict.fromkeys(first | second for first in firsts for second in seconds)

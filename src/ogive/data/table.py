@@ -1,0 +1,167 @@
+"""The door through which every frame, Arrow table or path comes in."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ogive.core.arrays import Floats, Indices
+from ogive.core.errors import DataError, suggest, warn
+from ogive.core.wording import listing
+from ogive.data.columns import Column, Factor, Kind, as_factor, encode, kind_of, logical
+
+# A pandas or Polars frame, an Arrow table, a mapping of columns or a path.
+Data = Any
+
+
+def as_frame(data: Data, kinds: Mapping[str, Kind] | None = None) -> pd.DataFrame:
+    """`data` as a pandas frame with text column names, which later edits to `data` cannot reach."""
+    if isinstance(data, str | os.PathLike):
+        from ogive.data.reading.read import ReadOptions, read_file
+
+        reading = read_file(data, ReadOptions(), kinds)
+        if reading.notes:
+            warn(" ".join(reading.notes))
+        return reading.frame
+    frame = data.copy(deep=False) if isinstance(data, pd.DataFrame) else _from_elsewhere(data)
+    if frame.columns.inferred_type != "string":
+        frame.columns = pd.Index([str(name) for name in frame.columns])
+    if not frame.columns.is_unique:
+        repeated = listing(map(repr, frame.columns[frame.columns.duplicated()].unique()))
+        raise DataError(f"More than one column is named {repeated}. Give each column its own name.")
+    return frame
+
+
+def _from_elsewhere(data: Data) -> pd.DataFrame:
+    import narwhals
+
+    try:
+        if isinstance(data, Mapping):
+            return pd.DataFrame(
+                {key: v if isinstance(v, pd.Series) else pd.Series(v) for key, v in _even(data)}
+            )
+        frame: pd.DataFrame = narwhals.from_native(data).lazy().collect().to_pandas()
+    except (TypeError, ValueError) as error:
+        raise DataError(
+            f"Cannot use a {type(data).__name__} as the data. Give a pandas or Polars frame, an Arrow table, "
+            "a path, or a dict of equally long columns."
+        ) from error
+    # Their unordered dictionaries list levels as first met, which is no order of the user's.
+    for name, dtype in frame.dtypes.items():
+        if isinstance(dtype, pd.CategoricalDtype) and not dtype.ordered:
+            frame[name] = frame[name].cat.reorder_categories(sorted(dtype.categories))
+    return frame
+
+
+def _even(columns: Mapping[Any, Any]) -> Any:
+    """The items of a dict of columns, or of one row. pandas would pad short columns with NaN."""
+    if len({np.size(column) for column in columns.values()}) > 1:
+        raise ValueError("the columns differ in length")
+    return columns.items()
+
+
+class Table:
+    """Rows of a frame. Each column is encoded once, at first use, for all the tables taken from it."""
+
+    def __init__(self, frame: pd.DataFrame, rows: Indices | None = None, whole: Table | None = None) -> None:
+        self._frame, self._rows, self._whole = frame, rows, whole
+        self._kinds: dict[str, Kind] = {} if whole is None else whole._kinds
+        self._columns: dict[str, Column] = {}
+        self.names: dict[str, None] = dict.fromkeys(frame.columns.tolist()) if whole is None else whole.names
+        self.n = len(frame) if rows is None else len(rows)
+
+    @classmethod
+    def of(cls, data: Data, kinds: Mapping[str, Kind] | None = None) -> Table:
+        """The table of `data`. With `kinds`, those columns must be there, and are read as those kinds."""
+        table = data if isinstance(data, Table) else cls(as_frame(data, kinds))
+        if kinds is not None:
+            table._conform(kinds)
+        return table
+
+    @property
+    def index(self) -> pd.Index[Any]:
+        return self._frame.index if self._rows is None else self._frame.index.take(self._rows)
+
+    def row_number(self, position: int) -> int:
+        """A row's place in the user's table, counting from 1."""
+        return int(position if self._rows is None else self._rows[position]) + 1
+
+    def frame(self) -> pd.DataFrame:
+        return self._frame if self._rows is None else self._frame.take(self._rows)
+
+    def take(self, rows: Indices) -> Table:
+        return Table(self._frame, rows if self._rows is None else self._rows[rows], self._whole or self)
+
+    def replacing(self, columns: Mapping[str, Column]) -> Table:
+        """These rows with other values in some columns, for asking what a model would then predict."""
+        changed = Table(self._frame, self._rows, self._whole or self)
+        changed._columns = {**self._columns, **columns}
+        return changed
+
+    def require(self, name: str, purpose: str = "") -> None:
+        if not isinstance(name, str) or name not in self.names:
+            raise DataError(f"The data have no column {name!r}{purpose}. {suggest(str(name), self.names)}")
+
+    def kind(self, name: str) -> Kind:
+        if name not in self._kinds:
+            self.column(name)
+        return self._kinds[name]
+
+    def column(self, name: str) -> Column:
+        if name not in self._columns:
+            if self._whole is not None:
+                whole = self._whole.column(name)
+                self._columns[name] = whole if self._rows is None else whole[self._rows]
+            else:
+                self.require(name)
+                series = self._frame[name]
+                self._kinds[name] = kind_of(series)
+                self._columns[name] = encode(series, self._kinds[name])
+        return self._columns[name]
+
+    def numbers(self, name: str, purpose: str) -> Floats:
+        self.require(name, f" for {purpose}")
+        column = self.column(name)
+        if isinstance(column, Factor):
+            raise DataError(f"Column {name!r} holds categories, but {purpose} must be numbers.")
+        return column
+
+    def factor(self, name: str) -> Factor:
+        """The column's distinct values as levels. Whole numbers are kept exact, however long."""
+        if self.kind(name) != "number" or self._frame[name].dtype.kind not in "iu":
+            return as_factor(self.column(name))
+        whole = as_factor(encode(self._frame[name], "category"))
+        return whole if self._rows is None else whole[self._rows]
+
+    def _conform(self, kinds: Mapping[str, Kind]) -> None:
+        if absent := [name for name in kinds if name not in self.names]:
+            spare = [name for name in self.names if name not in kinds]
+            hint = f" {suggest(absent[0], spare)}".partition(" The choices")[0] if spare else ""
+            raise DataError(
+                f"The model needs {listing(map(repr, absent))}, which the new data do not have.{hint} "
+                "Add or rename the columns."
+            )
+        for name, kind in kinds.items():
+            if self.kind(name) != kind:
+                self._columns[name] = self._converted(name, kind)
+                self._kinds[name] = kind
+
+    def _converted(self, name: str, kind: Kind) -> Column:
+        column, found = self.column(name), self.kind(name)
+        if kind == "category":
+            return self.factor(name) if found != "date" else encode(self._frame[name].astype("str"), kind)
+        if isinstance(column, Factor) and found == "boolean" and kind == "number":
+            return column.lookup([0.0, 1.0], np.nan, float)
+        if not isinstance(column, Factor) and found == "number":
+            missing = np.isnan(column)
+            if kind == "boolean" and np.isin(column[~missing], (0, 1)).all():
+                return logical(column == 1, missing)
+            if missing.all():
+                return column
+        from ogive.data.reading.read import type_frame
+
+        return encode(type_frame(self._frame[[name]].astype("str"), {name: kind}).frame[name], kind)

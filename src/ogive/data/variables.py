@@ -1,0 +1,126 @@
+"""One variable of a design, such as `log(x)` or `species`: what is learnt, and how it is replayed."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.core.arrays import Array, Codes, Floats, Mask
+from ogive.core.errors import DataError
+from ogive.core.wording import listing, shorten
+from ogive.data.columns import Column, Factor, is_missing, level_name, match_levels
+
+OTHER = "(other)"
+# Squares and their sums must stay within floating point.
+LARGEST, SMALLEST = 1e140, 1e-140
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Pooling:
+    """Levels with under `fewest_rows` rows, or beyond the `most_levels` commonest, share one level."""
+
+    fewest_rows: int = 1
+    most_levels: int = 2**31 - 1
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Variable:
+    """A number, a basis of `width` numbers, or a factor with `levels`, whose last level takes the `pooled`.
+
+    `fill` stands in for a missing value: the median of each number, or the share of each level.
+    """
+
+    label: str
+    width: int = 1
+    levels: tuple[str, ...] | None = None
+    pooled: tuple[str, ...] = ()
+    fill: tuple[float, ...] = ()
+    low: float = -math.inf
+    high: float = math.inf
+    missing_rows: int = 0
+
+    def codes_of(self, factor: Factor) -> tuple[Codes, Mask]:
+        """Each row's position among the levels (-1 if missing or unseen), and which levels are unseen."""
+        assert self.levels is not None
+        named = self.levels[:-1] if self.pooled else self.levels
+        positions = np.minimum(match_levels(factor.levels, (*named, *self.pooled)), len(self.levels) - 1)
+        return factor.lookup(positions, -1, np.int32), positions < 0
+
+    def unseen_error(self, levels: list[str]) -> DataError:
+        assert self.levels is not None
+        found, known = (listing([repr(shorten(name)) for name in names]) for names in (levels, self.levels))
+        return DataError(
+            f"Cannot predict: {self.label} holds {found}, but the model was fitted on {known}. "
+            'Recode those rows, refit with them included, or use unseen="missing".'
+        )
+
+    def suffixes(self, every_level: bool) -> list[str]:
+        if self.levels is not None:
+            return list(self.levels[0 if every_level else 1 :])
+        return [str(k + 1) for k in range(self.width)] if self.width > 1 else [""]
+
+    def columns(self, value: Array, every_level: bool, gaps: Mask | None) -> list[Array]:
+        """The variable's columns of the design matrix, filled where `gaps` says. Indicators stay one byte."""
+        first = 0 if every_level or self.levels is None else 1
+        if self.levels is not None:
+            columns = [value == k for k in range(first, len(self.levels))]
+        else:
+            columns = [value] if value.ndim == 1 else list(value.T)
+        if gaps is None:
+            return columns
+        fill = self.fill[first:] or [math.nan] * len(columns)
+        return [np.where(gaps, stand_in, column) for column, stand_in in zip(columns, fill, strict=True)]
+
+
+def learn_variable(label: str, column: Column, pooling: Pooling, fill: bool) -> tuple[Variable, Array]:
+    """The variable that describes the training rows' `column`, and their values under it."""
+    if isinstance(column, Factor):
+        return _learn_factor(label, column, pooling)
+    low, high, known = float(column.min()), float(column.max()), column
+    if math.isnan(low):
+        known = column[~is_missing(column)]
+        low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 0.0)
+    require_workable(label, low, high)
+    width = 1 if column.ndim == 1 else column.shape[1]
+    centre = _medians(known, width) if fill else ()
+    missing = len(column) - len(known)
+    return Variable(label=label, width=width, fill=centre, low=low, high=high, missing_rows=missing), column
+
+
+def _medians(known: Floats, width: int) -> tuple[float, ...]:
+    """Exact up to 10,000 rows, and of evenly spaced rows beyond: a stand-in needs no more digits."""
+    if not len(known):
+        return (0.0,) * width
+    ordered = np.sort(known[:: len(known) // 5000 or 1].reshape(-1, width), axis=0)
+    return tuple(((ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2).tolist())
+
+
+def require_workable(label: str, low: float, high: float) -> None:
+    size = max(-low, high)
+    if math.isinf(size):
+        cause = " The log of zero is infinite: log1p() allows zeros." if "log" in label else ""
+        raise DataError(f"{label} is infinite in some rows. Correct them, or make them missing.{cause}")
+    if size > LARGEST or 0 < size < SMALLEST:
+        raise DataError(f"{label} is of size {size:.0e}, too extreme to square. Change its units.")
+
+
+def _learn_factor(label: str, factor: Factor, pooling: Pooling) -> tuple[Variable, Codes]:
+    counts = factor.counts()
+    named = counts >= pooling.fewest_rows
+    if named.sum() >= pooling.most_levels:
+        named[np.argsort(-counts, kind="stable")[pooling.most_levels - 1 :]] = False
+    rare = (counts > 0) & ~named
+    if rare.sum() < 2:
+        named, rare = named | rare, rare & False
+    levels, pooled = ([level_name(factor.levels[k]) for k in np.flatnonzero(part)] for part in (named, rare))
+    shares = np.append(counts[named], counts[rare].sum()) if pooled else counts[named]
+    variable = Variable(
+        label=label,
+        levels=(*levels, OTHER) if pooled else tuple(levels),
+        pooled=tuple(pooled),
+        fill=tuple((shares / max(shares.sum(), 1)).tolist()),
+        missing_rows=len(factor) - int(counts.sum()),
+    )
+    return variable, factor.lookup(np.where(named, np.cumsum(named) - 1, len(levels)), -1, np.int32)
