@@ -1,0 +1,1 @@
+"""Judging estimates and models by refitting and resampling them."""

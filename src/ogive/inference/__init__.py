@@ -1,0 +1,1 @@
+"""Description, estimation, tests and simulation."""

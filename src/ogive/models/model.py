@@ -1,0 +1,494 @@
+"""A fitted model: a result that also predicts, refits and saves. Each family fills in a few hooks."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, Generic, Self, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from ogive.core import archive, pool
+from ogive.core.arrays import Floats
+from ogive.core.blocks import Check
+from ogive.core.errors import DataError, ModelError, require_choice, require_count, require_number
+from ogive.core.files import PathLike, write_whole
+from ogive.core.result import Result
+from ogive.core.wording import count, listing, shorten
+from ogive.core.working import Step, show
+from ogive.data.columns import Label
+from ogive.data.design import Design, Features, Missing, Unseen
+from ogive.data.folds import Split
+from ogive.data.response import Response
+from ogive.data.table import Data, Table, as_frame
+from ogive.models import notes
+from ogive.models.intervals import Intervals
+from ogive.models.performance import HeldOut, Performance, judge
+from ogive.models.sample import Sample, Schema, prepare
+from ogive.models.spec import GIVEN_FOLDS, GIVEN_WEIGHTS, FoldChoice, Spec
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Options = TypeVar("Options")
+State = TypeVar("State")
+
+# One row: a position in the model's own table (from 0), a dict, a Series or a frame of one row.
+Row = Any
+# Up to this many cells, held-out scores tune afresh in each fold. Past it, tuning barely flatters.
+MOST_CELLS_RETUNED = 200_000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Findings:
+    """What a model works out from its rows at first use, and so must keep in order to do without them."""
+
+    checks: tuple[Check, ...] | None = None
+    performance: Performance | None = None
+    intervals: Intervals | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A family's contender in `analyze`: the options to fit it with, or why it must sit this table out."""
+
+    name: str
+    options: Any = None
+    skipped: str = ""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Model(Result, Generic[Options, State]):
+    """A fitted model.
+
+    `options` and `state` are frozen dataclasses of the family's own, which are saved by their annotations.
+    The fields of `options` are named as the public function's arguments.
+    """
+
+    kind: ClassVar[str]
+    options_type: ClassVar[type]
+    state_type: ClassVar[type]
+    default_missing: ClassVar[Missing] = "impute"
+    takes_offsets: ClassVar[bool] = False
+
+    schema: Schema
+    options: Options
+    state: State
+    own_rows: Sample | None = None
+    findings: Findings = Findings()
+
+    # ---- What a family provides
+
+    @classmethod
+    @abstractmethod
+    def _learn(cls, sample: Sample, options: Options) -> State: ...
+
+    @abstractmethod
+    def _estimate(self, features: Features) -> Floats:
+        """Means, of shape (rows,), or probabilities, of shape (rows, classes)."""
+
+    @abstractmethod
+    def _row_steps(self, features: Features) -> Sequence[Step]:
+        """The working for the prediction of a single row."""
+
+    @abstractmethod
+    def _validate(self) -> None:
+        """`archive.ensure` every shape and index of a loaded state: kernels do not check bounds."""
+
+    @classmethod
+    def entries(cls, sample: Sample) -> Sequence[Entry]:
+        """This family's contenders in an analysis of `sample`, simplest first."""
+        return ()
+
+    def leading_columns(self) -> list[str]:
+        """The table's columns that the predictions depend on, the likeliest to matter first."""
+        return list(self.design.inputs)
+
+    def parameters(self) -> pd.Series[float] | None:
+        """The named numbers that the model estimates about the population, if it has such."""
+        return None
+
+    def selected_terms(self) -> list[str] | None:
+        """The terms that the fit kept, if it chooses among them."""
+        return None
+
+    def quick_refit(self) -> Callable[[Floats], Floats] | None:
+        """A shortcut, if there is one, from counts of its rows (fits x rows) to each fit's `parameters`."""
+        return None
+
+    @property
+    def _function(self) -> str:
+        """The name of the public function that fits this model."""
+        return self.kind
+
+    def _settled_options(self) -> Options:
+        """The options with whatever was tuned now fixed at its chosen value."""
+        return self.options
+
+    # ---- Fitting
+
+    @classmethod
+    def of(
+        cls, data: Data, spec: Spec, options: Options, *, folds: FoldChoice | None = None, weights: Any = None
+    ) -> Self:
+        """Fit to a user's data. `folds` and `weights` may name a column, or give a value for each row."""
+        with pool.using(spec.threads):
+            return cls.train(cls.sample_of(data, spec, folds=folds, weights=weights), options)
+
+    @classmethod
+    def sample_of(
+        cls, data: Data, spec: Spec, *, folds: FoldChoice | None = None, weights: Any = None
+    ) -> Sample:
+        require_choice("missing", spec.missing, tuple(dict.fromkeys((cls.default_missing, "drop", "impute"))))
+        frame = as_frame(data)
+        if isinstance(folds, Iterable):
+            spec = replace(spec, fold_labels=_attach(frame, GIVEN_FOLDS, folds))
+        if weights is not None:
+            spec = replace(spec, weights=_attach(frame, GIVEN_WEIGHTS, weights))
+        return prepare(Table(frame), spec)
+
+    @classmethod
+    def train(cls, sample: Sample, options: Options) -> Self:
+        if sample.design.offsets and not cls.takes_offsets:
+            raise ModelError(f"A {cls.kind} model cannot use an offset(). Make it an ordinary term.")
+        with pool.using(sample.spec.threads):
+            return cls(
+                schema=sample.schema, options=options, state=cls._learn(sample, options), own_rows=sample
+            )
+
+    def refit(self, data: Data) -> Model[Any, Any]:
+        """The same model, with the same options, fitted and tuned afresh on `data`."""
+        if self.spec.weights == GIVEN_WEIGHTS:
+            raise ModelError(
+                "The weights were an array, tied to the old rows. Fit with weights= naming a column."
+            )
+        labels = None if self.spec.fold_labels == GIVEN_FOLDS else self.spec.fold_labels
+        return self.of(data, replace(self.spec, fold_labels=labels), self.options)
+
+    # ---- What it was fitted to
+
+    @property
+    def spec(self) -> Spec:
+        return self.schema.spec
+
+    @property
+    def design(self) -> Design:
+        return self.schema.design
+
+    @property
+    def response(self) -> Response:
+        return self.schema.response
+
+    @property
+    def formula(self) -> str:
+        return self.spec.formula
+
+    @property
+    def n(self) -> int:
+        return self.schema.n
+
+    @property
+    def dropped(self) -> int:
+        return self.schema.dropped
+
+    @property
+    def task(self) -> str:
+        return "classification" if self.response.classes else "regression"
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.response.classes
+
+    @property
+    def event(self) -> Label | None:
+        return self.classes[self.response.event] if self.response.is_binary else None
+
+    @property
+    def sample(self) -> Sample:
+        if self.own_rows is None:
+            raise ModelError(
+                "This needs the training rows, which the model does not hold. Use model.refit(data)."
+            )
+        return self.own_rows
+
+    # ---- Predicting
+
+    def predict(
+        self,
+        new: Data = None,
+        *,
+        interval: str | None = None,
+        level: float = 0.95,
+        unseen: Unseen | None = None,
+    ) -> Any:
+        """A Series of labels, or of means on the response's scale, for `new` or else the model's own rows.
+
+        With `interval="prediction"` (or "confidence", where the model has one), a frame of `prediction`,
+        `lower` and `upper`.
+        """
+        require_choice("interval", interval, (None, "confidence", "prediction"))
+        level = require_number("level", level, high=1, strict=True)
+        table, features = self._new_rows(new, unseen)
+        self._caution(features)
+        estimates = self._estimates(features)
+        if interval is None:
+            return pd.Series(self._predictions(estimates), table.index, name="prediction", copy=False)
+        with pool.using(self.spec.threads):
+            middle, lower, upper = self._interval(features, estimates, interval, level)
+        return pd.DataFrame({"prediction": middle, "lower": lower, "upper": upper}, table.index)
+
+    def predict_proba(self, new: Data = None, *, unseen: Unseen | None = None) -> pd.DataFrame:
+        """Each class's probability, in a column of its own."""
+        if not self.classes:
+            raise ModelError(
+                f"{self.response.label} is modelled as a number, with no classes. Use predict()."
+            )
+        table, features = self._new_rows(new, unseen)
+        self._caution(features)
+        return pd.DataFrame(self._estimates(features), table.index, pd.Index(self.classes), copy=False)
+
+    def predict_with_notes(self, new: Data, *, level: float = 0.95) -> pd.DataFrame:
+        """`prediction`, then `p_<class>` for each class or else `lower` and `upper`, then `notes`."""
+        level = require_number("level", level, high=1, strict=True)
+        table, features = self._new_rows(new, None)
+        estimates = self._estimates(features)
+        columns = {"prediction": self._predictions(estimates)}
+        if self.classes:
+            columns |= {f"p_{label}": estimates[:, k] for k, label in enumerate(self.classes)}
+        else:
+            _, columns["lower"], columns["upper"] = self._interval(features, estimates, "prediction", level)
+        return pd.DataFrame({**columns, "notes": notes.for_rows(self.design, features)}, table.index)
+
+    def estimates_for(self, table: Table, response: Response | None = None) -> Floats:
+        """Means or probabilities for rows of the table it was fitted from. Unseen levels count as missing.
+
+        `response` may have classes that this model never met, which share the chance of one more row.
+        """
+        with pool.using(self.spec.threads):
+            estimates = self._estimate(self.design.features(table, "missing"))
+        if response is None or response.classes == self.classes:
+            return estimates
+        widened = np.full((table.n, response.outputs), 1 / (response.outputs - len(self.classes)))
+        widened[:, response.positions(self.classes)] = estimates * self.n
+        widened /= self.n + 1
+        return widened
+
+    def _new_rows(self, new: Data, unseen: Unseen | None) -> tuple[Table, Features]:
+        require_choice("unseen", unseen, (None, "error", "missing"))
+        if new is None:
+            return self.sample.table, self.sample.features
+        table = Table.of(
+            new.to_frame().T.infer_objects() if isinstance(new, pd.Series) else new, self.design.inputs
+        )
+        return table, self.design.features(table, unseen or self.spec.unseen)
+
+    def _one_row(self, row: Row) -> Features:
+        if isinstance(row, int | np.integer):
+            whole = self.sample.whole
+            row = whole.take(np.array([require_count("row", row, least=0, most=whole.n - 1)]))
+        features = self._new_rows(row, None)[1]
+        if features.n != 1:
+            raise DataError(f"row= takes one row, but was given {features.n:,}.")
+        if notes.unpredictable(self.design, features).any():
+            raise DataError(f"That row has no prediction: {notes.for_rows(self.design, features)[0]}.")
+        return features
+
+    def _estimates(self, features: Features) -> Floats:
+        if not features.n:
+            return np.empty((0, len(self.classes)) if self.classes else 0)
+        with pool.using(self.spec.threads):
+            estimates = self._estimate(features)
+        estimates[notes.unpredictable(self.design, features)] = np.nan
+        return estimates
+
+    def _predictions(self, estimates: Floats) -> Any:
+        if not self.classes:
+            return estimates
+        return self.response.labels(np.where(np.isnan(estimates[:, 0]), -1, estimates.argmax(axis=1)))
+
+    def _caution(self, features: Features) -> None:
+        """Warn about new rows, where the family has reason to."""
+
+    def _interval(self, features: Features, estimates: Floats, kind: str, level: float) -> tuple[Floats, ...]:
+        if self.classes:
+            raise ModelError("A class has no prediction interval. Use predict_proba() for its uncertainty.")
+        if kind != "prediction":
+            raise ModelError('This model has no interval for the mean. Use interval="prediction", or og.lm.')
+        return estimates, *self._intervals.around(estimates, level)
+
+    # ---- What it finds out about itself
+
+    @cached_property
+    def held_out(self) -> HeldOut:
+        """An estimate for each of its rows, from a fit to other rows that obeys `group=` and `time=`."""
+        with pool.using(self.spec.threads):
+            return self._hold_out()
+
+    def _hold_out(self) -> HeldOut:
+        sample = self.sample
+        small = sample.n * max(len(self.design.variables), 1) <= MOST_CELLS_RETUNED
+        options, splits = self.options if small else self._settled_options(), sample.folds(5).splits
+        estimates = pool.run(
+            lambda split: self.trial(sample, options, split), splits, "Testing on held-out rows"
+        )
+        return HeldOut(np.concatenate([split.test for split in splits]), np.concatenate(estimates))
+
+    @classmethod
+    def trial(cls, sample: Sample, options: Options, split: Split) -> Floats:
+        """Estimates for a split's test rows, with everything learnt from its training rows alone."""
+        known, test = sample.y[split.train], split.test
+        if known.min() < known.max():
+            model = cls.train(sample.subset(split.train), options)
+            return model.estimates_for(sample.table.take(test), sample.response)
+        if not sample.response.classes:
+            return np.full(len(test), known[0])
+        counts = np.bincount(known, minlength=sample.response.outputs) + 1 / sample.response.outputs
+        return np.tile(counts / counts.sum(), (len(test), 1))
+
+    @cached_property
+    def performance(self) -> Performance:
+        """Its accuracy or RMSE on held-out rows, beside the baseline's."""
+        return self.findings.performance or judge(self.sample, self.held_out)
+
+    @cached_property
+    def _intervals(self) -> Intervals:
+        if self.findings.intervals is not None:
+            return self.findings.intervals
+        return Intervals.from_held_out(self.sample.y[self.held_out.rows], self.held_out.estimates)
+
+    @cached_property
+    def checks(self) -> tuple[Check, ...]:
+        if self.findings.checks is not None:
+            return self.findings.checks
+        with pool.using(self.spec.threads):
+            return tuple(self._run_checks())
+
+    def _independence(self) -> Check:
+        if self.spec.time is not None:
+            detail = f"Later rows follow the pattern of earlier ones, in order of {self.spec.time}."
+        elif self.spec.group is not None:
+            detail = f"Rows with different values of {self.spec.group} are unrelated."
+        else:
+            detail = "Each row is a different individual. If not, use group= or time=."
+        return Check("Independence", "assumed", detail)
+
+    # ---- Describing itself
+
+    def working(self, latex: bool = False, *, row: Row = None) -> str:
+        """How the model was fitted or, with `row`, how it predicts that row."""
+        with pool.using(self.spec.threads):
+            return show(self._steps() if row is None else self._row_steps(self._one_row(row)), latex=latex)
+
+    def plot_boundary(self, x: str, y: str) -> Figure:
+        """The predicted class over two numeric columns, with the others held at typical values."""
+        from ogive.models.plots import decision_boundary
+
+        return decision_boundary(self, x, y)
+
+    def call(self, formula: str | None = None, function: str | None = None, **changes: object) -> str:
+        """The Python that fits this model to `data`, perhaps with another formula, function or options."""
+        spec, plain = self.spec, Spec("", missing=self.default_missing)
+        shared = ("event", "missing", "unseen", "weights", "group", "time", "frequency", "units", "seed")
+        given = {name: getattr(spec, name) for name in shared if getattr(spec, name) != getattr(plain, name)}
+        given |= {**self._arguments(), **changes}
+        listed = "".join(f", {name}={_python(value)}" for name, value in given.items() if value is not None)
+        return f"og.{function or self._function}({_python(formula or self.formula)}, data{listed})"
+
+    def _arguments(self) -> dict[str, object]:
+        """The family's own arguments, where they are not the defaults."""
+        options: Any = self.options
+        own = {
+            f.name: getattr(options, f.name)
+            for f in dataclasses.fields(options)
+            if getattr(options, f.name) != f.default
+        }
+        return {"task": self.spec.task, **own}
+
+    def _subject(self) -> str:
+        return shorten(self.formula, 120)
+
+    def _remarks(self) -> list[str]:
+        said = [f"The event is that {self.response.event_phrase}."] if self.response.is_binary else []
+        said += [self.schema.why_dropped] if self.dropped else []
+        if gappy := [variable.label for variable in self.design.variables if variable.missing_rows]:
+            how = (
+                "filled in from the other rows"
+                if self.design.missing == "impute"
+                else "sent down the better branch"
+            )
+            said.append(f"Missing values of {listing(gappy, most=4)} are {how}.")
+        return said
+
+    def to_dict(self) -> dict[str, Any]:
+        classes = {"classes": list(self.classes), "event": self.event} if self.classes else {}
+        return {"formula": self.formula, "task": self.task, **classes, **super().to_dict()}
+
+    # ---- Saving
+
+    def save(self, path: PathLike) -> None:
+        """Write the model, with its checks and without its training rows, for `og.load`."""
+        write_whole({path: self.write})
+
+    def write(self, file: BinaryIO) -> None:
+        schema = replace(self.schema, spec=replace(self.spec, threads=None))
+        parts = {
+            "schema": schema,
+            "options": self.options,
+            "state": self._saved_state(),
+            "findings": self._findings(),
+        }
+        archive.write(file, self.kind, parts)
+
+    def _saved_state(self) -> State:
+        """The state, with anything that the family works out lazily from its rows filled in."""
+        return self.state
+
+    def _findings(self) -> Findings:
+        intervals = None if self.classes else self._intervals
+        return Findings(checks=self.checks, performance=self.performance, intervals=intervals)
+
+    @classmethod
+    def restore(cls, saved: archive.Archive) -> Self:
+        model = cls(
+            schema=saved.part("schema", Schema),
+            options=saved.part("options", cls.options_type),
+            state=saved.part("state", cls.state_type),
+            findings=saved.part("findings", Findings),
+        )
+        model.design.validate()
+        model.response.validate()
+        if model.findings.intervals is not None:
+            model.findings.intervals.validate()
+        model._validate()
+        return model
+
+
+def _attach(frame: pd.DataFrame, column: str, given: Any) -> str:
+    """The name of the column that holds `given`, which is added to the frame unless it is a name already."""
+    if isinstance(given, str):
+        return given
+    values = np.asarray(list(given) if isinstance(given, Iterable) and not hasattr(given, "shape") else given)
+    if values.shape != (len(frame),):
+        option = column.strip("()")
+        raise DataError(
+            f"{option}= has {count(values.size, 'value')}, but the data have {count(len(frame), 'row')}."
+        )
+    frame[column] = values
+    return column
+
+
+def _python(value: object) -> str:
+    if isinstance(value, str):
+        return (
+            "weights" if value == GIVEN_WEIGHTS else json.dumps(value, ensure_ascii=not value.isprintable())
+        )
+    if isinstance(value, tuple):
+        return _python(value[0]) if len(value) == 1 else f"[{', '.join(map(_python, value))}]"
+    if isinstance(value, Mapping):
+        return f"{{{', '.join(f'{_python(key)}: {_python(item)}' for key, item in value.items())}}}"
+    return 'float("inf")' if value == float("inf") else repr(value)

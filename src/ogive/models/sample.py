@@ -1,0 +1,271 @@
+"""The training rows of one fit: chosen, encoded, and with everything about them learnt."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ogive.core.arrays import Array, Floats, Indices, Mask
+from ogive.core.errors import DataError, ModelError
+from ogive.core.wording import count, listing
+from ogive.data.columns import Column, Factor, is_missing
+from ogive.data.design import Design, Features
+from ogive.data.folds import Folds, given_folds, make_folds
+from ogive.data.formula.evaluate import Evaluator, numbers
+from ogive.data.formula.syntax import Call, Name, Node, deparse, parse
+from ogive.data.formula.terms import Formula, expand, sides
+from ogive.data.response import Response, learn_response
+from ogive.data.table import Table
+from ogive.data.variables import learn_variable, require_workable
+from ogive.models.spec import GIVEN_FOLDS, GIVEN_WEIGHTS, Spec
+
+MOST_REPEATED_CELLS = 200_000_000
+_OUTCOME = "(outcome)"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Schema:
+    """All that a model knows about its training rows once they are gone."""
+
+    spec: Spec
+    design: Design
+    response: Response
+    n: int
+    dropped: int = 0
+    why_dropped: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sample:
+    """`y` holds floats or class positions. `table` has just the rows used, and `whole` is the user's."""
+
+    schema: Schema
+    whole: Table
+    table: Table
+    features: Features
+    y: Array
+    weights: Floats | None = None
+    originals: Indices | None = None
+
+    @property
+    def n(self) -> int:
+        return self.schema.n
+
+    @property
+    def spec(self) -> Spec:
+        return self.schema.spec
+
+    @property
+    def design(self) -> Design:
+        return self.schema.design
+
+    @property
+    def response(self) -> Response:
+        return self.schema.response
+
+    @cached_property
+    def columns(self) -> list[Array]:
+        return self.design.columns(self.features)
+
+    @cached_property
+    def groups(self) -> Array | None:
+        if self.spec.group is None:
+            return self.originals
+        return self.table.factor(self.spec.group).used().codes
+
+    @cached_property
+    def times(self) -> Floats | None:
+        return None if self.spec.time is None else _moments(self.table, self.spec.time)
+
+    @property
+    def rows_are_independent(self) -> bool:
+        """Whether leave-one-out and out-of-bag estimates can stand in for folds."""
+        return self.groups is None and self.spec.time is None
+
+    def folds(self, count: int, repeats: int = 1) -> Folds:
+        """Folds that obey `group=` and `time=`, or else the labels that the user gave."""
+        if repeats != 1 and (self.spec.fold_labels or self.spec.time):
+            raise ModelError(
+                "repeats= needs random folds, but these are fixed by folds= or time=. Leave it out."
+            )
+        if self.spec.fold_labels is not None:
+            return given_folds(self.table.factor(self.spec.fold_labels).codes)
+        strata, seed = self.y if self.response.classes else None, self.spec.seed
+        return make_folds(
+            self.n, count, strata=strata, groups=self.groups, times=self.times, repeats=repeats, seed=seed
+        )
+
+    def subset(self, rows: Indices) -> Sample:
+        """A sample of some of these rows, with everything learnt afresh from them alone.
+
+        Rows may repeat, as in a bootstrap. The copies of a row are then one group, so no fold parts them.
+        """
+        classes = self.response.classes
+        event = classes[self.response.event] if self.response.is_binary else None
+        spec = replace(
+            self.spec, task="classification" if classes else "regression", event=event, fold_labels=None
+        )
+        part = _learn(self.whole, self.table.take(rows), spec, _formula(self.whole, self.spec))
+        if part.n < len(rows) or (self.originals is None and np.bincount(rows).max() == 1):
+            return part
+        return replace(part, originals=rows if self.originals is None else self.originals[rows])
+
+    def keeping(self, terms: Sequence[int]) -> Sample:
+        """The same rows under some of the terms."""
+        design, features = self.design.keeping(terms, self.features)
+        return replace(self, schema=replace(self.schema, design=design), features=features)
+
+
+def prepare(table: Table, spec: Spec) -> Sample:
+    if not table.n:
+        raise DataError("The data have no rows.")
+    for option in ("group", "time", "frequency", "fold_labels"):
+        if (name := getattr(spec, option)) is not None:
+            table.require(name, f" for {option.replace('_labels', 's')}=")
+    formula, rows = _formula(table, spec), table
+    if spec.frequency is not None:
+        rows = rows.take(_repeats(table, table.numbers(spec.frequency, "frequency="), spec.frequency))
+    if trials := _trials(sides(spec.formula)[0]):
+        rows = _one_row_a_trial(rows, *trials)
+    return _learn(table, rows, spec, formula)
+
+
+def _formula(table: Table, spec: Spec) -> Formula:
+    sides(spec.formula)
+    roles = (
+        spec.group,
+        spec.time,
+        spec.frequency,
+        spec.weights,
+        spec.fold_labels,
+        GIVEN_WEIGHTS,
+        GIVEN_FOLDS,
+    )
+    return expand(spec.formula, tuple(table.names), tuple(name for name in roles if name is not None))
+
+
+def _repeats(table: Table, counts: Floats, name: str) -> Indices:
+    bad = np.flatnonzero(~((counts >= 0) & (counts == np.floor(counts))))
+    if len(bad):
+        found = f"row {table.row_number(bad[0]):,} has {counts[bad[0]]:g}"
+        raise DataError(f"{name} must hold counts (whole numbers, zero or more), but {found}.")
+    if not 0 < counts.sum() * len(table.names) <= MOST_REPEATED_CELLS:
+        raise DataError(
+            f"The counts in {name} add up to {counts.sum():,.0f} rows, and must give between 1 and "
+            f"{MOST_REPEATED_CELLS:,} cells. For larger counts, use weights= in og.lm or og.glm."
+        )
+    return np.repeat(np.arange(len(counts)), counts.astype(np.int64))
+
+
+def _trials(response: Node) -> tuple[Node, Node] | None:
+    """The two sides of a `cbind(successes, failures)` response."""
+    if isinstance(response, Call) and response.function == "cbind" and len(response.arguments) == 2:
+        return response.arguments[0][1], response.arguments[1][1]
+    return None
+
+
+def _one_row_a_trial(table: Table, successes: Node, failures: Node) -> Table:
+    nodes = (failures, successes)
+    rows = [_repeats(table, numbers(Evaluator(table).column(node)), deparse(node)) for node in nodes]
+    outcome = pd.Categorical.from_codes(
+        np.repeat([0, 1], [len(part) for part in rows]), pd.Index(["failure", "success"])
+    )
+    return Table(table.take(np.concatenate(rows)).frame().assign(**{_OUTCOME: outcome}))
+
+
+def _moments(table: Table, name: str) -> Floats:
+    """The time column as numbers in order. Text is typed as it would be in a file."""
+    column, series = table.column(name), table.frame()[name]
+    if not isinstance(column, Factor):
+        return column
+    if isinstance(series.dtype, pd.CategoricalDtype) and series.dtype.ordered:
+        return column.lookup(np.arange(len(column.levels)), np.nan, float)
+    from ogive.data.reading.read import type_frame
+
+    return Table(type_frame(series.astype("str").to_frame()).frame).numbers(name, "time= (or dates)")
+
+
+def _weights(table: Table, weights: str) -> Floats:
+    values: Floats = numbers(
+        Evaluator(table).column(Name(weights) if weights in table.names else parse(weights))
+    )
+    if (values < 0).any() or np.isinf(values).any():
+        raise DataError("Some weights are negative or infinite. Each must be a finite number, zero or more.")
+    return np.where(values == 0, np.nan, values)
+
+
+def _learn(whole: Table, table: Table, spec: Spec, formula: Formula) -> Sample:
+    """Transforms see their columns first, as in R, and then incomplete rows are left out."""
+    outcome = Name(_OUTCOME) if _trials(formula.response) else formula.response
+    name = outcome.name if isinstance(outcome, Name) else deparse(outcome)
+    if isinstance(outcome, Name):
+        table.require(name)
+    y = Evaluator(table).column(outcome)
+    evaluator = Evaluator(table)
+    raw = {deparse(node): evaluator.column(node) for node in formula.variables}
+    offsets = {deparse(node): numbers(evaluator.column(node)) for node in formula.offsets}
+    weights = None if spec.weights is None else _weights(table, spec.weights)
+
+    needed: dict[str, Column] = {name: y, **offsets, **(raw if spec.missing == "drop" else {})}
+    needed |= {
+        role: table.column(role) for role in (spec.group, spec.time, spec.fold_labels) if role is not None
+    }
+    needed |= {} if weights is None else {"a weight above zero": weights}
+    kept, why_dropped = _complete_rows(needed, table.n)
+    used = table if kept is None else table.take(kept)
+    rows: Indices | slice = slice(None) if kept is None else kept
+
+    response, values = learn_response("outcome" if name == _OUTCOME else name, y[rows], spec.task, spec.event)
+    learnt = [
+        learn_variable(key, column[rows], spec.pooling, spec.missing == "impute")
+        for key, column in raw.items()
+    ]
+    design = Design(
+        inputs={column: table.kind(column) for column in evaluator.columns_used},
+        variables=tuple(variable for variable, _ in learnt),
+        terms=formula.terms,
+        intercept=formula.intercept,
+        offsets=tuple(offsets),
+        learnt=evaluator.learnt,
+        missing=spec.missing,
+    )
+    offset = np.sum(list(offsets.values()), axis=0)[rows] if offsets else None
+    if offset is not None:
+        require_workable(f"offset({listing(offsets)})", float(offset.min()), float(offset.max()))
+    gaps = {v: _gaps(value) for v, (variable, value) in enumerate(learnt) if variable.missing_rows}
+    schema = Schema(
+        spec=spec,
+        design=design,
+        response=response,
+        n=used.n,
+        dropped=table.n - used.n,
+        why_dropped=why_dropped,
+    )
+    features = Features(used.n, [value for _, value in learnt], gaps, offset)
+    used_weights = None if weights is None else weights[rows]
+    return Sample(schema=schema, whole=whole, table=used, features=features, y=values, weights=used_weights)
+
+
+def _gaps(value: Array) -> Mask:
+    return value < 0 if value.dtype == np.int32 else is_missing(value)
+
+
+def _complete_rows(needed: dict[str, Column], n: int) -> tuple[Indices | None, str]:
+    """The rows that have everything needed (None if all do), and a sentence on the others."""
+    suspects = {k: v for k, v in needed.items() if isinstance(v, Factor) or np.isnan(v.min())}
+    missing = {name: gaps for name, column in suspects.items() if (gaps := is_missing(column)).any()}
+    kept = np.flatnonzero(~np.logical_or.reduce(list(missing.values()))) if missing else None
+    left = n if kept is None else len(kept)
+    worst = sorted(missing, key=lambda name: -int(missing[name].sum()))
+    causes = listing((f"{name} ({missing[name].sum():,})" for name in worst), most=4, joiner="or")
+    if left < 2:
+        lacking = f" The others lack {causes}: leave such columns out, or fill them in." if missing else ""
+        raise DataError(
+            f"Too few rows: {count(left, 'row')} of {n:,} can be used, and a model needs two.{lacking}"
+        )
+    lack = worst[0] if len(worst) == 1 else causes
+    return kept, f"{count(n - left, 'row was', 'rows were')} left out for lack of {lack}." if missing else ""

@@ -1,0 +1,66 @@
+"""What a user asks of any model, whatever its family."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ogive.core.errors import ModelError, require_choice, require_count
+from ogive.data.columns import Label
+from ogive.data.design import Missing, Unseen
+from ogive.data.response import Task
+from ogive.data.variables import Pooling
+
+# The columns that hold weights and fold labels which were given as arrays.
+GIVEN_WEIGHTS, GIVEN_FOLDS = "(weights)", "(folds)"
+
+# A number of folds, a column of fold labels, or one label for each row.
+FoldChoice = int | str | Iterable[Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Spec:
+    """The options that every model takes. `weights` is a column's name or an expression."""
+
+    formula: str
+    task: Task | None = None
+    event: Label | None = None
+    missing: Missing = "impute"
+    unseen: Unseen = "error"
+    group: str | None = None
+    time: str | None = None
+    frequency: str | None = None
+    units: str | None = None
+    seed: int = 0
+    threads: int | None = None
+    weights: str | None = None
+    fold_labels: str | None = None
+    pooling: Pooling = field(default_factory=Pooling)
+
+    def __post_init__(self) -> None:
+        require_choice("task", self.task, (None, "regression", "classification"))
+        require_choice("missing", self.missing, ("drop", "impute", "route"))
+        require_choice("unseen", self.unseen, ("error", "missing"))
+        object.__setattr__(self, "seed", require_count("seed", self.seed, least=0))
+        if isinstance(self.event, np.generic):
+            object.__setattr__(self, "event", self.event.item())
+        for option in ("group", "time", "frequency", "units"):
+            if not isinstance(getattr(self, option), str | None):
+                wanted = "text" if option == "units" else "the name of a column"
+                raise ModelError(f"{option}= takes {wanted}, not a {type(getattr(self, option)).__name__}.")
+
+
+def tuning_values(option: str, given: object) -> tuple[Any, ...] | None:
+    """A tuning option as a tuple: one value is fixed, several are a grid, and None asks for a good grid."""
+    if given is None:
+        return None
+    values = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+    if not values:
+        raise ModelError(f"{option}= is empty. Give one value or several, or leave it out.")
+    return tuple(value.item() if isinstance(value, np.generic) else value for value in values)
+
+
+def fold_count(folds: FoldChoice) -> int:
+    """How many folds `folds=` asks for. Where it gives labels, a refit on other rows makes this many."""
+    return 10 if isinstance(folds, Iterable) else require_count("folds", folds, least=2)
