@@ -1,0 +1,51 @@
+"""Columns put on one scale, for the models that measure distances between rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.core.archive import ensure
+from ogive.core.arrays import EPSILON, Floats, Mask
+
+# A column whose values differ by no more than this many roundings is constant.
+_ROUNDINGS = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Standardizer:
+    """Each column's mean and sd (with n - 1). The sd of a constant column is 0, and it becomes all zeros."""
+
+    means: Floats
+    sds: Floats
+
+    @classmethod
+    def learn(cls, matrix: Floats) -> Standardizer:
+        """`matrix` is finite, with at least two rows."""
+        low, high = matrix.min(axis=0), matrix.max(axis=0)
+        shifted = matrix - low  # Sums then lose no digits to a large origin.
+        middle = shifted.mean(axis=0)
+        shifted -= middle
+        sds = np.sqrt(np.einsum("ij,ij->j", shifted, shifted) / max(len(matrix) - 1, 1))
+        varies = high - low > _ROUNDINGS * EPSILON * np.maximum(-low, high)
+        return cls(low + middle, np.where(varies, sds, 0.0))
+
+    @property
+    def varies(self) -> Mask:
+        return self.sds > 0
+
+    @property
+    def factors(self) -> Floats:
+        """What each centred column is multiplied by."""
+        return np.divide(1.0, self.sds, out=np.zeros(len(self.sds)), where=self.varies)
+
+    def apply(self, matrix: Floats) -> Floats:
+        """The standardised rows, as a new C-ordered array."""
+        scaled: Floats = np.subtract(matrix, self.means, order="C")
+        scaled *= self.factors
+        return scaled
+
+    def validate(self, width: int) -> None:
+        shaped = self.means.shape == self.sds.shape == (width,)
+        ensure(shaped and np.isfinite([self.means, self.sds]).all() and (self.sds >= 0).all(), "the scaling")
