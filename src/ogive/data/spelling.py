@@ -81,4 +81,10 @@ def _are_identifiers(clashes: dict[str, Counter[str]], levels: Sequence[str], co
 
 
 def _is_scrambled(text: str) -> bool:
-    return " " not in text and text not in (text.lower(), text.upper(), text.title(), text.capitalize())
+    usual = (
+        text.lower(),
+        text.upper(),
+        text.capitalize(),
+        text.title() if "-" in text or "'" in text else "",
+    )
+    return " " not in text and text not in usual

@@ -14,17 +14,18 @@ import pyarrow.compute as pc
 from ogive.core.errors import DataError
 from ogive.data.spelling import merge_spellings
 
-from .cells import Floats, Mask, among, as_text, is_text
+from .cells import Floats, Mask, among, as_text, is_text, matches
 from .conventions import Conventions
 from .dates import Dates
 from .levels import Levels
-from .numbers import EXACT_INTEGERS, Numerals, are_codes, plain_numbers
+from .numbers import EXACT_INTEGERS, Numerals, are_codes, currencies, plain_numbers
 from .options import ReadOptions, listing, option, quote
 
 KINDS = ("number", "category", "boolean", "date")
 _STR: Any = pd.StringDtype("pyarrow", na_value=np.nan)
 _MAX_MERGED_LEVELS = 50_000
 _SAMPLED_LEVELS = 200
+_CODES = "codes that would lose digits as numbers"
 _THREADED_ROWS = 20_000
 _TRUE, _FALSE = ("true", "t", "1", "1.0", "yes", "y"), ("false", "f", "0", "0.0", "no", "n")
 
@@ -41,6 +42,7 @@ class Typist:
     kinds: Mapping[str, str] | None = None
     in_frame: bool = False
     notes: list[str] = field(default_factory=list)
+    manners: dict[str, str] = field(default_factory=dict)  # How a column's type was spelled, by its name.
 
     def type_columns(self, table: pa.Table) -> list[Any]:
         """One NumPy or pandas array for each column."""
@@ -93,7 +95,10 @@ class Typist:
                 text
             ) if kind == "date" else None
         sample = text[:: len(text) // _SAMPLED_LEVELS + 1]
-        if not pc.any(pc.match_substring_regex(sample, r"\d|^-?[Ii]nf$")).as_py():
+        if not pc.any(pc.match_substring_regex(sample, r"\p{Nd}|^-?[Ii]nf$")).as_py():
+            return levels, None
+        if matches(sample, r"\d+").all() and are_codes(sample):
+            self.manners[name] = _CODES  # There may be millions, so the rest go unread.
             return levels, None
         for reader in (Numerals, Dates):
             if len(sample) == len(text) or _is_valid(reader.scan(sample)).mean() > 0.5:
@@ -105,15 +110,12 @@ class Typist:
     def _convert(self, levels: Levels, scan: Scan, conventions: Conventions) -> Any:
         kind = self._kind(levels.name)
         if isinstance(scan, Numerals):
-            text = levels.present()
-            if kind is None and are_codes(text, scan.values(".")):
-                return self._words(levels)
-            values = scan.values(conventions.decimal_mark(levels, scan, self.rows))
-            return self._numbers(self._spread(levels, values, np.isnan(values), np.nan, "numbers"))
+            return self._from_numerals(levels, scan, conventions)
         if isinstance(scan, Dates):
-            moments = (
-                scan.day_first if conventions.is_day_first(levels, scan, self.rows) else scan.month_first
-            )
+            day_first = conventions.is_day_first(levels, scan, self.rows)
+            if scan.two_way().any():
+                self.manners[levels.name] = "day first" if day_first else "month first"
+            moments = scan.day_first if day_first else scan.month_first
             return self._spread(levels, moments, np.isnat(moments), np.datetime64("NaT", "us"), "dates")
         if kind == "boolean" or (kind is None and _are_booleans(levels)):
             lower = pc.ascii_lower(levels.present())
@@ -123,6 +125,21 @@ class Typist:
             )
             return _booleans(flags == 1, np.isnan(flags))
         return self._words(levels)
+
+    def _from_numerals(self, levels: Levels, scan: Numerals, conventions: Conventions) -> Any:
+        text = levels.present().filter(_is_valid(scan))
+        if self.kinds is None and are_codes(text):
+            self.manners[levels.name] = _CODES
+            return self._words(levels)
+        mark = conventions.decimal_mark(levels, scan, self.rows)
+        signs = [] if scan.bare.equals(levels.present()) else currencies(text)
+        if len(signs) > 1:
+            self.notes.append(f"Column {levels.name!r} mixes {listing(signs)}, which were not converted.")
+        manner = ["decimal comma"] * (mark == ",") + ["5% as 0.05"] * bool(scan.percent.any()) + signs
+        if manner:
+            self.manners[levels.name] = ", ".join(manner)
+        values = scan.values(mark)
+        return self._numbers(self._spread(levels, values, np.isnan(values), np.nan, "numbers"))
 
     def _spread(self, levels: Levels, values: Any, unread: Mask, gap: Any, what: str) -> Any:
         """Each row's value, given those of the present levels. Words among them are named."""
@@ -141,7 +158,8 @@ class Typist:
             )
         if (lost := stray | levels.worded_gaps()).any():
             self.notes.append(
-                f"Column {levels.name!r} holds {what}, so these were read as missing: {levels.cite(lost, self.rows)}."
+                f"Column {levels.name!r} holds {what}, so these were read as missing: "
+                f"{levels.cite(lost, self.rows)}."
             )
         by_level = np.full(len(levels.text), gap)
         by_level[~levels.absent] = values
@@ -195,8 +213,11 @@ def _mostly(valid: Mask, levels: Levels) -> bool:
     if not bad:
         return good > 0
     distinct = int(valid.sum())
-    if distinct > 25 or 2 * distinct > good:
-        return good >= 2 * bad and (len(valid) - distinct <= 5 or 20 * bad <= good)
+    few_words = len(valid) - distinct <= 5
+    if distinct > 25:
+        return few_words or 20 * bad <= good
+    if 2 * distinct > good:
+        return few_words and 2 * bad <= good
     return good >= 4 and bad <= max(1, good // 100)
 
 

@@ -35,6 +35,7 @@ class Conventions:
 
     def decimal_mark(self, levels: Levels, scan: Numerals, rows: Any) -> str:
         own = scan.proved_marks()
+        marks = (option("decimal", "."), option("decimal", ","))
         if (given := self.options.decimal) is not None:
             if own and given not in own:
                 raise DataError(
@@ -45,8 +46,9 @@ class Conventions:
         if len(own) == 2:
             rarer = min((~scan.valid[mark] for mark in ".,"), key=np.count_nonzero)
             raise DataError(
-                f"Column {levels.name!r} mixes decimal points and commas: it has {_cite(levels, rarer, rows)}. "
-                f"Correct those cells{self._or(option('decimal', '.'), option('decimal', ','), 'drop them with')}."
+                f"Column {levels.name!r} mixes decimal points and commas: it has "
+                f"{_cite(levels, rarer, rows)}. "
+                f"Correct those cells{self._or(*marks)}."
             )
         if own or (example := scan.two_way()) is None:
             return own.pop() if own else "."
@@ -57,9 +59,8 @@ class Conventions:
         if self.trusts_point:
             return "."
         raise DataError(
-            f"Column {levels.name!r} has numbers such as {quote(example)}, and nothing shows whether that mark "
-            f"starts the decimals or groups the thousands. Name the decimal mark: {option('decimal', ',')} "
-            f"or {option('decimal', '.')}."
+            f"Column {levels.name!r} has numbers such as {quote(example)}, and nothing shows whether that "
+            f"mark starts the decimals or groups the thousands. Say which, with {marks[0]} or {marks[1]}."
         )
 
     def is_day_first(self, levels: Levels, scan: Dates, rows: Any) -> bool:
@@ -77,7 +78,7 @@ class Conventions:
             rarer = min(np.isnat(scan.day_first), np.isnat(scan.month_first), key=np.count_nonzero)
             raise DataError(
                 f"Column {levels.name!r} mixes day-first and month-first dates: it has "
-                f"{_cite(levels, rarer, rows)}. Correct those cells{self._or(*choices, 'drop them with')}."
+                f"{_cite(levels, rarer, rows)}. Correct those cells{self._or(*choices)}."
             )
         if own or not (two_way := scan.two_way()).any():
             return True in own
@@ -96,8 +97,8 @@ class Conventions:
             f"the day or the month comes first. {remedy}."
         )
 
-    def _or(self, first: str, second: str, verb: str) -> str:
-        return "" if self.in_frame else f", or {verb} {first} or {second}"
+    def _or(self, first: str, second: str) -> str:
+        return "" if self.in_frame else f", or have one sort read as missing with {first} or {second}"
 
 
 def _cite(levels: Levels, among_present: Mask, rows: Any) -> str:

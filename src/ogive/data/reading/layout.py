@@ -1,9 +1,7 @@
-"""Finding the table in a grid: its header, its rows, and what surrounds them."""
+"""From a grid to a table with named columns and only its data rows."""
 
-import itertools
-import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -11,26 +9,26 @@ import pyarrow.compute as pc
 
 from ogive.core.errors import DataError
 
-from .cells import Grid, Integers, Mask, mask, stacked
+from .cells import Grid, Integers, Mask, mask
+from .margins import NUMBER, Row, find_end, find_header, has_units_row, rows_at
 from .options import ReadOptions, listing, option, quote
-
-_EDGE_ROWS = 40
-_NUMBER = re.compile(r"[-+]?[\d.,]*\d(?:[eE][-+]?\d+)?")
-_NOTE = re.compile(r"(?i)(?:data )?(?:sources?|notes?|quelle|fuente|fonte)\s*:|[*†©#]+\s*[^\W\d].*\s")
-
-Row = list[str]
 
 
 def find_table(
-    grid: Grid, options: ReadOptions, notes: list[str], *, keep_rows: bool
+    grid: Grid, options: ReadOptions, wanted: Collection[str] | None, notes: list[str]
 ) -> tuple[pa.Table, Integers]:
-    """The named table, and the number that a spreadsheet would show beside each of its rows."""
+    """The named table, and the number that a spreadsheet would show beside each of its rows.
+
+    `wanted` names a model's columns. They show which row is the header, and every data row is then kept.
+    """
+    keep_rows = wanted is not None
     blank = _blank_rows(grid.table)
     filled = np.flatnonzero(~blank)
     if not filled.size:
         raise DataError("Every cell is empty. Save the table in it, with a first row of column names.")
-    start, header = _find_header(grid, filled, options.header_row, notes)
-    stop = _find_end(grid, filled[filled >= start], blank, notes, keep_rows=keep_rows)
+    start, header = find_header(grid, filled, options.header_row, wanted or (), notes)
+    start += has_units_row(grid, filled, header, notes)
+    stop = find_end(grid, filled[filled >= start], blank, notes, keep_rows=keep_rows)
     kept = ~blank
     if keep_rows:
         kept[:] = True
@@ -46,7 +44,13 @@ def find_table(
     if header is None:
         body = body.select([i for i, column in enumerate(body.columns) if not _is_blank(column).all()])
         return body.rename_columns([f"column_{i + 1}" for i in range(body.num_columns)]), rows + 1
-    return _named(body, _header_names(grid, header, body), notes, keep_rows=keep_rows), rows + 1
+    names = _header_names(grid, header, body)
+    if (again := _repeats_header(body, names)).any():
+        notes.append(
+            f"The header is repeated in row {listing([str(row + 1) for row in rows[again]])}, which was skipped."
+        )
+        body, rows = body.filter(~again), rows[~again]
+    return _named(body, names, notes, keep_rows=keep_rows), rows + 1
 
 
 def unique_names(given: Sequence[str], notes: list[str]) -> list[str]:
@@ -79,109 +83,6 @@ def _blank_rows(table: pa.Table) -> Mask:
     return blank
 
 
-def _rows_at(table: pa.Table, positions: Integers) -> list[Row]:
-    """A few neighbouring rows as trimmed Python text."""
-    span = table.slice(positions[0], positions[-1] - positions[0] + 1)
-    cells = pc.fill_null(pc.utf8_trim_whitespace(stacked(span.columns)), "")
-    picks = (positions - positions[0])[:, None] + len(span) * np.arange(span.num_columns)
-    rows: list[Row] = cells.take(picks.ravel()).to_numpy().reshape(picks.shape).tolist()
-    return rows
-
-
-def _size(row: Row) -> int:
-    return len(row) - row.count("")
-
-
-def _first(row: Row) -> str:
-    return next(filter(None, row))
-
-
-def _find_header(grid: Grid, filled: Integers, given: int | None, notes: list[str]) -> tuple[int, int | None]:
-    """Where the data start, and the position of the header if there is one."""
-    if given is not None:
-        if given > filled[-1] + 1:
-            raise DataError(f"header={given} is past the last row, {filled[-1] + 1}. Give the row of names.")
-        return (given, given - 1) if given else (int(filled[0]), None)
-    positions = filled[:_EDGE_ROWS]
-    rows = _rows_at(grid.table, positions)
-    at = _first_table_row(grid, positions, rows)
-    headless = _looks_like_data(rows[at], rows[at + 1 :])
-    if headless and at and positions[at - 1] + 1 == positions[at]:
-        at, headless = at - 1, False  # A header with most of its names left blank.
-    if at:
-        notes.append(
-            f"The table starts in row {positions[at] + 1}, so the text above it ({quote(_first(rows[0]))}) "
-            f"was skipped; to choose the row of names, use {option('header', int(positions[0]) + 1)}."
-        )
-    if headless:
-        notes.append(
-            "The first row holds data, so the columns were named column_1, column_2 and so on; "
-            f"if it holds names, use {option('header', int(positions[at]) + 1)}."
-        )
-        return int(positions[at]), None
-    return int(positions[at]) + 1, int(positions[at])
-
-
-def _first_table_row(grid: Grid, positions: Integers, rows: list[Row]) -> int:
-    sizes = [_size(row) for row in rows]
-    widest = max(sizes)
-    # A preamble of any shape ends where a gap is followed by a row of words wider than all before it.
-    at = sizes.index(widest)
-    if at and positions[at] > positions[at - 1] + 1 and not any(map(_NUMBER.fullmatch, rows[at])):
-        names_above = any(
-            size == widest - 1 and not row[0] for size, row in zip(sizes[:at], rows, strict=False)
-        )
-        if not names_above:
-            return at
-    for i, (row, size) in enumerate(zip(rows, sizes, strict=True)):
-        missing_fields = len(row) - grid.field_counts.get(int(positions[i]), len(row))
-        comment = missing_fields and _NOTE.match(_first(row))
-        corner = size == len(row) - 1 and not row[0]
-        if (2 * size > widest or corner) and missing_fields in (0, 1) and not comment:
-            return i
-    return 0
-
-
-def _looks_like_data(row: Row, below: list[Row]) -> bool:
-    """Numbers just where the next rows have them, which are not years or an ordered scale."""
-    is_number = [bool(_NUMBER.fullmatch(cell)) for cell in row]
-    numbers = list(itertools.compress(row, is_number))
-    if not numbers or not below or all(re.fullmatch(r"(?:1[89]|20)\d\d", cell) for cell in numbers):
-        return False
-    if any(
-        not numeric and cell and _NUMBER.fullmatch(under)
-        for numeric, cell, under in zip(is_number, row, below[0], strict=True)
-    ):
-        return False
-    if numbers == [str(i) for i in range(len(numbers))] and len(numbers) > 1:
-        return False
-    if all(re.fullmatch(r"\d+(?:\.\d+)?", cell) for cell in numbers) and len(numbers) > 1:
-        steps = np.diff([float(cell) for cell in numbers])
-        labelled = not _NUMBER.fullmatch(_first(row)) and (steps > 0).all()
-        return not (labelled or (steps.size > 2 and steps[0] > 0 and np.allclose(steps, steps[0])))
-    return True
-
-
-def _find_end(grid: Grid, filled: Integers, blank: Mask, notes: list[str], *, keep_rows: bool) -> int:
-    """The position after the last data row, which leaves out any notes beneath."""
-    positions, end = filled[1:][-_EDGE_ROWS:], len(blank)
-    if not positions.size or grid.table.num_columns == 1:
-        return end
-    first_line = ""
-    for position, row in zip(positions[::-1].tolist(), _rows_at(grid.table, positions)[::-1], strict=True):
-        text, uneven, alone = _first(row), position in grid.field_counts, _size(row) == 1
-        marked, set_off = bool(_NOTE.match(text)), blank[position - 1]
-        if not (alone or uneven or (marked and set_off)):
-            break
-        prose = bool(re.search(r"[^\W\d]\S*\s+\S", text))
-        if marked or (prose and ((uneven and (alone or set_off)) or (set_off and not keep_rows))):
-            end, first_line = position, text
-    if first_line:
-        notes.append(f"The text below the table, from row {end + 1} ({quote(first_line)}), was skipped.")
-        return int(filled[filled < end][-1]) + 1
-    return end
-
-
 def _require_even(grid: Grid, rows: Integers) -> None:
     uneven = np.intersect1d(rows, list(grid.field_counts)) if grid.field_counts else rows[:0]
     if uneven.size:
@@ -198,7 +99,7 @@ def _uneven(grid: Grid, position: int) -> DataError:
 
 
 def _header_names(grid: Grid, position: int, body: pa.Table) -> Row:
-    names = _rows_at(grid.table, np.array([position]))[0]
+    names = rows_at(grid.table, np.array([position]))[0]
     count = grid.field_counts.get(position, len(names))
     if count <= len(names) and all(_is_blank(body.column(i)).all() for i in range(count, len(names))):
         return names
@@ -206,11 +107,20 @@ def _header_names(grid: Grid, position: int, body: pa.Table) -> Row:
     labels = body.column(0)
     if count == len(names) - 1 and pc.count_distinct(labels).as_py() == len(body):
         split_numbers = (
-            grid.delimiter == "," and not _counts_rows(labels) and _NUMBER.fullmatch(str(labels[0]))
+            grid.delimiter == "," and not _counts_rows(labels) and NUMBER.fullmatch(str(labels[0]))
         )
         if not split_numbers and (count > 1 or grid.delimiter != ","):
             return ["", *names[:-1]]
     raise _uneven(grid, position)
+
+
+def _repeats_header(body: pa.Table, names: Row) -> Mask:
+    """Files joined end to end keep each one's header."""
+    same = np.full(len(body), sum(map(bool, names)) > 1 and not all(map(NUMBER.fullmatch, names)))
+    for position, name in enumerate(names):
+        if name and same.any():
+            same &= mask(pc.equal(body.column(position), name))
+    return same
 
 
 def _counts_rows(column: pa.ChunkedArray) -> bool:

@@ -16,7 +16,7 @@ ERROR_CELLS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPI
 _MISSING_AMONG_WORDS = ("N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "\\N", "n.a.")
 _SYMBOLS = ("-", "--", "---", "–", "—", ".", "..", "...", "?")
 _MISSING_WORDS = ("none", "nil", "missing", "unknown", *map(str.lower, ERROR_CELLS))
-_MISSING_AMONG_VALUES = (
+MISSING_AMONG_VALUES = (
     "na",
     "n.a",
     "n/d",
@@ -46,7 +46,7 @@ class Levels:
         text, codes = pc.utf8_trim_whitespace(encoded.dictionary), encoded.indices.to_numpy()
         blank = among(text, ["", *missing])
         absent, short = blank.copy(), pc.binary_length(text).to_numpy() <= 8
-        absent[short] |= among(pc.ascii_lower(text.filter(short)), _MISSING_AMONG_VALUES)
+        absent[short] |= among(pc.ascii_lower(text.filter(short)), MISSING_AMONG_VALUES)
         return cls(name, text, codes, np.bincount(codes, minlength=len(text)), blank, absent)
 
     def present(self) -> pa.Array:
@@ -59,7 +59,7 @@ class Levels:
         return worded
 
     def missing_among_words(self, *, trained: bool) -> Mask:
-        """The missing values if this is a column of categories. `trained` says that a model's levels judge."""
+        """The missing values if these are categories. With `trained`, they are new rows for a model."""
         if not (self.absent & ~self.blank).any():
             return self.blank
         missing = self.blank | among(self.text, _MISSING_AMONG_WORDS + ERROR_CELLS)

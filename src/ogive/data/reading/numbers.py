@@ -21,7 +21,9 @@ _BATCH_CELLS = 2**18
 
 
 def _pattern(mark: str, group: str) -> str:
-    whole = rf"\d+|[1-9]\d{{0,2}}(?:(?:[{group}]\d{{3}})+|(?:[ '’]\d{{3}})+)|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"
+    thousands = rf"[1-9]\d{{0,2}}(?:(?:[{group}]\d{{3}})+|(?:[ '’]\d{{3}})+)"
+    lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if group == "," else ""
+    whole = rf"\d+|{thousands}{lakhs}"
     return rf"[-+]?(?:(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+){_POWER}|(?i:inf|infinity))"
 
 
@@ -37,7 +39,9 @@ class Numerals:
     def scan(cls, text: pa.Array) -> "Numerals":
         bare, percent = text, np.zeros(len(text), bool)
         if not matches(text, r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?").all():
-            percent = matches(text, r".*\d\pZ?%\)?")
+            if (full_width := matches(text, ".*[０-９].*")).any():
+                bare = pc.if_else(pa.array(full_width), pc.utf8_normalize(text, "NFKC"), text)
+            percent = matches(bare, r".*\d\pZ?%\)?")
             for pattern, replacement in (
                 (r"\pZ", " "),
                 (r"[−–]", "-"),
@@ -72,13 +76,19 @@ class Numerals:
         return _floats(shifted) / np.where(self.percent & ~simple, 100, 1)
 
 
-def are_codes(text: pa.Array, values: Floats) -> bool:
-    """Whether reading these as numbers would lose a leading zero or the last digits of an integer."""
-    numeric = ~np.isnan(values)
-    if (_zero_padded(text) & numeric).any():
+def are_codes(text: pa.Array) -> bool:
+    """Whether converting these numerals would lose a leading zero or the last digits of an integer."""
+    if _zero_padded(text).any():
         return True
-    large = np.abs(values) >= EXACT_INTEGERS
-    return bool(large.any() and matches(text, r"[-+]?\d+")[numeric].all())
+    long = text.filter(pc.greater(pc.binary_length(text), 15))
+    if not len(long) or not matches(text, r"[-+]?\d+").all():
+        return False
+    return bool((np.abs(_floats(long)) >= EXACT_INTEGERS).any())
+
+
+def currencies(text: pa.Array) -> list[str]:
+    found = pc.struct_field(pc.extract_regex(text, f"(?P<sign>{_CURRENCY})"), "sign")
+    return sorted(pc.unique(found).drop_null().to_pylist())
 
 
 def plain_numbers(columns: Sequence[pa.ChunkedArray], *, trust_point: bool) -> tuple[dict[int, Floats], bool]:
@@ -91,7 +101,7 @@ def plain_numbers(columns: Sequence[pa.ChunkedArray], *, trust_point: bool) -> t
     head = stacked(column.slice(0, _SCREENED_ROWS) for column in columns)
     plausible = matches(head, "|".join((_PLAIN, *_COMMON_GAPS))) | mask(pc.is_null(head))
     candidates = np.flatnonzero(plausible.reshape(len(columns), -1).all(axis=1)).tolist()
-    proved = matches(head, _PROVES_POINT).reshape(len(columns), -1).any(axis=1)
+    proved = np.asarray(matches(head, _PROVES_POINT).reshape(len(columns), -1).any(axis=1))
 
     def convert(batch: list[int]) -> dict[int, Floats]:
         text = stacked(columns[i] for i in batch)
@@ -102,8 +112,8 @@ def plain_numbers(columns: Sequence[pa.ChunkedArray], *, trust_point: bool) -> t
         doubtful = _zero_padded(text) | (np.abs(values) >= EXACT_INTEGERS)
         if not trust_point and not proved[batch].all():
             doubtful |= mask(pc.match_substring(text, ".")) & np.repeat(~proved[batch], len(columns[0]))
-        rows, refused = values.reshape(len(batch), -1), doubtful.reshape(len(batch), -1).any(axis=1)
-        return {i: row for i, row, out in zip(batch, rows, refused, strict=True) if not out}
+        rows, doubts = values.reshape(len(batch), -1), doubtful.reshape(len(batch), -1)
+        return {i: row for i, row, doubt in zip(batch, rows, doubts, strict=True) if not doubt.any()}
 
     size = max(1, _BATCH_CELLS // len(columns[0]))
     batches = [candidates[start : start + size] for start in range(0, len(candidates), size)]

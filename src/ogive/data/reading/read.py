@@ -90,7 +90,7 @@ def read_file(
     require_kinds(kinds)
     notes: list[str] = []
     try:
-        cells, rows, delimiter = _read_cells(path, options, notes, keep_rows=kinds is not None)
+        cells, rows, delimiter = _read_cells(path, options, kinds, notes)
         if not cells.num_columns:
             raise DataError("It holds no columns. Check that it is the right file.")
         typist = Typist(options=options, rows=rows, delimiter=delimiter, kinds=kinds, notes=notes)
@@ -99,7 +99,11 @@ def read_file(
         raise DataError(f"Cannot read {os.fspath(path)!r}. {error}") from error.__cause__
     # Copying gathers the columns into blocks, without which pandas is slow on a wide frame.
     frame = pd.DataFrame(columns, copy=len(columns) > 100)
-    types = [f"{name}: {_TYPE_WORDS.get(values.dtype.kind, 'text')}" for name, values in columns.items()]
+    manners = {name: f" ({manner})" for name, manner in typist.manners.items()}
+    types = [
+        f"{name}: {_TYPE_WORDS.get(values.dtype.kind, 'text')}{manners.get(name, '')}"
+        for name, values in columns.items()
+    ]
     frame.attrs["decisions"] = "\n".join(types + notes)
     return Reading(frame, tuple(notes), cells)
 
@@ -124,10 +128,11 @@ def type_frame(frame: pd.DataFrame, kinds: Mapping[str, str] | None = None) -> R
 
 
 def _read_cells(
-    path: str | os.PathLike[str], options: ReadOptions, notes: list[str], *, keep_rows: bool
+    path: str | os.PathLike[str], options: ReadOptions, kinds: Mapping[str, str] | None, notes: list[str]
 ) -> tuple[pa.Table, Integers, str | None]:
     """The named cells, each row's number, and the delimiter if there is one. Contents outrank the suffix."""
     data, suffix = source.load(path)
+    keep_rows = kinds is not None
     if suffix == ".parquet" or (data.startswith(b"PAR1") and data.endswith(b"PAR1")):
         options.refuse(("sheet", "encoding", "delimiter", "header"), "Parquet")
         return _numbered(records.read_parquet(data), notes)
@@ -143,7 +148,7 @@ def _read_cells(
             options.refuse(("delimiter", "header"), "JSON")
             return _numbered(records.read_json(data, options.decimal), notes)
         grid = delimited.read_grid(data, options, keep_rows=keep_rows)
-    table, rows = layout.find_table(grid, options, notes, keep_rows=keep_rows)
+    table, rows = layout.find_table(grid, options, kinds, notes)
     size = len(table) if keep_rows else totals.count_data_rows(table, rows, options, grid.delimiter, notes)
     return table.slice(0, size), rows[:size], grid.delimiter
 
@@ -163,8 +168,13 @@ def _holds_text(dtype: Any) -> bool:
 
 
 def _to_arrow(column: "pd.Series[Any]") -> pa.ChunkedArray:
-    if column.dtype != object or pd.api.types.infer_dtype(column) == "string":
-        text = pa.array(column, from_pandas=True)
-    else:  # Arrow would coerce mixed objects, or refuse them.
-        text = text_array(column.where(column.notna(), None))
+    try:
+        if column.dtype != object or pd.api.types.infer_dtype(column) == "string":
+            text = pa.array(column, from_pandas=True)
+        else:  # Arrow would coerce mixed objects, or refuse them.
+            text = text_array(column.where(column.notna(), None))
+    except UnicodeError as error:
+        raise DataError(
+            f"Column {column.name!r} holds broken text ({error}). Read its file again in the right encoding."
+        ) from error
     return as_text(text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text]))

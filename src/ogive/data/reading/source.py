@@ -26,7 +26,7 @@ _OPENERS: dict[str, Callable[[io.BytesIO], Any]] = {
     ".xz": lzma.open,
     ".zst": lambda stream: pa.CompressedInputStream(stream, "zstd"),
 }
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 def load(path: str | os.PathLike[str]) -> tuple[bytes, str]:
@@ -65,13 +65,15 @@ def require_within_cap(size: int) -> None:
 def to_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
     """The same text in UTF-8, without a byte-order mark."""
     codec = codecs.lookup(encoding or _detect_encoding(data)).name
-    if encoding is None and not codec.startswith("utf"):
+    if codec in ("ascii", "utf-8", "cp1252") and data.isascii():
+        codec = ""  # Already UTF-8.
+    elif encoding is None and not codec.startswith("utf"):
         notes.append(
             f"The file is not Unicode and was read as {codec}; if letters look wrong, "
             f"name its encoding, as in {option('encoding', 'cp1250')}."
         )
     try:
-        if not (codec == "utf-8" and data.isascii()):
+        if codec:
             data = data.decode(codec).removeprefix("\ufeff").encode()
     except UnicodeError as error:
         raise DataError(

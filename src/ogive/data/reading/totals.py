@@ -15,7 +15,8 @@ from .columns import Typist
 from .options import ReadOptions, quote
 
 _LABEL = re.compile(
-    r"(?i)(?:(?:grand |overall )?total[se]?\b.{0,20}|sum|summe|gesamt|insgesamt|totaal|all|overall|mean|average):?"
+    r"(?i)(?:(?:grand |overall )?total[se]?\b.{0,20}"
+    r"|sum|summe|gesamt|insgesamt|totaal|overall|mean|average):?"
 )
 _CHECKED_COLUMNS = 20
 
@@ -31,13 +32,11 @@ def count_data_rows(
         end = len(table) - size
         if _sums_up(table.slice(0, end + 1), Typist(options=options, rows=rows, delimiter=delimiter)):
             for row, label in zip(rows[end:], labels[size - 1 :: -1], strict=True):
-                notes.append(
-                    f"Row {row} ({quote(label)}) totals or averages the rows above it, and was left out."
-                )
+                notes.append(f"Row {row} ({quote(label)}) sums up the rows above it, and was left out.")
             return end
     if labels and "total" in labels[0].lower():
         notes.append(
-            f"Row {rows[-1]} ({quote(labels[0])}) looks like a totals row but is not the sum of the rows above "
+            f"Row {rows[-1]} ({quote(labels[0])}) looks like a total but is not the sum of the rows above "
             "it, so it was kept; delete it if it is no observation."
         )
     return len(table)
@@ -64,4 +63,4 @@ def _sums_up(table: pa.Table, typist: Typist) -> bool:
             if values.dtype.kind in "if" and (above := values[:-1][np.isfinite(values[:-1])]).size:
                 # Totals are often of unrounded figures.
                 agreed.append(np.isclose(values[-1], [above.sum(), above.mean()], rtol=0.005, atol=0).any())
-    return bool(agreed) and 2 * sum(agreed) >= len(agreed)
+    return bool(agreed and 2 * sum(agreed) >= len(agreed))
