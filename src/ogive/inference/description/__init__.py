@@ -1,0 +1,1 @@
+"""What a table holds: each column, the links between columns, and rescalings."""

@@ -1,0 +1,1 @@
+"""Tests of hypotheses, each with its estimate, interval, checks and working."""

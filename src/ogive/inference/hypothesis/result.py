@@ -1,0 +1,255 @@
+"""What every test shares: the question put to it, its figures, and the sentences that weigh the evidence."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from ogive.core.blocks import Block, Facts
+from ogive.core.errors import ModelError, require_choice, require_number
+from ogive.core.result import Result
+from ogive.core.wording import alike, compact, count, number, p_phrase, unit_suffix
+
+Interval = tuple[float, float]
+ALTERNATIVES = ("two-sided", "less", "greater")
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """The options that every test takes, checked."""
+
+    alternative: str = "two-sided"
+    level: float = 0.95
+    alpha: float | None = None
+    units: str | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("alternative", self.alternative, ALTERNATIVES)
+        object.__setattr__(self, "level", require_number("level", self.level, high=1, strict=True))
+        if self.alpha is not None:
+            object.__setattr__(self, "alpha", require_number("alpha", self.alpha, high=1, strict=True))
+        if not isinstance(self.units, str | None):
+            raise ModelError(f'units={self.units!r} cannot be used. Give text, such as "kg".')
+
+    @property
+    def tail(self) -> float:
+        """The probability left beyond each finite end of the interval."""
+        return (1 - self.level) / self.pick(2, 1, 1)
+
+    @property
+    def interval_name(self) -> str:
+        return f"{100 * self.level:.10g}% interval"
+
+    def pick(self, two_sided: Any, less: Any, greater: Any) -> Any:
+        """Whichever of the three goes with the alternative."""
+        return (two_sided, less, greater)[ALTERNATIVES.index(self.alternative)]
+
+    def p_from(self, below: float, above: float) -> float:
+        """The p-value, from the chances of a statistic at most, and at least, the one seen."""
+        return min(1.0, float(self.pick(2 * min(below, above), below, above)))
+
+    def bounds(self, lower: float, upper: float, whole: Interval = (-math.inf, math.inf)) -> Interval:
+        """The interval with these ends, each at `tail`. A one-sided one runs to the end of the `whole` range."""
+        return float(self.pick(lower, whole[0], lower)), float(self.pick(upper, upper, whole[1]))
+
+    def changed(self) -> dict[str, object]:
+        """The options that are not the defaults, to repeat in a remedy."""
+        fields = dataclasses.fields(self)
+        return {f.name: getattr(self, f.name) for f in fields if getattr(self, f.name) != f.default}
+
+    def worded(self, estimate: float, interval: Interval, *, flip: bool = False) -> tuple[str, str]:
+        """An estimate and its "95% interval 1.2 to 3.4", rounded alike. `flip` turns every sign."""
+        ends = self.pick(interval, interval[1:], interval[:1])
+        reach = max(abs(end - estimate) for end in ends) if len(ends) == 1 else (ends[1] - ends[0]) / 2
+        middle, *shown = (-estimate, *(-end for end in ends[::-1])) if flip else (estimate, *ends)
+        text, _, _, *limits = alike(middle, middle - reach, middle + reach, *shown)
+        if len(limits) == 2:
+            return text, f"{self.interval_name} {limits[0]} to {limits[1]}"
+        side = "at least" if (self.alternative == "greater") != flip else "at most"
+        return text, f"one-sided {self.interval_name}: {side} {limits[0]}"
+
+    def amount(self, estimate: float, interval: Interval) -> str:
+        """As in "20.1 mpg (95% interval 17.9 to 22.3)"."""
+        text, span = self.worded(estimate, interval)
+        return f"{text}{unit_suffix(self.units)} ({span})"
+
+    def gap(self, estimate: float, interval: Interval, first: str, second: str) -> str:
+        """As in "3.70 microns higher for OJ than for VC (95% interval -0.17 to 7.57)"."""
+        text, span = self.worded(estimate, interval, flip=estimate < 0)
+        if estimate == 0:
+            return (
+                f"about as high for {first} as for {second} (difference 0{unit_suffix(self.units)}, {span})"
+            )
+        way = "higher" if estimate > 0 else "lower"
+        return f"{text}{unit_suffix(self.units)} {way} for {first} than for {second} ({span})"
+
+
+@dataclass(frozen=True, slots=True)
+class Claims:
+    """A test's hypotheses in words, and the pieces of its evidence sentence.
+
+    The sentence reads "The evidence {sought} is weak: {supposing}, {outcome} would arise about 1 time in 16."
+    """
+
+    null: str  # "the two means are equal"
+    alternative: str  # "they differ"
+    sought: str  # "of a difference"
+    supposing: str  # "with equal means"
+    outcome: str  # "a gap this large"
+
+
+def grade(p: float) -> str:
+    return "strong" if p < 0.01 else "moderate" if p <= 0.05 else "weak"
+
+
+def how_often(p: float) -> str:
+    if p < 0.001:
+        return "less than 1 time in 1,000"
+    if p < 0.22:
+        return f"about 1 time in {float(f'{1 / p:.2g}' if p < 0.1 else round(1 / p)):,.0f}"
+    return f"about {round(10 * p)} times in 10" if p < 0.95 else "almost every time"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class HypothesisTest(Result):
+    """A test's answer. A figure that the method does not have, such as a z-test's `df`, is None.
+
+    A subclass is a dataclass with these same settings. It gives `_finding` and `_claims`, and `Result`'s
+    `method`, `n`, `plot`, `_run_checks` and `_steps`.
+    """
+
+    statistic_name: ClassVar[str] = "statistic"
+    effect_name: ClassVar[str] = "effect size"
+    # An effect size below the first is slight, and one from the second up is large.
+    effect_marks: ClassVar[tuple[float, float]] = (0.2, 0.8)
+
+    question: Question
+    estimate: float
+    statistic: float
+    p_value: float
+    interval: Interval
+    effect_size: float | None = None
+    std_error: float | None = None
+    df: float | None = None
+    null: float = 0.0  # The value of the estimated quantity under H0.
+
+    @property
+    def alternative(self) -> str:
+        return self.question.alternative
+
+    @property
+    def level(self) -> float:
+        return self.question.level
+
+    @property
+    def alpha(self) -> float | None:
+        return self.question.alpha
+
+    @property
+    def evidence(self) -> str:
+        """Against H0: "strong" below p = 0.01, "moderate" up to 0.05, else "weak"."""
+        return grade(self.p_value)
+
+    @property
+    def rejected(self) -> bool | None:
+        """Whether p is at most `alpha`; None if no `alpha` was given."""
+        return None if self.alpha is None else self.p_value <= self.alpha
+
+    @property
+    def conclusion(self) -> str:
+        claims = self._claims()
+        return " ".join(filter(None, (self._finding(), self._weighing(claims), self._advice(claims))))
+
+    def table(self) -> pd.DataFrame:
+        """One row with the test's figures."""
+        figures = {"estimate": self.estimate, "std_error": self.std_error, "statistic": self.statistic}
+        figures |= {"df": self.df, "p_value": self.p_value, "lower": self.interval[0]}
+        figures |= {"upper": self.interval[1], "effect_size": self.effect_size}
+        row = np.array([list(figures.values())], float)
+        return pd.DataFrame(
+            row, pd.Index([self.method], object, name="test"), pd.Index(list(figures), object)
+        )
+
+    @abstractmethod
+    def _finding(self) -> str:
+        """The first sentence: the estimate for the population, with its interval."""
+
+    @abstractmethod
+    def _claims(self) -> Claims: ...
+
+    @property
+    def _contrary(self) -> bool:
+        """Whether the estimate lies on the side that a one-sided alternative rules out."""
+        return bool(self.question.pick(False, self.estimate > self.null, self.estimate < self.null))
+
+    def _weighing(self, claims: Claims) -> str:
+        reason = f"{claims.supposing}, {claims.outcome} would arise {how_often(self.p_value)}"
+        if self._contrary and self.p_value >= 0.5:
+            reason = "the sample points the other way"
+        return f"The evidence {claims.sought} is {self.evidence}: {reason} ({p_phrase(self.p_value)})."
+
+    def _advice(self, claims: Claims) -> str:
+        """The third sentence: the decision, if one was asked for, and what the p-value does not say."""
+        size = math.nan if self.effect_size is None else abs(self.effect_size)
+        convinced = self.evidence != "weak" if self.rejected is None else self.rejected
+        caveat = ""
+        if any(check.status == "failed" for check in self.checks):
+            caveat = "a check failed, so do not rely on this p-value"
+        elif convinced and size < self.effect_marks[0]:
+            caveat = f"the effect is slight, though ({self.effect_name} = {number(size, 2)})"
+        elif not convinced and size >= self.effect_marks[1] and not self._contrary:
+            caveat = "the effect in this small sample is large, so more data would be worth collecting"
+        elif not convinced and (self.p_value > 0.1 or self.alpha is not None):
+            caveat = f"that does not show that {claims.null}"
+        if self.alpha is None:
+            return caveat and f"{caveat[0].upper()}{caveat[1:]}."
+        decision = f"At alpha = {self.alpha:g}, {'reject' if self.rejected else 'do not reject'} H0"
+        return f"{decision}; {caveat}." if caveat else f"{decision}."
+
+    def _statistic_line(self) -> str:
+        freedom = "" if self.df is None else f" on {compact(self.df, 3)} df"
+        return f"{self.statistic_name} = {number(self.statistic)}{freedom}"
+
+    def _exhibits(self) -> Sequence[Block]:
+        """What is shown of the data, above the hypotheses."""
+        return []
+
+    def _body(self) -> Sequence[Block]:
+        claims, line = self._claims(), self._statistic_line()
+        if self.effect_size is not None and self.effect_size != self.estimate:
+            line += f"; {self.effect_name} = {number(self.effect_size, 2)}"
+        return [*self._exhibits(), Facts([("H0", claims.null), ("HA", claims.alternative), ("", line)])]
+
+    def _why_apart(self) -> str:
+        """Why the interval and the p-value can disagree."""
+        return "they rest on different approximations"
+
+    def _remarks(self) -> list[str]:
+        said = []
+        if self.dropped:
+            were = "was" if self.dropped == 1 else "were"
+            said.append(f"{count(self.dropped, 'row')} {were} left out for missing values.")
+        covered = self.interval[0] <= self.null <= self.interval[1]
+        if covered == (self.p_value < 1 - self.level):
+            said.append(
+                f"The interval {'includes' if covered else 'excludes'} {compact(self.null)} although p is "
+                f"{'below' if covered else 'not below'} {1 - self.level:.6g}, because {self._why_apart()}."
+            )
+        return said
+
+    def _figures(self) -> dict[str, Any]:
+        names = "estimate std_error statistic df p_value effect_size interval null evidence rejected"
+        claims = self._claims()
+        hypotheses = {"h0": claims.null, "ha": claims.alternative}
+        return (
+            {name: getattr(self, name) for name in names.split()}
+            | dataclasses.asdict(self.question)
+            | hypotheses
+        )
