@@ -96,6 +96,13 @@ def test_spellings_merge_and_the_cells_keep_theirs(reading):
     assert result.cells["x"].to_pylist() == cells
 
 
+def test_one_unit_is_dropped_but_several_are_not(reading):
+    result = reading(table(["39.1 mm", "40mm", "7"]))
+    assert result.frame["x"].tolist() == [39.1, 40, 7]
+    assert "unit 'mm'" in result.notes[0]
+    assert reading(table(["5 kg", "700 g"])).frame["x"].tolist() == ["5 kg", "700 g"]
+
+
 def test_mixed_currencies_are_reported(reading):
     assert "mixes $, €" in reading(table(["$5", "6 €"])).notes[0]
 

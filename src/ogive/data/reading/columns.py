@@ -135,6 +135,8 @@ class Typist:
         signs = [] if scan.bare.equals(levels.present()) else currencies(text)
         if len(signs) > 1:
             self.notes.append(f"Column {levels.name!r} mixes {listing(signs)}, which were not converted.")
+        if scan.unit:
+            self.notes.append(f"Column {levels.name!r} was read as numbers, without the unit {scan.unit!r}.")
         manner = ["decimal comma"] * (mark == ",") + ["5% as 0.05"] * bool(scan.percent.any()) + signs
         if manner:
             self.manners[levels.name] = ", ".join(manner)

@@ -46,9 +46,8 @@ def find_table(
         return body.rename_columns([f"column_{i + 1}" for i in range(body.num_columns)]), rows + 1
     names = _header_names(grid, header, body)
     if (again := _repeats_header(body, names)).any():
-        notes.append(
-            f"The header is repeated in row {listing([str(row + 1) for row in rows[again]])}, which was skipped."
-        )
+        repeats = listing([str(row + 1) for row in rows[again]])
+        notes.append(f"The header is repeated in row {repeats}, which was skipped.")
         body, rows = body.filter(~again), rows[~again]
     return _named(body, names, notes, keep_rows=keep_rows), rows + 1
 

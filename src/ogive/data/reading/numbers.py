@@ -12,6 +12,7 @@ from .cells import Floats, Mask, mask, matches, stacked
 
 EXACT_INTEGERS = 2.0**53
 _CURRENCY = r"(?:(?:US|R|A|C|NZ|HK)?\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł)"
+_UNIT = r"(?P<unit> ?(?:[mck]m|[mkµ]g|m[lL]|lbs?|oz|ft|ms|min|°[CF]|kWh?|mmHg)| (?:[gmlLsh]|in|years|days))"
 _POWER = r"(?:[eE][-+]?\d+)?"
 _PLAIN = rf"[-+]?(?:\d+\.?\d*|\.\d+){_POWER}"
 _PROVES_POINT = rf"[-+]?(?:\d*\.(?:\d{{1,2}}|\d{{4,}})|(?:0|\d{{4,}})?\.\d+){_POWER}"
@@ -34,10 +35,11 @@ class Numerals:
     bare: pa.Array
     percent: Mask
     valid: dict[str, Mask]
+    unit: str | None
 
     @classmethod
     def scan(cls, text: pa.Array) -> "Numerals":
-        bare, percent = text, np.zeros(len(text), bool)
+        bare, percent, unit = text, np.zeros(len(text), bool), None
         if not matches(text, r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?").all():
             if (full_width := matches(text, ".*[０-９].*")).any():
                 bare = pc.if_else(pa.array(full_width), pc.utf8_normalize(text, "NFKC"), text)
@@ -50,8 +52,9 @@ class Numerals:
                 (r"^\((\d.*|\..*)\)$|^(\d[\d.,]*)-$", r"-\1\2"),
             ):
                 bare = pc.replace_substring_regex(bare, pattern, replacement)
+            bare, unit = _without_unit(bare)
         valid = {".": matches(bare, _pattern(".", ",")), ",": matches(bare, _pattern(",", "."))}
-        return cls(bare, percent, valid)
+        return cls(bare, percent, valid, unit)
 
     def proved_marks(self) -> set[str]:
         """The decimal marks without which some text is no number."""
@@ -74,6 +77,15 @@ class Numerals:
         simple = self.percent & matches(digits, r"[-+\d.]+")
         shifted = pc.if_else(pa.array(simple), pc.replace_substring_regex(digits, "^(.+)$", r"\1e-2"), digits)
         return _floats(shifted) / np.where(self.percent & ~simple, 100, 1)
+
+
+def _without_unit(text: pa.Array) -> tuple[pa.Array, str | None]:
+    """Numbers in one unit are comparable without it. Those in several are not, and keep theirs."""
+    found = pc.struct_field(pc.extract_regex(text, rf"^[-+\d., ]*\d{_UNIT}$"), "unit")
+    units = {unit.strip() for unit in pc.unique(found).drop_null().to_pylist()}
+    if len(units) != 1:
+        return text, None
+    return pc.replace_substring_regex(text, rf"(\d){_UNIT}$", r"\1"), units.pop()
 
 
 def are_codes(text: pa.Array) -> bool:
