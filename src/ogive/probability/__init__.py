@@ -1,0 +1,1 @@
+"""Distributions, joint tables and the algebra of random variables."""

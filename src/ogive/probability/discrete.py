@@ -1,0 +1,288 @@
+"""The discrete families."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ogive.core.arrays import EPSILON, Floats
+from ogive.core.errors import ModelError, require_count, require_number
+from ogive.core.working import Step
+from ogive.probability import display
+from ogive.probability import special as logs
+from ogive.probability.distribution import Distribution, Shape
+from ogive.probability.inversion import Tails
+from ogive.probability.statement import positive, real, shown
+
+# Whole numbers up to this are exact as floats.
+LARGEST = 2**53
+TOTAL_TOLERANCE = 1e-8
+
+
+class Counting(Distribution):
+    """A family on consecutive whole numbers."""
+
+    is_discrete = True
+
+    def snapped(self, x: Floats) -> Floats:
+        nearest = np.rint(x)
+        return np.where(np.abs(x - nearest) <= 1e-12 + 8 * EPSILON * np.abs(x), nearest, x)
+
+    def _quantile(self, tails: Tails) -> Floats:
+        # Cantelli's inequality brackets the answer, which shortens the search.
+        odds = np.exp((tails.log_below - tails.log_above) / 2)
+        least, most = self.support[0], min(self.support[1], LARGEST)
+        low = np.fmin(np.fmax(np.floor(self.mean - self.sd / odds) - 1, least), most)
+        high = np.fmax(np.fmin(np.ceil(self.mean + self.sd * odds) + 1, most), least)
+        return self._search(tails, low, high, whole=True)
+
+
+def _if_whole(x: Floats, log_probability: Floats) -> Floats:
+    return np.where(x == np.floor(x), log_probability, -np.inf)
+
+
+class Binomial(Counting):
+    """The number of successes in `n` independent trials, each with probability `p`."""
+
+    formulas = ("choose(n, x) * p^x * (1 - p)^(n - x)", "n * p", "n * p * (1 - p)")
+    meaning = "It counts the successes in n independent trials."
+
+    def __init__(self, n: int, p: float) -> None:
+        self._trials = n = require_count("n", n, least=0, most=LARGEST)
+        self.p = p = require_number("p", p, high=1)
+        self._define({"n": n, "p": p}, n * p, n * p * (1 - p), (n if p == 1 else 0, n if p else 0))
+
+    @property
+    def n(self) -> int:
+        """The number of trials."""
+        return self._trials
+
+    def draw(self, generator: np.random.Generator, shape: Shape) -> Floats:
+        return generator.binomial(self.n, self.p, shape).astype(float)
+
+    def _logpdf(self, x: Floats) -> Floats:
+        return _if_whole(x, logs.log_binomial(x, self.n - x, self.p, 1 - self.p))
+
+    def _cdf(self, x: Floats) -> Floats:
+        return special.betaincc(np.floor(x) + 1, self.n - np.floor(x), self.p)
+
+    def _sf(self, x: Floats) -> Floats:
+        return special.betainc(np.floor(x) + 1, self.n - np.floor(x), self.p)
+
+    def _far_logcdf(self, x: Floats) -> Floats:
+        return logs.log_beta_below(self.n - np.floor(x), np.floor(x) + 1, 1 - self.p, self.p)
+
+    def _far_logsf(self, x: Floats) -> Floats:
+        return logs.log_beta_below(np.floor(x) + 1, self.n - np.floor(x), self.p, 1 - self.p)
+
+
+class Bernoulli(Binomial):
+    """1 with probability `p`, and otherwise 0."""
+
+    formulas = ("p^x * (1 - p)^(1 - x)", "p", "p * (1 - p)")
+    meaning = "p is the probability of a 1."
+
+    def __init__(self, p: float) -> None:
+        super().__init__(1, p)
+        self.parameters = {"p": self.p}
+
+    def draw(self, generator: np.random.Generator, shape: Shape) -> Floats:
+        return (generator.random(shape) < self.p).astype(float)
+
+    def _pdf(self, x: Floats) -> Floats:
+        return (x == 1) * self.p + (x == 0) * (1 - self.p)  # type: ignore[no-any-return]
+
+
+class Poisson(Counting):
+    """The count of independent events, of which `rate` are expected."""
+
+    formulas = ("rate^x * exp(-rate) / factorial(x)", "rate", "rate")
+    meaning = "The rate is the expected count."
+
+    def __init__(self, rate: float) -> None:
+        self.rate = rate = require_number("rate", rate, high=1e15)
+        self._define({"rate": rate}, rate, rate, (0, math.inf if rate else 0))
+
+    def draw(self, generator: np.random.Generator, shape: Shape) -> Floats:
+        return generator.poisson(self.rate, shape).astype(float)
+
+    def _logpdf(self, x: Floats) -> Floats:
+        return _if_whole(x, logs.log_poisson(x, self.rate))
+
+    def _cdf(self, x: Floats) -> Floats:
+        return special.gammaincc(np.floor(x) + 1, self.rate)
+
+    def _sf(self, x: Floats) -> Floats:
+        return special.gammainc(np.floor(x) + 1, self.rate)
+
+    def _far_logcdf(self, x: Floats) -> Floats:
+        return logs.log_gamma_above(np.floor(x) + 1, self.rate)
+
+    def _far_logsf(self, x: Floats) -> Floats:
+        return logs.log_gamma_below(np.floor(x) + 1, self.rate)
+
+
+class NegativeBinomial(Counting):
+    """The failures before success number `size`, by the chance `p` of a success or by the `mean`."""
+
+    formulas = ("choose(x + size - 1, x) * p^size * (1 - p)^x", "size * (1 - p) / p", "size * (1 - p) / p^2")
+    meaning = "It counts the failures, not the trials, before success number size."
+
+    def __init__(self, size: float, p: float | None = None, *, mean: float | None = None) -> None:
+        self.size = size = positive("size", size)
+        if (p is None) == (mean is None):
+            raise ModelError(
+                "A NegativeBinomial needs a size and one more parameter. Give either p= or mean=."
+            )
+        if mean is None:
+            self.p = require_number("p", positive("p", p), high=1)
+            self._q, mean = 1 - self.p, size * (1 - self.p) / self.p
+        else:
+            mean = require_number("mean", mean)
+            self.p, self._q = size / (size + mean), mean / (size + mean)
+        if mean > 1e15 or self.p < 1e-15:
+            raise ModelError(
+                "Counts this large cannot be held exactly. Use a Gamma distribution in their place."
+            )
+        self._define({"size": size, "p": self.p}, mean, mean / self.p, (0, math.inf if mean else 0))
+
+    def draw(self, generator: np.random.Generator, shape: Shape) -> Floats:
+        return generator.poisson(generator.gamma(self.size, self.mean / self.size, shape)).astype(float)
+
+    def _logpdf(self, x: Floats) -> Floats:
+        return _if_whole(x, logs.log_binomial(self.size, x, self.p, self._q) - np.log1p(x / self.size))
+
+    def _cdf(self, x: Floats) -> Floats:
+        return logs.beta_below(self.size, np.floor(x) + 1, self.p, self._q)
+
+    def _sf(self, x: Floats) -> Floats:
+        return logs.beta_below(np.floor(x) + 1, self.size, self._q, self.p)
+
+    def _far_logcdf(self, x: Floats) -> Floats:
+        return logs.log_beta_below(self.size, np.floor(x) + 1, self.p, self._q)
+
+    def _far_logsf(self, x: Floats) -> Floats:
+        return logs.log_beta_below(np.floor(x) + 1, self.size, self._q, self.p)
+
+
+class Geometric(NegativeBinomial):
+    """The failures before the first success, from 0. Add 1 to count the trials."""
+
+    formulas = ("p * (1 - p)^x", "(1 - p) / p", "(1 - p) / p^2")
+    meaning = "It counts the failures, not the trials, before the first success."
+
+    def __init__(self, p: float) -> None:
+        super().__init__(1.0, positive("p", p))
+        self.parameters = {"p": self.p}
+
+
+class DiscreteUniform(Counting):
+    """Each of 1, 2, ..., `k` with the same probability: a die with k sides."""
+
+    formulas = ("1 / k", "(k + 1) / 2", "(k^2 - 1) / 12")
+
+    def __init__(self, k: int) -> None:
+        self.k = k = require_count("k", k, most=LARGEST)
+        self._define({"k": k}, (k + 1) / 2, (k * k - 1) / 12, (1, k))
+
+    def draw(self, generator: np.random.Generator, shape: Shape) -> Floats:
+        return generator.integers(1, self.k + 1, shape).astype(float)
+
+    def _pdf(self, x: Floats) -> Floats:
+        return np.where(x == np.floor(x), 1 / self.k, 0.0)
+
+    def _logpdf(self, x: Floats) -> Floats:
+        return np.log(self._pdf(x))
+
+    def _cdf(self, x: Floats) -> Floats:
+        return np.floor(x) / self.k
+
+    def _sf(self, x: Floats) -> Floats:
+        return (self.k - np.floor(x)) / self.k
+
+
+class Discrete(Distribution):
+    """Any finite set of numbers, each with its probability: `Discrete({0: 0.2, 1: 0.5, 5: 0.3})`."""
+
+    is_discrete = True
+
+    def __init__(self, probabilities: Mapping[float, float]) -> None:
+        if not isinstance(probabilities, Mapping | pd.Series) or not len(probabilities):
+            raise ModelError("Discrete needs values and probabilities. Give them as in {0: 0.2, 1: 0.8}.")
+        pairs = [(real("value", v), require_number(f"P({v})", p, high=1)) for v, p in probabilities.items()]
+        values, chances = np.array(pairs).T
+        if abs((total := math.fsum(chances)) - 1) > TOTAL_TOLERANCE:
+            raise ModelError(f"The probabilities add up to {total:.10g}, not 1. Divide each by that total.")
+        self._hold(*merged(values, chances / total))
+
+    @classmethod
+    def of(cls, values: Floats, probabilities: Floats) -> "Discrete":
+        """From arrays that are known to be sound. Values may repeat."""
+        made: Discrete = cls.__new__(cls)
+        made._hold(*merged(values, probabilities))
+        return made
+
+    def _hold(self, values: Floats, probabilities: Floats) -> None:
+        self.values, self.probabilities = values, probabilities
+        self._below = np.minimum(np.cumsum(probabilities), 1)
+        self._above = np.minimum(np.append(np.cumsum(probabilities[:0:-1])[::-1], 0), 1)
+        with np.errstate(over="ignore"):
+            mean = math.fsum(values * probabilities) if len(values) > 1 else values[0]
+            variance = float(np.sum((values - mean) ** 2 * probabilities))
+        self._define(
+            dict(zip(values.tolist(), probabilities.tolist(), strict=True)), mean, variance, values[[0, -1]]
+        )
+
+    @property
+    def label(self) -> str:
+        pairs = [f"{shown(v)}: {shown(p)}" for v, p in zip(self.values[:6], self.probabilities, strict=False)]
+        return f"Discrete({{{', '.join(pairs)}{', ...' * (len(self.values) > 6)}}})"
+
+    def draw(self, generator: np.random.Generator, shape: Shape) -> Floats:
+        return self.values[np.searchsorted(self._below[:-1], generator.random(shape), side="right")]
+
+    def snapped(self, x: Floats) -> Floats:
+        nearest = self.values[np.searchsorted(self.values[:-1] / 2 + self.values[1:] / 2, x)]
+        return np.where(np.abs(x - nearest) <= _rounding(nearest), nearest, x)
+
+    def _position(self, x: Floats) -> np.ndarray:
+        return np.searchsorted(self.values, x, side="right") - 1
+
+    def _pdf(self, x: Floats) -> Floats:
+        at = self._position(x)
+        return np.where(self.values[at] == x, self.probabilities[at], 0.0)
+
+    def _logpdf(self, x: Floats) -> Floats:
+        return np.log(self._pdf(x))
+
+    def _cdf(self, x: Floats) -> Floats:
+        return self._below[self._position(x)]
+
+    def _sf(self, x: Floats) -> Floats:
+        return self._above[self._position(x)]
+
+    def _quantile(self, tails: Tails) -> Floats:
+        give = 1e-13 * tails.smaller + 4 * tails.slack
+        from_below = np.searchsorted(self._below[:-1], tails.below - give)
+        return self.values[
+            np.where(tails.is_low, from_below, np.searchsorted(-self._above, -tails.above - give))
+        ]
+
+    def _steps(self) -> list[Step]:
+        return list(self.origin.steps(self)) if self.origin else display.listed_steps(self)
+
+
+def _rounding(values: Floats) -> Floats:
+    return 16 * EPSILON * np.abs(values)
+
+
+def merged(values: Floats, probabilities: Floats) -> tuple[Floats, Floats]:
+    """The possible values in order, with those that differ only by rounding taken as one."""
+    order = np.argsort(values, kind="stable")
+    order = order[probabilities[order] > 0]
+    values = values[order]
+    exact = (values == np.rint(values)).all()
+    starts = np.flatnonzero(np.append(True, np.diff(values) > (0 if exact else _rounding(values[1:]))))
+    return values[starts], np.add.reduceat(probabilities[order], starts)

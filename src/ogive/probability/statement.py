@@ -1,0 +1,55 @@
+"""Results that follow from stated probabilities, and the checks of the numbers that state them."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ogive.core.arrays import Floats
+from ogive.core.blocks import Block, Title
+from ogive.core.errors import DataError, require_number
+from ogive.core.result import Result
+
+MOST_DRAWS = 500_000_000
+
+
+class Statement(Result):
+    """A result that need not rest on any rows."""
+
+    @property
+    def n(self) -> int:
+        return 0
+
+    def blocks(self) -> list[Block]:
+        title, *rest = super().blocks()
+        return [Title(title.text) if isinstance(title, Title) and not self._has_rows() else title, *rest]
+
+    def _has_rows(self) -> bool:
+        return False
+
+
+def real(name: str, value: Any) -> float:
+    return require_number(name, value, low=-math.inf)
+
+
+def positive(name: str, value: Any) -> float:
+    return require_number(name, value, strict=True)
+
+
+def as_floats(name: str, values: Any) -> Floats:
+    """A copy of a number, or of an array of numbers, as floats."""
+    try:
+        if values is None or isinstance(values, str | bytes) or np.iscomplexobj(values):
+            raise TypeError("not real numbers")
+        return np.array(values, float)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise DataError(
+            f"{name} must be a number or an array of numbers, with rows of one length."
+        ) from error
+
+
+def shown(amount: float) -> str:
+    """A parameter or a probability, with the digits that its user is likely to have typed."""
+    if not math.isfinite(amount):
+        return "undefined" if math.isnan(amount) else "infinite" if amount > 0 else "minus infinity"
+    return f"{amount + 0.0:.15g}" if 1e5 <= abs(amount) < 1e15 else f"{amount + 0.0:.6g}"
