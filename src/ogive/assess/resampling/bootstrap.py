@@ -1,0 +1,169 @@
+"""`og.bootstrap`: resample rows, a batch at a time, and recompute a statistic or refit a model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ogive.assess.resampling.intervals import METHODS, Spread, influences
+from ogive.assess.resampling.result import Bootstrap
+from ogive.assess.resampling.scheme import resample_keys
+from ogive.assess.resampling.subject import Subject, of_sample
+from ogive.core import pool
+from ogive.core.arrays import Floats, Indices, spans
+from ogive.core.errors import DataError, ModelError, require_choice, require_count
+from ogive.core.result import Result
+from ogive.core.seeds import stream
+from ogive.core.wording import listing
+from ogive.data.table import Data
+from ogive.inference.hypothesis.result import Question
+from ogive.inference.simulation.statistics import threads_for
+
+RESAMPLES, REFITS = 9999, 999
+MOST_RESAMPLES, MOST_REPLICATES = 10**7, 2 * 10**8
+# A batch holds this many counts, or else this many resamples that Python works through one by one.
+BATCH_CELLS, BATCH_ONE_BY_ONE = 2**19, 16
+FEWEST_BLOCKS, MOST_BLOCKS = 50, 500
+
+
+def bootstrap(
+    sample: Any,
+    statistic: str | Callable[..., Any] | None = None,
+    *,
+    resamples: int | None = None,
+    method: str = "bca",
+    level: float = 0.95,
+    exact: bool = False,
+    strata: Any = None,
+    group: Any = None,
+    paired: bool | None = None,
+    data: Data = None,
+    new: Data = None,
+    units: str | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Bootstrap:
+    """The standard error, bias and interval of any statistic, by resampling with replacement.
+
+    `sample` is a sample, two samples `(x, y)`, a table, a fitted model, or a column's name or "y ~ group"
+    with `data=`. `statistic` is "mean" (the default), "median", "sd", "variance", "ml_sd", "ml_variance", "q1",
+    "q3", "iqr", "correlation", or a function that returns one number or several. Of two samples, a named
+    statistic gives the first's minus the second's, or with `paired=True` the statistic of the differences.
+
+    A model is refitted on each resample. The result covers its coefficients and how often each term is
+    chosen; or its predictions for `new`; or `statistic(model)`; or, lacking all those, its out-of-bag scores.
+
+    `method` is "bca", "percentile" or "basic". `resamples` is 9,999, or 999 where each is a full refit.
+    `exact=True` weighs every possible resample of a tiny sample. `strata` keep their sizes, and the rows of
+    a `group` are drawn together; each is a column's name or a label for every row.
+    """
+    require_choice("method", method, tuple(METHODS))
+    require_choice("exact", exact, (False, True))
+    require_choice("paired", paired, (None, False, True))
+    require_count("seed", seed, least=0)
+    question, is_model = Question(level=level, units=units), isinstance(sample, Result)
+    if resamples is not None:
+        resamples = require_count("resamples", resamples, least=2, most=MOST_RESAMPLES)
+        if exact:
+            raise ModelError("exact=True uses every possible resample. Leave resamples= out.")
+    with np.errstate(all="ignore"):
+        subject = _subject(sample, statistic, data, new, strata, group, paired)
+    own_function = callable(statistic) and subject.target.one_by_one
+    resamples = resamples or (REFITS if is_model and subject.target.one_by_one else RESAMPLES)
+    with pool.using(threads_for(threads, calls_python=own_function)):
+        spreads, replicates, chances = _spreads(subject, None if exact else resamples, method, seed)
+    return Bootstrap(
+        subject=subject, spreads=spreads, drawn=replicates, chances=chances, asked=method, question=question
+    )
+
+
+def _subject(
+    sample: Any, statistic: Any, data: Data, new: Data, strata: Any, group: Any, paired: Any
+) -> Subject:
+    if not isinstance(sample, Result):
+        if new is not None:
+            raise ModelError("new= gives rows for a model to predict, but this is a sample. Leave it out.")
+        return of_sample(sample, "mean" if statistic is None else statistic, data, strata, group, paired)
+    from ogive.assess.resampling.refits import of_model
+    from ogive.models.model import Model
+
+    if not isinstance(sample, Model):
+        raise ModelError(
+            f"A {type(sample).__name__} cannot be refitted. Give a model, or a sample and a statistic."
+        )
+    if paired is not None:
+        raise ModelError(
+            "paired= is for two samples, not for a model. Use group= for rows that belong together."
+        )
+    return of_model(sample, statistic, data, new, strata, group)
+
+
+def _spreads(
+    subject: Subject, resamples: int | None, method: str, seed: int
+) -> tuple[tuple[Spread, ...], Floats, Floats | None]:
+    target = subject.target
+    if len(target.estimates) and not np.isfinite(target.estimates).any():
+        raise DataError(
+            f"The {listing(target.names, most=3)} is undefined or infinite on the sample itself. "
+            "Check the statistic, the missing values and the units."
+        )
+    replicates, chances = _replicates(subject, resamples, seed)
+    if np.isfinite(replicates[:, : len(target.names)]).sum(axis=0).max() < 2:
+        raise DataError(
+            f"The {listing(target.names, most=3)} could not be computed on the resamples, in which some rows "
+            "repeat and others are absent. Give more rows, or keep rare levels in with strata=."
+        )
+    left_out, strata = (
+        _jackknife(subject, len(replicates), seed) if method == "bca" and not target.rough else (None, None)
+    )
+    spreads = []
+    for k in range(len(target.names)):
+        values = replicates[:, k]
+        estimate = float(target.estimates[k] if len(target.estimates) else values[np.isfinite(values)].mean())
+        with np.errstate(all="ignore"):
+            pulls = (
+                None if left_out is None or strata is None else influences(left_out[:, k], estimate, strata)
+            )
+        spreads.append(Spread.of(estimate, values, chances, pulls, target.rough))
+    return tuple(spreads), replicates, chances
+
+
+def _replicates(subject: Subject, resamples: int | None, seed: int) -> tuple[Floats, Floats | None]:
+    """The target on each resample and, if those are all that there can be, each one's probability."""
+    scheme, target = subject.scheme, subject.target
+    if resamples is None:
+        every, chances = scheme.every_resample()
+        return _in_batches(subject, len(every), lambda batch: scheme.by_row(every[batch])), chances
+    if target.shortcut is not None and scheme.is_simple:
+        return target.shortcut(stream(seed, "bootstrap"), resamples)[:, None], None
+    keys = resample_keys(seed, "bootstrap", resamples)
+    return _in_batches(subject, resamples, lambda batch: scheme.draw(keys[batch])), None
+
+
+def _jackknife(subject: Subject, resamples: int, seed: int) -> tuple[Floats, Indices]:
+    """The target without each block of units, and each block's stratum."""
+    scheme = subject.scheme
+    block, strata = scheme.jackknife_blocks(min(max(resamples // 10, FEWEST_BLOCKS), MOST_BLOCKS), seed)
+    blocks = np.arange(len(strata))[:, None]
+    return _in_batches(subject, len(blocks), lambda batch: scheme.by_row(block != blocks[batch])), strata
+
+
+def _in_batches(subject: Subject, total: int, counts_of: Callable[[slice], Floats]) -> Floats:
+    target = subject.target
+    width = len(target.names) + len(subject.scope)
+    if total * width > MOST_REPLICATES:
+        raise ModelError(
+            f"{total:,} resamples of {width:,} quantities are past the limit of {MOST_REPLICATES:,} values. "
+            "Ask for fewer of either."
+        )
+    size = max(min(BATCH_CELLS // subject.scheme.n, BATCH_ONE_BY_ONE if target.one_by_one else total), 1)
+    found = np.empty((total, width))
+
+    def work(batch: slice) -> None:
+        with np.errstate(all="ignore"):
+            found[batch] = target.of_counts(counts_of(batch)).reshape(-1, width)
+
+    pool.run(work, spans(total, size), "Resampling")
+    return found

@@ -1,0 +1,183 @@
+"""The statistic of a permutation test, observed and under each arrangement, for each kind of data."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from ogive.assess.resampling.arrangements import Arrangements
+from ogive.core.arrays import Floats
+from ogive.core.errors import ModelError
+from ogive.inference.simulation.statistics import NAMED, ask, label_of, one_number, unit_of
+
+Kind = Literal["difference", "spread of means", "association", "signs"]
+CORRELATIONS = {"correlation": "correlation", "spearman": "rank correlation"}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Contrast:
+    """`name` is empty for a user's function.
+
+    For a mean, `response` is how far each arranged value moves when the observed one is moved by one.
+    """
+
+    kind: Kind
+    name: str
+    label: str
+    observed: float
+    arranged: Floats
+    arrangements: Arrangements
+    response: Floats | None = None
+
+
+def _called(function: Callable[..., Any], parts: list[Floats]) -> Floats:
+    """A user's function of the same row of each matrix."""
+    return np.array(
+        [one_number(ask(function, *(row.copy() for row in rows))) for rows in zip(*parts, strict=True)]
+    )
+
+
+def between_groups(groups: list[Floats], name: str, function: Any, resamples: int, seed: int) -> Contrast:
+    """The first group's statistic minus the second's; past two groups, the share of variation between means."""
+    order = np.argsort([len(group) for group in groups], kind="stable")
+    sizes = np.array([len(groups[k]) for k in order])
+    ways, deck = (
+        Arrangements(sizes=sizes, resamples=resamples, seed=seed),
+        np.concatenate([groups[k] for k in order]),
+    )
+    if name == "mean":
+        return (
+            _mean_difference(ways, deck, 1 - 2 * int(order[0]))
+            if len(groups) == 2
+            else _mean_spread(ways, deck)
+        )
+    if name and len(groups) > 2:
+        raise ModelError(
+            f"{name!r} compares two groups. For more, leave statistic= out or give a function of them."
+        )
+    if name and sizes[0] < NAMED[name].fewest:
+        raise ModelError(
+            f"A {NAMED[name].label} needs at least two values in each group. Give more, or use the mean."
+        )
+
+    def statistic(dealt: Floats) -> Floats:
+        dealt_parts = np.split(dealt, sizes.cumsum()[:-1], axis=1)
+        parts = [dealt_parts[k] for k in np.argsort(order)]
+        return (
+            NAMED[name].of_rows(parts[0]) - NAMED[name].of_rows(parts[1])
+            if name
+            else _called(function, parts)
+        )
+
+    label = f"difference in {NAMED[name].label}" if name else label_of(function)
+    return _contrast("difference", name, label, ways, deck, statistic, ways.n)
+
+
+def _contrast(
+    kind: Kind,
+    name: str,
+    label: str,
+    ways: Arrangements,
+    deck: Floats,
+    statistic: Callable[[Floats], Floats],
+    width: int,
+    response: Floats | None = None,
+) -> Contrast:
+    return Contrast(
+        kind=kind,
+        name=name,
+        label=label,
+        observed=float(statistic(deck[None, :width])[0]),
+        arranged=ways.values(deck, statistic, width),
+        arrangements=ways,
+        response=response,
+    )
+
+
+def _centred(values: Floats) -> Floats:
+    gaps = values - values[0]
+    return np.asarray(gaps - gaps.mean())
+
+
+def _direction(values: Floats) -> Floats:
+    """The values centred, and scaled to a length of one."""
+    gaps = _centred(values)
+    gaps /= unit_of(gaps)
+    return np.asarray(gaps / np.sqrt(gaps @ gaps))
+
+
+def _mean_difference(ways: Arrangements, deck: Floats, sign: int) -> Contrast:
+    """With the values centred, the smaller group's sum settles the difference, so only that group is dealt."""
+    small = int(ways.sizes[0])
+    weights = np.full(small, sign * (1 / ways.sizes).sum())
+    response = ways.values(
+        _centred(sign * (np.arange(ways.n) < small).astype(float)), lambda d: d @ weights, small
+    )
+    return _contrast(
+        "difference",
+        "mean",
+        "difference in mean",
+        ways,
+        _centred(deck),
+        lambda d: d @ weights,
+        small,
+        response,
+    )
+
+
+def _mean_spread(ways: Arrangements, deck: Floats) -> Contrast:
+    sizes = ways.sizes
+
+    def share(dealt: Floats) -> Floats:
+        sums = np.add.reduceat(dealt, (sizes.cumsum() - sizes)[:-1], axis=1)
+        return np.asarray(np.square(sums) @ (1 / sizes[:-1]) + np.square(sums.sum(axis=1)) / sizes[-1])
+
+    return _contrast(
+        "spread of means", "mean", "eta squared", ways, _direction(deck), share, int(sizes[:-1].sum())
+    )
+
+
+def midranks(values: Floats) -> Floats:
+    _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((counts.cumsum() - (counts - 1) / 2)[position])
+
+
+def association(
+    first: Floats, second: Floats, name: str, function: Any, resamples: int, seed: int
+) -> Contrast:
+    """The first column is shuffled against the second. Of a correlation, only the cross-product changes."""
+    ways = Arrangements(sizes=np.ones(len(first), np.int64), resamples=resamples, seed=seed)
+    if not name:
+
+        def statistic(dealt: Floats) -> Floats:
+            return _called(function, [dealt, np.broadcast_to(second, dealt.shape)])
+
+        return _contrast("association", "", label_of(function), ways, first, statistic, ways.n)
+    deck, fixed = (
+        _direction(midranks(column) if name == "spearman" else column) for column in (first, second)
+    )
+    return _contrast(
+        "association", name, CORRELATIONS[name], ways, deck, lambda d: np.clip(d @ fixed, -1, 1), ways.n
+    )
+
+
+def within_pairs(columns: list[Floats], name: str, function: Any, resamples: int, seed: int) -> Contrast:
+    """Each pair is swapped or not, which flips the sign of its difference. One column holds the differences."""
+    if name not in ("", "mean", "median"):
+        raise ModelError(f'Flipping signs tests a centre, not {name!r}. Use "mean", "median" or a function.')
+    n = len(columns[0])
+    ways, ones = Arrangements(sizes=np.array([n]), flips=True, resamples=resamples, seed=seed), np.ones(n)
+    if not name and len(columns) == 2:
+
+        def statistic(signs: Floats) -> Floats:
+            return _called(function, [np.where(side, *columns) for side in (signs > 0, signs < 0)])
+
+        return _contrast("signs", "", label_of(function), ways, ones, statistic, n)
+    deck = columns[0] - columns[1] if len(columns) == 2 else columns[0]
+    if not name:
+        return _contrast("signs", "", label_of(function), ways, deck, lambda d: _called(function, [d]), n)
+    response = ways.values(ones, NAMED[name].of_rows, n) if name == "mean" else None
+    return _contrast("signs", name, name, ways, deck, NAMED[name].of_rows, n, response)

@@ -1,0 +1,1 @@
+"""Fitting distributions, and judging estimators."""

@@ -1,0 +1,1 @@
+"""Simulations that show how a statistic, an interval or a generator behaves."""
