@@ -11,6 +11,8 @@ from ogive.core.arrays import EPSILON, Floats, Mask
 
 # A column whose values differ by no more than this many roundings is constant.
 _ROUNDINGS = 8
+# New values are held to this many sds, whose square single precision can still hold.
+_FARTHEST = 1e15
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +46,13 @@ class Standardizer:
         """The standardised rows, as a new C-ordered array."""
         scaled: Floats = np.subtract(matrix, self.means, order="C")
         scaled *= self.factors
+        return scaled
+
+    def apply_to_new(self, matrix: Floats) -> Floats:
+        """As `apply`, for rows that may be absurdly far out, or have gaps, which are put at the mean."""
+        scaled = self.apply(matrix)
+        if scaled.size and not -_FARTHEST <= scaled.min() <= scaled.max() <= _FARTHEST:
+            return np.nan_to_num(scaled.clip(-_FARTHEST, _FARTHEST))
         return scaled
 
     def validate(self, width: int) -> None:
