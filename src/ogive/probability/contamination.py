@@ -39,6 +39,8 @@ class _Mixing:
     def subject(self) -> str:
         return f"{self.clean.label} with {shown(100 * self.fraction)}% from {self.dirty.label}"
 
+    label = subject
+
     def sentence(self, result: Distribution) -> str:
         return f"Each value has a chance of {percent(self.fraction)} of coming from the dirty source."
 

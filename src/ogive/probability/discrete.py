@@ -30,6 +30,13 @@ class Counting(Distribution):
         nearest = np.rint(x)
         return np.where(np.abs(x - nearest) <= 1e-12 + 8 * EPSILON * np.abs(x), nearest, x)
 
+    def outcomes(self, most: int, *, trimmed: bool = False) -> tuple[Floats, Floats] | None:
+        low, high = (self.quantile(1e-290), self.quantile(1e-290, upper=True)) if trimmed else self.support
+        if high - low >= most:
+            return None
+        values = np.arange(low, high + 1)
+        return values, self.pdf(values)
+
     def _quantile(self, tails: Tails) -> Floats:
         # Cantelli's inequality brackets the answer, which shortens the search.
         odds = np.exp((tails.log_below - tails.log_above) / 2)
@@ -215,17 +222,23 @@ class Discrete(Distribution):
         values, chances = np.array(pairs).T
         if abs((total := math.fsum(chances)) - 1) > TOTAL_TOLERANCE:
             raise ModelError(f"The probabilities add up to {total:.10g}, not 1. Divide each by that total.")
-        self._hold(*merged(values, chances / total))
+        self._hold(values, chances / total, 0.0)
 
     @classmethod
     def of(cls, values: Floats, probabilities: Floats) -> "Discrete":
         """From arrays that are known to be sound. Values may repeat."""
         made: Discrete = cls.__new__(cls)
-        made._hold(*merged(values, probabilities))
+        whole = (values == np.rint(values)).all()
+        made._hold(values, probabilities, 0.0 if whole else 64 * EPSILON * np.abs(values).max())
         return made
 
-    def _hold(self, values: Floats, probabilities: Floats) -> None:
-        self.values, self.probabilities = values, probabilities
+    def _hold(self, values: Floats, probabilities: Floats, noise: float) -> None:
+        """Keeps the possible values in order, taking those within `noise` of each other as one."""
+        order = np.argsort(values, kind="stable")
+        order = order[probabilities[order] > 0]
+        starts = np.flatnonzero(np.append(True, np.diff(values[order]) > noise))
+        values, probabilities = values[order[starts]], np.add.reduceat(probabilities[order], starts)
+        self.values, self.probabilities, self._noise = values, probabilities, noise
         self._below = np.minimum(np.cumsum(probabilities), 1)
         self._above = np.minimum(np.append(np.cumsum(probabilities[:0:-1])[::-1], 0), 1)
         with np.errstate(over="ignore"):
@@ -245,7 +258,10 @@ class Discrete(Distribution):
 
     def snapped(self, x: Floats) -> Floats:
         nearest = self.values[np.searchsorted(self.values[:-1] / 2 + self.values[1:] / 2, x)]
-        return np.where(np.abs(x - nearest) <= _rounding(nearest), nearest, x)
+        return np.where(np.abs(x - nearest) <= self._noise + 8 * EPSILON * np.abs(nearest), nearest, x)
+
+    def outcomes(self, most: int, *, trimmed: bool = False) -> tuple[Floats, Floats] | None:
+        return (self.values, self.probabilities) if len(self.values) <= most else None
 
     def _position(self, x: Floats) -> np.ndarray:
         return np.searchsorted(self.values, x, side="right") - 1
@@ -272,17 +288,3 @@ class Discrete(Distribution):
 
     def _steps(self) -> list[Step]:
         return list(self.origin.steps(self)) if self.origin else display.listed_steps(self)
-
-
-def _rounding(values: Floats) -> Floats:
-    return 16 * EPSILON * np.abs(values)
-
-
-def merged(values: Floats, probabilities: Floats) -> tuple[Floats, Floats]:
-    """The possible values in order, with those that differ only by rounding taken as one."""
-    order = np.argsort(values, kind="stable")
-    order = order[probabilities[order] > 0]
-    values = values[order]
-    exact = (values == np.rint(values)).all()
-    starts = np.flatnonzero(np.append(True, np.diff(values) > (0 if exact else _rounding(values[1:]))))
-    return values[starts], np.add.reduceat(probabilities[order], starts)

@@ -19,12 +19,10 @@ from ogive.core.working import Step
 from ogive.probability import display
 from ogive.probability.inversion import Tails, first_where
 from ogive.probability.polynomial import Polynomial
-from ogive.probability.statement import MOST_DRAWS, Statement, as_floats, shown
+from ogive.probability.statement import MOST_DRAWS, Statement, Worked, as_floats, shown
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from ogive.probability.expectation import Expectation
 
 Shape = int | tuple[int, ...]
 # Below this, SciPy's tails begin to lose digits to underflow.
@@ -60,6 +58,7 @@ class Distribution(Statement):
     tail_index = math.inf
     # How this variable was made from others, if it was.
     origin: display.Origin | None = None
+    _derivation: Sequence[Step] = ()
     __array_ufunc__ = None
 
     def __new__(cls, *_: Any, **__: Any) -> Any:
@@ -137,7 +136,7 @@ class Distribution(Statement):
     def draw(self, generator: np.random.Generator, shape: Shape) -> Floats:
         """Independent draws from a NumPy generator, in an array of the given shape."""
 
-    def expect(self, f: Callable[[Any], Any] | str) -> Expectation:
+    def expect(self, f: Callable[[Any], Any] | str) -> Worked:
         """E[f(X)], for a function or a typed expression such as "x^2": a float that has `.working()`."""
         from ogive.probability.expectation import expect
 
@@ -216,7 +215,7 @@ class Distribution(Statement):
         return self.origin.checks() if self.origin else ()
 
     def _steps(self) -> Sequence[Step]:
-        return self.origin.steps(self) if self.origin else display.family_steps(self)
+        return self.origin.steps(self) if self.origin else self._derivation or display.family_steps(self)
 
     def _figures(self) -> dict[str, Any]:
         return {
@@ -236,6 +235,13 @@ class Distribution(Statement):
             return answers
 
         return _pointwise("x", x, everywhere)
+
+    def outcomes(self, most: int, *, trimmed: bool = False) -> tuple[Floats, Floats] | None:
+        """The possible values and their probabilities, if there are at most `most` of them.
+
+        With `trimmed`, tails that are too improbable to count are left off.
+        """
+        return None
 
     def snapped(self, x: Floats) -> Floats:
         """x, moved onto a possible value wherever only rounding keeps it off one."""

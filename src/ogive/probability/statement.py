@@ -1,6 +1,7 @@
 """Results that follow from stated probabilities, and the checks of the numbers that state them."""
 
 import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Title
 from ogive.core.errors import DataError, require_number
 from ogive.core.result import Result
+from ogive.core.working import Step, show
 
 MOST_DRAWS = 500_000_000
 
@@ -53,3 +55,22 @@ def shown(amount: float) -> str:
     if not math.isfinite(amount):
         return "undefined" if math.isnan(amount) else "infinite" if amount > 0 else "minus infinity"
     return f"{amount + 0.0:.15g}" if 1e5 <= abs(amount) < 1e15 else f"{amount + 0.0:.6g}"
+
+
+class Worked(float):
+    """A number that can show how it was found."""
+
+    _steps: Callable[[], Sequence[Step]]
+
+    @classmethod
+    def by(cls, amount: float, steps: Callable[[], Sequence[Step]]) -> "Worked":
+        made = cls(amount)
+        made._steps = steps
+        return made
+
+    def working(self, latex: bool = False) -> str:
+        """The formula, then each step with its numbers."""
+        return show(self._steps(), latex=latex)
+
+    def __reduce__(self) -> tuple[type, tuple[float]]:
+        return float, (float(self),)

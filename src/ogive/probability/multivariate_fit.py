@@ -1,0 +1,161 @@
+"""A multivariate Normal fitted to rows, with the checks that rows allow."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ogive.core.arrays import EPSILON, Floats
+from ogive.core.blocks import Check
+from ogive.core.errors import DataError, require_choice
+from ogive.core.wording import count, listing, number, with_interval
+from ogive.core.working import Step, step, symbol
+from ogive.data.table import Data, Table
+from ogive.probability.display import exact
+from ogive.probability.multivariate import MultivariateNormal, strongest_pair
+from ogive.probability.statement import as_floats
+
+MOST_VARIABLES = 5000
+
+
+def fit(data: Data, structure: str) -> "FittedNormal":
+    require_choice("covariance", structure, ("full", "diagonal", "spherical"))
+    if isinstance(data, np.ndarray | list | tuple):
+        if (cells := as_floats("data", data)).ndim != 2:
+            raise DataError("The data must have a row for each case and a column for each variable.")
+        data = pd.DataFrame(cells, columns=[f"x{k + 1}" for k in range(cells.shape[1])])
+    table = Table.of(data)
+    names = [name for name in table.names if table.kind(name) == "number"]
+    if not 0 < len(names) <= MOST_VARIABLES:
+        raise DataError(
+            f"The data have {count(len(names), 'numeric column')}. Give from 1 to {MOST_VARIABLES:,}."
+        )
+    rows = np.column_stack([table.numbers(name, "a Normal") for name in names])
+    rows = rows[~np.isnan(rows).any(axis=1)]
+    if len(rows) < (least := len(names) + 1 if structure == "full" else 2):
+        way_out = ', or use covariance="diagonal"' * (least > 2)
+        raise DataError(
+            f"This fit needs {least} complete rows, but there are {len(rows)}. Add rows{way_out}."
+        )
+    sizes = np.abs(rows).max(axis=0)
+    if (sizes > 1e150).any():
+        raise DataError(
+            f"Column {names[sizes.argmax()]!r} is infinite or beyond 1e150. Correct or rescale it."
+        )
+    constant = np.ptp(rows, axis=0) <= 4 * EPSILON * sizes
+    if constant.all() if structure == "spherical" else constant.any():
+        raise DataError(
+            f"Column {names[constant.argmax()]!r} is constant, so it has no variance. Leave it out."
+        )
+    return FittedNormal(rows, names, structure, table)
+
+
+class FittedNormal(MultivariateNormal):
+    """A multivariate Normal estimated from rows. It also has `.log_likelihood`, `.aic` and `.bic`."""
+
+    def __init__(self, rows: Floats, names: list[str], structure: str, table: Table) -> None:
+        self._data, self._structure, self._dropped = rows, structure, table.n - len(rows)
+        self._unused = [name for name in table.names if name not in set(names)]
+        mean = rows.mean(axis=0)
+        mean += (rows - mean).mean(axis=0)
+        gaps, size = rows - mean, len(names)
+        self._scatter = gaps.T @ gaps / len(rows)
+        covariance, free = {
+            "full": (self._scatter, size * (size + 1) // 2),
+            "diagonal": (np.diag(self._scatter), size),
+            "spherical": (np.diag(self._scatter).mean(), 1),
+        }[structure]
+        super().__init__(mean, covariance, names=names)
+        # At the maximum, the squared distances average to the number of variables.
+        self.log_likelihood = len(rows) * (float(self.logpdf(mean)) - size / 2)
+        self.aic = -2 * self.log_likelihood + 2 * (size + free)
+        self.bic = -2 * self.log_likelihood + math.log(len(rows)) * (size + free)
+
+    @property
+    def n(self) -> int:
+        return len(self._data)
+
+    @property
+    def dropped(self) -> int:
+        return self._dropped
+
+    @property
+    def structure(self) -> str:
+        return self._structure
+
+    def _has_rows(self) -> bool:
+        return True
+
+    def _rows(self) -> Floats:
+        return self._data
+
+    def _correlation(self, a: int, b: int) -> str:
+        r = self.correlation[a, b]
+        margin = 1.959964 / math.sqrt(self.n - 3) if self.n > 3 else math.inf
+        return "estimated at " + with_interval(r, *np.tanh(math.atanh(r) + np.array([-margin, margin])))
+
+    def _remarks(self) -> list[str]:
+        return [
+            f"Log-likelihood {self.log_likelihood:,.1f}, AIC {self.aic:,.1f}, BIC {self.bic:,.1f}. Variances divide by n.",
+            *[f"Left out for missing values: {count(self.dropped, 'row')}."] * bool(self.dropped),
+            *[f"Left out as not numeric: {listing(self._unused)}."] * bool(self._unused),
+        ]
+
+    @cached_property
+    def _spreads(self) -> Floats:
+        return np.sqrt(np.maximum(np.diag(self._scatter), 1e-300))
+
+    def _run_checks(self) -> Sequence[Check]:
+        independence = Check("Independence", "assumed", "Each row is a different individual")
+        return [self._shape(), *([self._fits_structure()] if self.structure != "full" else []), independence]
+
+    def _shape(self) -> Check:
+        name = "Normal shape"
+        if self.n < 20:
+            return Check(name, "assumed", f"{count(self.n, 'row')} cannot show the shape")
+        scores = (self._data - self.mean) / self._spreads
+        squares = scores * scores
+        skew, excess = (squares * scores).mean(axis=0), (squares * squares).mean(axis=0) - 3
+        bar = -special.ndtri(0.005 / len(self.names)) / math.sqrt(self.n)
+        # Each departure as a multiple of what is both beyond chance and large enough to matter.
+        sizes = np.maximum(np.abs(skew) / max(0.5, bar * 6**0.5), np.abs(excess) / max(1.0, bar * 24**0.5))
+        k = int(sizes.argmax())
+        detail = f"{self.names[k]} has skewness {skew[k]:z.1f} and excess kurtosis {excess[k]:z.1f}; a Normal has 0"
+        return Check(name, "ok" if sizes[k] < 1 else "caution" if sizes[k] < 2 else "failed", detail)
+
+    def _fits_structure(self) -> Check:
+        name, size = "Covariance structure", len(self.names)
+        correlation = self._scatter / self._spreads / self._spreads[:, None]
+        a, b = strongest_pair(correlation)
+        bar = -special.ndtri(0.005 / size**2) / math.sqrt(self.n)
+        if a != b and abs(correlation[a, b]) > max(0.2, math.tanh(bar)):
+            detail = (
+                f"{self.names[a]} and {self.names[b]} have correlation {correlation[a, b]:.2f}, taken as 0"
+            )
+            return Check(
+                name, "failed", detail, 'og.MultivariateNormal.fit(data, covariance="full")' * (self.n > size)
+            )
+        ratio = float(self._spreads.max() / self._spreads.min())
+        if self.structure == "spherical" and math.log(ratio) > max(0.3, bar):
+            detail = (
+                f"The largest standard deviation is {number(ratio, 2)} times the smallest, but they share one"
+            )
+            return Check(name, "failed", detail, 'og.MultivariateNormal.fit(data, covariance="diagonal")')
+        return Check(name, "ok", "The rows show no clear departure from it")
+
+    def _steps(self) -> Sequence[Step]:
+        formula = symbol("sum((x_i - mu)(x_i - mu)')", r"\sum_i (x_i - \mu)(x_i - \mu)^\top")
+        kept = {
+            "full": "",
+            "diagonal": ", on the diagonal alone",
+            "spherical": ", averaged along the diagonal",
+        }
+        note = f"The means are the columns' averages; the covariances are mean products{kept[self.structure]}"
+        return [step(note, symbol("S"), formula / exact(self.n)), *super()._steps()]
+
+    def _figures(self) -> dict[str, Any]:
+        return {**super()._figures(), "log_likelihood": self.log_likelihood, "aic": self.aic, "bic": self.bic}
