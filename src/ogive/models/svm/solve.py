@@ -1,0 +1,124 @@
+"""One machine at each of some costs: which route to take, in which precision, and how far."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ogive.core.arrays import Floats
+from ogive.models.svm import linear
+from ogive.models.svm.dual import DIRECT_ROWS, Budget, Dual, ascend
+from ogive.models.svm.kernels import Gram, Kernel
+
+# The gap allowed in any fit, as in LIBSVM, and the one that a final fit to few rows goes on towards.
+TOLERANCE, FINE_TOLERANCE = 1e-3, 1e-9
+MOST_ROWS_REFINED, REFINING_STEPS = 2000, 300_000
+FINAL_STEPS, FOLD_STEPS, STEPS_PER_ROW = 5_000_000, 500_000, 200
+# Single precision serves while the cost times the kernel's size is below ten to this power.
+SINGLE_REACH = 5
+# A hard margin is a soft one whose cost is so high that no row pays it.
+HARD_COSTS = tuple(10.0**power for power in range(0, 13, 2))
+NARROWEST_MARGIN = 1e-6
+
+
+@dataclass(frozen=True, slots=True)
+class Solution:
+    """`norm` is |w|², which a sigmoid kernel can make negative."""
+
+    weights: Floats
+    intercept: float
+    slack: Floats
+    norm: float
+    objective: float
+    gap: float
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Standardised `rows`, with `y` as 1 and -1, or as a standardised number if there is a `tube`.
+
+    A `final` fit is settled in double precision. One that is only scored on a fold is not.
+    """
+
+    kernel: Kernel
+    rows: Floats
+    y: Floats
+    tube: float | None
+    final: bool
+
+    def along(self, costs: Sequence[float]) -> Iterator[Solution | None]:
+        """The solution at each of some rising costs, each starting from the last.
+
+        It is None where the cost is infinite and the classes cannot be separated.
+        """
+        zeros, finite = np.zeros(len(self.y)), [cost for cost in costs if cost < math.inf]
+        dual = Dual(zeros, self.y.copy(), zeros, zeros, self.tube or 0.0)
+        for cost in finite:
+            self._solve(dual, cost)
+            yield self._solution(dual)
+        if len(finite) < len(costs):
+            yield self._separate(dual)
+
+    @cached_property
+    def _points(self) -> Floats:
+        return self.kernel.lift(self.rows)
+
+    @cached_property
+    def _double(self) -> Gram:
+        return Gram.cached(self.kernel, self._points)
+
+    @cached_property
+    def _single(self) -> Gram:
+        return Gram.cached(self.kernel, self._points.astype(np.float32))
+
+    @cached_property
+    def _log_size(self) -> float:
+        return self.kernel.log_size(self.rows)
+
+    def _solve(self, dual: Dual, cost: float) -> None:
+        count, width = self.rows.shape
+        budget = Budget((FINAL_STEPS if self.final else FOLD_STEPS) + STEPS_PER_ROW * count)
+        refined = self.final and count <= MOST_ROWS_REFINED
+        either = self.tube is not None
+        dual.lower = np.where(either | (self.y < 0), -cost, 0.0)
+        dual.upper = np.where(either | (self.y > 0), cost, 0.0)
+        if self.kernel.name == "linear":
+            if width < min(count, linear.MOST_COLUMNS):
+                linear.approach(self.rows, self.y, dual, TOLERANCE / (1000 if self.final else 1))
+        elif count > DIRECT_ROWS and not refined and self._log_size + math.log10(max(cost, 1)) < SINGLE_REACH:
+            ascend(self._single, dual, 0.9 * TOLERANCE, budget)
+            if self.final:
+                exact = Gram(self.kernel, self._points)
+                dual.residuals = self.y - exact.times(dual.weights)
+                ascend(exact, dual, TOLERANCE, budget)
+            return
+        ascend(self._double, dual, TOLERANCE, budget)
+        if refined:
+            ascend(self._double, dual, FINE_TOLERANCE, Budget(REFINING_STEPS))
+            dual.residuals = self.y - self._double.times(dual.weights)
+
+    def _separate(self, dual: Dual) -> Solution | None:
+        reached = dual.upper.max()
+        for cost in (cost for cost in HARD_COSTS if cost > reached or cost == HARD_COSTS[-1]):
+            self._solve(dual, cost)
+            found, sizes = self._solution(dual), np.abs(dual.weights)
+            # Any feasible weights pick a point in each class's hull, and a margin must fit between them.
+            widest = math.sqrt(max(found.norm, 0.0)) / sizes.sum()
+            if found.gap > TOLERANCE or widest < NARROWEST_MARGIN:
+                break
+            if sizes.max() < cost * (1 - 1e-6):
+                return found
+        return None
+
+    def _solution(self, dual: Dual) -> Solution:
+        weights, sums, intercept = dual.weights.copy(), self.y - dual.residuals, dual.intercept
+        norm = float(weights @ sums)
+        objective = float(weights @ self.y - dual.tube * np.abs(weights).sum()) - norm / 2
+        # Only a weight at the cost can have slack: anywhere else it would be the solver's rounding.
+        shortfall = np.sign(weights) * (dual.residuals - intercept) - dual.tube
+        slack = np.where(np.abs(weights) == dual.upper.max(), np.maximum(shortfall, 0), 0.0)
+        return Solution(weights, intercept, slack, norm, objective, dual.gap)
