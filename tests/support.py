@@ -27,7 +27,7 @@ def dataset(name):
 def nist(name):
     if not NIST.is_dir():
         pytest.skip("NIST's data sets are not distributed with the project (expected in ../shared/data/nist)")
-    return pd.read_csv(NIST / f"{name}.csv", float_precision="round_trip")
+    return pd.read_csv(NIST / f"{name}.csv", engine="pyarrow")  # It rounds correctly.
 
 
 @functools.cache

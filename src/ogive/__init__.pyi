@@ -39,9 +39,9 @@ from .models.linear.equation import equation as equation
 from .models.linear.glm import glm as glm
 from .models.linear.glm import logistic as logistic
 from .models.linear.lm import lm as lm
-from .models.linear.penalised.model import elastic_net as elastic_net
-from .models.linear.penalised.model import lasso as lasso
-from .models.linear.penalised.model import ridge as ridge
+from .models.linear.penalised.calls import elastic_net as elastic_net
+from .models.linear.penalised.calls import lasso as lasso
+from .models.linear.penalised.calls import ridge as ridge
 from .models.linear.selection.model import best_subset as best_subset
 from .models.linear.selection.model import stepwise as stepwise
 from .models.lineup import load as load

@@ -95,12 +95,24 @@ def checkpoint() -> None:
 
 def run(work: Callable[[Item], Outcome], items: Iterable[Item], label: str | None = None) -> list[Outcome]:
     """`work` applied to each item, in the items' order. `label` names the progress bar."""
-    pieces = list(items)
+    return _run(work, list(items), label, in_order=False)
+
+
+def in_turn(
+    work: Callable[[Item], Outcome], items: Iterable[Item], label: str | None = None
+) -> list[Outcome]:
+    """As `run`, but one item after another, so that each may use all the threads."""
+    return _run(work, list(items), label, in_order=True)
+
+
+def _run(
+    work: Callable[[Item], Outcome], pieces: list[Item], label: str | None, in_order: bool
+) -> list[Outcome]:
     with using(None) as job:
         bar = Bar(None if job.has_bar else label, len(pieces), job.since)
         inner = replace(job, has_bar=job.has_bar or label is not None)
         with contextlib.closing(bar):
-            serial = job.threads == 1 or len(pieces) < 2
+            serial = in_order or job.threads == 1 or len(pieces) < 2
             return (_in_turn if serial else _side_by_side)(work, pieces, inner, bar)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeVar
@@ -18,8 +18,8 @@ from ogive.core.errors import DataError
 from ogive.core.wording import compact, shorten
 from ogive.data.columns import Factor, Kind, as_factor, is_missing, level_name
 from ogive.data.formula.evaluate import Evaluator, numbers
-from ogive.data.formula.syntax import Node, names_in, parse
-from ogive.data.formula.terms import Term
+from ogive.data.formula.syntax import Node, deparse, names_in, parse
+from ogive.data.formula.terms import Term, sides
 from ogive.data.table import Table
 from ogive.data.variables import LARGEST, Variable
 
@@ -204,6 +204,13 @@ class Design:
         """The table's columns behind some variables, in their order."""
         names = (name for v in variables for name in names_in(self.nodes[v]))
         return [name for name in dict.fromkeys(names) if name in self.inputs]
+
+    def formula(self, response_from: str, relabelled: Mapping[int, str] | None = None) -> str:
+        """These terms as a formula, with the response of the formula `response_from`."""
+        labels = [(relabelled or {}).get(v, variable.label) for v, variable in enumerate(self.variables)]
+        terms = [":".join(labels[v] for v in term) for term in self.terms]
+        parts = ["0"] * (not self.intercept) + terms + [f"offset({text})" for text in self.offsets]
+        return f"{deparse(sides(response_from)[0])} ~ {' + '.join(parts or ['1'])}"
 
     def validate(self) -> None:
         ensure(

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from ogive.core.arrays import Array, Codes, Indices
+from ogive.core.arrays import Array, Codes, Indices, Mask
 from ogive.core.errors import DataError, require_count
 from ogive.core.seeds import stream
 
@@ -23,8 +23,12 @@ class Split:
     forward: bool
 
     @property
+    def trains(self) -> Mask:
+        return np.asarray(self.labels < self.held if self.forward else self.labels != self.held)
+
+    @property
     def train(self) -> Indices:
-        return np.flatnonzero(self.labels < self.held if self.forward else self.labels != self.held)
+        return np.flatnonzero(self.trains)
 
     @property
     def test(self) -> Indices:

@@ -396,8 +396,9 @@ class Model(Result, Generic[Options, State]):
         shared = ("event", "missing", "unseen", "weights", "group", "time", "frequency", "units", "seed")
         given = {name: getattr(spec, name) for name in shared if getattr(spec, name) != getattr(plain, name)}
         given |= {**self._arguments(), **changes}
+        rows = given.pop("data", "data")
         listed = "".join(f", {name}={_python(value)}" for name, value in given.items() if value is not None)
-        return f"og.{function or self._function}({_python(formula or self.formula)}, data{listed})"
+        return f"og.{function or self._function}({_python(formula or self.formula)}, {rows}{listed})"
 
     def _arguments(self) -> dict[str, object]:
         """The family's own arguments, where they are not the defaults."""

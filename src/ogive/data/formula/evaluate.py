@@ -160,7 +160,7 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
         for name in ("exp", "sqrt", "log2", "log10", "log1p", "expm1", "abs", "sign", "floor", "sin", "cos")
     },
 }
-_TRANSFORMS: dict[str, Callable[..., Value]] = {
+TRANSFORMS: dict[str, Callable[..., Value]] = {
     name: getattr(transforms, name) for name in ("poly", "ns", "scale", "minmax", "cut", "qcut")
 }
 _PARTIAL = {"log", "sqrt", "log2", "log10", "log1p"}
@@ -231,13 +231,13 @@ class Evaluator:
                 raise FormulaError("`.` stands for the other columns only as a term of its own")
 
     def _call(self, node: Call) -> Value:
-        function = _FUNCTIONS.get(node.function) or _TRANSFORMS.get(node.function)
+        function = _FUNCTIONS.get(node.function) or TRANSFORMS.get(node.function)
         if function is None:
-            known = suggest(node.function, [*_TRANSFORMS, *_FUNCTIONS]).rstrip(".")
+            known = suggest(node.function, [*TRANSFORMS, *_FUNCTIONS]).rstrip(".")
             raise FormulaError(f"a formula has no function {node.function}(). {known}")
         positional: list[Any] = [self._value(item) for key, item in node.arguments if not key]
         named = {key.replace(".", "_"): self._value(item) for key, item in node.arguments if key}
-        if node.function in _TRANSFORMS and positional:
+        if node.function in TRANSFORMS and positional:
             positional[:1] = [functools.partial(self._remember, deparse(node)), numbers(positional[0])]
         try:
             given = _signature(function).bind(*positional, **named).arguments

@@ -198,15 +198,19 @@ def _constant(value: float | str | bool) -> str:
     return min(f"{value:.15g}", re.sub(r"\.?0*e", "e", f"{value:.14e}"), key=len)
 
 
-def names_in(node: Node) -> Iterator[str]:
+def nodes_in(node: Node) -> Iterator[Node]:
+    """`node` and everything inside it."""
+    yield node
     match node:
-        case Name(name):
-            yield name
         case Prefix(_, inner) | Brackets(inner):
-            yield from names_in(inner)
+            yield from nodes_in(inner)
         case Chain(first, rest):
             for part in (first, *(operand for _, operand in rest)):
-                yield from names_in(part)
+                yield from nodes_in(part)
         case Call(_, arguments):
             for _, argument in arguments:
-                yield from names_in(argument)
+                yield from nodes_in(argument)
+
+
+def names_in(node: Node) -> Iterator[str]:
+    return (part.name for part in nodes_in(node) if isinstance(part, Name))

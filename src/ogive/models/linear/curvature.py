@@ -1,0 +1,157 @@
+"""The linearity check: whether the residuals bend, and which formula would straighten them."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import special
+
+from ogive.core.arrays import Floats
+from ogive.core.blocks import Check
+from ogive.core.errors import OgiveError, OgiveWarning
+from ogive.core.wording import p_phrase, percent
+from ogive.data.formula.syntax import Name, deparse
+from ogive.data.formula.terms import sides
+from ogive.models.linear.residuals import Residuals
+from ogive.models.linear.thresholds import ALARM, FEWEST_TO_JUDGE, too_few
+from ogive.models.sample import prepare
+
+if TYPE_CHECKING:
+    from ogive.models.linear.regression import Regression
+
+NAME = "Linearity"
+MOST_CELLS = 4_000_000
+MOST_VARIABLES = 50
+# A bend matters once it holds this share of what the fit leaves over.
+MATERIAL = 0.01
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Bend:
+    """The evidence of a bend along one variable or, with none, along the linear predictor."""
+
+    p: float
+    share: float
+    variable: int = -1
+
+
+def _powers(x: Floats) -> Floats:
+    z = (x - x.mean()) / (x.std() or 1.0)
+    return np.stack([z * z, z * z * z])
+
+
+def bends(residuals: Residuals, variables: dict[int, Floats]) -> Iterator[Bend]:
+    """Score tests for adding a square and a cube: of the linear predictor (RESET), then of each variable."""
+    n, found = len(residuals.rows), residuals.decomposition
+    rows = np.arange(0, n, max(1, min(n * found.basis.rank // MOST_CELLS, n // (20 * found.basis.rank + 1))))
+    root_weights = np.sqrt(residuals.weights[rows])
+    basis = np.linalg.qr((found.basis.block(residuals.columns, rows) * root_weights).T)[0]
+    left = residuals.pearson[rows] - basis @ (residuals.pearson[rows] @ basis)
+    whole = float(left @ left)
+    for variable, x in {-1: residuals.link, **{v: x[residuals.rows] for v, x in variables.items()}}.items():
+        added = _powers(x[rows]) * root_weights
+        directions, lengths, _ = np.linalg.svd((added - (added @ basis) @ basis.T).T, full_matrices=False)
+        directions = directions[:, lengths > 1e-6 * np.linalg.norm(added)]
+        extra, explained = directions.shape[1], float(np.sum((left @ directions) ** 2))
+        spare = len(rows) - basis.shape[1] - extra
+        if not extra or spare < 1 or not whole:
+            continue
+        if residuals.estimated_dispersion:
+            p = special.fdtrc(
+                extra, spare, explained / extra / (max(whole - explained, 1e-16 * whole) / spare)
+            )
+        else:
+            # Both the model's variance and the one observed must agree: one far-out row can fool either.
+            observed = directions * left[:, None]
+            p = special.chdtrc(
+                extra, min(explained, np.sum(observed @ np.linalg.lstsq(observed, np.ones(len(rows)))[0]))
+            )
+        yield Bend(min(float(p) * (1 if variable < 0 else len(variables)), 1.0), explained / whole, variable)
+
+
+def linearity(model: Regression) -> Check | None:
+    design, features = model.design, model.sample.features
+    numeric = [
+        v for v, variable in enumerate(design.variables) if variable.levels is None and variable.width == 1
+    ]
+    variables = {
+        v: design.variables[v].columns(features.values[v], False, features.gaps.get(v))[0]
+        for v in numeric[:MOST_VARIABLES]
+    }
+    sets = [residuals for residuals in model._residuals if residuals.df > 0]
+    found = sorted(
+        replace(b, p=min(b.p * len(sets), 1.0)) for residuals in sets for b in bends(residuals, variables)
+    )
+    clear = [bend for bend in found if bend.p < ALARM and bend.share >= MATERIAL / 4]
+    if not clear:
+        if model.df_residual < FEWEST_TO_JUDGE and design.variables:
+            return too_few(NAME, "a curve")
+        return Check(NAME, "ok", "The residuals show no curve that matters.") if found else None
+    worst = max(clear, key=lambda bend: bend.share)
+    along = f"with {design.variables[worst.variable].label} (" if worst.variable >= 0 else "(RESET "
+    detail = f"The residuals curve {along}{p_phrase(worst.p)}), by {percent(worst.share)} of their variance."
+    better = _better_formula(
+        model, list(dict.fromkeys(b.variable for b in clear if b.variable >= 0)), variables
+    )
+    status = "failed" if worst.share >= MATERIAL else "caution"
+    if better is None:
+        return Check(NAME, status, detail, _as_forest(model))
+    gain = (
+        f" This formula has AIC {better[1]:,.1f}, against {model.aic:,.1f}." if np.isfinite(better[1]) else ""
+    )
+    return Check(NAME, status, detail + gain, model.plain_call(better[0]))
+
+
+def _as_forest(model: Regression) -> str:
+    plain = replace(model.design, offsets=()).formula(model.formula)
+    return model.plain_call(plain, "forest", family=None, robust=None, firth=None, weights=None)
+
+
+def _alternatives(
+    model: Regression, bent: list[int], variables: dict[int, Floats]
+) -> Iterator[tuple[str, bool]]:
+    """Formulas worth trying, each with whether it takes the log of the response."""
+    design = model.design
+    plain = {v: design.variables[v] for v in variables if isinstance(design.nodes[v], Name)}
+    many = {v: variable for v, variable in plain.items() if len(np.unique(variables[v][:5000])) > 5}
+    logs = {v: f"log({variable.label})" for v, variable in many.items() if variable.low > 0}
+    splines = {v: f"ns({design.variables[v].label}, 3)" for v in (bent or list(many))[:3] if v in many}
+    levels = {v: f"factor({plain[v].label})" for v in bent if v in plain and v not in many}
+    changes = [{}, logs, {v: logs[v] for v in bent if v in logs}, splines | levels]
+    responses = [(model.formula, False)]
+    if model.family == "gaussian" and model.sample.y.min() > 0 and not design.offsets:
+        responses.append((f"log({deparse(sides(model.formula)[0])}) ~ 1", True))
+    for response, is_logged in responses:
+        for change in changes[0 if is_logged else 1 :]:
+            yield design.formula(response, change), is_logged
+    if 2 <= len(design.variables) <= 5:
+        crossed = " + ".join(variable.label for variable in design.variables)
+        yield f"{design.formula(model.formula)} + ({crossed})^2", False
+
+
+def _better_formula(
+    model: Regression, bent: list[int], variables: dict[int, Floats]
+) -> tuple[str, float] | None:
+    """The alternative with the best BIC, if that beats the model's, and its AIC for the original response."""
+    sample, options = model.sample, replace(model.options, search=None, robust=None)
+
+    def merit(fit: Regression) -> float:
+        quasi = fit.deviance / model.state.dispersion + fit.rank * np.log(fit.n)
+        return float(quasi if fit.family == "quasipoisson" else fit.bic)
+
+    best, lowest = None, merit(model)
+    for formula, is_logged in dict(_alternatives(model, bent, variables)).items():
+        try:
+            with warnings.catch_warnings(action="ignore", category=OgiveWarning):
+                fit = model.train(prepare(sample.whole, replace(model.spec, formula=formula)), options)
+        except OgiveError:
+            continue
+        jacobian = 2 * float(np.log(sample.y).sum()) if is_logged else 0.0
+        # Another response changes the question, so it has to win clearly.
+        if fit.n == model.n and (score := merit(fit) + jacobian + 6 * is_logged) < lowest - 1e-6:
+            best, lowest = (formula, fit.aic + jacobian), score
+    return best

@@ -1,0 +1,375 @@
+"""Generalised linear models: logistic, multinomial and Poisson regression."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ogive.core import pool
+from ogive.core.arrays import Floats
+from ogive.core.blocks import Block, Check, Prose
+from ogive.core.errors import ModelError
+from ogive.core.metrics import t_multiplier
+from ogive.core.wording import count, listing, number, p_phrase, percent
+from ogive.core.working import Step
+from ogive.data.columns import Label
+from ogive.data.design import Features, Missing, Unseen
+from ogive.data.table import Data
+from ogive.models.linear import checks, steps
+from ogive.models.linear.families import Classes, FamilyName, family_of, likelihood_of, outcomes, task_of
+from ogive.models.linear.lm import LinearModel
+from ogive.models.linear.newton import Problem, maximise
+from ogive.models.linear.profile import profile_intervals
+from ogive.models.linear.regression import Estimates, Regression, RegressionOptions
+from ogive.models.linear.residuals import Residuals
+from ogive.models.linear.robust import Robust
+from ogive.models.linear.thresholds import ALARM
+from ogive.models.model import Entry, Findings, Model
+from ogive.models.sample import Sample
+from ogive.models.spec import Spec
+
+_METHODS = {
+    "binomial": "Logistic regression",
+    "multinomial": "Multinomial logistic regression",
+    "poisson": "Poisson regression",
+    "quasipoisson": "Quasi-Poisson regression",
+}
+
+
+def null_deviance(problem: Problem) -> float:
+    if problem.offset is not None or not problem.intercept or not isinstance(problem.likelihood, Classes):
+        return maximise(replace(problem, columns=[], firth=False)).deviance
+    totals = np.bincount(problem.y, problem.weights) * problem.weight_scale
+    return -2 * float(special.xlogy(totals, totals / totals.sum()).sum())
+
+
+class GeneralisedModel(Regression):
+    """The result of `og.glm` and `og.logistic`."""
+
+    kind = "glm"
+
+    @classmethod
+    def _learn(cls, sample: Sample, options: RegressionOptions) -> Estimates:
+        family, problem = family_of(sample, options.family), Problem.of(sample, firth=options.firth)
+        if options.firth and not sample.response.classes:
+            raise ModelError("firth=True is for a response of classes. Leave it out.")
+        if family == "multinomial" and problem.offset is not None:
+            raise ModelError("An offset() has no meaning past two classes. Make it an ordinary term.")
+        best = maximise(problem)
+        if family == "quasipoisson" or len(sample.columns) >= sample.n:
+            cls._require_rows(sample, best.basis.rank)
+        saturated = problem.likelihood.saturated(problem.y) * (
+            1.0 if sample.weights is None else sample.weights
+        )
+        state = Estimates(
+            family=family,
+            basis=best.basis,
+            coefficients=best.coefficients,
+            root=best.root,
+            unbounded=best.unbounded,
+            deviance=best.deviance,
+            null_deviance=null_deviance(problem),
+            log_likelihood=-(best.deviance + float(saturated.sum())) / 2,
+            converged=best.converged,
+        )
+        if family != "quasipoisson":
+            return state
+        plain = cls(schema=sample.schema, options=options, state=state, own_rows=sample)
+        return replace(state, dispersion=plain.dispersion, df=plain.df_residual, log_likelihood=math.nan)
+
+    @classmethod
+    def entries(cls, sample: Sample) -> Sequence[Entry]:
+        return [cls._entry("logistic", sample)] if sample.response.classes else []
+
+    def _findings(self) -> Findings:
+        return super()._findings() if self.classes else Model._findings(self)
+
+    @property
+    def method(self) -> str:
+        return _METHODS[self.family] + (" (Firth)" if self.options.firth else "")
+
+    @property
+    def dispersion(self) -> float:
+        """Pearson's estimate of how many times more the response varies than its family allows."""
+        if self.family == "quasipoisson" and math.isfinite(self.state.df):
+            return self.state.dispersion
+        pearson = np.concatenate([residuals.pearson for residuals in self._residuals])
+        return float(pearson @ pearson) / max(len(pearson) - self.rank, 1)
+
+    @property
+    def fitted(self) -> pd.Series[float] | pd.DataFrame:
+        """The mean count, the event's probability or, past two classes, each class's."""
+        estimates, index = self._estimates(self.sample.features), self.sample.table.index
+        if self.family == "multinomial":
+            return pd.DataFrame(estimates, index, pd.Index(self.classes))
+        return pd.Series(
+            estimates[:, self.response.event] if self.classes else estimates, index, name="fitted"
+        )
+
+    @property
+    def residuals(self) -> pd.Series[float]:
+        """Deviance residuals, as in R."""
+        return self._per_row("deviance")
+
+    @property
+    def pearson_residuals(self) -> pd.Series[float]:
+        return self._per_row("pearson")
+
+    def _per_row(self, kind: str) -> pd.Series[float]:
+        if self.family == "multinomial":
+            raise ModelError(
+                "Past two classes a row has no single residual. Compare .fitted with the classes."
+            )
+        return pd.Series(getattr(self._residuals[0], kind), self.sample.table.index, name="residual")
+
+    @cached_property
+    def _residuals(self) -> list[Residuals]:
+        """Past two classes, each class against the first is a logistic model of just their rows."""
+        sample, y = self.sample, outcomes(self.sample)
+        with pool.using(self.spec.threads):
+            links = self._link(sample.features)
+        columns, found = [sample.columns[j] for j in self.state.basis.kept], []
+        likelihood = Classes(2) if self.classes else likelihood_of(self.response)
+        for k, link in enumerate(links):
+            rows = np.flatnonzero((y == 0) | (y == k + 1)) if len(links) > 1 else slice(None)
+            observed = np.minimum(y[rows], 1) if self.classes else y
+            prior = 1.0 if sample.weights is None else sample.weights[rows]
+            means, deviances = likelihood.means_and_deviances(link[None, rows], observed)
+            variance, gap = np.maximum(likelihood.variances(means)[0], 1e-16), observed - means[0]
+            residuals = Residuals(
+                rows=np.arange(self.n)[rows],
+                columns=[column[rows] for column in columns],
+                intercept=self.design.intercept,
+                link=link[rows],
+                weights=variance * prior,
+                pearson=gap * np.sqrt(prior / variance),
+                deviance=np.copysign(np.sqrt(np.maximum(deviances * prior, 0.0)), gap),
+                dispersion=self.state.dispersion,
+                estimated_dispersion=self.family == "quasipoisson",
+            )
+            found.append(residuals)
+        return found
+
+    def _scores(self) -> Floats:
+        sample, likelihood, y = self.sample, likelihood_of(self.response), outcomes(self.sample)
+        gaps = likelihood.observed(y) - likelihood.means_and_deviances(self._link(sample.features), y)[0]
+        return np.asarray(gaps if sample.weights is None else gaps * sample.weights)
+
+    def confint(self, method: str = "wald", level: float = 0.95) -> pd.DataFrame:
+        wald = super().confint(method, level)
+        if method == "wald":
+            return wald
+        if self.state.allowance:
+            raise ModelError(f'A profile interval cannot {self.state.allowance}. Use method="wald".')
+        reach = t_multiplier(math.inf, level) * math.sqrt(self.state.dispersion)
+        with pool.using(self.spec.threads):
+            ends = profile_intervals(Problem.of(self.sample, firth=self.options.firth), reach)
+        return pd.DataFrame(
+            {name: self._widened(ends[:, k], np.nan).ravel() for k, name in enumerate(wald)}, wald.index
+        )
+
+    def ratios(self, method: str = "wald", level: float = 0.95) -> pd.DataFrame:
+        """The odds ratios, or for counts the rate ratios: `ratio`, `lower` and `upper`."""
+        logs = self.confint(method, level)
+        logs.insert(0, "ratio", self._reported.ravel())
+        with np.errstate(over="ignore"):
+            return logs.transform(np.exp)
+
+    @property
+    def odds_ratios(self) -> pd.DataFrame:
+        if not self.classes:
+            raise ModelError("A model of counts has rate ratios, not odds ratios. Use .rate_ratios.")
+        return self.ratios()
+
+    @property
+    def rate_ratios(self) -> pd.DataFrame:
+        if self.classes:
+            raise ModelError("A model of classes has odds ratios, not rate ratios. Use .odds_ratios.")
+        return self.ratios()
+
+    def _interval(self, features: Features, estimates: Floats, kind: str, level: float) -> tuple[Floats, ...]:
+        """A confidence interval is for the mean count or the event's probability, set on the link's scale."""
+        if kind == "prediction":
+            return super()._interval(features, estimates, kind, level)
+        link, error = self._link_and_error(features)
+        margin = t_multiplier(self.state.df, level) * error
+        with np.errstate(over="ignore"):
+            return tuple(
+                (special.expit if self.classes else np.exp)(link + side * margin) for side in (0, -1, 1)
+            )
+
+    @property
+    def _slopes(self) -> int:
+        return self.rank - len(self.state.coefficients) * self.design.intercept
+
+    @property
+    def _overall_p(self) -> float:
+        gain = max(self.null_deviance - self.deviance, 0.0) / (self.state.dispersion or math.nan)
+        return (
+            float(special.chdtrc(self._slopes, gain))
+            if self._slopes and not self.state.allowance
+            else math.nan
+        )
+
+    def _fit_sentence(self) -> str:
+        if not self._slopes or not self.null_deviance:
+            return ""
+        share = percent(max(1 - self.deviance / self.null_deviance, 0.0))
+        doubt = ", which chance alone could give" if self._overall_p > 0.05 else ""
+        return f"The model accounts for {share} of the deviance in {self.response.label}{doubt}."
+
+    def _body(self) -> Sequence[Block]:
+        facts = f"Deviance {number(self.deviance, 4)} on {self.df_residual:,} df, from {number(self.null_deviance, 4)} with no predictors"
+        facts += "." if math.isnan(self._overall_p) else f" ({p_phrase(self._overall_p)})."
+        last = (
+            f"Dispersion {number(self.dispersion)}"
+            if self.family == "quasipoisson"
+            else f"AIC {self.aic:,.1f}"
+        )
+        return [*super()._body(), Prose(f"{facts} {last}.")]
+
+    def _remarks(self) -> list[str]:
+        against = (
+            f"Each class is compared with {self.response.quoted(0)}." if self.family == "multinomial" else ""
+        )
+        return [*filter(None, [against]), *super()._remarks()]
+
+    def _run_checks(self) -> Sequence[Check]:
+        own = [
+            self._convergence(),
+            self._separation(),
+            self._events() if self.classes else self._overdispersion(),
+        ]
+        return [*filter(None, own), *super()._run_checks()]
+
+    def _convergence(self) -> Check | None:
+        detail = "The search stopped before it found the maximum. A penalty steadies it."
+        return (
+            None
+            if self.state.converged
+            else Check("Convergence", "failed", detail, checks.penalised_call(self, "ridge"))
+        )
+
+    def _separation(self) -> Check:
+        unbounded = [
+            name for name, lost in zip(self._names, np.isinf(self._reported).any(axis=0), strict=True) if lost
+        ]
+        if not unbounded:
+            return Check("Separation", "ok", "Every coefficient has a finite estimate.")
+        named = [name for name in unbounded if name != "(Intercept)"] or unbounded
+        outcome = "their class" if self.classes else "a count of zero"
+        detail = (
+            f"For some rows {listing(named)} tells {outcome} without error, so no finite estimate exists."
+        )
+        remedy = self.plain_call(firth=True) if self.classes else checks.penalised_call(self, "ridge")
+        return Check("Separation", "failed", detail, remedy)
+
+    def _events(self) -> Check | None:
+        slopes, rarest = len(self.state.basis.kept), int(np.bincount(self.sample.y).min())
+        if not slopes:
+            return None
+        name, detail = (
+            "Events per coefficient",
+            f"The rarest class has {count(rarest, 'row')} for {count(slopes, 'slope')}",
+        )
+        if rarest >= 10 * slopes:
+            return Check(name, "ok", f"{detail}.")
+        if self.options.firth:
+            return Check(name, "caution", f'{detail}. Prefer confint(method="profile") to these intervals.')
+        status = "failed" if rarest < 2 * slopes and slopes > 3 else "caution"
+        return Check(
+            name, status, f"{detail}, so the odds ratios may be too far from 1.", self.plain_call(firth=True)
+        )
+
+    def _overdispersion(self) -> Check | None:
+        name, residuals = "No overdispersion", self._residuals[0]
+        if self.family == "quasipoisson" or self.df_residual < 1 or self.state.unbounded.any():
+            return None
+        # Dean and Lawless's (1989) score test, which small means do not upset.
+        means, y = np.exp(residuals.link), self.sample.y
+        z = np.sum((y - means) ** 2 - y + residuals.leverage * means) / math.sqrt(2 * float(means @ means))
+        df = float(means @ means) ** 3 / float(np.sum(means**3)) ** 2  # Its skew, as that of a chi-squared.
+        p = float(special.chdtrc(df, max(df + z * math.sqrt(2 * df), 0.0)))
+        detail = f"The counts vary {number(self.dispersion, 2)} times as much as Poisson counts would"
+        if p >= ALARM or self.dispersion < 1.2 or self.state.allowance:
+            return Check(
+                name, "ok", f"{detail}{', which the errors allow for' * bool(self.state.allowance)}."
+            )
+        detail += f" ({p_phrase(p)}), so the intervals are too narrow."
+        remedy = self.plain_call(family="quasipoisson")
+        return Check(name, "failed" if self.dispersion >= 1.4 else "caution", detail, remedy)
+
+    def _steps(self) -> Sequence[Step]:
+        return steps.maximum_likelihood(self)
+
+
+def fit_regression(data: Data, spec: Spec, options: RegressionOptions, weights: object) -> Regression:
+    """A linear or a generalised model, whichever the family and the response call for."""
+    with pool.using(spec.threads):
+        sample = Regression.sample_of(data, spec, weights=weights)
+        if family_of(sample, options.family) != "gaussian":
+            return GeneralisedModel.train(sample, options)
+        if options.firth:
+            raise ModelError("firth=True is for a response of classes. Leave it out.")
+        numeric = replace(sample, schema=replace(sample.schema, spec=replace(sample.spec, task="regression")))
+        return LinearModel.train(numeric, options)
+
+
+def glm(
+    formula: str,
+    data: Data,
+    *,
+    family: FamilyName | None = None,
+    weights: object = None,
+    robust: Robust | None = None,
+    firth: bool = False,
+    event: Label | None = None,
+    missing: Missing = "drop",
+    unseen: Unseen = "error",
+    group: str | None = None,
+    time: str | None = None,
+    frequency: str | None = None,
+    units: str | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Regression:
+    """A generalised linear model with its canonical link.
+
+    `family` is "gaussian", "binomial", "multinomial", "poisson" or "quasipoisson". Left out, a response of
+    classes is binomial or multinomial, and any other Gaussian. The other options are as in `og.lm`.
+    """
+    task = task_of(family, quasi=True)
+    spec = Spec(formula, task, event, missing, unseen, group, time, frequency, units, seed, threads)
+    return fit_regression(data, spec, RegressionOptions(family=family, robust=robust, firth=firth), weights)
+
+
+def logistic(
+    formula: str,
+    data: Data,
+    *,
+    firth: bool = False,
+    event: Label | None = None,
+    weights: object = None,
+    robust: Robust | None = None,
+    missing: Missing = "drop",
+    unseen: Unseen = "error",
+    group: str | None = None,
+    time: str | None = None,
+    frequency: str | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> GeneralisedModel:
+    """Logistic regression for the second class, or `event`; past two classes, multinomial against the first.
+
+    `firth=True` penalises the likelihood so that estimates are finite under separation, and less biased.
+    """
+    spec = Spec(
+        formula, "classification", event, missing, unseen, group, time, frequency, None, seed, threads
+    )
+    return GeneralisedModel.of(data, spec, RegressionOptions(robust=robust, firth=firth), weights=weights)

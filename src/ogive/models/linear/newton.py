@@ -1,0 +1,239 @@
+"""Maximum likelihood for generalised linear models, by Newton's method with one pass over the rows a step.
+
+The search runs in coordinates where the columns are orthonormal, so that its tolerances have no units.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ogive.core import pool
+from ogive.core.arrays import Array, Floats, Mask
+from ogive.core.errors import DataError
+from ogive.models.linear.families import Likelihood, likelihood_of, outcomes
+from ogive.models.linear.least_squares import MOST_COLUMNS, Basis, Decomposition, decompose
+from ogive.models.linear.stacking import summarise
+from ogive.models.sample import Sample
+
+MOST_STEPS = 200
+PILOT_ROWS = 16_000
+# With separation the likelihood levels off while the steps stay long.
+LEVELLED_OFF, LONG_STEP, FLAT = 1e-8, 0.3, 1e-6
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Problem:
+    """`weights` average one, and were the user's divided by `weight_scale`."""
+
+    columns: Sequence[Array]
+    y: Array
+    likelihood: Likelihood
+    intercept: bool
+    weights: Floats | None = None
+    weight_scale: float = 1.0
+    offset: Floats | None = None
+    firth: bool = False
+
+    @classmethod
+    def of(cls, sample: Sample, *, firth: bool = False) -> Problem:
+        scale = 1.0 if sample.weights is None else float(sample.weights.mean())
+        return cls(
+            columns=sample.columns,
+            y=outcomes(sample),
+            likelihood=likelihood_of(sample.response),
+            intercept=sample.design.intercept,
+            weights=None if sample.weights is None else sample.weights / scale,
+            weight_scale=scale,
+            offset=sample.features.offset,
+            firth=firth,
+        )
+
+    def thinned(self, step: int) -> Problem:
+        weights, offset = (None if part is None else part[::step] for part in (self.weights, self.offset))
+        columns = [np.ascontiguousarray(column[::step]) for column in self.columns]
+        return replace(self, columns=columns, y=self.y[::step], weights=weights, offset=offset)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Point:
+    """The deviance at `theta`, with the score and information there. `objective` adds Firth's penalty."""
+
+    theta: Floats
+    deviance: float
+    objective: float
+    score: Floats
+    information: Floats
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Optimum:
+    """`root` times its transpose is the covariance of the shifted columns' coefficients, link by link."""
+
+    basis: Basis
+    coefficients: Floats
+    root: Floats
+    unbounded: Mask
+    deviance: float
+    converged: bool
+    point: Point
+
+
+class Surface:
+    """A problem's likelihood over orthonormal coordinates."""
+
+    def __init__(self, problem: Problem, found: Decomposition, stretch: float = 1.0) -> None:
+        self.problem, self.basis, self.n = problem, found.basis, len(problem.y)
+        self.links, self.size = problem.likelihood.links, problem.likelihood.links * found.basis.rank
+        if self.size > MOST_COLUMNS:
+            raise DataError(
+                f"The model has {self.size:,} coefficients, past the limit of {MOST_COLUMNS:,} without a "
+                "penalty. Merge classes or levels, or use og.lasso."
+            )
+        self._inverse = found.inverse / stretch
+        # Nearly dependent columns are made orthonormal row by row: afterwards would be too late.
+        self._rowwise = found.condition > 300
+        self.to_shifted = np.kron(np.eye(self.links), self._inverse)
+        self.to_original = np.kron(np.eye(self.links), found.basis.unshift(self._inverse))
+
+    def _rows(self, rows: slice) -> tuple[Floats, Floats | float, Floats | float]:
+        problem, block = self.problem, self.basis.block(self.problem.columns, rows)
+        weights = 1.0 if problem.weights is None else problem.weights[rows]
+        return (
+            self._inverse.T @ block if self._rowwise else block,
+            weights,
+            0.0 if problem.offset is None else problem.offset[rows],
+        )
+
+    def _working(self, values: Floats) -> Floats:
+        return values if self._rowwise else self.to_shifted @ values
+
+    def _orthonormal(self, values: Floats) -> Floats:
+        return values if self._rowwise else self.to_shifted.T @ values
+
+    def start(self) -> Floats:
+        guess = self.problem.likelihood.start(self.problem.y)
+
+        def projected(rows: slice) -> Floats:
+            block, weights, offset = self._rows(rows)
+            return (((guess[:, rows] - offset) * weights) @ block.T).ravel()
+
+        return self._orthonormal(summarise(projected, np.add, self.n, self.size))
+
+    def at(self, theta: Floats) -> Point:
+        beta = self._working(theta).reshape(self.links, -1)
+        total = summarise(lambda rows: self._summary(beta, rows), np.add, self.n, self.size)
+        score = self._orthonormal(total[0, 1:])
+        information = self._orthonormal(self._orthonormal(total[1:, 1:]).T)
+        deviance = objective = float(total[0, 0])
+        if self.problem.firth:
+            values, vectors = _spectrum(information)
+            objective -= float(np.log(values).sum()) / self.problem.weight_scale
+            score = score + self._firth_score(beta, self._working(vectors / np.sqrt(values)))
+        return Point(
+            theta=theta, deviance=deviance, objective=objective, score=score, information=information
+        )
+
+    def _summary(self, beta: Floats, rows: slice) -> Floats:
+        """The deviance, the score and the information of some rows, packed so that summaries add."""
+        likelihood, y, rank = self.problem.likelihood, self.problem.y[rows], self.basis.rank
+        block, weights, offset = self._rows(rows)
+        means, deviances = likelihood.means_and_deviances(beta @ block + offset, y)
+        packed = np.zeros((self.size + 1, self.size + 1))
+        packed[0, 0] = np.sum(deviances * weights)
+        packed[0, 1:] = (((likelihood.observed(y) - means) * weights) @ block.T).ravel()
+        if self.links > 1:
+            crossed = ((means * np.sqrt(weights))[:, None] * block).reshape(self.size, block.shape[1])
+            packed[1:, 1:] = -(crossed @ crossed.T)
+        for k, variance in enumerate(likelihood.variances(means)):
+            scaled = np.multiply(block, np.sqrt(variance * weights), out=block if self.links == 1 else None)
+            own = slice(1 + k * rank, 1 + (k + 1) * rank)
+            packed[own, own] = scaled @ scaled.T
+        return packed
+
+    def _firth_score(self, beta: Floats, root: Floats) -> Floats:
+        """The gradient of half the log-determinant of the information (Firth, 1993), for classes."""
+
+        def part(rows: slice) -> Floats:
+            block, weights, offset = self._rows(rows)
+            p, _ = self.problem.likelihood.means_and_deviances(beta @ block + offset, self.problem.y[rows])
+            spread = root.reshape(self.links, -1, self.size).transpose(0, 2, 1) @ block
+            covariance = np.einsum("asr,bsr->abr", spread, spread)
+            pull = np.einsum("aar->ar", covariance) - 2 * np.einsum("abr,br->ar", covariance, p)
+            return np.asarray((p * (pull - (p * pull).sum(axis=0)) * weights / 2) @ block.T).ravel()
+
+        return (
+            self._orthonormal(summarise(part, np.add, self.n, self.size * self.links))
+            / self.problem.weight_scale
+        )
+
+    def climb(self, theta: Floats, fixed: Floats | None = None) -> tuple[Point, str]:
+        """The top from `theta`, and "converged", "separated" or "stopped". `fixed` @ theta does not move."""
+        point, tolerance = self.at(theta), min(1e-9 * self.n, 1e-3)
+        for _ in range(MOST_STEPS * (5 if self.problem.firth else 1)):
+            pool.checkpoint()
+            step = _newton_step(point, fixed)
+            length, gain = float(np.linalg.norm(step)), float(step @ point.score)
+            if length < tolerance:
+                return replace(point, theta=point.theta + step), "converged"
+            if gain < LEVELLED_OFF and length > LONG_STEP and not self.problem.firth:
+                return point, "separated"
+            slack = 1e-11 * (abs(point.objective) + float(np.trace(point.information)))
+            for _ in range(60):
+                if (trial := self.at(point.theta + step)).objective <= point.objective + slack:
+                    break
+                step = step / 2
+            else:
+                break
+            point = trial
+        return point, "stopped"
+
+
+def _spectrum(information: Floats) -> tuple[Floats, Floats]:
+    values, vectors = np.linalg.eigh(information)
+    return np.maximum(values, max(1e-15 * values.max(initial=0.0), 1e-100)), vectors
+
+
+def _newton_step(point: Point, fixed: Floats | None) -> Floats:
+    ridge = max(1e-15 * point.information.diagonal().max(initial=0.0), 1e-100)
+    information = point.information + ridge * np.eye(len(point.score))
+    if fixed is None:
+        return np.asarray(np.linalg.solve(information, point.score), float)
+    free, held = np.linalg.solve(information, np.stack([point.score, fixed], axis=1)).T
+    return np.asarray(free - held * (fixed @ free) / (fixed @ held))
+
+
+def surface_of(problem: Problem) -> tuple[Surface, Floats]:
+    """The surface and a place to start. Many rows start from the fit to a few, which saves passes."""
+    n = len(problem.y)
+    if (step := n // max(PILOT_ROWS, 50 * len(problem.columns))) >= 4:
+        few = problem.thinned(step | 1)
+        found = decompose(few.columns, few.weights, few.intercept, len(few.y))
+        if len(found.basis.kept) == len(few.columns) and few.y.any():
+            pilot, stretch = Surface(few, found), math.sqrt(n / len(few.y))
+            point, outcome = pilot.climb(pilot.start())
+            if outcome == "converged":
+                return Surface(problem, found, stretch), point.theta * stretch
+    surface = Surface(problem, decompose(problem.columns, problem.weights, problem.intercept, n))
+    return surface, surface.start()
+
+
+def maximise(problem: Problem) -> Optimum:
+    surface, start = surface_of(problem)
+    point, outcome = surface.climb(start)
+    values, vectors = _spectrum(point.information)
+    # A coefficient has no finite estimate if it moves along a direction in which the likelihood is flat.
+    shares = np.square(surface.to_original @ vectors)
+    flat = (values < FLAT) & (outcome == "separated")
+    return Optimum(
+        basis=surface.basis,
+        coefficients=(surface.to_original @ point.theta).reshape(surface.links, -1),
+        root=surface.to_shifted @ (vectors / np.sqrt(values * problem.weight_scale)),
+        unbounded=(shares[:, flat].sum(axis=1) > 1e-8 * shares.sum(axis=1)).reshape(surface.links, -1),
+        deviance=max(point.deviance, 0.0) * problem.weight_scale,
+        converged=outcome != "stopped",
+        point=point,
+    )

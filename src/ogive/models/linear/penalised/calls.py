@@ -1,0 +1,129 @@
+"""The public calls for penalised regression."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from ogive.core.errors import ModelError
+from ogive.data.columns import Label
+from ogive.data.design import Missing, Unseen
+from ogive.data.response import Task
+from ogive.data.table import Data
+from ogive.models.linear.families import FamilyName, task_of
+from ogive.models.linear.penalised.model import Measure, Penalised, PenaltyOptions, Rule
+from ogive.models.spec import FoldChoice, Spec, fold_count, tuning_values
+
+
+def _fit(data: Data, spec: Spec, options: PenaltyOptions, folds: FoldChoice, weights: object) -> Penalised:
+    implied = task_of(options.family)
+    if implied and spec.task not in (None, implied):
+        raise ModelError(f"family={options.family!r} means {implied}, not task={spec.task!r}. Give one.")
+    return Penalised.of(data, replace(spec, task=implied or spec.task), options, folds=folds, weights=weights)
+
+
+def lasso(
+    formula: str,
+    data: Data,
+    *,
+    penalty: float | Iterable[float] | None = None,
+    folds: FoldChoice = 10,
+    repeats: int = 1,
+    rule: Rule = "min",
+    family: FamilyName | None = None,
+    measure: Measure = "deviance",
+    standardize: bool = True,
+    grid_size: int = 100,
+    min_ratio: float | None = None,
+    weights: object = None,
+    task: Task | None = None,
+    event: Label | None = None,
+    missing: Missing = "impute",
+    unseen: Unseen = "error",
+    group: str | None = None,
+    time: str | None = None,
+    frequency: str | None = None,
+    units: str | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Penalised:
+    """Regression with a penalty on the coefficients' sizes, which sets some to zero.
+
+    `penalty` is on glmnet's scale: one value, several to cross-validate, or by default `grid_size` values
+    from the largest useful one down to `min_ratio` of it. `rule` takes the least held-out deviance ("min")
+    or the largest penalty within a standard error of it ("1se"); `measure="class"` counts errors instead.
+    `family` is "gaussian", "binomial", "multinomial" or "poisson", and by default follows the response.
+    """
+    spec = Spec(formula, task, event, missing, unseen, group, time, frequency, units, seed, threads)
+    grid, count = tuning_values("penalty", penalty), fold_count(folds)
+    options = PenaltyOptions(
+        1.0, grid, count, repeats, rule, family, measure, standardize, grid_size, min_ratio
+    )
+    return _fit(data, spec, options, folds, weights)
+
+
+def ridge(
+    formula: str,
+    data: Data,
+    *,
+    penalty: float | Iterable[float] | None = None,
+    folds: FoldChoice = 10,
+    repeats: int = 1,
+    rule: Rule = "min",
+    family: FamilyName | None = None,
+    measure: Measure = "deviance",
+    standardize: bool = True,
+    grid_size: int = 100,
+    min_ratio: float | None = None,
+    weights: object = None,
+    task: Task | None = None,
+    event: Label | None = None,
+    missing: Missing = "impute",
+    unseen: Unseen = "error",
+    group: str | None = None,
+    time: str | None = None,
+    frequency: str | None = None,
+    units: str | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Penalised:
+    """Regression with a penalty on the coefficients' squares. The options are those of `og.lasso`."""
+    spec = Spec(formula, task, event, missing, unseen, group, time, frequency, units, seed, threads)
+    grid, count = tuning_values("penalty", penalty), fold_count(folds)
+    options = PenaltyOptions(
+        0.0, grid, count, repeats, rule, family, measure, standardize, grid_size, min_ratio
+    )
+    return _fit(data, spec, options, folds, weights)
+
+
+def elastic_net(
+    formula: str,
+    data: Data,
+    *,
+    mix: float = 0.5,
+    penalty: float | Iterable[float] | None = None,
+    folds: FoldChoice = 10,
+    repeats: int = 1,
+    rule: Rule = "min",
+    family: FamilyName | None = None,
+    measure: Measure = "deviance",
+    standardize: bool = True,
+    grid_size: int = 100,
+    min_ratio: float | None = None,
+    weights: object = None,
+    task: Task | None = None,
+    event: Label | None = None,
+    missing: Missing = "impute",
+    unseen: Unseen = "error",
+    group: str | None = None,
+    time: str | None = None,
+    frequency: str | None = None,
+    units: str | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Penalised:
+    """Regression with `mix` of the lasso's penalty and the rest of ridge's. See `og.lasso`."""
+    spec = Spec(formula, task, event, missing, unseen, group, time, frequency, units, seed, threads)
+    grid, count = tuning_values("penalty", penalty), fold_count(folds)
+    options = PenaltyOptions(
+        mix, grid, count, repeats, rule, family, measure, standardize, grid_size, min_ratio
+    )
+    return _fit(data, spec, options, folds, weights)

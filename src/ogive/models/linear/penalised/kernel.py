@@ -1,0 +1,359 @@
+"""The one coordinate descent, and the two walks along a path that use it.
+
+A coordinate pays `penalty * (sparse * |b| + smooth * b² / 2)`, with its own `sparse` and `smooth`.
+"""
+
+import math
+
+import numpy as np
+
+from ogive.core.arrays import Floats, Indices
+from ogive.core.jit import inlined, vector_kernel
+
+GAUSSIAN, BINOMIAL, MULTINOMIAL, POISSON = range(4)
+BLOCK = 512
+MOST_SWEEPS, MOST_PASSES = 2000, 100
+
+
+@vector_kernel
+def _solve_signed(
+    hessian: Floats, size: int, slope: Floats, beta: Floats, l1: Floats, l2: Floats, small: float
+) -> None:
+    """Conjugate gradients on the non-zero coordinates, which stop at zero rather than change sign."""
+    left, direction, curved = np.zeros(size), np.zeros(size), np.zeros(size)
+    before = 0.0
+    for _ in range(size + 10):
+        norm = worst = 0.0
+        for j in range(size):
+            left[j] = 0.0
+            if beta[j] != 0.0 and hessian[j, j] + l2[j] > 0.0:
+                pull = slope[j] - l2[j] * beta[j] - math.copysign(l1[j], beta[j])
+                left[j] = pull / (hessian[j, j] + l2[j])
+                norm += pull * left[j]
+                worst = max(worst, pull * left[j])
+        if worst <= small:
+            return
+        carry = norm / before if before > 0.0 else 0.0
+        for j in range(size):
+            direction[j] = left[j] + carry * direction[j]
+            curved[j] = 0.0
+        for j in range(size):
+            amount = direction[j]
+            if amount != 0.0:
+                for k in range(size):
+                    curved[k] += amount * hessian[j, k]
+        curvature = 0.0
+        for j in range(size):
+            curvature += direction[j] * (curved[j] + l2[j] * direction[j])
+        length, blocked = norm / max(curvature, 1e-14 * norm), -1
+        for j in range(size):
+            if l1[j] > 0.0 and beta[j] * (beta[j] + length * direction[j]) < 0.0:
+                length, blocked = -beta[j] / direction[j], j
+        if blocked < 0 and curvature < 1e-13 * norm:
+            return
+        for j in range(size):
+            beta[j] += length * direction[j]
+            slope[j] -= length * curved[j]
+        before = norm
+        if blocked >= 0:
+            beta[blocked], before = 0.0, 0.0
+
+
+@vector_kernel
+def _descend(
+    hessian: Floats, size: int, slope: Floats, beta: Floats, l1: Floats, l2: Floats, tolerance: float
+) -> bool:
+    """Minimise a penalised quadratic from `beta`, where its smooth part falls at the rate `slope`.
+
+    Both are updated in place. Sweeps find which coordinates are non-zero, and conjugate gradients then
+    finish in far fewer steps than sweeps would on correlated columns.
+    """
+    small = tolerance * tolerance
+    for sweep in range(MOST_SWEEPS):
+        worst, changed = 0.0, 0
+        for j in range(size):
+            own = hessian[j, j]
+            pull = slope[j] + own * beta[j]
+            if own + l2[j] <= 0.0 or (beta[j] == 0.0 and abs(pull) <= l1[j] * (1 + 1e-12)):
+                continue
+            best = math.copysign(max(abs(pull) - l1[j], 0.0), pull) / (own + l2[j])
+            move = best - beta[j]
+            changed += best * beta[j] <= 0.0
+            worst = max(worst, (own + l2[j]) * move * move)
+            beta[j] = best
+            for k in range(size):
+                slope[k] -= move * hessian[j, k]
+        if worst <= small:
+            return True
+        if changed == 0 or sweep % 8 == 7:
+            _solve_signed(hessian, size, slope, beta, l1, l2, small / 4)
+    return False
+
+
+@vector_kernel
+def gram_path(
+    gram: Floats,
+    slope: Floats,
+    beta: Floats,
+    sparse: Floats,
+    smooth: Floats,
+    penalties: Floats,
+    tolerance: float,
+    path: Floats,
+) -> int:
+    """Least squares from its Gram matrix: fill `path` (penalties, coordinates), and count the failures."""
+    size, failures = len(beta), 0
+    l1, l2 = np.zeros(size), np.zeros(size)
+    for at in range(len(penalties)):
+        for j in range(size):
+            l1[j], l2[j] = penalties[at] * sparse[j], penalties[at] * smooth[j]
+        failures += not _descend(gram, size, slope, beta, l1, l2, tolerance)
+        for j in range(size):
+            path[at, j] = beta[j]
+    return failures
+
+
+@inlined
+def _exp(x: float) -> float:
+    """exp(x) for x <= 0, to 13 digits, in arithmetic that vectorises: a series, squared eight times."""
+    z, value = max(x, -50.0) / 256, 1.0
+    for k in range(11, 0, -1):
+        value = 1.0 + value * z * (1.0 / k)
+    for _ in range(8):
+        value *= value
+    return value
+
+
+@inlined
+def _log1p(x: float) -> float:
+    """log(1 + x) for x from 0 to 1, by the series of the inverse hyperbolic tangent."""
+    z, total = x / (2.0 + x), 0.0
+    for k in range(27, 0, -2):
+        total = total * z * z + 1.0 / k
+    return 2.0 * z * total
+
+
+@vector_kernel
+def _respond(
+    family: int, link: Floats, y: Floats, weights: Floats, means: Floats, start: int, rows: int
+) -> float:
+    """Fill in the means of a block of rows, turn its `link` into weighted residuals, and return its loss."""
+    loss, eta, mean, w, observed = 0.0, link[0], means[0, start:], weights[start:], y[start:]
+    if family == GAUSSIAN:
+        for i in range(rows):
+            gap = observed[i] - eta[i]
+            loss += w[i] * gap * gap / 2
+            eta[i] = w[i] * gap
+    elif family == BINOMIAL:
+        for i in range(rows):
+            odds = _exp(-abs(eta[i]))
+            mean[i] = (1.0 if eta[i] > 0.0 else odds) / (1.0 + odds)
+            loss += w[i] * (_log1p(odds) + max(eta[i], 0.0) - observed[i] * eta[i])
+            eta[i] = w[i] * (observed[i] - mean[i])
+    elif family == POISSON:
+        for i in range(rows):
+            mean[i] = math.exp(min(eta[i], 200.0))
+            loss += w[i] * (mean[i] - observed[i] * eta[i])
+            eta[i] = w[i] * (observed[i] - mean[i])
+    else:
+        for i in range(rows):
+            top, total = eta[i], 0.0
+            for k in range(len(link)):
+                top = max(top, link[k, i])
+            for k in range(len(link)):
+                means[k, start + i] = math.exp(link[k, i] - top)
+                total += means[k, start + i]
+            loss += w[i] * (math.log(total) + top - link[int(observed[i]), i])
+            for k in range(len(link)):
+                means[k, start + i] /= total
+                link[k, i] = w[i] * ((observed[i] == k) - means[k, start + i])
+    return loss
+
+
+@vector_kernel
+def sweep_rows(
+    family: int,
+    x: Floats,
+    y: Floats,
+    weights: Floats,
+    offset: Floats,
+    beta: Floats,
+    slope: Floats,
+    means: Floats,
+) -> float:
+    """One pass over the rows: the loss at `beta`, with each coordinate's `slope` and each row's `means`.
+
+    `x` is (columns, rows), with ones first. Coordinate `k * columns + j` is column j in link k.
+    """
+    (width, n), links, loss = x.shape, len(means), 0.0
+    link = np.zeros((links, BLOCK))
+    for c in range(len(slope)):
+        slope[c] = 0.0
+    for start in range(0, n, BLOCK):
+        rows = min(BLOCK, n - start)
+        for k in range(links):
+            eta, shift = link[k], offset[start:]
+            for i in range(rows):
+                eta[i] = shift[i]
+            for j in range(width):
+                amount = beta[k * width + j]
+                if amount != 0.0:
+                    column = x[j, start:]
+                    for i in range(rows):
+                        eta[i] += amount * column[i]
+        loss += _respond(family, link, y, weights, means, start, rows)
+        for j in range(width):
+            column = x[j, start:]
+            for k in range(links):
+                total = 0.0
+                for i in range(rows):
+                    total += column[i] * link[k, i]
+                slope[k * width + j] += total
+    return loss
+
+
+@vector_kernel
+def _curvature(
+    family: int,
+    x: Floats,
+    weights: Floats,
+    means: Floats,
+    members: Indices,
+    known: int,
+    size: int,
+    hessian: Floats,
+) -> None:
+    """Fill the Hessian of the working set, from its member `known` on."""
+    width, n = x.shape
+    plain, weighted, factor = (
+        np.zeros((size, BLOCK)),
+        np.zeros((size - known, BLOCK)),
+        np.zeros((len(means), BLOCK)),
+    )
+    for a in range(known, size):
+        for b in range(size):
+            hessian[a, b] = 0.0
+    # Between classes the curvature is -p p'. Within one it is that plus p, which a second round adds.
+    for within in range(2 if family == MULTINOMIAL else 1):
+        crossing = family == MULTINOMIAL and within == 0
+        for start in range(0, n, BLOCK):
+            rows = min(BLOCK, n - start)
+            for k in range(len(means)):
+                for i in range(BLOCK):
+                    mean = means[k, start + i] if i < rows else 0.0
+                    spread = 1.0 if family == GAUSSIAN else mean * (1 - mean) if family == BINOMIAL else mean
+                    factor[k, i] = weights[start + i] * spread if i < rows else 0.0
+            for a in range(size):
+                k, column = members[a] // width, x[members[a] % width, start:]
+                mean_of = means[k, start:]
+                for i in range(rows):
+                    plain[a, i] = -column[i] * mean_of[i] if crossing else column[i]
+                if a >= known:
+                    for i in range(BLOCK):
+                        weighted[a - known, i] = column[i] * factor[k, i] if i < rows else 0.0
+            product = np.dot(weighted, plain.T)
+            for a in range(known, size):
+                for b in range(size):
+                    if within == 0 or members[a] // width == members[b] // width:
+                        hessian[a, b] += product[a - known, b]
+    for a in range(known, size):
+        for b in range(a):
+            hessian[b, a] = hessian[a, b]
+
+
+@vector_kernel
+def _secant(hessian: Floats, size: int, moved: Floats, foreseen: Floats, found: Floats) -> None:
+    """The BFGS update, from how the slope was `foreseen` to fall over a move and how it was `found` to."""
+    expected = actual = 0.0
+    for a in range(size):
+        expected += moved[a] * foreseen[a]
+        actual += moved[a] * found[a]
+    if expected > 1e-20 and 0.2 * expected < actual < 5 * expected:
+        for a in range(size):
+            gain, loss = found[a] / actual, foreseen[a] / expected
+            for b in range(size):
+                hessian[a, b] += gain * found[b] - loss * foreseen[b]
+
+
+@vector_kernel
+def row_path(
+    family: int,
+    x: Floats,
+    y: Floats,
+    weights: Floats,
+    offset: Floats,
+    sparse: Floats,
+    smooth: Floats,
+    beta: Floats,
+    slope: Floats,
+    means: Floats,
+    members: Indices,
+    hessian: Floats,
+    progress: Floats,
+    penalties: Floats,
+    tolerance: float,
+    path: Floats,
+    losses: Floats,
+) -> int:
+    """Proximal Newton steps on a working set whose Hessian is reused along the path.
+
+    `members` starts with the working set and goes on with the other coordinates that may join it. `progress`
+    holds the set's size, the loss, the last penalty, the passes since the Hessian was fresh, and the failures.
+    Returns how many penalties were done: fewer than all means that `hessian` needs more room.
+    """
+    size, loss, stale, room = int(progress[0]), progress[1], progress[3], len(hessian)
+    own, fall, l1, l2 = np.zeros(room), np.zeros(room), np.zeros(room), np.zeros(room)
+    moved, foreseen, found = np.zeros(room), np.zeros(room), np.zeros(room)
+    for at in range(len(penalties)):
+        penalty, settled = penalties[at], False
+        # The strong rule (Tibshirani and others, 2012) admits what is about to be needed.
+        bar = max(2 * penalty - progress[2], 0.8 * penalty) if len(members) > room else -1.0
+        for attempt in range(MOST_PASSES):
+            known = size
+            for a in range(known, len(members)):
+                if abs(slope[members[a]]) >= min(bar, penalty) * sparse[members[a]]:
+                    members[size], members[a] = members[a], members[size]
+                    size += 1
+            if size > room:
+                progress[0], progress[1], progress[3] = known, loss, stale
+                return at
+            if family != GAUSSIAN and (size > known or stale > 3 + size / 8):
+                known, stale = 0, 0.0
+            if size > known:
+                _curvature(family, x, weights, means, members, known, size, hessian)
+            for a in range(size):
+                c = members[a]
+                own[a], fall[a], l1[a], l2[a] = beta[c], slope[c], penalty * sparse[c], penalty * smooth[c]
+            _descend(hessian, size, fall, own, l1, l2, tolerance / 10)
+            gain = 0.0
+            for a in range(size):
+                c = members[a]
+                moved[a], foreseen[a], found[a] = own[a] - beta[c], slope[c] - fall[a], slope[c]
+                gain += moved[a] * (foreseen[a] + l2[a] * moved[a])
+            if gain <= tolerance * tolerance:
+                for a in range(size):
+                    loss -= moved[a] * (found[a] + fall[a]) / 2
+                    beta[members[a]], slope[members[a]] = own[a], fall[a]
+                settled = True
+                break
+            before, share = loss, 2.0
+            while share > 1e-9:
+                share, rise = share / 2, 0.0
+                for a in range(size):
+                    old = own[a] - moved[a]
+                    beta[members[a]] = new = own[a] if share == 1.0 else old + share * moved[a]
+                    rise += l1[a] * (abs(new) - abs(old)) + l2[a] * (new * new - old * old) / 2
+                loss = sweep_rows(family, x, y, weights, offset, beta, slope, means)
+                if loss + rise <= before + 1e-11 * (1 + abs(before)):
+                    break
+            bar, stale = penalty, stale + (attempt > 0) if share == 1.0 else math.inf
+            if family != GAUSSIAN and share == 1.0:
+                for a in range(size):
+                    found[a] -= slope[members[a]]
+                _secant(hessian, size, moved, foreseen, found)
+        for c in range(len(beta)):
+            path[at, c] = beta[c]
+        losses[at], progress[2] = loss, penalty
+        progress[4] += not settled
+    progress[0], progress[1], progress[3] = size, loss, stale
+    return len(penalties)

@@ -1,0 +1,378 @@
+"""The lasso, ridge regression and the elastic net as models."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ogive.core.archive import ensure
+from ogive.core.arrays import Floats
+from ogive.core.blocks import Block, Check, Grid, Prose
+from ogive.core.errors import ModelError, require_choice, require_count, require_number
+from ogive.core.wording import compact, count, number, percent, shorten
+from ogive.core.working import Step, step, symbol, value, words
+from ogive.models.linear.families import FamilyName, family_of
+from ogive.models.linear.penalised.path import Path, objective, walk
+from ogive.models.linear.predictor import LinearPredictor
+from ogive.models.linear.reading import Reader
+from ogive.models.model import Entry
+from ogive.models.sample import Sample
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_ROWS_PRINTED = 15
+Rule = Literal["min", "1se"]
+Measure = Literal["deviance", "class"]
+
+
+@dataclass(frozen=True, slots=True)
+class PenaltyOptions:
+    mix: float
+    penalty: tuple[float, ...] | None = None
+    folds: int = 10
+    repeats: int = 1
+    rule: Rule = "min"
+    family: FamilyName | None = None
+    measure: Measure = "deviance"
+    standardize: bool = True
+    grid_size: int = 100
+    min_ratio: float | None = None
+
+    def __post_init__(self) -> None:
+        require_number("mix", self.mix, high=1)
+        require_count("repeats", self.repeats)
+        require_count("grid_size", self.grid_size, least=2, most=10_000)
+        require_choice("rule", self.rule, ("min", "1se"))
+        require_choice("measure", self.measure, ("deviance", "class"))
+        require_choice("standardize", self.standardize, (True, False))
+        for penalty in self.penalty or ():
+            require_number("penalty", penalty)
+        if self.min_ratio is not None:
+            require_number("min_ratio", self.min_ratio, high=1, strict=True)
+        if self.penalty is not None and (self.min_ratio is not None or self.grid_size != 100):
+            raise ModelError(
+                "grid_size= and min_ratio= shape the default grid, which penalty= replaces. Give one."
+            )
+
+
+@dataclass(frozen=True, slots=True)
+class Shrunk:
+    """The whole path, and the position on it of the penalty chosen."""
+
+    family: FamilyName
+    path: Path
+    chosen: int
+
+
+def choose(path: Path, rule: Rule) -> int:
+    """The largest penalty with the least error or, by "1se", with an error within one standard error of it."""
+    if not len(path.errors):
+        return 0
+    best = int(np.argmax(path.errors <= path.errors.min() * (1 + 1e-12)))
+    return best if rule == "min" else int(np.argmax(path.errors <= path.errors[best] + path.std_errors[best]))
+
+
+class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
+    """The result of `og.lasso`, `og.ridge` and `og.elastic_net`."""
+
+    kind, options_type, state_type = "penalised", PenaltyOptions, Shrunk
+
+    @classmethod
+    def _learn(cls, sample: Sample, options: PenaltyOptions) -> Shrunk:
+        family = family_of(sample, options.family)
+        if not sample.design.intercept:
+            raise ModelError(
+                "A penalised model always has a free intercept. Take the 0 or -1 out of the formula."
+            )
+        if not sample.design.terms:
+            raise ModelError(
+                "A penalised model needs a predictor. For the mean alone, use og.lm or og.logistic."
+            )
+        if options.measure == "class" and not sample.response.classes:
+            raise ModelError('measure="class" needs a response of classes. Leave it out.')
+        if family == "multinomial" and sample.design.offsets:
+            raise ModelError("An offset() has no meaning past two classes. Make it an ordinary term.")
+        given = None if options.penalty is None else np.unique(np.array(options.penalty, float))[::-1].copy()
+        folds = sample.folds(options.folds, options.repeats) if given is None or len(given) > 1 else None
+        task, level = objective(sample, family, float(options.mix), options.standardize)
+        size, ratio = int(options.grid_size), options.min_ratio
+        path = walk(task, level, folds, penalties=given, size=size, min_ratio=ratio, measure=options.measure)
+        return Shrunk(family, path, choose(path, options.rule))
+
+    @classmethod
+    def entries(cls, sample: Sample) -> Sequence[Entry]:
+        """Coarser grids and fewer folds than the defaults. glmnet's ridge grid ends too soon for many rows."""
+        lasso = PenaltyOptions(mix=1.0, folds=5, grid_size=40)
+        ridge = PenaltyOptions(mix=0.0, folds=5, grid_size=30, min_ratio=1e-7)
+        size = min(len(sample.design.sources), sample.n) * (
+            sample.response.outputs if sample.response.outputs > 2 else 1
+        )
+        heavy = (
+            f"{size:,} coefficients would take too long" if size > 1500 and sample.response.classes else ""
+        )
+        return [Entry("lasso", lasso, heavy if size > 4000 else ""), Entry("ridge", ridge, heavy)]
+
+    def _settled_options(self) -> PenaltyOptions:
+        return replace(self.options, penalty=(self.penalty,), grid_size=100, min_ratio=None)
+
+    def _validate(self) -> None:
+        path, links = self.state.path, len(self.classes) if len(self.classes) > 2 else 1
+        length, width = len(path.penalties), len(self.design.sources)
+        ensure(
+            path.coefficients.shape == (length, links, width + 1) and self.design.intercept,
+            "the coefficients",
+        )
+        ensure(
+            path.penalties.shape == path.explained.shape == (length,) and path.spreads.shape == (width,),
+            "the path",
+        )
+        ensure(
+            path.errors.shape == path.std_errors.shape and path.errors.shape in ((length,), (0,)),
+            "the errors",
+        )
+        ensure(0 <= self.state.chosen < length, "the penalty chosen")
+        self._validate_family()
+
+    @property
+    def _function(self) -> str:
+        return {1.0: "lasso", 0.0: "ridge"}.get(self.options.mix, "elastic_net")
+
+    def _arguments(self) -> dict[str, object]:
+        mix = self.options.mix if self._function == "elastic_net" else None
+        return {**super()._arguments(), "task": None, "mix": mix, "family": self.family}
+
+    @property
+    def method(self) -> str:
+        name = {"lasso": "Lasso", "ridge": "Ridge"}.get(
+            self._function, f"Elastic net (mix {self.options.mix:g})"
+        )
+        return (
+            name
+            + {"gaussian": "", "binomial": " logistic", "poisson": " Poisson"}.get(
+                self.family, " multinomial"
+            )
+            + " regression"
+        )
+
+    @property
+    def family(self) -> FamilyName:
+        return self.state.family
+
+    @property
+    def _weights(self) -> Floats:
+        return np.asarray(self.state.path.coefficients[self.state.chosen])
+
+    @property
+    def penalty(self) -> float:
+        """The penalty chosen, on glmnet's scale."""
+        return float(self.state.path.penalties[self.state.chosen])
+
+    @property
+    def penalty_min(self) -> float:
+        return float(self.state.path.penalties[choose(self.state.path, "min")])
+
+    @property
+    def penalty_1se(self) -> float:
+        return float(self.state.path.penalties[choose(self.state.path, "1se")])
+
+    @property
+    def _textbook(self) -> tuple[float, float]:
+        mix, scaled = self.options.mix, self.n * self.penalty
+        return 2 * scaled * mix, scaled * (1 - mix) / self.state.path.unit
+
+    @property
+    def textbook_penalty(self) -> float | tuple[float, float]:
+        """L in RSS + L * sum|b| for the lasso, or RSS + L * sum(b²) for ridge; for the elastic net, both.
+
+        The b are those of the standardised columns. Outside least squares, the deviance stands for the RSS.
+        """
+        return self._textbook if self._function == "elastic_net" else sum(self._textbook)
+
+    @property
+    def path(self) -> pd.DataFrame:
+        """The coefficients, with a row for each penalty."""
+        path = self.state.path
+        return pd.DataFrame(
+            path.coefficients.reshape(len(path.penalties), -1),
+            pd.Index(path.penalties, name="penalty"),
+            self._index,
+        )
+
+    @property
+    def cv(self) -> pd.DataFrame:
+        """For each `penalty`: the held-out `error` and its `std_error` (NaN if the penalty was fixed), the
+        count of `nonzero` slopes, and the share of the training deviance `explained`."""
+        path = self.state.path
+        errors = (
+            {"error": path.errors, "std_error": path.std_errors}
+            if len(path.errors)
+            else dict.fromkeys(("error", "std_error"), np.nan)
+        )
+        nonzero = path.coefficients[:, :, 1:].any(axis=1).sum(axis=1)
+        return pd.DataFrame(
+            {"penalty": path.penalties, **errors, "nonzero": nonzero, "explained": path.explained}
+        )
+
+    @property
+    def _standardized(self) -> Floats:
+        return np.asarray(self._weights[:, 1:] * self.state.path.spreads)
+
+    def _strongest_columns(self) -> list[int]:
+        sizes = np.abs(self._standardized).max(axis=0)
+        return [int(j) for j in np.argsort(-sizes, kind="stable") if sizes[j]]
+
+    def leading_columns(self) -> list[str]:
+        return self.design.inputs_of(
+            v for j in self._strongest_columns() for v, _ in self.design.sources[j].parts
+        )
+
+    def selected_terms(self) -> list[str] | None:
+        kept = {self.design.sources[j].term for j in self._strongest_columns()}
+        return (
+            [label for t, label in enumerate(self.design.term_labels) if t in kept]
+            if self.options.mix
+            else None
+        )
+
+    def table(self) -> pd.DataFrame:
+        """Each coefficient in the data's units, and for one standard deviation of its column."""
+        per_sd = np.column_stack([np.full(len(self._weights), np.nan), self._standardized])
+        return pd.DataFrame({"estimate": self._weights.ravel(), "standardized": per_sd.ravel()}, self._index)
+
+    @property
+    def conclusion(self) -> str:
+        strongest, sources, lead = self._strongest_columns(), self.design.sources, ""
+        if not strongest:
+            lead = (
+                f"No column earns a place at this penalty, so every row gets the same {self.response.label}. "
+            )
+        elif self.family != "multinomial":
+            reader = Reader(self.schema, self.family)
+            if readable := [j for j in strongest[:50] if reader.stands_alone(sources[j])]:
+                said = reader.slope(sources[readable[0]], float(self._weights[0, readable[0] + 1]), None)
+                lead = f"{said[:-1]}, as shrunk by the penalty. "
+        return lead + self.performance.sentence(self.response, self.spec.units)
+
+    def plot(self, kind: str = "both") -> Figure:
+        """The coefficients along the "path", the "cv" error along it, or "both"."""
+        from ogive.models.linear.penalised.plots import draw
+
+        require_choice("kind", kind, ("both", "path", "cv"))
+        if kind == "cv" and not len(self.state.path.errors):
+            raise ModelError("The penalty was fixed, so nothing was cross-validated. Leave penalty= out.")
+        return draw(self, kind)
+
+    def _body(self) -> Sequence[Block]:
+        strongest, total = self._strongest_columns(), len(self.design.sources)
+        shown = sorted(strongest[:MOST_ROWS_PRINTED])
+        links = (
+            [shorten(str(name), 14) for name in self.classes[:5]]
+            if self.family == "multinomial"
+            else ["estimate"]
+        )
+        rows = [
+            [shorten(self._names[j]), *map(number, self._weights[: len(links), j])]
+            for j in [0, *(j + 1 for j in shown)]
+        ]
+        if self.family != "multinomial":
+            links.append("for one sd")
+            rows = [
+                [*row, sd]
+                for row, sd in zip(rows, ["", *map(number, self._standardized[0, shown])], strict=True)
+            ]
+        hidden = len(strongest) - len(shown)
+        how = {
+            "min": "has the least cross-validated error",
+            "1se": "is the largest within one standard error of the best",
+        }
+        why = f"{how[self.options.rule]}, and " if len(self.state.path.errors) else ""
+        kept = (
+            f"keeps {len(strongest):,} of {count(total, 'column')}"
+            if self.options.mix
+            else "shrinks every slope"
+        )
+        loss = "RSS" if self.family == "gaussian" else "deviance"
+        sums = [
+            f"{compact(price, 3)} * {size}"
+            for price, size in zip(self._textbook, ("sum|b|", "sum(b²)"), strict=True)
+            if price
+        ]
+        return [
+            Grid(
+                ["", *links], rows, note=f"{hidden:,} smaller coefficients are in .table()." if hidden else ""
+            ),
+            Prose(
+                f"The penalty {compact(self.penalty, 3)} {why}{kept}. On the textbook's scale it is {' + '.join([loss, *sums])}."
+            ),
+        ]
+
+    def _run_checks(self) -> Sequence[Check]:
+        found = [self.performance.check(), self._independence()]
+        if not self.state.path.converged:
+            detail = "The search did not settle at every penalty, so the smallest may be inexact."
+            found.append(Check("Convergence", "failed", detail, self.call(penalty=None, min_ratio=0.05)))
+        return [self._grid_check(), *found] if len(self.state.path.errors) else found
+
+    def _grid_check(self) -> Check:
+        name, path = "Penalty grid", self.state.path
+        earlier = path.errors[max(len(path.errors) - 1 - len(path.errors) // 10, 0) - (len(path.errors) < 10)]
+        if (
+            choose(path, "min") < len(path.errors) - 1
+            or path.errors[-1] > 0.995 * earlier
+            or path.explained[-1] > 0.99
+        ):
+            return Check(name, "ok", "The held-out error has stopped falling within the penalties tried.")
+        detail = f"The held-out error is still falling at the smallest penalty tried, by {percent(1 - path.errors[-1] / earlier)} of late."
+        return Check(
+            name,
+            "caution",
+            detail,
+            self.call(penalty=None, min_ratio=(self.options.min_ratio or 1e-4) / 1000),
+        )
+
+    def _steps(self) -> Sequence[Step]:
+        path, at, loss = (
+            self.state.path,
+            self.state.chosen,
+            words("RSS" if self.family == "gaussian" else "deviance"),
+        )
+        penalty, mix, n = symbol("lambda", r"\lambda"), self.options.mix, symbol("n")
+        sizes, squares = symbol("sum|b|", r"\sum_j |b_j|"), symbol("sum(b^2)", r"\sum_j b_j^2")
+        price = value(mix) * sizes + value(1 - mix) * squares / value(2 * path.unit)
+        steps = [
+            step(
+                "On standardised columns, the coefficients b make this least",
+                loss / (value(2) * n) + penalty * price,
+            )
+        ]
+        if len(path.errors):
+            best = choose(path, "min")
+            steps.append(
+                step(
+                    f"The least held-out error is {compact(path.errors[best])}, at",
+                    penalty,
+                    path.penalties[best],
+                )
+            )
+            if self.options.rule == "1se":
+                bar = value(path.errors[best]) + path.std_errors[best]
+                steps += [step("One standard error more is", bar, path.errors[best] + path.std_errors[best])]
+                steps += [step("The largest penalty within that is", penalty, path.penalties[at])]
+        for amount, size, share in zip(
+            self._textbook, (sizes, squares), (2 * mix, (1 - mix) / path.unit), strict=True
+        ):
+            if amount:
+                own = value(share) * value(self.n, 9) * self.penalty
+                steps.append(
+                    step(f"Multiplied by 2n, as in a textbook, {size.plain} costs", symbol("L"), own, amount)
+                )
+        return steps
+
+    def _figures(self) -> dict[str, Any]:
+        names = ("family", "penalty", "textbook_penalty", "cv", "performance")
+        return {"mix": self.options.mix, **{name: getattr(self, name) for name in names}}

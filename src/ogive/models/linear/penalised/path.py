@@ -1,0 +1,151 @@
+"""The path of a penalised fit over glmnet's grid, cross-validated along its whole length."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.core import pool
+from ogive.core.arrays import Floats, for_kernel, spans
+from ogive.data.folds import Folds
+from ogive.models.linear.families import FamilyName, outcomes
+from ogive.models.linear.penalised.walkers import (
+    GramWalker,
+    Objective,
+    RowWalker,
+    gram_walkers,
+    training_weights,
+)
+from ogive.models.linear.stacking import middles, stack
+from ogive.models.sample import Sample
+
+Walker = GramWalker | RowWalker
+
+# Tolerances on the linear predictor. Folds on the default grid only have to rank the penalties.
+FINE, ROUGH = 1e-9, 3e-4
+# Walkers stop together after this many penalties, to see whether the path has ended or Ctrl-C was pressed.
+STRIDE = 10
+MOST_GRAM_CELLS = 30_000_000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Path:
+    """`coefficients` is (penalties, links, 1 + columns), in the data's units. `errors` is empty without folds."""
+
+    penalties: Floats
+    coefficients: Floats
+    explained: Floats
+    errors: Floats
+    std_errors: Floats
+    spreads: Floats
+    unit: float
+    converged: bool
+
+
+def objective(sample: Sample, family: FamilyName, mix: float, standardize: bool) -> tuple[Objective, float]:
+    """What the walkers share, and the amount taken off the response."""
+    y, offset, level = for_kernel(outcomes(sample)), sample.features.offset, 0.0
+    if family == "gaussian":
+        y, offset = y if offset is None else y - offset, None
+        level = float(middles([y], sample.n)[0])
+    task = Objective(
+        family=family,
+        links=sample.response.outputs if family == "multinomial" else 1,
+        mix=mix,
+        standardize=standardize,
+        columns=sample.columns,
+        shift=middles(sample.columns, sample.n),
+        y=y - level,
+        weights=sample.weights,
+        offset=offset,
+    )
+    return task, level
+
+
+def _walkers(task: Objective, folds: Folds | None) -> Sequence[Walker]:
+    n, width, splits = len(task.y), len(task.columns), [None, *(folds.splits if folds else [])]
+    if task.family == "gaussian" and width <= n and len(splits) * width**2 <= MOST_GRAM_CELLS:
+        return gram_walkers(task, folds)
+    x = stack(task.columns, slice(0, n), task.shift, constant=True)
+    weights = np.array([training_weights(task, split) for split in splits])
+    squares = np.hstack([weights @ np.square(x[1:][part]).T for part in spans(width, max(2**18 // n, 8))])
+    return pool.run(lambda k: RowWalker(task, x, squares[k], splits[k]), range(len(splits)))
+
+
+def _default_grid(task: Objective, whole: Walker, size: int, min_ratio: float | None) -> Floats:
+    """From the smallest penalty that keeps every slope at zero. Ridge starts as if its mix were 0.001."""
+    live = whole.spreads > 0
+    pulls = whole.null_slopes[live] / (whole.spreads[live] if task.standardize else 1.0)
+    top = (float(pulls.max(initial=0.0)) or 1e-6 * whole.unit) / max(task.mix, 1e-3)
+    return np.geomspace(top, top * (min_ratio or (1e-2 if len(task.y) < len(task.columns) else 1e-4)), size)
+
+
+def _useful_length(explained: Floats, family: FamilyName) -> int | None:
+    """Where glmnet would end the path, because the fit is all but perfect or has stopped improving."""
+    now = explained[4:]
+    if family == "poisson":
+        flat = now - explained[: len(now)] < 1e-4 * now
+    else:
+        flat = now - explained[3:-1] < 1e-5 * (now if family == "gaussian" else 1.0)
+    ends = np.flatnonzero((flat & (now > 1e-3)) | (now > 0.999))
+    return int(ends[0]) + 5 if len(ends) else None
+
+
+def walk(
+    task: Objective,
+    level: float,
+    folds: Folds | None,
+    *,
+    penalties: Floats | None,
+    size: int,
+    min_ratio: float | None,
+    measure: str,
+) -> Path:
+    """The path at the given `penalties`, in falling order, or else over the default grid."""
+    whole, *others = walkers = _walkers(task, folds)
+    grid = _default_grid(task, whole, size, min_ratio) if penalties is None else penalties
+    tolerances = [FINE, *[ROUGH if penalties is None else FINE] * len(others)]
+    paths: list[list[Floats]] = [[] for _ in walkers]
+    explained: list[float] = []
+
+    def stride(part: slice) -> None:
+        if penalties is not None or _useful_length(np.array(explained), task.family) is None:
+            steps = pool.run(lambda k: walkers[k].advance(grid[part], tolerances[k]), range(len(walkers)))
+            explained.extend(1 - steps[0][1] / (whole.null_deviance or np.inf))
+            for path, (coefficients, _) in zip(paths, steps, strict=True):
+                path.append(coefficients)
+
+    pool.in_turn(
+        stride, spans(len(grid), size if isinstance(whole, GramWalker) else STRIDE), "Trying penalties"
+    )
+    length = (None if penalties is not None else _useful_length(np.array(explained), task.family)) or len(
+        grid
+    )
+    coefficients = np.concatenate(paths[0])[:length]
+    coefficients[:, :, 0] += level - coefficients[:, :, 1:] @ task.shift
+    if task.links > 1:
+        coefficients[:, :, 0] -= coefficients[:, :, 0].mean(axis=1, keepdims=True)
+    errors = std_errors = np.empty(0)
+    if folds is not None:
+        table = np.array(
+            pool.run(
+                lambda k: others[k].errors(np.concatenate(paths[k + 1])[:length], measure), range(len(others))
+            )
+        )
+        shares = [walker.test_weight for walker in others]
+        errors = np.average(table, axis=0, weights=shares)
+        # Repeats reuse the rows, so they steady the curve without making it any surer.
+        freedom = max(len(others) // len(folds.repeats) - 1, 1)
+        std_errors = np.sqrt(np.average((table - errors) ** 2, axis=0, weights=shares) / freedom)
+    return Path(
+        penalties=grid[:length],
+        coefficients=coefficients,
+        explained=np.clip(explained[:length], 0.0, 1.0),
+        errors=errors,
+        std_errors=std_errors,
+        spreads=whole.spreads,
+        unit=whole.unit,
+        converged=not whole.failures,
+    )

@@ -1,0 +1,195 @@
+"""What every linear model shares: a weighted sum of the columns, turned into a mean or a probability."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ogive.core.archive import ensure
+from ogive.core.arrays import Floats
+from ogive.core.blocks import Check
+from ogive.core.errors import warn
+from ogive.core.wording import count, listing
+from ogive.core.working import Step, call, step, symbol, total, value, words
+from ogive.data.design import Features
+from ogive.data.table import Data
+from ogive.models import notes
+from ogive.models.linear.families import TASKS, FamilyName, estimates_from
+from ogive.models.linear.stacking import combine
+from ogive.models.model import Model, Options, State
+
+INTERCEPT = "(Intercept)"
+MOST_TERMS_WORKED = 12
+
+
+class LinearPredictor(Model[Options, State]):
+    takes_offsets = True
+
+    @property
+    @abstractmethod
+    def family(self) -> FamilyName: ...
+
+    @property
+    @abstractmethod
+    def _weights(self) -> Floats:
+        """The coefficients that predict, as (links, names): always finite, and zero where aliased."""
+
+    @property
+    def _reported(self) -> Floats:
+        """The coefficients as shown: NaN where aliased, and infinite where the data set no bound."""
+        return self._weights
+
+    @property
+    def _names(self) -> list[str]:
+        return [INTERCEPT] * self.design.intercept + self.design.column_names
+
+    @property
+    def _link_classes(self) -> pd.Index[Any]:
+        """Past two classes, the class of each link."""
+        return pd.Index(self.classes[-len(self._weights) :], name="class")
+
+    @property
+    def _index(self) -> pd.Index[Any]:
+        """A label for each coefficient of each link."""
+        terms = pd.Index(self._names, name="term")
+        return (
+            pd.MultiIndex.from_product([self._link_classes, terms]) if self.family == "multinomial" else terms
+        )
+
+    @property
+    def coef(self) -> Any:
+        """The coefficients in the data's units: a Series, or past two classes a frame with a column a class."""
+        terms = pd.Index(self._names, name="term")
+        if self.family == "multinomial":
+            return pd.DataFrame(self._reported.T, terms, self._link_classes)
+        return pd.Series(self._reported[0], terms, name="estimate")
+
+    def parameters(self) -> pd.Series[float]:
+        names = [name if isinstance(name, str) else f"{name[0]}: {name[1]}" for name in self._index]
+        return pd.Series(self._reported.ravel(), pd.Index(names, name="term"), name="estimate")
+
+    def _validate_family(self) -> None:
+        expected = "multinomial" if len(self.classes) > 2 else "binomial"
+        ensure(self.family == expected if self.classes else TASKS[self.family] == "regression", "the family")
+
+    def _link(self, features: Features) -> Floats:
+        weights, first = self._weights, int(self.design.intercept)
+        link = combine(self.design.columns(features), weights[:, first:], features.n)
+        if first:
+            link += weights[:, :1]
+        return link if features.offset is None else link + features.offset
+
+    def _estimate(self, features: Features) -> Floats:
+        return estimates_from(self._link(features), self.family, self.response)
+
+    def extrapolation(self, new: Data) -> Check:
+        """Whether the rows of `new` lie within the range of each variable that the model was fitted on."""
+        return self._extrapolation(self._new_rows(new, None)[1])
+
+    def _extrapolation(self, features: Features) -> Check:
+        found = [
+            f"{note} in {count(len(rows), 'row')}"
+            for rows, note in notes.extrapolations(self.design, features)
+        ]
+        if not found:
+            return Check("Extrapolation", "ok", "The rows are within the range of the training data.")
+        detail = f"{listing(found, most=3)}. Nothing in the data shows that the model holds there."
+        return Check("Extrapolation", "caution", detail)
+
+    def _caution(self, features: Features) -> None:
+        if (check := self._extrapolation(features)).status != "ok":
+            warn(f"Extrapolating: {check.detail}")
+
+    def _reference_levels(self) -> list[str]:
+        contrasted = dict.fromkeys(v for parts in self.design.coding for v, every in parts if not every)
+        factors = [self.design.variables[v] for v in contrasted]
+        named = [
+            f"{f.levels[0]} for {f.label}" for f in factors if f.levels and f.levels != ("FALSE", "TRUE")
+        ]
+        return (
+            [f"The reference {'level is' if len(named) == 1 else 'levels are'} {listing(named)}."]
+            if named
+            else []
+        )
+
+    def _remarks(self) -> list[str]:
+        return [*self._reference_levels(), *super()._remarks()]
+
+    def _row_steps(self, features: Features) -> Sequence[Step]:
+        links, response = self._link(features)[:, 0], self.response
+        if self.family == "multinomial":
+            return self._softmax_steps(features, links)
+        name = {"gaussian": response.label, "binomial": "log-odds"}.get(
+            self.family, f"log mean {response.label}"
+        )
+        steps = self._sum_steps(features, 0, name, links[0])
+        if self.family == "gaussian":
+            return steps
+        amount = math.exp(min(links[0], 700))
+        if self.family != "binomial":
+            return [
+                *steps,
+                step("Undo the log", words(f"mean {response.label}"), call("exp", links[0]), amount),
+            ]
+        chance, odds = self._estimate(features)[0], symbol("odds", r"\text{odds}")
+        side = "above" if chance.argmax() == response.event else "not above"
+        return [
+            *steps,
+            step(f"The odds that {response.event_phrase}", odds, call("exp", links[0]), amount),
+            step(
+                "The probability",
+                symbol("p"),
+                odds / (value(1) + odds),
+                value(amount) / (value(1) + amount),
+                chance[response.event],
+            ),
+            step(f"That is {side} 0.5, so the predicted class is {response.quoted(int(chance.argmax()))}."),
+        ]
+
+    def _sum_steps(self, features: Features, link: int, name: str, result: float) -> list[Step]:
+        """The linear predictor in symbols, then in numbers. The smallest of many terms are added up."""
+        first, names = int(self.design.intercept), self.design.column_names
+        x, slopes = self.design.matrix(features)[0], self._weights[link, first:]
+        used = np.flatnonzero(slopes)
+        shown = np.sort(used[np.argsort(-np.abs(slopes * x)[used], kind="stable")[:MOST_TERMS_WORKED]])
+        rest = (
+            {"other terms": float(slopes[used] @ x[used] - slopes[shown] @ x[shown])}
+            if len(used) > len(shown)
+            else {}
+        )
+        rest |= {} if features.offset is None else {"offset": float(features.offset[0])}
+        constant = [value(c, 5) for c in self._weights[link, :first]]
+        symbols = total(
+            [*constant, *(value(slopes[j], 5) * words(names[j]) for j in shown), *map(words, rest)]
+        )
+        figures = total([*constant, *(value(slopes[j], 5) * value(x[j], 7) for j in shown), *rest.values()])
+        return [
+            step(f"The linear predictor for {name}", words(name), symbols),
+            step("", words(name), figures, result),
+        ]
+
+    def _softmax_steps(self, features: Features, links: Floats) -> list[Step]:
+        chances, first = self._estimate(features)[0], len(self.classes) - len(links)
+        steps = [step(f"The score of the reference class, {self.response.quoted(0)}, is 0.")] * first
+        for k, score in enumerate(links):
+            steps += self._sum_steps(features, k, f"score of {self.classes[first + k]}", score)
+        scores = np.append([0.0] * first, links)
+        whole = symbol("S")
+        steps.append(
+            step(
+                "Add up their exponentials",
+                whole,
+                total(call("exp", s) for s in scores),
+                np.exp(np.minimum(scores, 700)).sum(),
+            )
+        )
+        steps += [
+            step("", call("P", words(str(c))), call("exp", s) / whole, p)
+            for c, s, p in zip(self.classes, scores, chances, strict=True)
+        ]
+        return [*steps, step(f"The likeliest class is {self.response.quoted(int(chances.argmax()))}.")]

@@ -1,0 +1,413 @@
+"""What `lm` and `glm` share: coefficients with standard errors, and everything read from those."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ogive.core import pool
+from ogive.core.archive import ensure
+from ogive.core.arrays import Floats, Mask
+from ogive.core.blocks import Block, Check
+from ogive.core.errors import DataError, ModelError, require_choice, require_count, require_number
+from ogive.core.metrics import t_multiplier
+from ogive.core.wording import count, shorten
+from ogive.data.design import Features
+from ogive.data.table import Data
+from ogive.models import notes
+from ogive.models.linear import checks, robust, summary
+from ogive.models.linear.families import FamilyName
+from ogive.models.linear.least_squares import Basis
+from ogive.models.linear.predictor import LinearPredictor
+from ogive.models.linear.residuals import Residuals
+from ogive.models.linear.robust import ROBUST, Robust
+from ogive.models.linear.selection.search import CRITERIA, Search, Selection, charge, select
+from ogive.models.linear.stacking import by_blocks
+from ogive.models.model import Entry, Findings
+from ogive.models.sample import Sample
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# `analyze` leaves an unpenalised fit out past this many coefficients: the lasso then does its job faster.
+MOST_COEFFICIENTS_COMPARED = 600
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RegressionOptions:
+    family: FamilyName | None = None
+    robust: Robust | None = None
+    firth: bool = False
+    search: Search | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("robust", self.robust, ROBUST)
+        require_choice("firth", self.firth, (False, True))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Estimates:
+    """`coefficients` is (links, rank), for the basis's columns in their original units.
+
+    `root` times its transpose is the model's own covariance of the shifted columns' coefficients, at a
+    dispersion of one. The covariance reported is that of `root @ spread`, with `df` degrees of freedom.
+    """
+
+    family: FamilyName
+    basis: Basis
+    coefficients: Floats
+    root: Floats
+    unbounded: Mask
+    deviance: float
+    null_deviance: float
+    log_likelihood: float
+    dispersion: float = 1.0
+    df: float = math.inf
+    spread: Floats | None = None
+    allowance: str = ""
+    converged: bool = True
+    selection: Selection | None = None
+
+
+class Regression(LinearPredictor[RegressionOptions, Estimates]):
+    options_type, state_type, default_missing = RegressionOptions, Estimates, "drop"
+
+    @property
+    @abstractmethod
+    def _residuals(self) -> list[Residuals]:
+        """The fit's residuals, one set for each link."""
+
+    @abstractmethod
+    def _scores(self) -> Floats:
+        """The derivative of each row's log-likelihood by each link, at a dispersion of one."""
+
+    @abstractmethod
+    def _fit_sentence(self) -> str: ...
+
+    @classmethod
+    def train(cls, sample: Sample, options: RegressionOptions) -> Self:
+        if options.search is None:
+            model = super().train(sample, options)
+        else:
+            with pool.using(sample.spec.threads):
+                terms, selection = select(sample, options.search, options.family)
+            model = super().train(sample.keeping(terms), options)
+            model = replace(model, state=replace(model.state, selection=selection))
+        return model._made_robust() if robust.is_needed(sample, options.robust) else model
+
+    def _made_robust(self) -> Self:
+        sample, state = self.sample, self.state
+        if self.options.robust not in (None, "HAC") and not (sample.spec.group is sample.spec.time is None):
+            raise ModelError(
+                f'robust="{self.options.robust}" takes rows as independent. Leave it, or group= and time=, out.'
+            )
+        with pool.using(self.spec.threads):
+            block = state.basis.block(sample.columns, slice(0, self.n))
+            scores = state.root.T @ (self._scores()[:, None] * block).reshape(-1, self.n)
+            spread, df, said = robust.sandwich(sample, self.options.robust, scores, self._leverage)
+        return replace(self, state=replace(state, spread=spread, df=min(df, state.df), allowance=said))
+
+    @staticmethod
+    def _require_rows(sample: Sample, rank: int) -> None:
+        if rank >= sample.n:
+            lost = f" {sample.schema.why_dropped}" if sample.schema.dropped else ""
+            raise DataError(
+                f"Too few rows: {count(sample.n, 'row')} cannot estimate "
+                f"{count(len(sample.columns) + sample.design.intercept, 'coefficient')} and their errors.{lost} "
+                "Use fewer terms, or og.lasso or og.ridge."
+            )
+
+    @classmethod
+    def _entry(cls, name: str, sample: Sample) -> Entry:
+        size = (len(sample.design.sources) + 1) * max(sample.response.outputs - 1, 1)
+        if size > min(sample.n / 2, MOST_COEFFICIENTS_COMPARED):
+            return Entry(
+                name, skipped=f"{size:,} coefficients are too many to fit to {sample.n:,} rows unpenalised"
+            )
+        return Entry(name, RegressionOptions())
+
+    def _validate(self) -> None:
+        state, basis = self.state, self.state.basis
+        links = max(self.response.outputs - 1, 1)
+        size, width = links * basis.rank, len(self.design.sources)
+        ensure(basis.kept.ndim == 1 and ((basis.kept >= 0) & (basis.kept < width)).all(), "the columns kept")
+        ensure(
+            basis.shift.shape == basis.kept.shape and basis.intercept == self.design.intercept, "the basis"
+        )
+        ensure(state.coefficients.shape == state.unbounded.shape == (links, basis.rank), "the coefficients")
+        ensure(
+            all(part is None or part.shape == (size, size) for part in (state.root, state.spread)),
+            "the covariance",
+        )
+        self._validate_family()
+
+    def _findings(self) -> Findings:
+        return replace(self.findings, checks=self.checks)
+
+    # ---- Coefficients
+
+    @property
+    def family(self) -> FamilyName:
+        return self.state.family
+
+    def _widened(self, values: Floats, fill: float) -> Floats:
+        """One value for each coefficient in the basis, with `fill` put in for the aliased ones."""
+        basis, links = self.state.basis, len(self.state.coefficients)
+        wide = np.full((links, len(self.design.sources) + basis.intercept), fill)
+        wide[:, [0] * basis.intercept + (basis.kept + basis.intercept).tolist()] = values.reshape(links, -1)
+        return wide
+
+    @cached_property
+    def _weights(self) -> Floats:
+        return self._widened(self.state.coefficients, 0.0)
+
+    @property
+    def _reported(self) -> Floats:
+        state = self.state
+        return self._widened(
+            np.where(state.unbounded, np.copysign(np.inf, state.coefficients), state.coefficients), np.nan
+        )
+
+    @cached_property
+    def _shifted_root(self) -> Floats:
+        state = self.state
+        return state.root * math.sqrt(state.dispersion) if state.spread is None else state.root @ state.spread
+
+    @cached_property
+    def _root(self) -> Floats:
+        """A root of the covariance of the coefficients in the basis."""
+        parts = np.split(self._shifted_root, len(self.state.coefficients))
+        return np.vstack([self.state.basis.unshift(part) for part in parts])
+
+    @cached_property
+    def _std_errors(self) -> Floats:
+        lengths = np.sqrt(np.einsum("ij,ij->i", self._root, self._root))
+        return self._widened(np.where(self.state.unbounded.ravel(), np.nan, lengths), np.nan).ravel()
+
+    @property
+    def aliased(self) -> list[str]:
+        """The columns that the earlier ones add up to, and that so have no coefficient."""
+        return [name for name, gone in zip(self._names, np.isnan(self._reported[0]), strict=True) if gone]
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        """The covariance of the coefficients that are not aliased."""
+        names = self._index[~np.isnan(self._reported.ravel())]
+        return pd.DataFrame(self._root @ self._root.T, names, names)
+
+    def table(self, level: float = 0.95) -> pd.DataFrame:
+        """Each coefficient with its standard error, test and Wald interval."""
+        estimate, error, df = self._reported.ravel(), self._std_errors, self.state.df
+        margin = t_multiplier(df, require_number("level", level, high=1, strict=True)) * error
+        statistic = estimate / np.where(error > 0, error, np.nan)
+        tail = special.ndtr(-np.abs(statistic)) if math.isinf(df) else special.stdtr(df, -np.abs(statistic))
+        values = np.stack(
+            [estimate, error, statistic, 2 * tail, estimate - margin, estimate + margin], axis=1
+        )
+        return pd.DataFrame(values, self._index, _TABLE_COLUMNS.copy(), copy=False)
+
+    def confint(self, method: str = "wald", level: float = 0.95) -> pd.DataFrame:
+        """`lower` and `upper` for each coefficient, by "wald" or by "profile" likelihood."""
+        require_choice("method", method, ("wald", "profile"))
+        return self.table(level)[["lower", "upper"]]
+
+    def bonferroni(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Which coefficients stand out when the chance of any false find among them is held to `alpha`."""
+        alpha, table = require_number("alpha", alpha, high=1, strict=True), self.table()
+        tested = table[(table.index.get_level_values("term") != "(Intercept)") & table["p_value"].notna()]
+        adjusted = np.minimum(tested["p_value"] * len(tested), 1.0)
+        return tested[["estimate", "p_value"]].assign(adjusted_p=adjusted, kept=adjusted <= alpha)
+
+    def readings(self) -> pd.Series[str]:
+        """Each coefficient in a sentence."""
+        return pd.Series(summary.readings(self), self._index, name="reading")
+
+    def predict_link(self, new: Data = None) -> pd.DataFrame:
+        """The linear predictor, `link`, with its `std_error`."""
+        table, features = self._new_rows(new, None)
+        with pool.using(self.spec.threads):
+            link, error = self._link_and_error(features)
+        return pd.DataFrame({"link": link, "std_error": error}, table.index)
+
+    def _link_and_error(self, features: Features) -> tuple[Floats, Floats]:
+        if self.family == "multinomial":
+            raise ModelError(
+                "A multinomial model has a linear predictor for each class. Use predict_proba()."
+            )
+        lost = np.where(notes.unpredictable(self.design, features), np.nan, 0.0)
+        return self._link(features)[0] + lost, np.sqrt(self._variances(features, self._shifted_root)) + lost
+
+    def _variances(self, features: Features, root: Floats) -> Floats:
+        columns, basis = self.design.columns(features), self.state.basis
+        return by_blocks(
+            lambda rows: np.square(root.T @ basis.block(columns, rows)).sum(axis=0), features.n, basis.rank
+        )
+
+    # ---- The fit as a whole
+
+    @property
+    def rank(self) -> int:
+        return self.state.coefficients.size
+
+    @property
+    def df_residual(self) -> int:
+        return self.n * len(self.state.coefficients) - self.rank
+
+    @property
+    def deviance(self) -> float:
+        """For a Gaussian model, the residual sum of squares."""
+        return self.state.deviance
+
+    @property
+    def null_deviance(self) -> float:
+        return self.state.null_deviance
+
+    @property
+    def log_likelihood(self) -> float:
+        return self.state.log_likelihood
+
+    @property
+    def aic(self) -> float:
+        return self._criterion("aic")
+
+    @property
+    def bic(self) -> float:
+        return self._criterion("bic")
+
+    def _criterion(self, name: str, candidates: int | None = None) -> float:
+        offered = (
+            len(self.design.sources) if self.state.selection is None else self.state.selection.candidates
+        )
+        parameters = self.rank + (self.family == "gaussian")
+        return -2 * self.log_likelihood + parameters * charge(name, self.n, candidates or offered)
+
+    def criteria(self, scale: str = "deviance", *, candidates: int | None = None) -> pd.Series[float]:
+        """AIC, KIC, BIC and RIC, on the scale of -2 log L or, with "nll", half of it. Sigma counts, as in R.
+
+        RIC charges for the `candidates` columns chosen among: by default, all that the formula offered.
+        """
+        require_choice("scale", scale, ("deviance", "nll"))
+        offered = None if candidates is None else require_count("candidates", candidates)
+        values = {name.upper(): self._criterion(name, offered) for name in CRITERIA}
+        return pd.Series(values, name=scale) / (2 if scale == "nll" else 1)
+
+    @cached_property
+    def _leverage(self) -> Floats:
+        """Past two classes, the largest that any class gives the row."""
+        leverage = np.zeros(self.n)
+        for residuals in self._residuals:
+            leverage[residuals.rows] = np.maximum(leverage[residuals.rows], residuals.leverage)
+        return leverage
+
+    def influence(self) -> pd.DataFrame:
+        """Each row's `leverage`, `standardized` and `studentized` residuals, and `cooks_distance`."""
+        if self.family == "multinomial":
+            raise ModelError("Influence is defined for one linear predictor. Fit one class against another.")
+        with pool.using(self.spec.threads):
+            return self._residuals[0].influence(self.sample.table.index)
+
+    def vif(self) -> pd.DataFrame:
+        """For each term, how far the others inflate its variance: Fox and Monette's `gvif`, with its `df`."""
+        with pool.using(self.spec.threads):
+            return checks.inflation(self)
+
+    # ---- Selection
+
+    @property
+    def terms(self) -> list[str]:
+        return list(self.design.term_labels)
+
+    def selected_terms(self) -> list[str] | None:
+        return None if self.state.selection is None else self.terms
+
+    @property
+    def path(self) -> pd.DataFrame:
+        """The steps of the search that chose the terms."""
+        if self.state.selection is None:
+            raise ModelError("Only a model from og.stepwise or og.best_subset has a path.")
+        return self.state.selection.table()
+
+    @property
+    def chosen_formula(self) -> str:
+        """The formula of the terms in the model. After selection, `formula` is still the scope."""
+        return self.formula if self.state.selection is None else self.design.formula(self.formula)
+
+    def plain_call(self, formula: str | None = None, function: str | None = None, **changes: object) -> str:
+        """The call that fits these terms without searching again."""
+        unselected = replace(self, options=replace(self.options, search=None))
+        return unselected.call(formula or self.chosen_formula, function, **changes)
+
+    @property
+    def _function(self) -> str:
+        if self.options.search is not None:
+            return "best_subset" if self.options.search.direction == "exhaustive" else "stepwise"
+        return "logistic" if self.classes else self.kind
+
+    def _arguments(self) -> dict[str, object]:
+        options, named = self.options, self._function in ("lm", "logistic")
+        own = {
+            "family": None if named else self.family,
+            "robust": options.robust,
+            "firth": options.firth or None,
+        }
+        return own if options.search is None else {**own, **options.search.arguments()}
+
+    # ---- Describing itself
+
+    @property
+    def conclusion(self) -> str:
+        return " ".join(
+            filter(None, [summary.headline(self), self._fit_sentence(), summary.reservation(self)])
+        )
+
+    def plot(self, kind: str = "diagnostics") -> Figure:
+        """Four pictures of the residuals or, with "coefficients", each coefficient with its interval."""
+        from ogive.models.linear import plots
+
+        require_choice("kind", kind, ("diagnostics", "coefficients"))
+        return (
+            plots.diagnostics(self) if kind == "diagnostics" and self.own_rows else plots.coefficients(self)
+        )
+
+    def _subject(self) -> str:
+        return shorten(self.chosen_formula, 120)
+
+    def _body(self) -> Sequence[Block]:
+        return [summary.grid(self)]
+
+    def _remarks(self) -> list[str]:
+        state = self.state
+        said = [f"Standard errors {state.allowance}."] if state.allowance else []
+        return [
+            *([state.selection.sentence(len(self.terms))] if state.selection else []),
+            *said,
+            *super()._remarks(),
+        ]
+
+    def _run_checks(self) -> Sequence[Check]:
+        return [*checks.shared(self), self._independence()]
+
+    def _figures(self) -> dict[str, Any]:
+        names = (
+            "family",
+            "df_residual",
+            "deviance",
+            "null_deviance",
+            "log_likelihood",
+            "aic",
+            "bic",
+            "aliased",
+        )
+        chosen = {} if self.state.selection is None else {"terms": self.terms, "path": self.path}
+        return {**{name: getattr(self, name) for name in names}, **chosen}
+
+
+_TABLE_COLUMNS = pd.Index(["estimate", "std_error", "statistic", "p_value", "lower", "upper"])

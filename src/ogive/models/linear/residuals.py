@@ -1,0 +1,83 @@
+"""The residuals of one linear predictor, in the weighted form on which every check and plot works."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ogive.core.arrays import Array, Floats, Indices
+from ogive.models.linear.least_squares import Decomposition, decompose
+from ogive.models.linear.stacking import by_blocks
+
+
+@dataclass(frozen=True, kw_only=True)
+class Residuals:
+    """`pearson` has variance `dispersion` under the model, and `weights` are the rows' working weights.
+
+    `rows` are positions in the sample: all of them, or past two classes those of one class and the first.
+    """
+
+    rows: Indices
+    columns: Sequence[Array]
+    intercept: bool
+    link: Floats
+    weights: Floats
+    pearson: Floats
+    deviance: Floats
+    dispersion: float
+    estimated_dispersion: bool
+
+    @cached_property
+    def decomposition(self) -> Decomposition:
+        return decompose(self.columns, self.weights, self.intercept, len(self.rows))
+
+    @property
+    def df(self) -> int:
+        return len(self.rows) - self.decomposition.basis.rank
+
+    def orthonormal(self, rows: slice) -> Floats:
+        """Some rows of an orthonormal basis of the weighted columns, as (rank, rows)."""
+        found = self.decomposition
+        return np.asarray(
+            found.inverse.T @ found.basis.block(self.columns, rows) * np.sqrt(self.weights[rows])
+        )
+
+    @cached_property
+    def leverage(self) -> Floats:
+        rank = self.decomposition.basis.rank
+        leverage = by_blocks(lambda rows: np.square(self.orthonormal(rows)).sum(axis=0), len(self.rows), rank)
+        return np.where(leverage > 1 - 1e-10, 1.0, leverage)
+
+    @cached_property
+    def _room(self) -> Floats:
+        """Each residual's variance. A row that is fitted exactly has none, and so no standardised residual."""
+        room = (1 - self.leverage) * self.dispersion
+        return np.where(room > 0, room, np.nan)
+
+    @cached_property
+    def standardized(self) -> Floats:
+        return np.asarray(self.deviance / np.sqrt(self._room))
+
+    @cached_property
+    def cooks_distance(self) -> Floats:
+        odds = self.leverage * self.dispersion / self._room
+        return np.asarray(self.pearson**2 / self._room * odds / max(self.decomposition.basis.rank, 1))
+
+    @cached_property
+    def studentized(self) -> Floats:
+        """Each residual against the fit without its row: exact for least squares, else Williams's (1987)."""
+        if not self.estimated_dispersion:
+            square = self.deviance**2 + self.leverage * self.pearson**2 / self._room
+            return np.asarray(np.copysign(np.sqrt(square), self.deviance))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            rest = np.maximum(self.df - self.standardized**2, 0.0)
+            return np.asarray(self.standardized * np.sqrt((self.df - 1) / rest))
+
+    def influence(self, index: pd.Index[Any]) -> pd.DataFrame:
+        names = ("leverage", "standardized", "studentized", "cooks_distance")
+        return pd.DataFrame({name: getattr(self, name) for name in names}, index)

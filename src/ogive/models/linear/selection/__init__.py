@@ -1,0 +1,1 @@
+"""Choosing a regression's terms by a criterion."""

@@ -1,0 +1,129 @@
+"""How well each subset of the terms fits, on one set of rows."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ogive.core import pool
+from ogive.core.arrays import Floats
+from ogive.models.linear.least_squares import ALIASED_BELOW, independent, invert, rounding_noise, triangle_of
+from ogive.models.linear.newton import Problem, maximise
+from ogive.models.linear.stacking import middles
+from ogive.models.sample import Sample
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    deviance: float
+    rank: int
+
+
+def columns_by_term(sample: Sample) -> list[list[int]]:
+    """A column that flags missing values moves with the first term of its variable."""
+    design = sample.design
+    owned: list[list[int]] = [[] for _ in design.terms]
+    for j, source in enumerate(design.sources):
+        flagged = (t for t, term in enumerate(design.terms) if source.parts[0][0] in term)
+        owned[next(flagged) if source.term is None else source.term].append(j)
+    return owned
+
+
+class LikelihoodScorer:
+    """Refits a generalised model for each subset."""
+
+    def __init__(self, sample: Sample) -> None:
+        self._problem, self._columns = Problem.of(sample), columns_by_term(sample)
+        saturated = self._problem.likelihood.saturated(self._problem.y)
+        self._constant = float(saturated.sum() if sample.weights is None else saturated @ sample.weights)
+        self._known: dict[frozenset[int], Score] = {}
+        self.observations = sample.n * self._problem.likelihood.links
+
+    def misfit(self, deviance: float) -> float:
+        """-2 log L, as R's `step` takes it."""
+        return deviance + self._constant
+
+    def of(self, terms: Sequence[int]) -> Score:
+        if (key := frozenset(terms)) not in self._known:
+            columns = [self._problem.columns[j] for t in sorted(key) for j in self._columns[t]]
+            best = maximise(replace(self._problem, columns=columns))
+            self._known[key] = Score(best.deviance, best.coefficients.size)
+        return self._known[key]
+
+    def adding(self, terms: Sequence[int], candidates: Sequence[int]) -> list[Score]:
+        return pool.run(lambda t: self.of([*terms, t]), candidates, "Trying terms")
+
+    def dropping(self, terms: Sequence[int], candidates: Sequence[int]) -> list[Score]:
+        return pool.run(
+            lambda t: self.of([other for other in terms if other != t]), candidates, "Trying terms"
+        )
+
+
+class SquaresScorer:
+    """Works on the triangle of all the columns and the response, so that the rows are read just once."""
+
+    def __init__(self, sample: Sample) -> None:
+        intercept, offset = sample.design.intercept, sample.features.offset
+        every = [*sample.columns, sample.y if offset is None else sample.y - offset]
+        shift = middles(every, sample.n) if intercept else np.zeros(len(every))
+        self._triangle = triangle_of(every, shift, sample.weights, intercept, sample.n)
+        self._noise = rounding_noise(self._triangle, shift, intercept)
+        self._floor = np.maximum(ALIASED_BELOW * np.linalg.norm(self._triangle, axis=0), self._noise)
+        self._always = [0] * intercept
+        self._columns = [[j + intercept for j in owned] for owned in columns_by_term(sample)]
+        self.observations = sample.n
+
+    def misfit(self, deviance: float) -> float:
+        """n log(RSS / n), as R's `step` takes it. Exact fits tie, rather than compete on rounding error."""
+        return self.observations * math.log(max(deviance, self._floor[-1] ** 2, 1e-300) / self.observations)
+
+    def _reduced(self, terms: Sequence[int], carried: Sequence[int] = ()) -> tuple[int, Floats]:
+        """The terms' rank, and their triangle followed by the `carried` columns and the response."""
+        chosen = self._always + [j for t in terms for j in self._columns[t]]
+        order = [*chosen, *carried, -1]
+        kept, reduced = independent(
+            np.linalg.qr(self._triangle[:, order], mode="r"), self._noise[order], len(chosen)
+        )
+        return len(kept), reduced
+
+    def of(self, terms: Sequence[int]) -> Score:
+        rank, reduced = self._reduced(terms)
+        return Score(float(reduced[rank:, -1] @ reduced[rank:, -1]), rank)
+
+    def adding(self, terms: Sequence[int], candidates: Sequence[int]) -> list[Score]:
+        carried = [j for t in candidates for j in self._columns[t]]
+        rank, reduced = self._reduced(terms, carried)
+        columns, left = reduced[rank:, rank:-1], reduced[rank:, -1]
+        lengths = np.linalg.norm(columns, axis=0)
+        clear = lengths > 1e3 * self._floor[carried]
+        slopes = (left @ columns) / np.where(clear, lengths**2, np.inf)
+        deviances = np.square(left[:, None] - columns * slopes).sum(axis=0).tolist()
+        scores, at = [], 0
+        for t in candidates:
+            single = len(self._columns[t]) == 1 and clear[at]
+            scores.append(Score(deviances[at], rank + 1) if single else self.of([*terms, t]))
+            at += len(self._columns[t])
+        return scores
+
+    def dropping(self, terms: Sequence[int], candidates: Sequence[int]) -> list[Score]:
+        rank, reduced = self._reduced(terms)
+        ends = np.cumsum([len(self._always), *(len(self._columns[t]) for t in terms)]).tolist()
+        if rank < ends[-1]:  # With aliasing, another column may take over from the one that goes.
+            return [self.of([other for other in terms if other != t]) for t in candidates]
+        inverse, effects = invert(reduced[:rank, :rank]), reduced[:rank, -1]
+        rss, scores = float(reduced[rank:, -1] @ reduced[rank:, -1]), []
+        singly = (np.square(inverse @ effects) / np.square(inverse).sum(axis=1)).tolist()
+        places = {t: slice(start, stop) for t, start, stop in zip(terms, ends, ends[1:], strict=False)}
+        for t in candidates:
+            own, size = places[t], len(self._columns[t])
+            rise = (
+                singly[own.start]
+                if size == 1
+                else float(np.sum((effects @ np.linalg.qr(inverse[own].T)[0]) ** 2))
+            )
+            scores.append(Score(rss + rise, rank - size))
+        return scores
+
+
+Scorer = LikelihoodScorer | SquaresScorer

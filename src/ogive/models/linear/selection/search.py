@@ -1,0 +1,198 @@
+"""Stepwise and exhaustive search over whole terms, keeping the hierarchy."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+
+from ogive.core import pool
+from ogive.core.errors import DataError, ModelError, require_choice
+from ogive.core.wording import count
+from ogive.data.design import Design
+from ogive.models.linear.families import FamilyName, family_of
+from ogive.models.linear.selection.scorers import LikelihoodScorer, Score, Scorer, SquaresScorer
+from ogive.models.sample import Sample
+
+Criterion = Literal["aic", "kic", "bic", "ric"]
+CRITERIA: tuple[Criterion, ...] = ("aic", "kic", "bic", "ric")
+MOST_TERMS_EXHAUSTED = {SquaresScorer: 40, LikelihoodScorer: 25}
+
+
+def charge(criterion: str, n: int, candidates: int) -> float:
+    """What one parameter costs, on the scale of -2 log L."""
+    return {"aic": 2.0, "kic": 3.0, "bic": math.log(n), "ric": 2 * math.log(max(candidates, 1))}[criterion]
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    direction: Literal["forward", "backward", "both", "exhaustive"]
+    criterion: Criterion
+    start: Literal["empty", "full"] | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("criterion", self.criterion, CRITERIA)
+        require_choice("start", self.start, (None, "empty", "full"))
+        if self.start is not None and self.direction != "both":
+            raise ModelError('start= is for direction="both": forward starts empty, and backward full.')
+
+    def arguments(self) -> dict[str, object]:
+        direction = None if self.direction == "exhaustive" else self.direction
+        return {"direction": direction, "criterion": self.criterion, "start": self.start}
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    """A model on the search's path: the `step` that led to it, and its terms."""
+
+    step: str
+    terms: tuple[str, ...]
+    df_residual: int
+    deviance: float
+    criterion: float
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """`candidates` counts the columns of the largest model, and `offered` its terms."""
+
+    search: Search
+    stages: tuple[Stage, ...]
+    candidates: int
+    offered: int
+
+    def table(self) -> pd.DataFrame:
+        rows = [
+            (s.step, len(s.terms), s.df_residual, s.deviance, s.criterion, list(s.terms)) for s in self.stages
+        ]
+        return pd.DataFrame(rows, columns=["step", "size", "df_residual", "deviance", "criterion", "terms"])
+
+    def sentence(self, kept: int) -> str:
+        way = {"both": "Stepwise search", "exhaustive": "A search of every subset"}
+        how = way.get(self.search.direction, f"{self.search.direction.capitalize()} search")
+        return f"{how} by {self.search.criterion.upper()} kept {kept:,} of {count(self.offered, 'term')}."
+
+
+class _Space:
+    """The subsets of a design's terms in which each term has the lower ones that the scope offers."""
+
+    def __init__(self, design: Design, scorer: Scorer, price: float) -> None:
+        self.design, self.scorer, self.price = design, scorer, price
+        sets = [set(term) for term in design.terms]
+        self.needs = [
+            {u for u, lower in enumerate(sets) if lower < own} if len(own) > 1 else set() for own in sets
+        ]
+        # Without an intercept, the factor that has every level plays its part, and so stays.
+        standing = (t for t, parts in enumerate(design.coding) if any(every for _, every in parts))
+        first = None if design.intercept else next(standing, None)
+        self.fixed = [] if first is None else [*sorted(self.needs[first]), first]
+
+    def value(self, score: Score) -> float:
+        return self.scorer.misfit(score.deviance) + self.price * score.rank
+
+    def droppable(self, terms: Sequence[int]) -> list[int]:
+        held = set(self.fixed).union(*(self.needs[t] for t in terms))
+        return [t for t in terms if t not in held]
+
+    def addable(self, terms: Sequence[int]) -> list[int]:
+        present = set(terms)
+        return [t for t, needs in enumerate(self.needs) if t not in present and needs <= present]
+
+    def stage(self, step: str, terms: Sequence[int], score: Score) -> Stage:
+        labels = tuple(self.design.term_labels[t] for t in terms)
+        return Stage(step, labels, self.scorer.observations - score.rank, score.deviance, self.value(score))
+
+
+def select(sample: Sample, search: Search, family: FamilyName | None) -> tuple[list[int], Selection]:
+    """The chosen terms, in the order that R gives them, and the record of the search."""
+    design, is_linear = sample.design, family_of(sample, family) == "gaussian"
+    scorer = SquaresScorer(sample) if is_linear else LikelihoodScorer(sample)
+    space = _Space(design, scorer, charge(search.criterion, sample.n, len(design.sources)))
+    from_empty = search.direction == "forward" or search.start == "empty"
+    terms = list(space.fixed if from_empty else range(len(design.terms)))
+    if not from_empty and (
+        len(design.sources) >= sample.n - 1 and scorer.of(terms).rank >= scorer.observations
+    ):
+        raise DataError(
+            f"Too few rows: {count(sample.n, 'row')} cannot fit all {len(design.sources):,} columns, where this "
+            'search starts. Use og.stepwise with direction="forward", or og.lasso.'
+        )
+    terms, stages = (
+        _exhaust(space) if search.direction == "exhaustive" else _walk(space, terms, search.direction)
+    )
+    return terms, Selection(search, tuple(stages), len(design.sources), len(design.terms))
+
+
+def _walk(space: _Space, terms: list[int], direction: str) -> tuple[list[int], list[Stage]]:
+    scorer, design = space.scorer, space.design
+    current = scorer.of(terms)
+    stages = [space.stage("", terms, current)]
+    while True:
+        pool.checkpoint()
+        drops = space.droppable(terms) if direction != "forward" else []
+        adds = space.addable(terms) if direction != "backward" else []
+        dropped = list(zip(drops, scorer.dropping(terms, drops) if drops else [], strict=True))
+        added = zip(adds, scorer.adding(terms, adds) if adds else [], strict=True)
+        # As in R, a term that adds no column of its own goes first. One row is always left for the error.
+        idle = [move for move in dropped if move[1].rank == current.rank]
+        moves = idle[-1:] or dropped + [
+            m for m in added if current.rank < m[1].rank < scorer.observations - 1
+        ]
+        best = min(moves, key=lambda move: space.value(move[1]), default=None)
+        if best is None or not (idle or space.value(best[1]) < space.value(current) - 1e-7):
+            return terms, stages
+        (term, current), sign = best, "-" if best[0] in terms else "+"
+        terms = sorted(
+            [t for t in terms if t != term] + [term] * (sign == "+"), key=lambda t: len(design.terms[t])
+        )
+        stages.append(space.stage(f"{sign} {design.term_labels[term]}", terms, current))
+
+
+def _exhaust(space: _Space) -> tuple[list[int], list[Stage]]:
+    """The best subset of each rank, by branch and bound: dropping terms can only raise the deviance."""
+    scorer, every = space.scorer, list(range(len(space.design.terms)))
+    if len(every) > (most := MOST_TERMS_EXHAUSTED[type(scorer)]):
+        raise ModelError(
+            f"{len(every)} terms are past the limit of {most} for trying every subset. Use og.stepwise or og.lasso."
+        )
+    best: dict[int, tuple[Score, list[int]]] = {}
+
+    def record(terms: list[int], score: Score) -> None:
+        whole = set(space.fixed) <= set(terms) and all(space.needs[t] <= set(terms) for t in terms)
+        if whole and (
+            score.rank not in best
+            or (score.deviance, len(terms)) < (best[score.rank][0].deviance, len(best[score.rank][1]))
+        ):
+            best[score.rank] = score, terms
+
+    # Greedy elimination gives every size a good first bound.
+    terms = every
+    record(terms, top := scorer.of(terms))
+    while drops := space.droppable(terms):
+        score, gone = min(
+            zip(scorer.dropping(terms, drops), drops, strict=True), key=lambda move: move[0].deviance
+        )
+        record(terms := [t for t in terms if t != gone], score)
+    sizes = [top.rank - score.rank for score in scorer.dropping(every, every)]
+    base = scorer.of([]).rank
+    pending = [(every, [t for t in every if t not in space.fixed], top)]
+    while pending:
+        pool.checkpoint()
+        terms, free, score = pending.pop()
+        lowest = base + sum(sizes[t] for t in terms if t not in free)
+        if any(rank <= lowest and found.deviance <= score.deviance for rank, (found, _) in best.items()):
+            continue
+        # The costliest term to lose gets the largest branch, which the bound is then likeliest to cut.
+        moves = sorted(
+            zip(scorer.dropping(terms, free), free, strict=True), key=lambda move: -move[0].deviance
+        )
+        for position, (after, gone) in enumerate(moves):
+            record(rest := [t for t in terms if t != gone], after)
+            if later := [t for _, t in moves[position + 1 :]]:
+                pending.append((rest, later, after))
+    ranked = [best[rank] for rank in sorted(best)]
+    winner = min(ranked, key=lambda found: space.value(found[0]))[1]
+    return winner, [space.stage("chosen" if terms is winner else "", terms, score) for score, terms in ranked]
