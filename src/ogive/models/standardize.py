@@ -40,7 +40,7 @@ class Standardizer:
     @property
     def factors(self) -> Floats:
         """What each centred column is multiplied by."""
-        return np.divide(1.0, self.sds, out=np.zeros(len(self.sds)), where=self.varies)
+        return np.asarray(self.varies / np.where(self.varies, self.sds, 1.0))
 
     def apply(self, matrix: Floats) -> Floats:
         """The standardised rows, as a new C-ordered array."""
@@ -52,8 +52,13 @@ class Standardizer:
         """As `apply`, for rows that may be absurdly far out, or have gaps, which are put at the mean."""
         scaled = self.apply(matrix)
         if scaled.size and not -_FARTHEST <= scaled.min() <= scaled.max() <= _FARTHEST:
-            return np.nan_to_num(scaled.clip(-_FARTHEST, _FARTHEST))
+            np.nan_to_num(scaled.clip(-_FARTHEST, _FARTHEST, out=scaled), copy=False)
         return scaled
+
+    def restore(self, scaled: Floats) -> Floats:
+        """Standardised values in the data's units again. One that is zero but for rounding is zero."""
+        values = self.means + scaled * self.sds
+        return np.where(np.abs(values) <= 1e-12 * np.abs(self.means), 0.0, values)
 
     def validate(self, width: int) -> None:
         shaped = self.means.shape == self.sds.shape == (width,)

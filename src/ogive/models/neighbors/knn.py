@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 class Remembered:
     """The training rows as `points`, with their responses (for classes, positions).
 
-    `errors`, where there was no choice to make, and the rows' `positions` in the user's table wait until needed.
+    The rows' `positions` in the user's table wait until needed, as do `errors` if there was no choice.
     """
 
     space: Space

@@ -57,7 +57,9 @@ def _gaps(builder: Any, block: Any, column: Any, at: Any, boxes: bool, signed: b
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _lanes_within(_: Any, blocks: Any, block: Any, queries: Any, query: Any, caps: Any, squared: Any, limit: Any) -> Any:  # fmt: skip
+def _lanes_within(
+    _: Any, blocks: Any, block: Any, queries: Any, query: Any, caps: Any, squared: Any, limit: Any
+) -> Any:
     """A bit for each of a block's 64 points (or boxes, if `blocks` has four axes) within `limit` of a query.
 
     It is written as vector instructions because Numba keeps a running sum in memory, not in registers,
@@ -66,7 +68,9 @@ def _lanes_within(_: Any, blocks: Any, block: Any, queries: Any, query: Any, cap
     boxes = blocks.ndim == 4
 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        stored, asked, capped = (context.make_array(signature.args[i])(context, builder, given[i]) for i in (0, 2, 4))  # fmt: skip
+        stored, asked, capped = (
+            context.make_array(signature.args[i])(context, builder, given[i]) for i in (0, 2, 4)
+        )
         width = builder.extract_value(asked.shape, 1)
         plain = builder.sub(width, capped.nitems)
         size = builder.mul(width, width.type(LANES * (1 + boxes)))
@@ -169,7 +173,9 @@ def collect(
                 continue
             ring, wanted = -1 if span == LANES else ((1 << span) - 1) << (start % LANES), 0
             for member in range(team):
-                near = _lanes_within(boxes, start // LANES, rough, first + member, rough_caps, squared, limits[member])  # fmt: skip
+                near = _lanes_within(
+                    boxes, start // LANES, rough, first + member, rough_caps, squared, limits[member]
+                )
                 masks[member] = near & ring
                 wanted |= masks[member]
             while wanted:

@@ -33,7 +33,7 @@ class Found:
 
 
 class Index:
-    """Rows arranged for searching. Equal rows are one point: `place` is each row's, `counts` each point's rows.
+    """Searchable rows. Equal rows are one point: a row's is its `place`, and points have `counts`.
 
     Values are finite and within 1e15 of zero. Distances within `slack` of each other count as equal.
     """
@@ -85,7 +85,7 @@ class Index:
     def _with_ties(
         self, queries: Floats, homes: Indices, asked: Indices, rows: int, depth: int
     ) -> Iterator[Found]:
-        """Queries whose list of `depth` points ends in a tie that matters are asked again, for a longer one."""
+        """A query whose `depth` points end in a tie that matters is asked again, for more."""
         depth = min(depth, len(self.points))
         for span in spans(len(asked), MOST_HELD // depth or 1):
             pool.checkpoint()

@@ -89,7 +89,7 @@ class Space:
 
 
 def _mismatch(codes: Floats, distance: Distance) -> float:
-    """As in kknn: an indicator for each level, scaled by their mean variance, with weights that sum to one."""
+    """As in kknn: an indicator for each level, scaled by their mean variance, and weighted equally."""
     counts = np.unique_counts(codes).counts
     if len(counts) < 2:
         return 0.0

@@ -107,7 +107,7 @@ def validation_errors(
 
 def _total_losses(sample: Sample, part: Sample, y: Array, split: Split | None, settings: Settings) -> Floats:
     design, totals = part.design, []
-    test = split and design.features(sample.table.take(split.test), "missing")
+    test = design.features(sample.table.take(split.test), "missing") if split else None
     truth = sample.y[split.test] if split else y
     for distance in settings.distances:
         space = Space.learn(design, part.features, distance)

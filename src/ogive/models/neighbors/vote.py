@@ -13,6 +13,7 @@ import numpy as np
 from ogive.core.arrays import Array, Floats, Indices, for_kernel
 from ogive.core.errors import DataError
 from ogive.core.jit import kernel
+from ogive.core.metrics import squared_errors
 from ogive.models.neighbors.search import Found, Index
 from ogive.models.neighbors.weights import KERNELS, ratios
 
@@ -67,7 +68,7 @@ def _blend(weights: Floats, values: Floats) -> Floats:
 def losses(truth: Array, estimates: Floats) -> Floats:
     """Each row's squared error, or whether its vote is wrong. `estimates` is outputs x rows."""
     if len(estimates) == 1:
-        return np.square(truth - estimates[0], dtype=float)
+        return squared_errors(truth, estimates[0])
     tilted = estimates - _TIED * np.arange(len(estimates))[:, None]
     return np.asarray(
         tilted.take(truth * np.int64(len(truth)) + np.arange(len(truth))) < tilted.max(axis=0), float
@@ -161,7 +162,7 @@ class Voters:
         return Listed(asked[entry], ranks[entry], rows[order], distances[entry], weights[entry])
 
     def _shares(self, found: Found, k: int, name: str, asked: int) -> tuple[Array, ...]:
-        """For each point that counts: its query, rank, position, distance and the weight of each of its rows."""
+        """For each point that counts: its query, rank, position, distance and weight for each row."""
         counts, distances = self.index.counts[found.points], found.distances
         ends = np.cumsum(counts, axis=1)
         opens, closes = np.diff(distances, prepend=-1) > 0, np.diff(distances, append=np.inf) > 0

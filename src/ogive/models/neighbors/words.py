@@ -47,7 +47,10 @@ def body(model: Neighbors) -> list[Block]:
         [str(k), kernel, distance, number(error), "chosen" if (k, kernel, distance) == chosen_row else ""]
         for k, kernel, distance, error in model.table().head(MOST_SETTINGS).to_numpy()
     ]
-    note = f"The best k for each kernel and distance, of {model.errors.size:,} settings tried by {scheme(model)}."
+    note = (
+        "The best k for each kernel and distance, of "
+        f"{model.errors.size:,} settings tried by {scheme(model)}."
+    )
     return [Grid(["k", "kernel", "distance", error_name(model), ""], rows, "rllrl", note)]
 
 
@@ -103,7 +106,8 @@ def prediction(model: Neighbors, features: Features, near: Listed, positions: In
         ),
         _weighting(model),
         step(
-            f"Scaled to add up to 1, and shared among ties, the weights of the {count(len(y), 'nearest row')} are"
+            "Scaled to add up to 1, and shared among ties, the weights of the "
+            f"{count(len(y), 'nearest row')} are"
         ),
     ]
     for position, label, distance, weight in zip(positions, shown, near.distances, weights, strict=False):

@@ -1,0 +1,1 @@
+"""Classifiers that model the joint distribution of the class and the predictors."""

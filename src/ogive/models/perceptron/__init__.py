@@ -1,0 +1,1 @@
+"""The perceptron, and the PAC bounds that go with it."""

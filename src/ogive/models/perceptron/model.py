@@ -1,0 +1,241 @@
+"""The perceptron: a flat boundary between two classes, learnt from its own mistakes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ogive.core.archive import ensure
+from ogive.core.arrays import Floats
+from ogive.core.blocks import Block, Check
+from ogive.core.errors import ModelError, require_choice, require_count, require_number
+from ogive.core.wording import count, percent
+from ogive.core.working import Step
+from ogive.data.columns import Label
+from ogive.data.design import Features, Missing, Unseen
+from ogive.data.table import Data
+from ogive.models import notes
+from ogive.models.model import Model
+from ogive.models.perceptron import learning, words
+from ogive.models.perceptron.bounds import Bound, error_for_rows
+from ogive.models.perceptron.learning import PerceptronOptions, Run
+from ogive.models.sample import Sample
+from ogive.models.spec import Spec
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Perceptron(Model[PerceptronOptions, Run]):
+    """A fitted perceptron. See `og.perceptron`."""
+
+    kind, options_type, state_type = "perceptron", PerceptronOptions, Run
+    method = "Perceptron"
+
+    @classmethod
+    def _learn(cls, sample: Sample, options: PerceptronOptions) -> Run:
+        if not sample.response.is_binary:
+            raise ModelError(
+                f"A perceptron separates two classes, but {sample.response.label} has "
+                f"{len(sample.response.classes)} different values. Use og.svm or "
+                "og.logistic, or merge them into two."
+            )
+        if not sample.design.terms or not sample.design.intercept:
+            raise ModelError(
+                "A perceptron needs a predictor, and always has a bias. Use a formula such as y ~ x."
+            )
+        return learning.run(sample, options)
+
+    def scores(self, features: Features) -> Floats:
+        weights = self.state.weights
+        return np.asarray(
+            self.state.scaler.apply_to_new(self.design.matrix(features)) @ weights[1:] + weights[0]
+        )
+
+    def _estimate(self, features: Features) -> Floats:
+        return self.response.probabilities(special.expit(self.state.steepness * self.scores(features)))
+
+    def decision_function(self, new: Data = None, *, unseen: Unseen | None = None) -> pd.Series[float]:
+        """Each row's score, which is positive for the event."""
+        table, features = self._new_rows(new, unseen)
+        scores = np.where(notes.unpredictable(self.design, features), np.nan, self.scores(features))
+        return pd.Series(scores, table.index, name="score")
+
+    @property
+    def coef(self) -> pd.Series[float]:
+        """The bias and the weights, in the data's units."""
+        weights, scaler = self.state.weights, self.state.scaler
+        slopes = weights[1:] * scaler.factors
+        names = pd.Index(["(Intercept)", *self.design.column_names], name="term")
+        return pd.Series(np.append(weights[0] - slopes @ scaler.means, slopes), names, name="estimate")
+
+    @property
+    def mistakes(self) -> int:
+        """How many updates it made while learning."""
+        return int(self.state.history.sum())
+
+    @property
+    def passes(self) -> int:
+        return len(self.state.history)
+
+    @property
+    def converged(self) -> bool:
+        """Whether it ended with every training row on the right side."""
+        return not self.state.wrong
+
+    @property
+    def training_error(self) -> float:
+        return self.state.wrong / self.n
+
+    @property
+    def margin(self) -> float:
+        """The nearest training row's distance from the boundary, as fitted. Negative if a row is wrong."""
+        length = float(np.linalg.norm(self.state.weights[1:]))
+        return self.state.least / length if length else 0.0
+
+    @property
+    def mistake_bound(self) -> float:
+        """Novikoff's (R / gamma)^2, from the margin found. Infinite if no separating boundary was found."""
+        state = self.state
+        return (
+            float(state.radius * np.linalg.norm(state.weights) / state.least) ** 2
+            if self.converged
+            else math.inf
+        )
+
+    @property
+    def vc_dimension(self) -> int:
+        return len(self.state.weights)
+
+    def pac_bound(self, delta: float) -> Bound | None:
+        """The theorem behind `error_bound`, which needs independent rows."""
+        related = self.spec.group is not None or self.spec.time is not None
+        return None if related else error_for_rows(self.n, self.state.wrong, self.vc_dimension, delta)
+
+    def error_bound(self, delta: float = 0.05) -> float:
+        """The PAC bound: in all but `delta` of samples, the error on the population is no more than this.
+
+        It is 1, which says nothing, if the rows are too few, or related by `group=` or `time=`.
+        """
+        bound = self.pac_bound(require_number("delta", delta, high=1, strict=True))
+        return 1.0 if bound is None else min(bound.value, 1.0)
+
+    def leading_columns(self) -> list[str]:
+        order = np.argsort(-np.abs(self.state.weights[1:]), kind="stable")
+        leading = self.design.inputs_of(v for j in order for v, _ in self.design.sources[j].parts)
+        return list(dict.fromkeys([*leading, *self.design.inputs]))
+
+    def _validate(self) -> None:
+        state, width = self.state, len(self.design.sources)
+        state.scaler.validate(width)
+        ensure(self.response.is_binary, "the classes")
+        ensure(state.weights.shape == (width + 1,) and np.isfinite(state.weights).all(), "the weights")
+        ensure(state.history.ndim == 1 and state.history.size and 0 <= state.wrong <= self.n, "the mistakes")
+        ensure(0 <= state.steepness < math.inf and (state.wrong or state.least > 0), "the margin")
+
+    def _arguments(self) -> dict[str, object]:
+        return {**super()._arguments(), "task": None}
+
+    @property
+    def conclusion(self) -> str:
+        spent = f"{count(self.mistakes, 'mistake')} in {count(self.passes, 'pass', 'passes')}"
+        if self.converged:
+            outcome = (
+                f"A flat boundary separates the classes of {self.response.label} in these rows, after {spent}"
+            )
+        else:
+            outcome = (
+                f"After {spent}, its boundary still gets {percent(self.training_error)} of these rows wrong"
+            )
+        return f"{outcome}. {self.performance.sentence(self.response, self.spec.units)}"
+
+    def table(self) -> pd.DataFrame:
+        """Each term's `estimate` in the data's units, and its `weight` on the scale fitted."""
+        return self.coef.to_frame().assign(weight=self.state.weights)
+
+    def plot(self) -> Figure:
+        """The mistakes of each pass, and the training rows' distances from the boundary."""
+        from ogive.models.perceptron.plots import learning_and_margins
+
+        return learning_and_margins(self)
+
+    def _body(self) -> Sequence[Block]:
+        return words.body(self)
+
+    def _run_checks(self) -> Sequence[Check]:
+        if self.converged:
+            separable = Check("Separable", "ok", "Every training row is on the right side of the boundary.")
+        else:
+            detail = (
+                "No boundary that separates the classes was found, so the "
+                "mistake bound does not apply and the "
+                "weights are their mean over the run. Logistic regression allows for overlap."
+            )
+            unused = dict.fromkeys(("passes", "shuffle", "standardize"))
+            remedy = self.call(None, "logistic", missing=self.spec.missing, **unused)
+            separable = Check("Separable", "failed", detail, remedy)
+        rows = f"{count(self.n, 'row')} for {count(self.vc_dimension, 'weight')}"
+        # Cover (1965): with up to two rows a weight, most labellings can be separated.
+        if self.n > 2 * self.vc_dimension:
+            enough = Check("Enough rows", "ok", f"There are {rows}.")
+        else:
+            enough = Check(
+                "Enough rows", "caution", f"With {rows}, even random labels could usually be separated."
+            )
+        return [separable, enough, self.performance.check(), self._independence()]
+
+    def _steps(self) -> Sequence[Step]:
+        return words.fitting(self)
+
+    def _row_steps(self, features: Features) -> Sequence[Step]:
+        return words.prediction(self, features)
+
+    def _figures(self) -> dict[str, Any]:
+        names = (
+            "mistakes",
+            "passes",
+            "converged",
+            "training_error",
+            "margin",
+            "mistake_bound",
+            "performance",
+        )
+        return {**{name: getattr(self, name) for name in names}, "error_bound": self.error_bound()}
+
+
+def perceptron(
+    formula: str,
+    data: Data,
+    *,
+    passes: int | None = None,
+    shuffle: bool = True,
+    standardize: bool = True,
+    event: Label | None = None,
+    missing: Missing = "impute",
+    unseen: Unseen = "error",
+    group: str | None = None,
+    time: str | None = None,
+    frequency: str | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Perceptron:
+    """Learn a flat boundary between two classes, by adding each row that it gets wrong to the weights.
+
+    It stops after a pass without mistakes, or after `passes` (by default 1,000; fewer on a large table).
+    `shuffle=False, standardize=False` gives the run that one would do by hand, from zero weights.
+
+    The result has `.coef`, `.mistakes`, `.converged`, `.margin`, `.mistake_bound`, `.error_bound(delta)` and
+    `.decision_function(new)`.
+    """
+    require_choice("shuffle", shuffle, (True, False))
+    require_choice("standardize", standardize, (True, False))
+    passes = None if passes is None else require_count("passes", passes, most=10_000_000)
+    spec = Spec(
+        formula, "classification", event, missing, unseen, group, time, frequency, None, seed, threads
+    )
+    return Perceptron.of(data, spec, PerceptronOptions(passes, shuffle, standardize))

@@ -1,0 +1,65 @@
+"""Pictures of a perceptron's run and of PAC guarantees."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from ogive.core import figures
+from ogive.core.arrays import Floats
+
+if TYPE_CHECKING:
+    from ogive.models.perceptron.model import Perceptron
+
+
+def learning_and_margins(model: Perceptron) -> Figure:
+    y, history = model.sample.y, model.state.history
+    figure, (left, right) = figures.panels(1, 2, width=7.0, height=3.2)
+    left.plot(
+        np.arange(1, len(history) + 1),
+        history,
+        color=figures.BLUE,
+        lw=1,
+        marker="o" * (len(history) < 30),
+        ms=4,
+    )
+    left.set_ylim(bottom=0)
+    for axis in (left.xaxis, left.yaxis):
+        axis.set_major_locator(MaxNLocator(5, integer=True))
+    figures.name_axes(left, "pass", "mistakes", "Learning")
+    distances = model.scores(model.sample.features) / (np.linalg.norm(model.state.weights[1:]) or 1)
+    width = np.abs(distances).max() / 16 or 1
+    edges = np.arange(np.floor(distances.min() / width), np.floor(distances.max() / width) + 2) * width
+    handles = [
+        right.stairs(*np.histogram(distances[y == k], edges), color=figures.colour(k), alpha=0.5, fill=True)
+        for k in range(2)
+    ]
+    right.margins(y=0.3)
+    right.axvline(0, ymax=0.8, color=figures.INK, lw=1)
+    figures.legend(right, handles, model.classes)
+    figures.name_axes(right, "distance from the boundary", "rows", "Margins")
+    return figure
+
+
+def rows_against_error(epsilons: Floats, rows: Floats, epsilon: float, needed: float) -> Figure:
+    figure, (axes,) = figures.panels()
+    axes.loglog(epsilons, rows, color=figures.BLUE)
+    axes.scatter(epsilon, needed, color=figures.ORANGE, zorder=3)
+    figures.name_axes(axes, "epsilon, the error allowed", "rows that are enough", "The price of accuracy")
+    return figure
+
+
+def simulated_errors(errors: Floats, epsilon: float) -> Figure:
+    figure, (axes,) = figures.panels()
+    width = epsilon / max(round(30 * epsilon / max(errors.max(), epsilon)), 1)
+    axes.hist(
+        errors, (np.arange(errors.max() // width + 2) * width).tolist(), color=figures.BLUE, edgecolor="white"
+    )
+    figures.legend(axes, [axes.axvline(epsilon, color=figures.ORANGE, ls="--")], ["epsilon"])
+    figures.name_axes(
+        axes, "error on the population", "samples", "The error of the rule learnt from each sample"
+    )
+    return figure
