@@ -293,3 +293,10 @@ def test_what_a_model_does_not_have_is_refused():
         _ = fitted("curve").w
     with pytest.raises(og.DataError, match="row 1 is so extreme"):
         fitted("many classes").predict(IRIS.assign(**{"Petal.Width": 1e130}))
+
+
+def test_rounding_in_the_decision_values_is_not_calibrated():
+    y = np.arange(40) % 4 == 0
+    slope, intercept = calibration.platt(1e-7 * y - 1, y)
+    assert slope == 0
+    assert special.expit(intercept) == pytest.approx(0.25, abs=0.01)

@@ -6,7 +6,9 @@ import numpy as np
 from scipy import special
 
 from ogive.core.arrays import Array, Floats, Mask
+from ogive.data.variables import LARGEST
 from ogive.models.svm.machines import pairs_of
+from ogive.models.svm.solve import TOLERANCE
 
 # The slope and intercept of a machine that has no held-out rows to learn them from.
 UNCALIBRATED = (2.0, 0.0)
@@ -44,7 +46,7 @@ def fit_curves(own: Floats, y: Array, classes: int) -> Floats:
     curves = []
     for first, second in pairs_of(classes):
         decisions = np.append(members[first][:, second], members[second][:, first])
-        is_second, known = np.arange(len(decisions)) >= len(members[first]), ~np.isnan(decisions)
+        is_second, known = np.arange(len(decisions)) >= len(members[first]), np.abs(decisions) < LARGEST
         curves.append(platt(decisions[known], is_second[known]))
     return np.array(curves)
 
@@ -60,7 +62,8 @@ def platt(decisions: Floats, is_second: Mask) -> tuple[float, float]:
         float(decisions.std()),
         float(special.logit(targets.mean())),
     )
-    if spread < 1e-9 or (decisions - centre) @ targets <= 0:
+    # Decision values that differ by less than the solver's tolerance tell the rows apart by chance alone.
+    if spread < TOLERANCE or (decisions - centre) @ targets <= 0:
         return 0.0, flat
     columns = np.stack([(decisions - centre) / spread, np.ones(len(decisions))])
 

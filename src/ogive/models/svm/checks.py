@@ -99,8 +99,8 @@ def _classes_found(model: SupportVectorMachine) -> Check | None:
     rows, right = (
         np.bincount(part, minlength=len(model.classes)) for part in (truth, truth[labels == truth])
     )
-    missed = np.flatnonzero(right < rows / 10)
-    if not len(missed):
+    missed = np.flatnonzero(right < rows / 10).tolist()
+    if not missed:
         return Check("Classes found", "ok", "Every class is recognised among held-out rows.")
     shares = listing((f"{right[k]:,} of {rows[k]:,} for {model.response.quoted(k)}" for k in missed), most=3)
     advice = " Rank rows by decision_function(), and choose a cut-off." if model.response.is_binary else ""

@@ -120,9 +120,10 @@ class Machines:
     def margins(self) -> Floats:
         """1 / |w|, which is infinite for a machine that ignores every column."""
         lengths = np.sqrt(np.maximum(self.norms, 0))
-        return np.divide(
+        margins: Floats = np.divide(
             1, lengths, out=np.full(len(lengths), math.inf), where=lengths > 1e-6 * min(self.cost, 1)
         )
+        return margins
 
     def weights_in(self, machine: int) -> Floats:
         """Every support vector's weight in one machine."""

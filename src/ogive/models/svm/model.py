@@ -108,10 +108,13 @@ class SupportVectorMachine(Model[Options, Fit]):
     def _hold_out(self) -> HeldOut:
         settled = self._settled_options()
         try:
-            return Model._hold_out(self if self.n <= MOST_ROWS_RETUNED else replace(self, options=settled))
+            return Model._hold_out(self if self.n <= MOST_ROWS_RETUNED else self._with(settled))
         except OgiveError:  # A fold has too few groups or times to divide again, or no hard margin.
             plain = replace(settled, cost=(min(self.cost, NEARLY_HARD),), probability=False)
-            return Model._hold_out(replace(self, options=plain))
+            return Model._hold_out(self._with(plain))
+
+    def _with(self, options: Options) -> SupportVectorMachine:
+        return type(self)(schema=self.schema, options=options, state=self.state, own_rows=self.own_rows)
 
     # ---- Predicting
 
@@ -139,7 +142,10 @@ class SupportVectorMachine(Model[Options, Fit]):
         return frame[["prediction", "notes"]] if self.classes and not self.calibrated else frame
 
     def standardised(self, features: Features) -> Floats:
-        return self.state.scaling.apply(self.design.matrix(features))
+        """The rows as the kernel sees them. One that has no prediction is put at the centre."""
+        rows = self.state.scaling.apply(self.design.matrix(features))
+        rows[notes.unpredictable(self.design, features)] = 0
+        return rows
 
     def decisions(self, features: Features) -> Floats:
         """Decision values by row and machine, signed as `decision_function` gives them."""

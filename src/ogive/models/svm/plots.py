@@ -125,6 +125,9 @@ def _tuning(axes: Axes, model: SupportVectorMachine) -> None:
         axes.scatter(
             model.settings[along], cv["error"].min(), s=90, facecolors="none", edgecolors=figures.INK
         )
+    # A few wild settings would flatten the rest.
+    if len(cv) and cv["error"].max() > (ceiling := 5 * cv["error"].quantile(0.75)) > 0:
+        axes.set_ylim(0, ceiling)
     if along in ("cost", "gamma") and len(cv):
         axes.set_xscale("log")
     if others:

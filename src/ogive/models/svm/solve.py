@@ -14,8 +14,8 @@ from ogive.models.svm import linear
 from ogive.models.svm.dual import DIRECT_ROWS, Budget, Dual, ascend
 from ogive.models.svm.kernels import Gram, Kernel
 
-# The gap allowed in any fit, as in LIBSVM, and the one that a final fit to few rows goes on towards.
-TOLERANCE, FINE_TOLERANCE = 1e-3, 1e-9
+# The gap allowed in any fit, as in LIBSVM; then the aims of a final linear fit, and of one to few rows.
+TOLERANCE, LINEAR_TOLERANCE, FINE_TOLERANCE = 1e-3, 1e-6, 1e-9
 MOST_ROWS_REFINED, REFINING_STEPS = 2000, 300_000
 FINAL_STEPS, FOLD_STEPS, STEPS_PER_ROW = 5_000_000, 500_000, 200
 # Single precision serves while the cost times the kernel's size is below ten to this power.
@@ -88,7 +88,8 @@ class Problem:
         dual.upper = np.where(either | (self.y > 0), cost, 0.0)
         if self.kernel.name == "linear":
             if width < min(count, linear.MOST_COLUMNS):
-                linear.approach(self.rows, self.y, dual, TOLERANCE / (1000 if self.final else 1))
+                aim = FINE_TOLERANCE if refined else LINEAR_TOLERANCE if self.final else TOLERANCE
+                linear.approach(self.rows, self.y, dual, aim)
         elif count > DIRECT_ROWS and not refined and self._log_size + math.log10(max(cost, 1)) < SINGLE_REACH:
             ascend(self._single, dual, 0.9 * TOLERANCE, budget)
             if self.final:
@@ -97,7 +98,7 @@ class Problem:
                 ascend(exact, dual, TOLERANCE, budget)
             return
         ascend(self._double, dual, TOLERANCE, budget)
-        if refined:
+        if refined and dual.gap > LINEAR_TOLERANCE:
             ascend(self._double, dual, FINE_TOLERANCE, Budget(REFINING_STEPS))
             dual.residuals = self.y - self._double.times(dual.weights)
 

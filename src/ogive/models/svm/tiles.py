@@ -26,7 +26,7 @@ def _exp2_double(power: float) -> float:
     total = 0.0
     for term in _DOUBLE_SERIES:
         total = total * (power - whole) + term
-    return total * np.int64((np.int64(whole) + 1023) << 52).view(np.float64)  # type: ignore[no-any-return]
+    return total * np.int64((np.int64(whole) + 1023) << 52).view(np.float64)
 
 
 @inlined
@@ -36,7 +36,7 @@ def _exp2_single(power: np.float32) -> np.float32:
     total = np.float32(0)
     for term in _SINGLE_SERIES:
         total = total * (power - whole) + term
-    return total * np.int32((np.int32(whole) + 127) << 23).view(np.float32)  # type: ignore[no-any-return]
+    return total * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
 
 
 @vector_kernel

@@ -60,7 +60,9 @@ def search(
     def attempt(job: tuple[Kernel, Split]) -> _Trial:
         train, test = job[1].train, job[1].test
         training = Training.of(matrix[train], y[train], classes, tube)
-        return _trial(training, job[0], costs, training.scaling.apply(matrix[test]), y[test])
+        # A wild held-out row can overflow a polynomial, which then counts as an infinite error.
+        with np.errstate(over="ignore", invalid="ignore"):
+            return _trial(training, job[0], costs, training.scaling.apply(matrix[test]), y[test])
 
     # The roughest kernels take longest, so they start first.
     trials = pool.run(attempt, list(itertools.product(kernels, splits))[::-1], "Cross-validating")[::-1]
@@ -93,7 +95,7 @@ def _ranking(own: Floats, truth: Array) -> float:
 
 
 def _score(losses: Floats, folds: Array) -> tuple[float, float]:
-    worst = losses.max()
+    worst = np.inf if np.isnan(losses).any() else losses.max()
     if not 0 < worst < np.inf:
         return worst, worst
     mean, error = metrics.mean_and_error(losses / worst, folds)  # Their squares might overflow.
