@@ -145,7 +145,10 @@ class Neighbors(Model[NeighborOptions, Remembered]):
 
     def _hold_out(self) -> HeldOut:
         """Leave-one-out serves unless it also made a choice, on a table small enough for that to flatter."""
-        flatters = self.errors.size > 1 and self.n * len(self.design.variables) <= MOST_CELLS_RETUNED
+        flatters = (
+            math.prod(self.state.settings.shape) > 1
+            and self.n * len(self.design.variables) <= MOST_CELLS_RETUNED
+        )
         if flatters or not self.sample.rows_are_independent:
             return super()._hold_out()
         return HeldOut(np.arange(self.n), self._voters.estimates(None, self.k, self.kernel))
@@ -256,7 +259,8 @@ def knn(
     The kernels are those of R's kknn: rectangular (a plain vote or mean), triangular, epanechnikov, biweight,
     triweight, cos, inv, gaussian, rank and optimal. The distances are euclidean, manhattan and gower.
 
-    The result has `.k`, `.kernel`, `.distance`, `.cv` and `.neighbors(new)`. Saving it saves the training rows.
+    The result has `.k`, `.kernel`, `.distance`, `.cv` and `.neighbors(new)`.
+    A saved model holds the training rows.
     """
     options = NeighborOptions.of(k, kernel, distance, None if folds is None else fold_count(folds), repeats)
     spec = Spec(formula, task, event, missing, unseen, group, time, frequency, units, seed, threads)

@@ -69,7 +69,7 @@ class SampleSize(Result):
         promise = (
             f"any hypothesis that gets every row right errs on at most {allowed} of the population"
             if self.realizable
-            else f"the hypothesis with the fewest mistakes errs on at most {allowed} more of the population than the best"
+            else f"the hypothesis with the fewest mistakes has an error within {allowed} of the best one's"
         )
         return (
             f"With {count(self.n, 'row')}, in all but {exact_percent(self.delta)} of samples, {promise}. "

@@ -58,7 +58,7 @@ def drawer(population: Any, members: pd.DataFrame | Array | None) -> Draw:
         parts = [drawer(part, None) for part in population]
         return lambda generator, n: np.column_stack([part(generator, n) for part in parts])
     if hasattr(population, "sample"):
-        return lambda generator, n: np.asarray(population.sample(n, seed=int(generator.integers(2**62))))
+        return lambda generator, n: np.asarray(population.sample(n, seed=int(generator.integers(2**53))))
     if callable(population):
         return lambda generator, n: population(generator, n)
     raise ModelError(
