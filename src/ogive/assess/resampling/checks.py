@@ -90,6 +90,7 @@ def smooth(judged: Judged, selects: bool) -> Check:
 def small_bias(judged: Judged) -> Check:
     def is_large(spread: Spread, read: Reading) -> bool:
         allowed = (0.5 if read.method == "bca" else 0.25) + 2 / math.sqrt(len(spread.values))
+        allowed += spread.below_and_tied[1]  # A few coarse values seldom average out to the estimate.
         return abs(spread.bias) > allowed * spread.std_error + spread.tolerance
 
     if biased := [name for name, spread, read in judged if is_large(spread, read)]:
