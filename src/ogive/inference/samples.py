@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ogive.core.arrays import EPSILON, Floats
+from ogive.core.arrays import EPSILON, Array, Floats
 from ogive.core.errors import DataError, FormulaError, require_count, require_number
 from ogive.core.wording import count, listing, shorten
 from ogive.data.columns import Column, Factor, Label, as_factor, encode, is_missing, kind_of, level_name
@@ -22,6 +22,7 @@ from ogive.data.formula.terms import expand
 from ogive.data.table import Data, Table
 
 LARGEST = 1e300  # Sums and differences of anything larger could overflow.
+DATA = object()  # Stands for the user's table in a written call.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -155,11 +156,18 @@ class Source:
 
     def call(self, function: str, **options: object) -> str:
         """A call on the same formula and `data`, or nothing if there was no formula to repeat."""
-        listed = "".join(f", {key}={_python(item)}" for key, item in options.items() if item is not None)
-        return f"og.{function}({_python(self.formula)}, data{listed})" if self.formula else ""
+        return written(function, self.formula, DATA, **options) if self.formula else ""
+
+
+def written(function: str, *arguments: object, **options: object) -> str:
+    """A call of an ogive function as Python, without the options that are None."""
+    named = (f"{key}={_python(item)}" for key, item in options.items() if item is not None)
+    return f"og.{function}({', '.join([*map(_python, arguments), *named])})"
 
 
 def _python(value: object) -> str:
+    if value is DATA:
+        return "data"
     return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value)
 
 
@@ -300,7 +308,7 @@ def read_samples(*arguments: Any, paired: bool = False) -> Samples:
     return Samples(groups=groups, response=response, dropped=dropped)
 
 
-def _by_level(values: Floats, factor: Factor) -> list[Floats]:
+def by_level(values: Array, factor: Factor) -> list[Array]:
     """Each level's values, in their order. Rows without a level are left out."""
     codes = factor.codes.astype(np.int16) if len(factor.levels) < 2**15 else factor.codes  # For a radix sort.
     ends = np.cumsum(np.bincount(factor.codes + 1, minlength=len(factor.levels) + 1))
@@ -314,7 +322,7 @@ def split(found: Columns) -> Samples:
     if len(found.columns) == 1:
         return Samples(groups=(Numbers(values, response, found.dropped),), **shared)
     factor = found.factor(1)
-    groups = tuple(map(Numbers, _by_level(values, factor), map(level_name, factor.levels)))
+    groups = tuple(map(Numbers, by_level(values, factor), map(level_name, factor.levels)))
     return Samples(groups=groups, by=found.names[1], levels=factor.levels, **shared)
 
 
@@ -338,7 +346,7 @@ def _matched(found: Columns) -> Samples:
             'each in the same order. For two columns side by side, test "after - before ~ 1" without it.'
         )
     halves = Columns(
-        columns=tuple(_by_level(found.numbers(0), factor)),
+        columns=tuple(by_level(found.numbers(0), factor)),
         names=tuple(map(level_name, factor.levels)),
         formula=found.formula,
     )

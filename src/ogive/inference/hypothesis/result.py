@@ -80,6 +80,11 @@ class Question:
         text, span = self.worded(estimate, interval)
         return f"{text}{unit_suffix(self.units)} ({span})"
 
+    def share(self, estimate: float, interval: Interval) -> str:
+        """As in "31.2% (95% interval 24.8% to 38.4%)"."""
+        text, span = self.worded(100 * estimate, (100 * interval[0], 100 * interval[1]))
+        return f"{text}% ({span.replace(' to ', '% to ')}%)"
+
     def gap(self, estimate: float, interval: Interval, first: str, second: str) -> str:
         """As in "3.70 microns higher for OJ than for VC (95% interval -0.17 to 7.57)"."""
         text, span = self.worded(estimate, interval, flip=estimate < 0)
@@ -103,6 +108,28 @@ class Claims:
     sought: str  # "of a difference"
     supposing: str  # "with equal means"
     outcome: str  # "a gap this large"
+
+
+def value_claims(question: Question, quantity: str, null: str) -> Claims:
+    """The claims of a test that `quantity`, such as "the mean", has the value `null`."""
+    relation = question.pick("is not", "is below", "is above")
+    return Claims(
+        f"{quantity} is {null}",
+        f"it {relation} {null}",
+        f"that {quantity} {relation} {null}",
+        f"if it were {null}",
+        question.pick("an estimate this far off", "an estimate this low", "an estimate this high"),
+    )
+
+
+def gap_claims(question: Question, noun: str, first: str, second: str) -> Claims:
+    """The claims of a test that two groups have the same `noun`, such as "mean"."""
+    null, supposing = f"the two {noun}s are equal", f"with equal {noun}s"
+    if question.alternative == "two-sided":
+        return Claims(null, "they differ", "of a difference", supposing, "a gap this large")
+    claim = f"the {noun} is {question.pick('', 'lower', 'higher')} for {first}"
+    outcome = "a gap this large in that direction"
+    return Claims(null, f"{claim} than for {second}", f"that {claim}", supposing, outcome)
 
 
 def grade(p: float) -> str:
@@ -189,6 +216,11 @@ class HypothesisTest(Result):
         """Whether the estimate lies on the side that a one-sided alternative rules out."""
         return bool(self.question.pick(False, self.estimate > self.null, self.estimate < self.null))
 
+    @property
+    def _magnitude(self) -> float:
+        """The size of the effect, on the scale of `effect_marks`."""
+        return math.nan if self.effect_size is None else abs(self.effect_size)
+
     def _weighing(self, claims: Claims) -> str:
         reason = f"{claims.supposing}, {claims.outcome} would arise {how_often(self.p_value)}"
         if self._contrary and self.p_value >= 0.5:
@@ -197,14 +229,13 @@ class HypothesisTest(Result):
 
     def _advice(self, claims: Claims) -> str:
         """The third sentence: the decision, if one was asked for, and what the p-value does not say."""
-        size = math.nan if self.effect_size is None else abs(self.effect_size)
         convinced = self.evidence != "weak" if self.rejected is None else self.rejected
         caveat = ""
         if any(check.status == "failed" for check in self.checks):
             caveat = "a check failed, so do not rely on this p-value"
-        elif convinced and size < self.effect_marks[0]:
-            caveat = f"the effect is slight, though ({self.effect_name} = {number(size, 2)})"
-        elif not convinced and size >= self.effect_marks[1] and not self._contrary:
+        elif convinced and self._magnitude < self.effect_marks[0]:
+            caveat = "the effect is slight, though, beside the variation between individuals"
+        elif not convinced and self._magnitude >= self.effect_marks[1] and not self._contrary:
             caveat = "the effect in this small sample is large, so more data would be worth collecting"
         elif not convinced and (self.p_value > 0.1 or self.alpha is not None):
             caveat = f"that does not show that {claims.null}"
@@ -215,7 +246,9 @@ class HypothesisTest(Result):
 
     def _statistic_line(self) -> str:
         freedom = "" if self.df is None else f" on {compact(self.df, 3)} df"
-        return f"{self.statistic_name} = {number(self.statistic)}{freedom}"
+        counted = self.df is None and float(2 * self.statistic).is_integer()
+        shown = compact(self.statistic, 15) if counted else number(self.statistic)
+        return f"{self.statistic_name} = {shown}{freedom}"
 
     def _exhibits(self) -> Sequence[Block]:
         """What is shown of the data, above the hypotheses."""

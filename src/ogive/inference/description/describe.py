@@ -1,0 +1,339 @@
+"""`describe`: the centre, spread and shape of every column, perhaps by group."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ogive.core.arrays import Floats, Indices
+from ogive.core.blocks import Block, Check, Grid
+from ogive.core.errors import DataError, require_count, suggest
+from ogive.core.result import Result
+from ogive.core.wording import compact, count, listing, shorten
+from ogive.core.working import Step, step, value
+from ogive.data.columns import Column, Factor, Kind, as_factor, level_name
+from ogive.data.table import Data
+from ogive.inference.description.profile import Profile, is_usable, number_steps, profile_of, table_with_rows
+from ogive.inference.hypothesis.curves import Bell
+from ogive.inference.hypothesis.exact import clopper_pearson
+from ogive.inference.hypothesis.result import Question
+from ogive.inference.hypothesis.steps import digits_for
+from ogive.inference.samples import by_level
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_PROFILES = 200_000
+MOST_SHOWN = 40
+MOST_WORKED = 6
+
+
+def describe(data: Data, by: str | None = None, *, ddof: int = 1, units: str | None = None) -> Description:
+    """The centre, spread, shape and outliers of each numeric column, and the counts of each categorical one.
+
+    `data` is a table or a single sample. `by` names a column whose groups are described apart. Variances divide
+    by n - `ddof`. Quartiles are R's default, and outliers are those of R's boxplot: over 1.5 box lengths from
+    the hinges. `units` are those of the first numeric column, on which the conclusion reports.
+    """
+    table, ddof = table_with_rows(data), require_count("ddof", ddof, least=0, most=1)
+    groups: dict[str, Indices | slice] = {"": slice(None)}
+    if by is not None:
+        table.require(by, " to group by")
+        factor = table.factor(by).used()
+        if not factor.levels or len(table.names) == 1:
+            raise DataError(
+                f"There is nothing to describe by {by!r}. It needs values, and another column beside it."
+            )
+        if len(factor.levels) * len(table.names) > MOST_PROFILES:
+            raise DataError(
+                f"{by!r} has {len(factor.levels):,} levels, too many to describe. Group by a coarser column."
+            )
+        groups = dict(zip(map(level_name, factor.levels), by_level(np.arange(table.n), factor), strict=True))
+    columns = {name: table.column(name) for name in table.names if name != by}
+    profiles = {
+        (name, group): profile_of(columns[name][rows], ddof)
+        for name in columns
+        for group, rows in groups.items()
+    }
+    kinds = {name: table.kind(name) for name in columns}
+    used = table.n if by is None else int(factor.counts().sum())
+    return Description(
+        table.frame(), columns, kinds, by or "", groups, profiles, used, ddof, Question(units=units)
+    )
+
+
+def _date(days: float) -> str:
+    return "" if math.isnan(days) else str(np.datetime64(round(days * 86400), "s")).replace("T00:00:00", "")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Description(Result):
+    """The answer of `describe`. In its table, dates are days since 1970."""
+
+    _frame: (
+        pd.DataFrame
+    )  # Held so that pandas copies on write, and the user's edits cannot reach the columns.
+    _columns: Mapping[str, Column]
+    kinds: Mapping[str, Kind]
+    by: str
+    _groups: Mapping[str, Indices | slice]
+    _profiles: Mapping[tuple[str, str], Profile]
+    _used: int
+    ddof: int
+    _question: Question
+
+    @property
+    def method(self) -> str:
+        return "Description"
+
+    @property
+    def n(self) -> int:
+        return self._used
+
+    @property
+    def dropped(self) -> int:
+        return len(self._frame) - self._used
+
+    def table(self) -> pd.DataFrame:
+        """A row for each column or, with `by`, for each column and group."""
+        names = [field.name for field in dataclasses.fields(Profile)]
+        figures = {name: [getattr(profile, name) for profile in self._profiles.values()] for name in names}
+        index: pd.Index[Any] = pd.Index(list(self._columns), name="column")
+        if self.by:
+            index = pd.MultiIndex.from_tuples(list(self._profiles), names=["column", "group"])
+        return pd.DataFrame({**figures, "kind": [self.kinds[name] for name, _ in self._profiles]}, index)
+
+    def counts(self, column: str) -> pd.DataFrame:
+        """How often each value of a column occurs: `count` and `share` or, with `by`, a count for each group."""
+        if not isinstance(column, str) or column not in self._columns:
+            raise DataError(f"No column {column!r} was described. {suggest(str(column), self._columns)}")
+        factor = as_factor(self._columns[column])
+        index = pd.Index(list(map(level_name, factor.levels)), name=column)
+        if self.by:
+            by_group = {group: factor[rows].counts() for group, rows in self._groups.items()}
+            return pd.DataFrame(by_group, index).rename_axis(columns=self.by)
+        return pd.DataFrame(
+            {"count": factor.counts(), "share": factor.counts() / max(factor.counts().sum(), 1)}, index
+        )
+
+    @property
+    def conclusion(self) -> str:
+        return (
+            " ".join(filter(None, (self._estimate(), self._skews())))
+            or "No column varies enough to describe a population."
+        )
+
+    def plot(self) -> Figure:
+        """A histogram over a boxplot for each numeric column, or boxplots by group; bars for categories."""
+        from ogive.core.figures import name_axes
+        from ogive.inference.description import plots
+
+        figure, every = plots.sheet(len(self._columns), width=3.6 if self.by else 2.9)
+        for axes, name in zip(every, self._columns, strict=False):
+            if not any(self._profiles[name, group].n for group in self._groups):
+                axes.set(xticks=[], yticks=[])
+            elif isinstance(self._columns[name], Factor) and self.by:
+                plots.stacked_shares(axes, self.counts(name).T.rename_axis(columns=None))
+            elif isinstance(self._columns[name], Factor):
+                plots.bars(axes, self.counts(name)["count"])
+            elif self.by:
+                shown = list(self._groups)[: plots.MOST_BOXES]
+                plots.boxes(axes, [self._values(name, group) for group in shown], shown)
+            else:
+                plots.histogram(axes, self._values(name, ""))
+            name_axes(
+                axes,
+                "days since 1970" if self.kinds[name] == "date" else axes.get_xlabel(),
+                title=shorten(name, 26),
+            )
+        return figure
+
+    def _values(self, name: str, group: str) -> Floats:
+        values = np.asarray(self._columns[name][self._groups[group]])
+        return np.asarray(values[is_usable(values)])
+
+    def _of_kind(self, *kinds: Kind) -> dict[tuple[str, str], Profile]:
+        return {key: profile for key, profile in self._profiles.items() if self.kinds[key[0]] in kinds}
+
+    def _where(self, key: tuple[str, str]) -> str:
+        return f"{key[0]} for {self.by} = {key[1]}" if self.by else key[0]
+
+    def _estimate(self) -> str:
+        """The first column that varies, as an estimate for the population."""
+        opening = "If these rows are a random sample,"
+        if numeric := {key: profile for key, profile in self._of_kind("number").items() if profile.sd > 0}:
+            name = next(iter(numeric))[0]
+            means = sorted((profile.mean, key[1]) for key, profile in numeric.items() if key[0] == name)
+            ends = [
+                self._mean(numeric[name, group]) + f" for {self.by} = {group}" * bool(self.by)
+                for _, group in (means[0], means[-1])
+            ]
+            found = ends[0] if len(means) == 1 else f"lowest at {ends[0]} and highest at {ends[1]}"
+            return f"{opening} mean {name} in the population is estimated to be {found}."
+        for key, profile in self._of_kind("category", "boolean").items():
+            if 1 < profile.distinct < profile.n:
+                interval = clopper_pearson(int(profile.mode_count), profile.n, 0.025)
+                share = self._question.share(profile.mode_count / profile.n, interval)
+                return f"{opening} {self._where(key)} is {profile.mode!r} in an estimated {share} of the population."
+        return ""
+
+    def _mean(self, profile: Profile) -> str:
+        error = profile.sd * math.sqrt((profile.n - self.ddof) / (profile.n - 1) / profile.n)
+        return self._question.amount(
+            profile.mean, Bell(profile.n - 1).interval(profile.mean, error, self._question)
+        )
+
+    def _skews(self) -> str:
+        phrases = {
+            "right-skewed": "skewed to the right",
+            "left-skewed": "skewed to the left",
+            "symmetric": "roughly symmetric",
+        }
+        numeric, clauses = self._of_kind("number"), []
+        for shape, phrase in phrases.items():
+            names = [self._where(key) for key, profile in numeric.items() if profile.shape == shape]
+            if names and not (self.by and shape == "symmetric" and clauses):
+                clauses.append(
+                    f"{listing(names, most=3 if self.by else 5)} {'is' if len(names) == 1 else 'are'} {phrase}"
+                )
+        skewed = any(profile.shape.endswith("skewed") for profile in numeric.values())
+        advice = (
+            " Where there is skew, the median is a better guide to a typical value than the mean." * skewed
+        )
+        return f"In the sample, {'; '.join(clauses)}.{advice}" if clauses else ""
+
+    def _subject(self) -> str:
+        what = next(iter(self._columns)) if len(self._columns) == 1 else count(len(self._columns), "column")
+        return f"{what} by {self.by}" if self.by else what
+
+    def _body(self) -> Sequence[Block]:
+        return [
+            *self._grid(
+                ["mean", "sd", "min", "q1", "median", "q3", "max", "skew"], self._number_cells, "number"
+            ),
+            *self._grid(["first", "median", "last"], self._date_cells, "date"),
+            *self._grid(["levels", "commonest"], self._level_cells, "category", "boolean"),
+        ]
+
+    def _grid(
+        self, header: list[str], cells: Callable[[tuple[str, str]], list[str]], *kinds: Kind
+    ) -> list[Grid]:
+        profiles, rows, last = self._of_kind(*kinds), [], None
+        for (name, group), profile in list(profiles.items())[:MOST_SHOWN]:
+            start = [shorten(name, 20) if name != last else "", *[shorten(group, 14)] * bool(self.by)]
+            rows.append([*start, f"{profile.n:,}", *cells((name, group))])
+            last = name
+        align = "l" * (1 + bool(self.by)) + "r" * len(header) + ("l" if "boolean" in kinds else "r")
+        note = f"And {len(profiles) - len(rows):,} more in .table()." * (len(profiles) > len(rows))
+        return [Grid(["", *[shorten(self.by, 14)] * bool(self.by), "n", *header], rows, align, note)] * bool(
+            rows
+        )
+
+    def _number_cells(self, key: tuple[str, str]) -> list[str]:
+        p = self._profiles[key]
+        digits = digits_for(p.mean, 3 * p.sd) - 1 if p.sd > 0 else 6
+        located = [compact(figure, digits) for figure in (p.mean, p.min, p.q1, p.median, p.q3, p.max)]
+        cells = [located[0], compact(p.sd, 3), *located[1:], "NA" if math.isnan(p.skew) else f"{p.skew:z.1f}"]
+        return [cell.replace("NA", "") for cell in cells]
+
+    def _date_cells(self, key: tuple[str, str]) -> list[str]:
+        profile = self._profiles[key]
+        return [_date(days) for days in (profile.min, profile.median, profile.max)]
+
+    def _level_cells(self, key: tuple[str, str]) -> list[str]:
+        factor = as_factor(self._columns[key[0]])
+        counts = factor[self._groups[key[1]]].counts()
+        top = [k for k in np.argsort(-counts, kind="stable")[:3] if counts[k]]
+        shown = ", ".join(f"{shorten(level_name(factor.levels[k]), 14)} {counts[k]:,}" for k in top)
+        return [f"{self._profiles[key].distinct:,}", shown + ", ..." * (self._profiles[key].distinct > 3)]
+
+    def _remarks(self) -> list[str]:
+        said = [f"Left out for having no {self.by}: {count(self.dropped, 'row')}."] * bool(self.dropped)
+        return said + ["Variances divide by n, not n - 1."] * (self.ddof == 0)
+
+    def _totals(self, figure: Callable[[Profile], float]) -> dict[str, int]:
+        """Each column's total of a figure over the groups, largest first, where it is above zero."""
+        totals = {
+            name: int(np.nansum([figure(self._profiles[name, group]) for group in self._groups]))
+            for name in self._columns
+        }
+        return {name: totals[name] for name in sorted(totals, key=lambda name: -totals[name]) if totals[name]}
+
+    def _run_checks(self) -> Sequence[Check]:
+        def tally(name: str, found: Mapping[str, int], notable: float, template: str, none: str) -> Check:
+            if not found:
+                return Check(name, "ok", none)
+            listed = listing((f"{column} ({amount:,})" for column, amount in found.items()), most=5)
+            return Check(name, "caution" if max(found.values()) > notable else "ok", template.format(listed))
+
+        far = self._totals(lambda p: p.outliers if p.distinct > 2 else 0)
+        extreme = self._totals(lambda p: p.distinct > 2 and max(p.max - p.q3, p.q1 - p.min) > 3 * p.iqr)
+        varied = self._totals(lambda p: p.distinct > 1)
+        flat = [name for name in self._columns if name not in varied]
+        return [
+            tally(
+                "Missing values",
+                self._totals(lambda p: p.missing),
+                0,
+                "Left out of {}. The figures assume that they resemble the rest.",
+                "None.",
+            ),
+            tally(
+                "Finite values",
+                self._totals(lambda p: p.infinite),
+                0,
+                "Infinite values are left out of {}.",
+                "All.",
+            ),
+            tally(
+                "Outliers",
+                far,
+                0 if extreme else math.inf,
+                "Beyond the boxplot's whiskers in {}. Check that they are real.",
+                "None.",
+            ),
+            Check(
+                "Variation",
+                "caution" if flat else "ok",
+                f"Nothing varies in {listing(flat)}{' within a group' * bool(self.by)}."
+                if flat
+                else "Every column varies.",
+            ),
+            Check("Random sample", "assumed", "The rows are independent, and stand for the population."),
+        ]
+
+    def _steps(self) -> Sequence[Step]:
+        steps = []
+        for key, profile in [item for item in self._profiles.items() if item[1].n][:MOST_WORKED]:
+            if self.kinds[key[0]] in ("number", "date"):
+                steps += number_steps(self._where(key), np.sort(self._values(*key)), profile, self.ddof)
+            else:
+                share = profile.mode_count / profile.n
+                steps.append(
+                    step(
+                        f"{self._where(key)}: the share of {profile.mode!r}",
+                        value(profile.mode_count) / profile.n,
+                        share,
+                    )
+                )
+        return steps + [step("And so on for the rest.")] * (len(self._profiles) > MOST_WORKED) or [
+            step("There are no values.")
+        ]
+
+    def _figures(self) -> dict[str, Any]:
+        few = [
+            name
+            for name, column in self._columns.items()
+            if isinstance(column, Factor) and len(column.levels) <= 100
+        ]
+        return {
+            "by": self.by or None,
+            "ddof": self.ddof,
+            "counts": {name: self.counts(name).to_dict("index") for name in few},
+        }

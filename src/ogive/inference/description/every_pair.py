@@ -1,0 +1,287 @@
+"""The strength of the association in every pair of a table's columns, on one scale."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ogive.core.arrays import Floats, Indices, Mask
+from ogive.core.blocks import Block, Check, Grid
+from ogive.core.errors import DataError, require_choice
+from ogive.core.result import Result
+from ogive.core.wording import count, listing, p_value, shorten, with_interval
+from ogive.core.working import Step, step
+from ogive.data.columns import Column, Factor
+from ogive.data.table import Table
+from ogive.inference.description.profile import is_usable
+from ogive.inference.description.shape import dense_ranks, midranks, standardised, thinned
+from ogive.inference.hypothesis.adjust import adjust_p
+from ogive.inference.hypothesis.checks import independence
+from ogive.inference.hypothesis.correlation import correlate, t_of
+from ogive.inference.hypothesis.counts import cross, tabulate
+from ogive.inference.hypothesis.curves import Bell, Squares
+from ogive.inference.hypothesis.one_way import compare_groups
+from ogive.inference.hypothesis.result import HypothesisTest, Question
+from ogive.inference.hypothesis.straightness import correlation, curve_gain, is_curved
+from ogive.inference.hypothesis.table_results import pearson_terms
+from ogive.inference.hypothesis.tables import independence_test
+from ogive.inference.samples import DATA, Columns, split, written
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_PAIRS = 125_000
+MOST_LEVELS = 100
+MOST_FOR_CURVE = 2000
+MOST_SHOWN = 12
+MEASURES = {"r": "Pearson's r", "V": "Cramér's V", "eta": "the correlation ratio eta"}
+
+
+class Link(NamedTuple):
+    a: str
+    b: str
+    n: int
+    measure: str
+    strength: float
+    p_value: float
+    spearman: float = math.nan
+    curved: bool = False
+    sparse: bool = False
+
+
+class _Variable:
+    """A column with what its pairs share: which rows it has, its order, and its scores on those rows."""
+
+    def __init__(self, name: str, column: Column) -> None:
+        self.name, self.column = name, column
+        self.present: Mask = column.codes >= 0 if isinstance(column, Factor) else is_usable(column)
+        self.n = int(np.count_nonzero(self.present))
+        self._own: dict[bool, Floats] = {}
+
+    @cached_property
+    def _places(self) -> Indices:
+        return dense_ranks(np.where(self.present, np.asarray(self.column), 0.0))
+
+    def scores(self, rows: Mask, n: int, *, ranked: bool = False) -> Floats:
+        """The values or their ranks, standardised over the n `rows`, which are among those present."""
+        if n == self.n and ranked in self._own:
+            return self._own[ranked]
+        found = standardised(midranks(self._places[rows]) if ranked else np.asarray(self.column)[rows])
+        return self._own.setdefault(ranked, found) if n == self.n else found
+
+    def flaw(self) -> str:
+        if self.n < 3:
+            return "under 3 values"
+        if not isinstance(self.column, Factor):
+            return "" if self.scores(self.present, self.n).any() else "constant"
+        levels = np.count_nonzero(self.column.counts())
+        return (
+            "constant" if levels == 1 else "too many levels" if levels > min(MOST_LEVELS, self.n - 1) else ""
+        )
+
+
+def _link(a: _Variable, b: _Variable) -> Link | None:
+    """One pair on its shared rows, or None if they are too few or one column is constant on them."""
+    rows = a.present & b.present
+    if (n := int(np.count_nonzero(rows))) < 3:
+        return None
+    factors = [v.column[rows].used() for v in (a, b) if isinstance(v.column, Factor)]
+    scores = [v.scores(rows, n) for v in (a, b) if not isinstance(v.column, Factor)]
+    if not all(1 < len(factor.levels) < n for factor in factors) or not all(z.any() for z in scores):
+        return None
+    if len(scores) == 2:
+        r, rho = (
+            correlation(*scores),
+            correlation(a.scores(rows, n, ranked=True), b.scores(rows, n, ranked=True)),
+        )
+        x, y = scores if n <= MOST_FOR_CURVE else (standardised(thinned(z, MOST_FOR_CURVE)) for z in scores)
+        curved = is_curved(*curve_gain(x, y)) or is_curved(*curve_gain(y, x))
+        return Link(a.name, b.name, n, "r", r, 2 * min(Bell(n - 2).tails(t_of(r, n))), rho, curved)
+    if scores:
+        codes, df = factors[0].codes, len(factors[0].levels) - 1
+        share = min(float(np.sum(np.bincount(codes, scores[0]) ** 2 / np.bincount(codes))) / n, 1.0)
+        p = Squares(df, n - df - 1).above(share / df * (n - df - 1) / (1 - share)) if share < 1 else 0.0
+        return Link(a.name, b.name, n, "eta", math.sqrt(share), p)
+    cells = cross(*factors)
+    expected = np.outer(cells.sum(1) / n, cells.sum(0))
+    statistic, curve = (
+        float(pearson_terms(cells, expected).sum()),
+        Squares((len(cells) - 1) * (cells.shape[1] - 1)),
+    )
+    size = min(math.sqrt(statistic / n / (min(cells.shape) - 1)), 1.0)
+    return Link(
+        a.name, b.name, n, "V", size, curve.above(statistic), sparse=bool(np.mean(expected < 5) > 0.2)
+    )
+
+
+def every_pair(table: Table, focus: str | None) -> Associations:
+    if focus is None and math.comb(len(table.names), 2) > MOST_PAIRS:
+        raise DataError(
+            f"{len(table.names):,} columns make over {MOST_PAIRS:,} pairs. Name one column, or give fewer."
+        )
+    variables = {name: _Variable(name, table.column(name)) for name in table.names}
+    skipped = {name: flaw for name, variable in variables.items() if (flaw := variable.flaw())}
+    usable = [variable for name, variable in variables.items() if name not in skipped]
+    if focus in skipped:
+        raise DataError(f"{focus!r} cannot be related to other columns ({skipped[focus]}). Name another.")
+    pairs = (
+        itertools.combinations(usable, 2)
+        if focus is None
+        else ((variables[focus], v) for v in usable if v.name != focus)
+    )
+    links = sorted(filter(None, itertools.starmap(_link, pairs)), key=lambda link: -abs(link.strength))
+    if not links:
+        raise DataError("No two columns both vary over three shared rows. Give more rows or columns.")
+    return Associations(table, tuple(links), skipped)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Associations(Result):
+    """The answer of `associate` for many pairs. `skipped` has the reason for each column that was left out."""
+
+    _table: Table
+    _links: tuple[Link, ...]
+    skipped: Mapping[str, str]
+
+    @property
+    def method(self) -> str:
+        return "Associations"
+
+    @property
+    def n(self) -> int:
+        return self._table.n
+
+    def table(self) -> pd.DataFrame:
+        """A row for each pair, strongest first. `p_adjusted` allows for all of them, by Holm's method."""
+        frame = pd.DataFrame(self._links).drop(columns="sparse")
+        return frame.assign(p_adjusted=self._adjusted).set_index(["a", "b"])
+
+    def matrix(self, measure: str = "strength") -> pd.DataFrame:
+        """A square of each pair's "strength" or, for the numeric columns, of "pearson" or "spearman"."""
+        require_choice("measure", measure, ("strength", "pearson", "spearman"))
+        links = [link for link in self._links if measure == "strength" or link.measure == "r"]
+        linked = {name for link in links for name in link[:2]}
+        places = {name: k for k, name in enumerate(name for name in self._table.names if name in linked)}
+        cells = np.where(np.eye(len(places)), 1.0, np.nan)
+        for link in links:
+            i, j = places[link.a], places[link.b]
+            cells[i, j] = cells[j, i] = link.spearman if measure == "spearman" else link.strength
+        return pd.DataFrame(cells, list(places), list(places))
+
+    @property
+    def conclusion(self) -> str:
+        top, size = self._links[0], "1, since the group settles the number"
+        if self._strongest is not None:
+            ends = self._strongest.interval
+            size = with_interval(top.strength, *(map(math.sqrt, ends) if top.measure == "eta" else ends))
+        first = f"The closest link is between {top.a} and {top.b}: in the population, {MEASURES[top.measure]} is estimated to be {size}."
+        clear = int(np.count_nonzero(self._adjusted <= 0.05))
+        if len(self._links) == 1:
+            return first
+        return (
+            f"{first} Allowing for all {len(self._links):,} pairs, there is moderate or strong evidence of an "
+            f"association in {f'{clear:,}' if clear else 'none'} of them. The strongest of many tends to be overstated."
+        )
+
+    def plot(self) -> Figure:
+        from ogive.core.figures import interval_chart
+        from ogive.inference.description.plots import heatmap
+
+        if len({link.a for link in self._links}) > 1:
+            return heatmap(self.matrix(), "Strength of association: r, V or eta")
+        sizes = [link.strength for link in self._links[:30]]
+        axis = f"association with {self._links[0].a}: r, V or eta"
+        return interval_chart(
+            [link.b for link in self._links[:30]], sizes, [0.0] * len(sizes), sizes, axis=axis
+        )
+
+    @cached_property
+    def _adjusted(self) -> Floats:
+        return np.asarray(adjust_p(np.array([link.p_value for link in self._links]), "holm"))
+
+    @cached_property
+    def _strongest(self) -> HypothesisTest | None:
+        """The test of the first pair, unless its groups are constant, which leaves nothing to test."""
+        top = self._links[0]
+        pair = sorted(
+            (_Variable(name, self._table.column(name)) for name in top[:2]),
+            key=lambda v: isinstance(v.column, Factor),
+        )
+        rows = pair[0].present & pair[1].present
+        found = Columns(columns=tuple(v.column[rows] for v in pair), names=tuple(v.name for v in pair))
+        if top.measure == "r":
+            return correlate(found, Question(), "pearson")
+        if top.measure == "V":
+            return independence_test(tabulate(found), Question(), correct=False)
+        return compare_groups(split(found), Question(), pooled=True) if top.strength < 1 - 1e-12 else None
+
+    def _subject(self) -> str:
+        return count(len(self._links), "pair") + " of columns"
+
+    def _body(self) -> Sequence[Block]:
+        rows = [
+            [
+                shorten(link.a, 20),
+                shorten(link.b, 20),
+                f"{link.n:,}",
+                f"{link.measure} = {link.strength:z5.2f}",
+                p_value(p),
+                "curved" * link.curved,
+            ]
+            for link, p in zip(self._links[:MOST_SHOWN], self._adjusted, strict=False)
+        ]
+        meanings = {
+            "r": "r is the correlation of two numbers",
+            "V": "V is Cramér's, for two categories",
+            "eta": "eta is the correlation ratio, for one of each",
+        }
+        used = {link.measure for link in self._links[:MOST_SHOWN]}
+        note = f"Each runs from 0 to 1 in size: {'; '.join(text for key, text in meanings.items() if key in used)}."
+        note += f" {len(self._links) - len(rows):,} more in .table()." * (len(self._links) > len(rows))
+        return [Grid(["", "", "n", "strength", "adjusted p", ""], rows, "llrrrl", note)]
+
+    def _remarks(self) -> list[str]:
+        gappy = any(link.n < self.n for link in self._links)
+        left_out = listing(f"{name} ({flaw})" for name, flaw in self.skipped.items())
+        return ["Each pair uses the rows where both have a finite value."] * gappy + [
+            f"Left out: {left_out}."
+        ] * bool(left_out)
+
+    def _run_checks(self) -> Sequence[Check]:
+        found = []
+        for name, kind, flagged, trouble in (
+            ("Linearity", "r", [link for link in self._links if link.curved], "r misses a curve in"),
+            (
+                "Enough counts",
+                "V",
+                [link for link in self._links if link.sparse],
+                "Small counts make p rough for",
+            ),
+        ):
+            if flagged:
+                pairs = listing((f"{link.a} with {link.b}" for link in flagged), most=4)
+                found.append(
+                    Check(name, "caution", f"{trouble} {pairs}.", written("associate", DATA, *flagged[0][:2]))
+                )
+            elif any(link.measure == kind for link in self._links):
+                found.append(Check(name, "ok", "No pair is flagged."))
+        return [*found, independence()]
+
+    def _steps(self) -> Sequence[Step]:
+        top = self._links[0]
+        worked = (
+            [step("Each group is constant, so eta is 1.")]
+            if self._strongest is None
+            else self._strongest._steps()
+        )
+        return [step(f"The strongest pair, {top.a} and {top.b}; the others go the same way."), *worked]
+
+    def _figures(self) -> dict[str, Any]:
+        return {"skipped": self.skipped}

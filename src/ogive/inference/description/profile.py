@@ -1,0 +1,160 @@
+"""The figures that describe one column, and their working."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ogive.core.arrays import Floats
+from ogive.core.errors import DataError
+from ogive.core.working import Step, call, step, symbol, value
+from ogive.data.columns import Column, Factor, level_name
+from ogive.data.table import Data, Table
+from ogive.inference.description.shape import box_of, quantile, skewness
+from ogive.inference.hypothesis.steps import MOST_TERMS, digits_for, long_sum
+from ogive.inference.samples import LARGEST, mean_and_sd, name_of
+
+NAN = math.nan
+
+
+def is_one_sample(data: Data) -> bool:
+    if isinstance(data, list | tuple | range):
+        return not any(isinstance(item, list | tuple | dict | np.ndarray) for item in data[:5])
+    return len(getattr(data, "shape", ())) == 1 or (
+        hasattr(data, "null_count") and not hasattr(data, "columns")
+    )
+
+
+def as_data(data: Data, name: str = "x") -> Data:
+    """A lone sample, or a matrix, as a frame. Anything else is left for `Table` to read."""
+    if is_one_sample(data):
+        series = pd.Series(getattr(data, "to_pandas", lambda: data)())
+        return series.to_frame(name_of(data, name))
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        return pd.DataFrame(data, columns=[f"x{k + 1}" for k in range(data.shape[1])])
+    return data
+
+
+def table_with_rows(data: Data) -> Table:
+    table = Table.of(as_data(data))
+    if not table.n or not table.names:
+        raise DataError(
+            f"The data have no {'rows' if table.names else 'columns'}. Give a table with some values."
+        )
+    return table
+
+
+def is_usable(values: Floats) -> Any:
+    """Which values are neither missing nor infinite, nor so large that sums of them would be."""
+    return np.abs(values) <= LARGEST
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    """One row of `describe`'s table. A figure that does not apply is NaN."""
+
+    n: int
+    missing: int
+    mean: float = NAN
+    median: float = NAN
+    sd: float = NAN
+    variance: float = NAN
+    min: float = NAN
+    q1: float = NAN
+    q3: float = NAN
+    max: float = NAN
+    range: float = NAN
+    iqr: float = NAN
+    skew: float = NAN
+    outliers: float = NAN
+    shape: str = ""
+    infinite: int = 0
+    distinct: int = 0
+    mode: str = ""
+    mode_count: float = NAN
+
+
+def profile_of(column: Column, ddof: int) -> Profile:
+    if isinstance(column, Factor):
+        counts = column.counts()
+        n = int(counts.sum())
+        if not n:
+            return Profile(0, len(column))
+        mode, distinct = level_name(column.levels[int(counts.argmax())]), int(np.count_nonzero(counts))
+        return Profile(n, len(column) - n, distinct=distinct, mode=mode, mode_count=int(counts.max()))
+    ordered, missing = column[is_usable(column)], int(np.count_nonzero(np.isnan(column)))
+    ordered.sort()
+    n, infinite = len(ordered), len(column) - len(ordered) - missing
+    if not n:
+        return Profile(0, missing, infinite=infinite)
+    mean, sd = mean_and_sd(ordered, ddof) if n > ddof else (mean_and_sd(ordered, 0)[0], NAN)
+    low, q1, median, q3, high = (quantile(ordered, share) for share in (0, 0.25, 0.5, 0.75, 1))
+    distinct = 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1])) if sd else 1
+    skew = skewness(ordered) if distinct > 1 else NAN
+    return Profile(
+        n=n,
+        missing=missing,
+        mean=mean,
+        median=median,
+        sd=sd,
+        variance=sd * sd,
+        min=low,
+        q1=q1,
+        q3=q3,
+        max=high,
+        range=high - low,
+        iqr=q3 - q1,
+        skew=skew,
+        outliers=len(box_of(ordered).outliers),
+        shape=_shape(skew, distinct),
+        infinite=infinite,
+        distinct=distinct,
+    )
+
+
+def _shape(skew: float, distinct: int) -> str:
+    if distinct < 3:
+        return "constant" if distinct == 1 else "two-valued"
+    return "symmetric" if abs(skew) < 0.5 else "right-skewed" if skew > 0 else "left-skewed"
+
+
+def number_steps(name: str, ordered: Floats, profile: Profile, ddof: int) -> list[Step]:
+    n, digits = profile.n, digits_for(profile.mean, profile.sd) if profile.sd > 0 else 6
+    shown = [value(x, digits + 2) for x in (*ordered[:MOST_TERMS], *ordered[MOST_TERMS:][-1:])]
+    mean, (low, high) = value(profile.mean, digits), box_of(ordered).hinges
+    steps = [step(f"{name}: the mean is the sum over n", long_sum(shown) / n, mean)]
+    if n > ddof:
+        squares = long_sum([(x - mean) ** 2 for x in shown]) / (value(n) - 1 if ddof else n)
+        steps.append(
+            step(
+                f"The variance is the sum of squared deviations over n{' - 1' * ddof}",
+                symbol("s") ** 2,
+                squares,
+                profile.variance,
+            )
+        )
+        steps.append(step("", symbol("s"), call("sqrt", profile.variance), profile.sd))
+    steps.append(step("The quantile p is at position 1 + (n - 1) p of the sorted values"))
+    for label, share in (("q1", 0.25), ("median", 0.5), ("q3", 0.75)):
+        place, part = divmod(share * (n - 1), 1)
+        below, above = (
+            value(ordered[int(place)], digits + 2),
+            value(ordered[min(int(place) + 1, n - 1)], digits + 2),
+        )
+        between = [below + value(part) * (above - below)] if part else []
+        steps.append(
+            step(
+                "", symbol(label, rf"\text{{{label}}}"), *between, value(getattr(profile, label), digits + 2)
+            )
+        )
+    reach = value(1.5) * (value(high, digits + 2) - value(low, digits + 2))
+    return [
+        *steps,
+        step("Outliers lie beyond 1.5 box lengths from the hinges, the medians of the two halves"),
+        step("", value(low, digits + 2) - reach, value(low - 1.5 * (high - low), digits)),
+        step("", value(high, digits + 2) + reach, value(high + 1.5 * (high - low), digits)),
+    ]

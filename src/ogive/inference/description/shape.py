@@ -1,0 +1,102 @@
+"""The shape of one sample: its skew, its boxplot, its ranks, and how far it is from Normal."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial.polynomial import polyval
+from scipy import special
+
+from ogive.core.arrays import EPSILON, Array, Floats, Indices
+from ogive.inference.samples import mean_and_sd, rounding_noise
+
+MOST_FOR_SHAPIRO = 5000
+
+
+def standardised(values: Floats) -> Floats:
+    """The values with mean 0 and mean square 1, or all zero if they are constant."""
+    mean, sd = mean_and_sd(values, ddof=0)
+    return (values - mean) / sd if sd else np.zeros(len(values))
+
+
+def skewness(values: Floats) -> float:
+    """The mean cubed z-score, with divisor n throughout."""
+    z = standardised(values)
+    return float(np.mean(z * z * z))
+
+
+def thinned(values: Array, most: int) -> Array:
+    return values[:: -(-len(values) // most)]
+
+
+def quantile(ordered: Floats, share: float) -> float:
+    """R's default quantile (type 7) of sorted values."""
+    return _at(ordered, share * (len(ordered) - 1))
+
+
+def _at(ordered: Floats, position: float) -> float:
+    low, high = float(ordered[math.floor(position)]), float(ordered[math.ceil(position)])
+    return low + (position % 1) * (high - low)
+
+
+@dataclass(frozen=True, slots=True)
+class Box:
+    """Tukey's boxplot. Whiskers end at the last values within `reach` box lengths of the hinges."""
+
+    whiskers: tuple[float, float]
+    hinges: tuple[float, float]
+    median: float
+    outliers: Floats
+
+
+def box_of(ordered: Floats, reach: float = 1.5) -> Box:
+    depth = (len(ordered) + 3) // 2 / 2 - 1
+    low, high = _at(ordered, depth), _at(ordered, len(ordered) - 1 - depth)
+    margin = reach * (high - low) + 2 * rounding_noise(np.array([low, high]))  # On a fence is inside it.
+    first, last = ordered.searchsorted(low - margin), ordered.searchsorted(high + margin, "right")
+    outliers = np.concatenate([ordered[:first], ordered[last:]])
+    return Box(
+        (float(ordered[first]), float(ordered[last - 1])), (low, high), quantile(ordered, 0.5), outliers
+    )
+
+
+def dense_ranks(values: Floats, sizes: Floats | None = None) -> Indices:
+    """Each value's place among the distinct ones, from 0. Values apart by rounding alone are tied.
+
+    `sizes` has the size of the numbers from which each value was computed, if those were larger.
+    """
+    order = np.argsort(values)
+    noise = 4 * EPSILON * np.abs(values if sizes is None else sizes)[order]
+    places = np.zeros(len(values), np.int64)
+    places[order[1:]] = np.cumsum(np.diff(values[order]) > np.maximum(noise[1:], noise[:-1]))
+    return places
+
+
+def midranks(places: Indices) -> Floats:
+    """Ranks from 1, where ties share their mean rank."""
+    ties = np.bincount(places)
+    return np.asarray((np.cumsum(ties) - (ties - 1) / 2)[places])
+
+
+def shapiro_wilk(values: Floats) -> tuple[float, float]:
+    """W and its p-value by Royston's approximations, for 6 to 5,000 values that are not all equal.
+
+    SciPy has it too, but importing scipy.stats takes hundreds of times as long as a whole test.
+    """
+    n, z = len(values), np.sort(standardised(values))
+    scores = special.ndtri((np.arange(1, n + 1) - 0.375) / (n + 0.25))
+    ends = scores[-2:] / np.linalg.norm(scores) + [
+        polyval(n**-0.5, (0, 0.042981, -0.293762, -1.752461, 5.682633, -3.582633)),
+        polyval(n**-0.5, (0, 0.221157, -0.147981, -2.07119, 4.434685, -2.706056)),
+    ]
+    middle = scores[2:-2] * math.sqrt(1 - 2 * ends @ ends) / np.linalg.norm(scores[2:-2])
+    w = min(float(np.concatenate([-ends[::-1], middle, ends]) @ z) ** 2 / n, 1 - EPSILON)
+    if n < 12:
+        transformed = -math.log(0.459 * n - 2.273 - math.log1p(-w))
+        centre = polyval(n, (0.544, -0.39978, 0.025054, -6.714e-4))
+        log_spread = polyval(n, (1.3822, -0.77857, 0.062767, -0.0020322))
+    else:
+        transformed = math.log1p(-w)
+        centre = polyval(math.log(n), (-1.5861, -0.31082, -0.083751, 0.0038915))
+        log_spread = polyval(math.log(n), (-0.4803, -0.082676, 0.0030302))
+    return w, float(special.ndtr((centre - transformed) / math.exp(log_spread)))

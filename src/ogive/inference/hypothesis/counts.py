@@ -1,0 +1,204 @@
+"""Tables of counts, from counts as people hold them or from the rows themselves."""
+
+from __future__ import annotations
+
+import dataclasses
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ogive.core.arrays import Floats, Indices
+from ogive.core.blocks import Check, Grid, Status
+from ogive.core.errors import DataError
+from ogive.core.wording import listing, number, percent, shorten
+from ogive.data.columns import Factor, level_name
+from ogive.data.table import as_frame
+from ogive.inference.samples import Columns, Source, column_of, floats_of, name_of, read_columns, written
+
+MOST_CELLS = 1_000_000
+MOST_CASES = 10**15
+_TOTALS = {"all", "total", "sum"}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Counts(Source):
+    """Counts by the levels of two variables, or in a single row by those of one."""
+
+    cells: Indices
+    rows: tuple[str, ...]
+    columns: tuple[str, ...]
+    names: tuple[str, str] = ("", "")
+    emptied: tuple[str, ...] = ()  # Rows and columns that were left out because they had no cases.
+
+    @property
+    def n(self) -> int:
+        return int(self.cells.sum())
+
+    @property
+    def subject(self) -> str:
+        return " by ".join(filter(None, self.names[::-1]))
+
+    @cached_property
+    def independent(self) -> Floats:
+        """The counts to expect, with these margins, if rows and columns are independent."""
+        return np.outer(self.cells.sum(1) / self.n, self.cells.sum(0))
+
+    def label(self, axis: int, position: int) -> str:
+        """A row's or a column's name for a sentence."""
+        level = (self.rows, self.columns)[axis][position]
+        return f"{self.names[axis]} = {level}" if self.names[axis] else level
+
+    def frame(self, values: Floats | Indices) -> pd.DataFrame:
+        rows, columns = (name or None for name in self.names)
+        return pd.DataFrame(values, pd.Index(self.rows, name=rows), pd.Index(self.columns, name=columns))
+
+    def grid(self) -> Grid:
+        shares = self.cells / self.cells.sum(1, keepdims=True)
+        rows = [
+            [
+                shorten(name, 20),
+                *(f"{cell:,} ({percent(share)})" for cell, share in zip(cells[:5], parts, strict=False)),
+            ]
+            for name, cells, parts in zip(self.rows[:12], self.cells, shares, strict=False)
+        ]
+        note = f"Counts of {self.names[1] or 'each column'}, with each one's share of its row."
+        if len(self.rows) > 12 or len(self.columns) > 5:
+            note += f" This is a corner of {len(self.rows):,} rows and {len(self.columns):,} columns."
+        return Grid([shorten(name, 16) for name in (self.names[0], *self.columns[:5])], rows, note=note)
+
+    def two_way(self) -> Counts:
+        """The table without empty rows and columns, which must leave two of each."""
+        rows, columns = self.cells.any(axis=1), self.cells.any(axis=0)
+        if min(rows.sum(), columns.sum()) < 2:
+            name = self.names[bool(rows.sum() > 1)]
+            which = f"{name} has only one level" if name else "the table has cases in only one row or column"
+            raise DataError(f"An association needs two levels of each variable, but {which}. Check the data.")
+        labels = np.array(self.rows + self.columns, object)
+        return dataclasses.replace(
+            self,
+            cells=self.cells[np.ix_(rows, columns)],
+            rows=tuple(labels[: len(rows)][rows]),
+            columns=tuple(labels[len(rows) :][columns]),
+            emptied=tuple(labels[~np.append(rows, columns)]),
+        )
+
+    def same_call(self, function: str, **options: object) -> str:
+        if self.formula or self.cells.size > 12:
+            return self.call(function, **options)
+        return written(function, self.cells.tolist(), **options)
+
+
+def cross(rows: Factor, columns: Factor) -> Indices:
+    shape = len(rows.levels), len(columns.levels)
+    if shape[0] * shape[1] > MOST_CELLS:
+        raise DataError(
+            f"The table would have {shape[0]:,} rows and {shape[1]:,} columns, over {MOST_CELLS:,} cells. "
+            "Merge levels, or use og.cor_test for numbers."
+        )
+    return np.bincount(rows.codes * shape[1] + columns.codes, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def tabulate(found: Columns) -> Counts:
+    """Rows by the first of two samples, but by the right-hand side of a formula, whose response is counted."""
+    order = range(len(found.columns))[:: -1 if found.formula else 1]
+    factors, names = [found.factor(k) for k in order], ["", *(found.names[k] for k in order)]
+    levels = [("count",), *(tuple(map(level_name, factor.levels)) for factor in factors)]
+    return Counts(
+        cells=cross(*factors) if len(factors) == 2 else factors[0].counts()[None],
+        rows=levels[-2],
+        columns=levels[-1],
+        names=(names[-2], names[-1]),
+        formula=found.formula,
+        dropped=found.dropped,
+    )
+
+
+def whole_counts(values: Any, name: str) -> Indices:
+    numbers = floats_of(column_of(values, name), name)
+    wrong = numbers[~((numbers >= 0) & (np.abs(numbers - np.round(numbers)) < 1e-7))]
+    if len(wrong) or numbers.sum() > MOST_CASES:
+        shown = (
+            "too many cases"
+            if not len(wrong)
+            else "a missing value"
+            if np.isnan(wrong[0])
+            else f"{wrong[0]:g}"
+        )
+        raise DataError(
+            f"{name} holds {shown}. Give counts: whole numbers from 0 to 1e15, not shares or means."
+        )
+    return np.round(numbers).astype(np.int64)
+
+
+def read_counts(x: Any, y: Any, data: Any) -> Counts:
+    """A table or a list of counts as it is. Two samples, a formula or a sample of categories are counted."""
+    if isinstance(x, str) or y is not None or data is not None:
+        return tabulate(read_columns(x, y, data))
+    x = pd.Series(x) if isinstance(x, dict) and all(map(np.isscalar, x.values())) else x
+    nested = isinstance(x, list | tuple) and len(x) > 0 and all(np.ndim(row) == 1 for row in x)
+    if nested or isinstance(x, dict) or len(getattr(x, "shape", ())) == 2:
+        found = _from_table(x)
+    elif isinstance(column_of(x, "x"), Factor):
+        found = tabulate(read_columns(x))
+    else:
+        cells = whole_counts(x, name_of(x, "x"))
+        index = x.index if isinstance(x, pd.Series) else pd.RangeIndex(len(cells))
+        found = Counts(
+            cells=cells[None],
+            rows=("count",),
+            columns=_labels(index, "category"),
+            names=("", name_of(index, "")),
+        )
+    if not found.n:
+        raise DataError("The table has no cases. Give counts above zero.")
+    return found
+
+
+def _labels(index: pd.Index[Any], word: str) -> tuple[str, ...]:
+    unnamed = isinstance(index, pd.RangeIndex) and index.name is None
+    return tuple(
+        f"{word} {k + 1}" if unnamed else level_name(label) for k, label in enumerate(index.tolist())
+    )
+
+
+def _from_table(table: Any) -> Counts:
+    if isinstance(table, list | tuple | np.ndarray):
+        if len(set(map(len, table))) > 1:
+            raise DataError("The table's rows differ in length. Give every row a count for each column.")
+        frame = pd.DataFrame([list(row) for row in table])
+    else:
+        frame = table if isinstance(table, pd.DataFrame) else as_frame(table)
+    if frame.shape[1] > 2 and pd.api.types.is_string_dtype(frame.iloc[:, 0]):
+        frame = frame.set_index(frame.columns[0])
+    if not all(dtype.kind in "iuf" for dtype in frame.infer_objects().dtypes):
+        raise DataError(
+            'A table must hold counts alone. To count rows, give a formula first, as in "a ~ b", data.'
+        )
+    cells = whole_counts(frame.to_numpy(float, na_value=np.nan).ravel(), "The table").reshape(frame.shape)
+    labels = [_labels(frame.index, "row"), _labels(frame.columns, "column")]
+    for axis in (0, 1):  # A margin of totals, as pandas.crosstab can add, is no category.
+        is_named = cells.size and labels[axis][-1].strip().casefold() in _TOTALS
+        if is_named and (2 * cells.take(-1, axis) == cells.sum(axis)).all():
+            cells, labels[axis] = np.delete(cells, -1, axis), labels[axis][:-1]
+    names = name_of(frame.index, ""), name_of(frame.columns, "")
+    if cells.shape[1] == 1:
+        return Counts(cells=cells.T, rows=("count",), columns=labels[0], names=("", names[0]))
+    return Counts(cells=cells, rows=labels[0], columns=labels[1], names=names)
+
+
+def enough_counts(expected: Floats, way_out: str, remedy: str) -> Check:
+    """Cochran's rule: no expected count under 1, and at most a fifth of them under 5."""
+    least, sparse = float(expected.min()), float(np.mean(expected < 5))
+    if least >= 1 and sparse <= 0.2:
+        return Check("Enough counts", "ok", f"The smallest expected count is {number(least)}.")
+    status: Status = "failed" if least < 1 and sparse > 0.2 else "caution"
+    few = f"{np.count_nonzero(expected < 5):,} of the {expected.size:,} expected counts"
+    detail = f"The approximation is rough, with {few} under 5 (the least is {number(least, 2)}). {way_out}"
+    return Check("Enough counts", status, detail, remedy)
+
+
+def emptied_remark(counts: Counts) -> list[str]:
+    return [f"Left out for having no cases: {listing(counts.emptied)}."] if counts.emptied else []

@@ -1,0 +1,120 @@
+"""The distributions of rank statistics under H0, and the counting behind rank estimates."""
+
+import functools
+import math
+
+import numpy as np
+from scipy import special
+
+from ogive.core.arrays import Floats, Indices
+from ogive.inference.hypothesis.result import Interval
+from ogive.inference.samples import rounding_noise
+
+MOST_SUMS = 200_000  # Pairwise sums held at once.
+
+
+def tails_at(chances: Floats, position: int) -> Interval:
+    return float(chances[: position + 1].sum()), float(chances[position:].sum())
+
+
+def signed_sum_chances(scores: Indices) -> Floats:
+    """The chance of each total, when every score is counted or not at the toss of a coin."""
+    chances = np.zeros(scores.sum() + 1)
+    chances[0] = 1.0
+    for score in scores.tolist():
+        chances[score:] += chances[: len(chances) - score].copy()
+        chances /= 2
+    return chances
+
+
+def subset_sum_chances(scores: Indices, size: int) -> Floats:
+    """The chance of each total of `size` of the scores, drawn without replacement."""
+    ordered = sorted(scores.tolist())
+    ways = np.zeros((size + 1, sum(ordered[-size:]) + 1))
+    ways[0, 0] = 1.0
+    for seen, score in enumerate(ordered):
+        fewest, most = max(size - len(ordered) + seen, 0), min(seen + 1, size)
+        reach = sum(ordered[seen + 1 - most : seen]) + 1
+        ways[fewest + 1 : most + 1, score : score + reach] += ways[fewest:most, :reach].copy()
+    return np.asarray(ways[size] / ways[size].sum())
+
+
+@functools.lru_cache(maxsize=32)
+def untied_cdf(m: int, n: int | None) -> Floats:
+    """The cumulative chances of the rank-sum W for samples of m and n or, without n, of the signed-rank V."""
+    if n is None:
+        return np.cumsum(signed_sum_chances(np.arange(1, m + 1)))
+    size = min(m, n)
+    return np.cumsum(subset_sum_chances(np.arange(1, m + n + 1), size)[math.comb(size + 1, 2) :])
+
+
+def kth_sum(a: Floats, b: Floats, first: Indices, k: int) -> float:
+    """The kth smallest, from 0, of a[i] + b[j] over j >= first[i]. `b` is sorted. Memory is O(n), not O(n²)."""
+    low, high = first, np.full(len(a), len(b))
+    while True:
+        ends = np.cumsum(high - low)
+        left = int(ends[-1])
+        picks = np.arange(left) if left <= MOST_SUMS else np.linspace(0, left - 1, 10_001).astype(np.int64)
+        rows = ends.searchsorted(picks, "right")
+        sums = a[rows] + b[high[rows] - (ends[rows] - picks)]
+        if left <= MOST_SUMS:
+            return float(np.partition(sums, k)[k])
+        # A pivot just on the inner side of the target throws away the larger part.
+        chosen = np.argsort(sums)[round(10_000 * (0.96 * k / left + 0.02))]
+        pivot = sums[chosen]
+        noise = rounding_noise(np.array([pivot])) + rounding_noise(np.ones(1)) * np.abs(a)
+        below = np.clip(b.searchsorted(pivot - a - noise), low, high)
+        upto = np.clip(b.searchsorted(pivot - a + noise, "right"), low, high)
+        if k < (below - low).sum():
+            high = below
+        elif k < (passed := int((upto - low).sum())):
+            return float(pivot)
+        else:
+            low, k = upto, k - passed
+
+
+def inversions(places: Indices) -> int:
+    """The pairs in which the earlier is strictly larger, counted at the first bit where they differ."""
+    found = 0
+    for bit in reversed(range(int(places.max()).bit_length())):
+        ones = (places >> bit & 1).astype(bool)
+        before = np.cumsum(ones) - ones
+        starts = np.append(True, np.diff(places >> (bit + 1)) != 0)
+        found += int((before - np.maximum.accumulate(before * starts))[~ones].sum())
+        places = np.concatenate([places[~ones], places[ones]])
+    return found
+
+
+def concordance_tails(concordant: int, n: int) -> Interval:
+    """The exact tails of the number of concordant pairs among n untied rows."""
+    chances = np.ones(1)
+    for size in range(2, n + 1):
+        chances = np.convolve(chances, np.full(size, 1 / size))
+    return tails_at(chances, concordant)
+
+
+@functools.cache
+def _rank_gap_chances(n: int) -> Floats:
+    """The chance of each sum of squared rank gaps, built up over the sets of ranks already given out."""
+    ways = np.zeros((1 << n, (n**3 - n) // 3 + 1))
+    ways[0, 0] = 1.0
+    for used in range(len(ways) - 1):
+        for rank in (rank for rank in range(n) if not used >> rank & 1):
+            square = (rank - used.bit_count()) ** 2
+            ways[used | 1 << rank, square:] += ways[used, : ways.shape[1] - square]
+    return np.asarray(ways[-1] / math.factorial(n))
+
+
+def rank_gap_tails(squares: int, n: int) -> Interval:
+    """The tails of Spearman's S without ties: exact up to 9 rows, then Best and Roberts's series, as in R."""
+    if n <= 9:
+        return tails_at(_rank_gap_chances(n), squares)
+
+    def above(boundary: int) -> float:
+        x, b = (6 * boundary / (n**3 - n) - 1) * math.sqrt(n - 1), 1 / n
+        y = x * x
+        high = 0.0879 + 0.0151 * b - y * (0.0072 - 0.0831 * b + y * b * (0.0131 - 4.6e-4 * y))
+        series = 0.2274 + b * (0.2531 + 0.1745 * b) + y * (-0.0758 + b * (0.1033 + 0.3932 * b) - y * b * high)
+        return min(x * b * series * math.exp(-y / 2) + float(special.ndtr(-x)), 1.0)
+
+    return above((n**3 - n) // 3 - squares - 1), above(squares - 1)

@@ -1,0 +1,318 @@
+"""Wilcoxon's signed-rank and rank-sum tests, with Hodges and Lehmann's estimate."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ogive.core.arrays import EPSILON, Floats, Mask
+from ogive.core.blocks import Block, Check, Grid
+from ogive.core.errors import DataError, ModelError, require_choice, require_number
+from ogive.core.wording import compact, count, number, shorten
+from ogive.core.working import Step, step, symbol, value
+from ogive.data.table import Data
+from ogive.inference.description.shape import dense_ranks, midranks, quantile, skewness
+from ogive.inference.hypothesis import rank_laws
+from ogive.inference.hypothesis.curves import Bell
+from ogive.inference.hypothesis.groups import SamplesTest, differences
+from ogive.inference.hypothesis.result import Claims, Interval, Question, gap_claims, value_claims
+from ogive.inference.hypothesis.steps import MOST_TERMS, ends_step, long_sum, tail_step
+from ogive.inference.samples import LARGEST, Numbers, Samples, read_samples
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+EXACT_BELOW = 50
+MOST_EXACT = 200
+
+
+def wilcoxon_test(
+    x: Any,
+    y: Any = None,
+    *,
+    data: Data = None,
+    mu: float = 0,
+    paired: bool = False,
+    exact: bool | None = None,
+    correct: bool = True,
+    alternative: str = "two-sided",
+    level: float = 0.95,
+    alpha: float | None = None,
+    units: str | None = None,
+) -> RankTest:
+    """Wilcoxon's signed-rank test for one sample or for pairs, or his rank-sum (Mann-Whitney) test for two.
+
+    Give samples, or a formula such as "len ~ supp" and the data. The p-value is exact, ties included, for
+    samples of under 50; `exact` overrides that. Otherwise it is Normal, with a continuity correction if
+    `correct`. The estimate is the Hodges-Lehmann centre or shift, which H0 puts at `mu`. The effect size is
+    the rank-biserial correlation.
+    """
+    for option, given in (("paired", paired), ("correct", correct)):
+        require_choice(option, given, (False, True))
+    require_choice("exact", exact, (None, False, True))
+    question, samples = Question(alternative, level, alpha, units), read_samples(x, y, data, paired=paired)
+    samples.require_groups(1, 2, "Wilcoxon's test", "Use og.anova or og.permutation_test to compare more.")
+    null = require_number("mu", mu, low=-LARGEST, high=LARGEST)
+    ranked = (differences(samples),) if paired else samples.raw()
+    if exact and sum(group.n for group in ranked) > MOST_EXACT:
+        raise ModelError(
+            f"exact=True takes up to {MOST_EXACT} values. Leave it out: the approximation is close here."
+        )
+    exact = max(group.n for group in ranked) < EXACT_BELOW if exact is None else exact
+    ranks = _signed_ranks(samples, null) if len(ranked) == 1 else _joint_ranks(*ranked, null)
+    estimate, interval = _hodges_lehmann(ranked, question, exact, correct)
+    return RankTest(
+        question=question,
+        estimate=estimate,
+        interval=interval,
+        statistic=ranks.statistic,
+        p_value=question.p_from(*ranks.tails(exact, correct, question)),
+        effect_size=ranks.statistic / ranks.mean - 1,
+        null=null,
+        samples=samples,
+        paired=paired,
+        ranked=ranked,
+        ranks=ranks,
+        exact=exact,
+        correct=correct,
+    )
+
+
+class Ranks:
+    """Midranks, of which the `counted` ones add up to the statistic: those above zero, or the first sample's."""
+
+    def __init__(self, ranks: Floats, counted: Mask, *, signed: bool) -> None:
+        self.ranks, self.counted, self.signed = ranks, counted, signed
+        n, m = len(ranks), int(counted.sum())
+        self.least = 0.0 if signed else m * (m + 1) / 2
+        self.statistic = float(ranks[counted].sum()) - self.least
+        self.mean = n * (n + 1) / 4 if signed else m * (n - m) / 2
+        variance = np.sum(ranks**2) / 4 if signed else m * (n - m) * np.var(ranks) / (n - 1)
+        self.sd = math.sqrt(variance)
+
+    def correction(self, correct: bool, question: Question) -> float:
+        return float(correct * question.pick(np.sign(self.statistic - self.mean), -1, 1) / 2)
+
+    def tails(self, exact: bool, correct: bool, question: Question) -> Interval:
+        if not exact:
+            return Bell().tails((self.statistic - self.mean - self.correction(correct, question)) / self.sd)
+        scores = np.round(2 * self.ranks).astype(np.int64)
+        scores //= np.gcd.reduce(scores)
+        if self.signed:
+            return rank_laws.tails_at(rank_laws.signed_sum_chances(scores), scores[self.counted].sum())
+        flip = 2 * self.counted.sum() > len(scores)  # The smaller sample has fewer subsets to count.
+        drawn = scores[self.counted != flip]
+        below, above = rank_laws.tails_at(rank_laws.subset_sum_chances(scores, len(drawn)), drawn.sum())
+        return (above, below) if flip else (below, above)
+
+
+def _signed_ranks(samples: Samples, null: float) -> Ranks:
+    first, *second = (group.values for group in samples.raw())
+    gaps = first - sum(second) - null
+    sizes = np.maximum(np.abs([first, *second]).max(axis=0), abs(null))
+    kept = np.abs(gaps) > 4 * EPSILON * sizes
+    if not kept.any():
+        what = "difference" if second else "value"
+        raise DataError(
+            f"Every {what} equals {compact(null)}, so there is nothing to rank. Check the columns and mu=."
+        )
+    return Ranks(midranks(dense_ranks(np.abs(gaps[kept]), sizes[kept])), gaps[kept] > 0, signed=True)
+
+
+def _joint_ranks(first: Numbers, second: Numbers, null: float) -> Ranks:
+    sizes = np.append(np.maximum(np.abs(first.values), abs(null)), second.values)
+    places = dense_ranks(np.append(first.values - null, second.values), sizes)
+    if not places.any():
+        raise DataError("Both samples are constant and tied, so there is nothing to rank. Check the columns.")
+    return Ranks(midranks(places), np.arange(len(places)) < first.n, signed=False)
+
+
+def _hodges_lehmann(
+    groups: Sequence[Numbers], question: Question, exact: bool, correct: bool
+) -> tuple[float, Interval]:
+    """The median, and two order statistics, of all differences between samples or all pairwise means of one."""
+    m, n = groups[0].n, groups[1].n if len(groups) == 2 else None
+    if n is None:
+        b = np.sort(groups[0].values) / 2
+        a, first, pairs, variance = b, np.arange(m), m * (m + 1) // 2, m * (m + 1) * (2 * m + 1) / 24
+    else:
+        a, b = np.sort(groups[0].values), np.sort(-groups[1].values)
+        first, pairs, variance = np.zeros(m, np.int64), m * n, m * n * (m + n + 1) / 12
+    if exact:
+        depth = int(rank_laws.untied_cdf(m, n).searchsorted(question.tail * (1 - 1e-12)))
+    else:
+        depth = math.ceil(pairs / 2 - Bell().critical(question.tail) * math.sqrt(variance) - correct / 2)
+    wanted = {(pairs - 1) // 2, pairs // 2, depth - 1, pairs - depth}
+    found = {
+        k: rank_laws.kth_sum(a, b, first, k) if 0 <= k < pairs else math.copysign(math.inf, k) for k in wanted
+    }
+    return (found[(pairs - 1) // 2] + found[pairs // 2]) / 2, question.bounds(
+        found[depth - 1], found[pairs - depth]
+    )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class RankTest(SamplesTest):
+    """The answer of `wilcoxon_test`. Its statistic is R's V or W."""
+
+    effect_name = "rank-biserial r"
+    effect_marks = (0.1, 0.5)
+
+    ranked: tuple[Numbers, ...]  # The samples or, for pairs, their differences.
+    ranks: Ranks
+    exact: bool
+    correct: bool
+
+    @property
+    def method(self) -> str:
+        return f"Wilcoxon {'signed-rank' if self.ranks.signed else 'rank-sum'} test" + " (exact)" * self.exact
+
+    def plot(self) -> Figure:
+        from ogive.core.figures import panels
+        from ogive.inference.hypothesis import plots
+
+        figure, (axes,) = panels()
+        axis = "difference within a pair" if self.paired else self.samples.response
+        plots.groups(
+            axes,
+            self.ranked,
+            axis,
+            self.question.units,
+            self.null if self.ranks.signed else None,
+            means=False,
+        )
+        return figure
+
+    @property
+    def _letter(self) -> str:
+        return "V" if self.ranks.signed else "W"
+
+    @property
+    def _contrary(self) -> bool:
+        return bool(
+            self.question.pick(False, self.statistic > self.ranks.mean, self.statistic < self.ranks.mean)
+        )
+
+    def _finding(self) -> str:
+        return self._located("typical value" if self.samples.response in ("", "x") else "typical")
+
+    def _claims(self) -> Claims:
+        if len(self.samples.groups) == 1:
+            return value_claims(self.question, "the centre", self._null_text)
+        if self.null:
+            return value_claims(
+                self.question, "the centre for {} minus that for {}".format(*self._labels), self._null_text
+            )
+        return gap_claims(self.question, "centre", *self._labels)
+
+    def _statistic_line(self) -> str:
+        return super()._statistic_line().replace(self.statistic_name, self._letter)
+
+    def _exhibits(self) -> Sequence[Block]:
+        rows = []
+        for group in self.samples.raw() + (self.ranked if self.paired else ()):
+            quartiles = np.quantile(group.values, [0.25, 0.5, 0.75]).tolist()
+            rows.append([shorten(group.name, 30), f"{group.n:,}", *map(compact, quartiles)])
+        return [Grid(["", "n", "q1", "median", "q3"], rows)]
+
+    def _why_apart(self) -> str:
+        return "tied values make the ranks jump there, and the interval does not allow for ties"
+
+    def _remarks(self) -> list[str]:
+        zeros = sum(group.n for group in self.ranked) - len(self.ranks.ranks)
+        what = count(zeros, "difference" if self.paired else "value")
+        return super()._remarks() + [f"The ranks leave out {what} equal to {compact(self.null)}."] * (
+            zeros > 0
+        )
+
+    def _run_checks(self) -> Sequence[Check]:
+        found = [self._symmetry() if self.ranks.signed else self._same_shape(), *self._design_checks()]
+        if all(map(math.isinf, self.interval)):
+            detail = (
+                f"So few values cannot give a {self.question.interval_name}, or p below {1 - self.level:.6g}."
+            )
+            found.append(Check("Enough values", "caution", f"{detail} Collect more."))
+        return found
+
+    def _symmetry(self) -> Check:
+        (group,) = self.ranked
+        if group.n < 15:
+            return Check(
+                "Symmetry",
+                "assumed",
+                f"The population is symmetric; {count(group.n, 'value')} cannot show that.",
+            )
+        # Skew matters as far as it parts the estimate from the median, which a reader will take it for.
+        skew, median = skewness(group.values), float(np.median(group.values))
+        drift = abs(self.estimate - median) > 0.7 * min(abs(end - self.estimate) for end in self.interval)
+        if drift and abs(skew) > max(0.5, 2 * math.sqrt(6 / group.n)):
+            detail = f"The skew is {number(skew, 2)}, so the centre tested is neither the mean nor the median"
+            return Check(
+                "Symmetry",
+                "caution",
+                f"{detail} ({compact(median)}). og.bootstrap gives an interval for either.",
+            )
+        return Check(
+            "Symmetry", "ok", f"The skew, {number(skew, 2)}, does not move the centre enough to matter."
+        )
+
+    def _same_shape(self) -> Check:
+        if min(group.n for group in self.ranked) < 10:
+            return Check(
+                "Same shape",
+                "assumed",
+                "The populations differ only by a shift; so few values cannot show that.",
+            )
+        ordered = [np.sort(group.values) for group in self.ranked]
+        narrow, wide = sorted(quantile(values, 0.9) - quantile(values, 0.1) for values in ordered)
+        detail = f"The middle 80% of values spans {compact(narrow, 3)} in one group and {compact(wide, 3)} in the other."
+        if wide <= narrow * max(1.5, math.exp(2.3 * math.sqrt(sum(1 / group.n for group in self.ranked)))):
+            return Check("Same shape", "ok", detail)
+        welch = self.samples.call("t_test", mu=self.null or None, **self.question.changed())
+        return Check(
+            "Same shape", "caution", f"{detail} No single shift describes that, and p is rough.", welch
+        )
+
+    def _steps(self) -> Sequence[Step]:
+        ranks, letter = self.ranks, symbol(self._letter)
+        counted = np.sort(ranks.ranks[ranks.counted]).tolist()
+        added = long_sum([value(rank, 15) for rank in counted[:MOST_TERMS] + counted[MOST_TERMS:][-1:]])
+        note = f"Rank the distances from {compact(self.null)}, and add the ranks of those above it"
+        if not ranks.signed:
+            moved = f" less {compact(self.null)}" * bool(self.null)
+            note = f"Rank all values together, add the ranks of {self._labels[0]}{moved}, and take off their least possible sum"
+            added -= value(len(counted)) * (len(counted) + 1) / 2
+        steps = [step(f"{note}. Ties share their mean rank.", letter, added, value(self.statistic, 15))]
+        if self.exact:
+            ways = f"2^{len(ranks.ranks)} choices of signs" if ranks.signed else "splits of these ranks"
+            tails = ranks.tails(True, self.correct, self.question)
+            steps.append(
+                tail_step(
+                    f"The p-value, over all {ways}", self._letter, self.statistic, tails, self.question, 15
+                )
+            )
+        else:
+            correction = ranks.correction(self.correct, self.question)
+            gap, z = (
+                value(self.statistic, 15) - value(ranks.mean, 15),
+                (self.statistic - ranks.mean - correction) / ranks.sd,
+            )
+            note = (
+                "Less its mean under H0"
+                + " and the continuity correction" * bool(correction)
+                + ", over its sd given the ties"
+            )
+            steps += [
+                step(note, symbol("z"), (gap - correction if correction else gap) / ranks.sd, z),
+                Bell().p_step(z, self.question),
+            ]
+        every = "means of two values" if ranks.signed else "differences between a value from each sample"
+        return [
+            *steps,
+            step(f"The estimate is the median of all {every}", self.estimate),
+            ends_step("the range of those that the test does not rule out", self.interval, self.question),
+        ]
