@@ -9,7 +9,7 @@ import pandas as pd
 
 from ogive.core.arrays import Floats, Mask
 from ogive.core.errors import DataError, suggest
-from ogive.data.columns import Factor, level_name, match_levels
+from ogive.data.columns import Factor, as_factor, level_name, match_levels
 from ogive.data.table import Data, Table
 from ogive.probability.statement import as_floats
 
@@ -99,7 +99,7 @@ def gather(data: Data, weights: Any) -> Cells:
 def _factor(table: Table, name: str) -> Factor:
     if table.kind(name) == "date":
         return Table(table.frame()[[name]].astype("str")).factor(name)
-    return table.factor(name)
+    return as_factor(table.column(name))
 
 
 def _amounts(table: Table, weights: Any) -> Floats:

@@ -52,8 +52,10 @@ class Algebra:
 
     def sentence(self, result: Distribution) -> str:
         names = [name.plain for name in self._names.values()]
-        family = f"is {result.label}" if result.formulas else "has an exact mean and variance"
-        return f"If {listing(names)} are independent, W {family}." if len(names) > 1 else f"W {family}."
+        apart = f"{listing(names)} are taken as independent" if len(names) > 1 else ""
+        if result.formulas:
+            return f"{apart}{', so ' * bool(apart)}W is {result.label}."
+        return f"W is {self._written(self._power).plain}{', where ' * bool(apart)}{apart}."
 
     def facts(self) -> list[tuple[str, str]]:
         return [(name.plain, variable.label) for variable, name in self._names.items()][:MOST_TERMS]

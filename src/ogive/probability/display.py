@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 import pandas as pd
 
 from ogive.core.blocks import Block, Check, Facts, Grid
-from ogive.core.wording import alike, number
+from ogive.core.wording import alike, compact, number
 from ogive.core.working import Math, Step, call, step, symbol, total, value, words
 from ogive.data.formula.syntax import deparse, parse
 from ogive.probability.expressions import typeset
@@ -113,7 +113,15 @@ def body(variable: Distribution) -> list[Block]:
     if variable.is_known:
         facts.append(("Support", support_words(variable)))
     figures = table(variable).iloc[0]
-    cells = [number(v, 4) if math.isfinite(v) and v != round(v) else shown(v) for v in figures]
+    # Far from zero, the quantiles differ only in their later digits.
+    distance = abs(variable.mean) / variable.sd if 0 < variable.sd < math.inf else 0
+    digits = 4 + int(math.log10(min(max(distance, 1), 1e11)))
+    cells = [
+        compact(amount, 4 if name in ("variance", "sd") else digits)
+        if math.isfinite(amount)
+        else shown(amount)
+        for name, amount in figures.items()
+    ]
     return [Facts(facts), Grid(list(figures.index), [cells], "r" * len(cells))]
 
 

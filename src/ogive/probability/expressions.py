@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -42,12 +42,13 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "lgamma": special.gammaln,
     "digamma": special.digamma,
     "trigamma": lambda x: special.polygamma(1, x),
+    "polygamma": lambda order, x: special.polygamma(np.minimum(order, 170), x),
     "factorial": lambda x: special.gamma(x + 1),
     "beta": special.beta,
     "choose": special.binom,
     "binomial": special.binom,
 }
-_OF_TWO = ("beta", "choose", "binomial")
+_OF_TWO = ("beta", "choose", "binomial", "polygamma")
 OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "+": lambda a, b: a + b,
     "-": lambda a, b: a - b,
@@ -119,6 +120,19 @@ def free_names(node: Node, declared: tuple[str, ...] = ()) -> list[str]:
     powers_only = not re.search(r"\be\b(?![\^+-]\d|\^)", deparse(node))
     constants = {"pi", "e"} if powers_only else {"pi"}
     return [name for name in dict.fromkeys(names_in(node)) if name in declared or name not in constants]
+
+
+def arguments_of(node: Node, functions: tuple[str, ...]) -> Iterator[Node]:
+    """What any of these functions is applied to, anywhere in the expression."""
+    match node:
+        case Brackets(inner) | Prefix(_, inner):
+            yield from arguments_of(inner, functions)
+        case Chain(first, rest):
+            for part in (first, *(operand for _, operand in rest)):
+                yield from arguments_of(part, functions)
+        case Call(function, arguments):
+            for _, argument in arguments:
+                yield from [argument] if function in functions else arguments_of(argument, functions)
 
 
 def evaluate(node: Node, values: Values) -> Any:

@@ -15,7 +15,7 @@ _WEIGHTS = 1 / _DEGREE(_NODES) ** 2 / np.sum(1 / _DEGREE(_NODES) ** 2)
 MOST_PANELS, MOST_HALVINGS = 4000, 44
 
 
-def _panels(function: Callable[[Floats], Floats], left: Floats, width: Floats) -> Floats:
+def over_panels(function: Callable[[Floats], Floats], left: Floats, width: Floats) -> Floats:
     points = left[:, None] + width[:, None] * (_NODES + 1) / 2
     return np.asarray(function(points.ravel()).reshape(points.shape) @ _WEIGHTS * width)
 
@@ -25,11 +25,11 @@ def integrate(
 ) -> tuple[float, float]:
     """The integral over the panels between `edges`, and its likely error as a share of their summed sizes."""
     left, width = edges[:-1], np.diff(edges)
-    whole = _panels(function, left, width)
+    whole = over_panels(function, left, width)
     size, settled = float(np.abs(whole).sum()), 0.0
     for _ in range(MOST_HALVINGS):
         left, width = np.concatenate([left, left + width / 2]), np.tile(width / 2, 2)
-        halves = _panels(function, left, width)
+        halves = over_panels(function, left, width)
         finer = halves.reshape(2, -1).sum(axis=0)
         errors = np.abs(finer - whole)
         rough = errors > tolerance * size

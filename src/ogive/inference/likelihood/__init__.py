@@ -1,0 +1,1 @@
+"""Maximum likelihood from a typed density."""
