@@ -128,7 +128,7 @@ def test_every_form_of_pairs_gives_one_answer():
 
 
 def test_groups_are_drawn_whole_and_strata_keep_their_sizes():
-    copies = pd.DataFrame({"y": np.repeat(SKEWED, 5), "who": np.repeat(np.arange(40), 5)})
+    copies = pd.DataFrame({"y": np.repeat(SKEWED, 5), "who": np.repeat(np.arange(100, 140), 5)})
     grouped = og.bootstrap(copies, "mean", group="who")
     assert grouped.interval == pytest.approx(og.bootstrap(SKEWED, "mean").interval)
     manual = og.bootstrap(

@@ -94,9 +94,10 @@ def test_the_interval_is_the_shifts_that_the_test_accepts(n, paired, alternative
             assert outside <= 0.05 < inside
 
 
-@pytest.mark.parametrize(("scale", "shift"), [(1e-9, 0), (1e9, 0), (1e200, 0), (1, 1.7e9)])
+@pytest.mark.parametrize(("scale", "shift"), [(1e-9, 0), (1e9, 0), (1e200, 0), (1e-200, 0), (1, 1.7e9)])
 def test_ties_survive_a_change_of_units(scale, shift):
-    for options, y in (({}, Y), ({"paired": True}, Y[:5]), ({"statistic": "correlation"}, Y[:5])):
+    cases = [({"statistic": name}, Y) for name in ("mean", "median", "sd")]
+    for options, y in (*cases, ({"paired": True}, Y[:5]), ({"statistic": "correlation"}, Y[:5])):
         moved = og.permutation_test(X * scale + shift, y * scale + shift, **options)
         assert moved.p_value == og.permutation_test(X, y, **options).p_value
 

@@ -1,7 +1,6 @@
 import json
 import math
 
-import numpy as np
 import pytest
 from scipy import stats
 
@@ -98,9 +97,9 @@ def test_the_true_family_wins_and_passes_its_checks(family):
 )
 def test_intervals_cover(family, population, name, truth, n):
     found = og.coverage(
-        lambda y: og.fit_distribution(y, family).intervals[name], population, n=n, truth=truth, repeats=600
+        lambda y: og.fit_distribution(y, family).intervals[name], population, n=n, truth=truth, repeats=2000
     )
-    assert abs(found.coverage - 0.95) < 0.03
+    assert abs(found.coverage - 0.95) < 0.02  # Four standard errors.
 
 
 def test_the_support_decides_what_is_tried():

@@ -56,7 +56,7 @@ class Arrangements:
         return 0 if self.exact else 1
 
     def values(self, deck: Floats, statistic: Callable[[Floats], Floats], width: int) -> Floats:
-        """`statistic` of the first `width` values of each arrangement of `deck`: all, or all but the last group."""
+        """`statistic` of each arrangement's first `width` values, which are all or lack the last group."""
         deal = self._flipper(deck) if self.flips else self._lister(deck, width) if self.exact else None
         deal = deal or self._shuffler(deck, width)
 
@@ -90,7 +90,7 @@ class Arrangements:
         def deal(batch: slice) -> Floats:
             head = heads[batch]
             if width == head.shape[1]:
-                return deck[head]
+                return deck.take(head)
             left = np.ones((len(head), self.n), bool)
             np.put_along_axis(left, head, False, axis=1)
             return deck[np.hstack([head, left.nonzero()[1].reshape(len(head), -1)])]

@@ -48,9 +48,9 @@ def bootstrap(
     """The standard error, bias and interval of any statistic, by resampling with replacement.
 
     `sample` is a sample, two samples `(x, y)`, a table, a fitted model, or a column's name or "y ~ group"
-    with `data=`. `statistic` is "mean" (the default), "median", "sd", "variance", "ml_sd", "ml_variance", "q1",
-    "q3", "iqr", "correlation", or a function that returns one number or several. Of two samples, a named
-    statistic gives the first's minus the second's, or with `paired=True` the statistic of the differences.
+    with `data=`. `statistic` is "mean" (the default), "median", "sd", "variance", "ml_sd", "ml_variance",
+    "q1", "q3", "iqr", "correlation", or a function that returns one number or several. Of two samples, a
+    named statistic gives the first's minus the second's or, with `paired=True`, that of the differences.
 
     A model is refitted on each resample. The result covers its coefficients and how often each term is
     chosen; or its predictions for `new`; or `statistic(model)`; or, lacking all those, its out-of-bag scores.

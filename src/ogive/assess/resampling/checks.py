@@ -94,7 +94,7 @@ def small_bias(judged: Judged) -> Check:
         return abs(spread.bias) > allowed * spread.std_error + spread.tolerance
 
     if biased := [name for name, spread, read in judged if is_large(spread, read)]:
-        detail = f"The resamples of {listing(biased, most=3)} centre well away from the estimate, which may be biased."
+        detail = f"The resamples of {listing(biased, most=3)} centre well away from the estimate."
         return Check("Small bias", "caution", detail)
     return Check("Small bias", "ok", "The bias is small beside the standard error.")
 

@@ -11,6 +11,7 @@ import numpy as np
 from ogive.assess.resampling.arrangements import Arrangements
 from ogive.core.arrays import Floats
 from ogive.core.errors import ModelError
+from ogive.inference.description.shape import dense_ranks, midranks
 from ogive.inference.simulation.statistics import NAMED, ask, label_of, one_number, unit_of
 
 Kind = Literal["difference", "spread of means", "association", "signs"]
@@ -41,7 +42,7 @@ def _called(function: Callable[..., Any], parts: list[Floats]) -> Floats:
 
 
 def between_groups(groups: list[Floats], name: str, function: Any, resamples: int, seed: int) -> Contrast:
-    """The first group's statistic minus the second's; past two groups, the share of variation between means."""
+    """The first group's statistic minus the second's; past two, the share of variation between means."""
     order = np.argsort([len(group) for group in groups], kind="stable")
     sizes = np.array([len(groups[k]) for k in order])
     ways, deck = (
@@ -110,7 +111,7 @@ def _direction(values: Floats) -> Floats:
 
 
 def _mean_difference(ways: Arrangements, deck: Floats, sign: int) -> Contrast:
-    """With the values centred, the smaller group's sum settles the difference, so only that group is dealt."""
+    """With the values centred, the smaller group's sum settles the difference, so only it is dealt."""
     small = int(ways.sizes[0])
     weights = np.full(small, sign * (1 / ways.sizes).sum())
     response = ways.values(
@@ -140,11 +141,6 @@ def _mean_spread(ways: Arrangements, deck: Floats) -> Contrast:
     )
 
 
-def midranks(values: Floats) -> Floats:
-    _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray((counts.cumsum() - (counts - 1) / 2)[position])
-
-
 def association(
     first: Floats, second: Floats, name: str, function: Any, resamples: int, seed: int
 ) -> Contrast:
@@ -157,7 +153,8 @@ def association(
 
         return _contrast("association", "", label_of(function), ways, first, statistic, ways.n)
     deck, fixed = (
-        _direction(midranks(column) if name == "spearman" else column) for column in (first, second)
+        _direction(midranks(dense_ranks(column)) if name == "spearman" else column)
+        for column in (first, second)
     )
     return _contrast(
         "association", name, CORRELATIONS[name], ways, deck, lambda d: np.clip(d @ fixed, -1, 1), ways.n
@@ -165,7 +162,7 @@ def association(
 
 
 def within_pairs(columns: list[Floats], name: str, function: Any, resamples: int, seed: int) -> Contrast:
-    """Each pair is swapped or not, which flips the sign of its difference. One column holds the differences."""
+    """Each pair is swapped or not, which flips its difference's sign. A lone column is the differences."""
     if name not in ("", "mean", "median"):
         raise ModelError(f'Flipping signs tests a centre, not {name!r}. Use "mean", "median" or a function.')
     n = len(columns[0])

@@ -73,7 +73,7 @@ def repeated_rows(counts: Floats) -> Indices:
 
 @kernel
 def shuffle(keys: Array, first: Array, size: Array, deck: Floats, dealt: Floats) -> None:
-    """Fill each row of `dealt` with the first values of a Fisher-Yates shuffle of `deck`, which is changed."""
+    """Fill each row of `dealt` with the start of a Fisher-Yates shuffle of `deck`, which is changed."""
     drawn = np.empty(first.size, np.uint32)
     for resample in range(keys.size):
         _draw(keys[resample], first, size, drawn)

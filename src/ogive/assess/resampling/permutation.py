@@ -19,6 +19,7 @@ from ogive.core.errors import DataError, ModelError, require_choice, require_cou
 from ogive.data.columns import Factor
 from ogive.data.table import Data, Table
 from ogive.inference import samples
+from ogive.inference.description.shape import dense_ranks, midranks
 from ogive.inference.hypothesis.result import Interval, Question
 from ogive.inference.simulation.statistics import name_of, threads_for, unit_of
 
@@ -126,7 +127,7 @@ def _contrast(compared: Compared, name: str, function: Any, resamples: int, seed
 
 
 def _tally(contrast: Contrast, compared: Compared, question: Question) -> Tally:
-    """The arrangements at least as extreme as the one observed, counting those that differ only by rounding."""
+    """The arrangements at least as extreme as the one observed, with ties judged to within rounding."""
     unit = unit_of(np.append(contrast.arranged, contrast.observed))
     arranged, observed = contrast.arranged / unit, contrast.observed / unit
     noise = max(samples.rounding_noise(g.values) / g.sd if g.sd else 0.0 for g in compared.samples.raw())
@@ -149,7 +150,7 @@ def _interval(contrast: Contrast, compared: Compared, question: Question, seed: 
     values, name = compared.values, contrast.name
     whole = (-1.0, 1.0) if name in CORRELATIONS else (-math.inf, math.inf)
     if name == "spearman":
-        values, name = [contrasts.midranks(column) for column in values], "correlation"
+        values, name = [midranks(dense_ranks(column)) for column in values], "correlation"
     try:
         ends = bootstrap(
             values if len(values) == 2 else values[0],

@@ -133,20 +133,24 @@ class PermutationTest(HypothesisTest):
         return bool(self.contrast.name) and super()._contrary
 
     def _finding(self) -> str:
-        contrast, samples = self.contrast, self.compared.samples
+        contrast, samples, question = self.contrast, self.compared.samples, self.question
         if not contrast.name:
-            return f"In this sample, {contrast.label} is {number(self.estimate)}."
+            return f"In this sample, the value of {contrast.label} is {number(self.estimate)}."
         if contrast.kind == "spread of means":
-            return f"In this sample, {samples.by} accounts for {percent(self.estimate)} of the variation in {samples.response}."
-        if contrast.kind == "association":
-            text, span = self.question.worded(self.estimate, self.interval)
-            return f"The {contrast.label} of {samples.subject} in the population is estimated to be {text} ({span})."
-        label = NAMED[contrast.name].label
-        if contrast.kind == "signs":
-            of = " minus ".join(map(samples.label, range(len(samples.groups))))
-            return f"The {label} of {of} in the population is estimated to be {self.question.amount(self.estimate, self.interval)}."
-        gap = self.question.gap(self.estimate, self.interval, samples.label(0), samples.label(1))
-        return f"The {label}{samples.response and f' of {samples.response}'} in the population is estimated to be {gap}."
+            share = f"{percent(self.estimate)} of the variation in {samples.response}"
+            return f"In this sample, {samples.by} accounts for {share}."
+        labels = [samples.label(k) for k in range(len(samples.groups))]
+        if contrast.kind == "difference":
+            what = NAMED[contrast.name].label + (samples.response and f" of {samples.response}")
+            amount = question.gap(self.estimate, self.interval, *labels)
+        elif contrast.kind == "signs":
+            change = f"difference in {samples.response or 'value'} ({' minus '.join(labels)})"
+            what = f"{contrast.label} {change if len(labels) == 2 else 'of ' + labels[0]}"
+            amount = question.amount(self.estimate, self.interval)
+        else:
+            what = f"{contrast.label} of {samples.subject}"
+            amount = "{} ({})".format(*question.worded(self.estimate, self.interval))
+        return f"The {what} in the population is estimated to be {amount}."
 
     def _claims(self) -> Claims:
         label, pick, kind = self.contrast.label, self.question.pick, self.compared.kind
@@ -173,7 +177,8 @@ class PermutationTest(HypothesisTest):
     def _statistic_line(self) -> str:
         name = "F" if self.contrast.kind == "spread of means" else self.contrast.label
         tried = f"all {self.resamples:,}" if self.exact else f"{self.resamples:,} random"
-        return f"{name} = {number(self.statistic)}, matched or passed in {self.tally.count:,} of {tried} arrangements"
+        passed = f"matched or passed in {self.tally.count:,} of {tried} arrangements"
+        return f"{name} = {number(self.statistic)}, {passed}"
 
     def _exhibits(self) -> Sequence[Block]:
         groups = self.compared.samples.raw()
@@ -231,7 +236,8 @@ class PermutationTest(HypothesisTest):
             return Check(
                 name,
                 "caution",
-                f"With {count(ways.tried, 'arrangement')}, p cannot fall below {number(min(least, 1), 2)}. {way_out}",
+                f"With {count(ways.tried, 'arrangement')}, p cannot fall below "
+                f"{number(min(least, 1), 2)}. {way_out}",
             )
         if abs(self.p_value - mark) < 2 * self.p_value_error:
             more = self._again(resamples=20 * (ways.tried + 1) - 1) if ways.tried < 10**5 else ""

@@ -15,7 +15,6 @@ from ogive.assess.resampling.subject import Layout, Subject
 from ogive.core import metrics
 from ogive.core.arrays import Floats, Indices
 from ogive.core.errors import DataError, ModelError
-from ogive.core.wording import count
 from ogive.data.table import Data, Table
 from ogive.inference.simulation.statistics import ask, label_of
 from ogive.models.model import Model
@@ -152,6 +151,6 @@ def _out_of_bag(model: AnyModel) -> _Measure:
         estimates = fit.estimates_for(sample.table.take(unseen), sample.response)
         return np.array([metric.score(sample.y[unseen], estimates) for metric in scores])
 
-    rough = f"the scores are on rows that each refit did not draw, out of {count(sample.n, 'row')}"
+    rough = "the estimate is itself an average, of each refit's score on the rows that it did not draw"
     names = tuple(metric.label for metric in scores)
     return _Measure(names, np.empty(0), of_fit, "The model's {name} on new rows", rough)

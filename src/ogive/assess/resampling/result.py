@@ -30,7 +30,7 @@ MOST_SHOWN, MOST_DRAWN = 20, 6
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Bootstrap(Result):
-    """`estimate`, `std_error`, `bias` and each end of `interval` are numbers, or Series if there are several."""
+    """`estimate`, `std_error`, `bias` and each end of `interval` are numbers or, for several, Series."""
 
     subject: Subject
     spreads: tuple[Spread, ...]
@@ -152,7 +152,8 @@ class Bootstrap(Result):
                 selection[selection >= 0.9].index,
                 selection[selection.between(0.3, 0.9, "left")].index,
             )
-            found = f"{listing(steady) or 'No term'} {'are' if len(steady) > 1 else 'is'} chosen in at least 90% of resamples"
+            verb = "are" if len(steady) > 1 else "is"
+            found = f"{listing(steady) or 'No term'} {verb} chosen in at least 90% of resamples"
             said.append(
                 found + (f"; the choice of {listing(unsure)} depends on the sample." if len(unsure) else ".")
             )

@@ -122,13 +122,11 @@ def _read(
             raise DataError('With data=, the sample is a column\'s name or a formula such as "y ~ group".')
         table = Table.of(data)
         return table, samples._from_formula(sample, table)
-    if isinstance(sample, list | tuple) and sample and hasattr(sample[0], "__len__"):
-        if len(sample) == 2 and not isinstance(sample[0], str):
-            names = [samples.name_of(values, plain) for values, plain in zip(sample, "xy", strict=True)]
-            names = names if names[0] != names[1] else ["x", "y"]
-            return None, samples.Columns(
-                columns=tuple(map(samples.column_of, sample, names)), names=tuple(names)
-            )
+    is_pair = isinstance(sample, list | tuple) and len(sample) == 2
+    if is_pair and hasattr(sample[0], "__len__") and not isinstance(sample[0], str):
+        own_names = tuple(map(samples.name_of, sample, "xy"))
+        both = own_names if own_names[0] != own_names[1] else ("x", "y")
+        return None, samples.Columns(columns=tuple(map(samples.column_of, sample, both)), names=both)
     if isinstance(sample, np.ndarray) and sample.ndim == 2:
         sample = {f"column {k + 1}": column for k, column in enumerate(sample.T)}
     if not (isinstance(sample, str | os.PathLike | Mapping) or hasattr(sample, "columns")):
@@ -136,9 +134,10 @@ def _read(
         return None, samples.Columns(columns=(samples.column_of(sample, own),), names=(own,))
     table = Table.of(sample)
     names = [column for column in table.names if column not in roles]
-    if name and len(names) != 1 + (name == "correlation"):
+    wanted = 2 if name == "correlation" else 1
+    if name and len(names) != wanted:
         raise DataError(
-            f"The {name} takes {count(1 + (name == 'correlation'), 'column')}, but the table has {len(names)}. "
+            f"The {name} takes {count(wanted, 'column')}, but the table has {len(names)}. "
             'Pick them, as in og.bootstrap("y", "mean", data=data), or give a function of the table.'
         )
     return table, samples.Columns(

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ogive.assess.resampling import kernels
 from ogive.core.arrays import EPSILON, Floats, Indices
-from ogive.core.errors import ModelError, OgiveError
+from ogive.core.errors import DataError, ModelError, OgiveError
 from ogive.inference.simulation.statistics import (
     NAMED,
     QUANTILES,
@@ -65,7 +65,7 @@ def correlation_target(x: Floats, y: Floats) -> Target:
     def of_counts(counts: Floats) -> Floats:
         n, su, sv, suu, svv, suv = (counts @ powers).T
         spread = np.sqrt(_about_mean(suu, su, n)) * np.sqrt(_about_mean(svv, sv, n))
-        return np.clip((suv - su * sv / n) / np.where(spread > 0, spread, np.nan), -1, 1)
+        return np.asarray(np.clip((suv - su * sv / n) / np.where(spread > 0, spread, np.nan), -1, 1))
 
     return _target("correlation", len(u), of_counts)
 
@@ -90,6 +90,8 @@ def _about_mean(squares: Floats, sums: Floats, n: Floats) -> Floats:
 
 def _moments(name: str, values: Floats) -> OfCounts:
     gaps, centre, unit = _standardised(values)
+    if name.endswith("variance") and unit < 1e-145:
+        raise DataError("The values are too small to square. Use smaller units, or the standard deviation.")
     powers = np.array([np.ones(len(gaps)), gaps, gaps * gaps]).T
 
     def of_counts(counts: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""The likelihood equations that have no closed form, each solved on a scale that is free of the data's units."""
+"""The likelihood equations that have no closed form, each solved free of the data's units."""
 
 import math
 from collections.abc import Callable

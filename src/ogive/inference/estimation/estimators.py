@@ -56,10 +56,8 @@ def compare_estimators(
     drawn = study.run(of_samples, threads, calls_python=not all(m.name for m in measures.values()))
     for k, name in enumerate(measures):
         require_defined(drawn[..., k], f"The estimator {name!r}")
-    if np.abs(drawn - true_value).max() > 1e145:
-        raise ModelError(
-            "Some errors are too large to square. Use larger units, or a population with lighter tails."
-        )
+    if (largest := np.abs(drawn - true_value).max()) and not 1e-145 < largest < 1e145:
+        raise ModelError("The errors are too large or too small to square. Change the population's units.")
     return EstimatorComparison(study=study, names=tuple(measures), truth=true_value, drawn=drawn)
 
 
@@ -100,9 +98,9 @@ class EstimatorComparison(Simulation):
         }
 
     def table(self) -> pd.DataFrame:
-        """By name (and n, if several): `bias variance mse relative_mse`, then each one's Monte Carlo `_error`.
+        """By name (and n, if several): `bias variance mse relative_mse`, and each one's `_error`.
 
-        `relative_mse` is the MSE over that of the first estimator.
+        `relative_mse` is the MSE over that of the first estimator. The errors are Monte Carlo errors.
         """
         return indexed(self._rows, "estimator")
 
@@ -157,9 +155,10 @@ class EstimatorComparison(Simulation):
             np.square(self.drawn[-1, :, self.names.index(name)] - self.truth) for name in (best, others[0])
         )
         gap, error = _with_error(rival - own)
+        lowest = f"{start} the lowest mean squared error ({mse})"
         if gap <= Z_95 * error:
-            return f"{start} the lowest mean squared error ({mse}), but this simulation cannot tell it from {others[0]}."
-        return f"{start} the lowest mean squared error ({mse}), {percent(gap / rival.mean())} below that of {others[0]}."
+            return f"{lowest}, but this simulation cannot tell it from {others[0]}."
+        return f"{lowest}, {percent(gap / rival.mean())} below that of {others[0]}."
 
     @property
     def conclusion(self) -> str:
@@ -236,12 +235,12 @@ class EstimatorComparison(Simulation):
         return lines
 
     def plot(self) -> Figure:
-        """The estimates around the truth, beside each MSE: by n if there are several, or else in its two parts."""
+        """The estimates around the truth, beside each MSE: by n, or for one n in its two parts."""
         from ogive.core import figures
 
         figure, (spread, error) = figures.panels(1, 2, width=9)
         places, labels = np.arange(len(self.names)), [figures.label(name, 20) for name in self.names]
-        tints = [figures.colour(k) for k in places]
+        tints = [figures.colour(k) for k in range(len(places))]
         low, q1, q3, high = np.quantile(self.drawn[-1], [0.025, 0.25, 0.75, 0.975], axis=0)
         spread.hlines(places, low, high, colors=tints, lw=1.5)
         spread.hlines(places, q1, q3, colors=tints, lw=9, alpha=0.5)

@@ -15,6 +15,7 @@ from ogive.core.errors import DataError
 from ogive.core.metrics import t_multiplier
 from ogive.core.working import Math, Step, call, step, symbol, value
 from ogive.inference.estimation import equations
+from ogive.inference.hypothesis.exact import clopper_pearson
 from ogive.inference.samples import mean_and_sd
 from ogive.probability import continuous, discrete
 from ogive.probability.distribution import Distribution
@@ -50,17 +51,6 @@ def _gamma_ends(low_shape: float, high_shape: float, level: float) -> Floats:
     return np.array(
         [special.gammaincinv(low_shape, tail) if low_shape else 0, special.gammainccinv(high_shape, tail)]
     )
-
-
-def _beta_ends(low: tuple[float, float], high: tuple[float, float], level: float) -> tuple[float, float]:
-    tail = (1 - level) / 2
-    lower = special.betaincinv(*low, tail) if low[0] else 0.0
-    return float(lower), float(special.betainccinv(*high, tail) if high[1] else 1.0)
-
-
-def exact_proportion_ends(wins: float, tries: float, level: float) -> tuple[float, float]:
-    """Clopper and Pearson's interval."""
-    return _beta_ends((wins, tries - wins + 1), (wins + 1, tries - wins), level)
 
 
 def _mean_step(name: str, y: Floats, mean: float, of: Math = Y) -> Step:
@@ -180,7 +170,10 @@ def poisson(y: Floats, level: float) -> Fit:
 def geometric(y: Floats, level: float) -> Fit:
     n, total = len(y), float(y.sum())
     p = n / (n + total)
-    found = Parameter("p", p, p * math.sqrt((1 - p) / n), *_beta_ends((n, total + 1), (n, total), level))
+    # The last trial is a success by design, so the upper end leaves it out.
+    lower = clopper_pearson(n, n + int(total), (1 - level) / 2)[0]
+    upper = clopper_pearson(n - 1, n - 1 + int(total), (1 - level) / 2)[1]
+    found = Parameter("p", p, p * math.sqrt((1 - p) / n), lower, upper)
     working = step("", symbol("p"), N / (N + call("sum", Y)), value(n) / (value(n) + total), p)
     return Fit(discrete.Geometric(p), [found], [working])
 
@@ -189,7 +182,7 @@ def binomial(y: Floats, level: float, trials: int = 1) -> Fit:
     if y.max() > trials:
         raise DataError(f"a count of {y.max():,.0f} is more than trials={trials}")
     wins, tries = float(y.sum()), len(y) * trials
-    p, ends = wins / tries, exact_proportion_ends(wins, tries, level)
+    p, ends = wins / tries, clopper_pearson(int(wins), tries, (1 - level) / 2)
     working = step(
         "", symbol("p"), call("sum", Y) / (N if trials == 1 else N * trials), value(wins) / tries, p
     )
@@ -228,7 +221,7 @@ class Family:
     def outside(self, y: Floats) -> Floats:
         """The values that the family cannot produce."""
         if self.is_discrete:
-            return y[(y < 0) | (y != np.floor(y)) | (y > (1 if self.support == "0 and 1" else 1e15))]
+            return y.compress((y < 0) | (y != np.floor(y)) | (y > (1 if self.support == "0 and 1" else 1e15)))
         return (
             y[:0]
             if self.support == "any number"

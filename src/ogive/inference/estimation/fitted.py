@@ -119,9 +119,7 @@ class FittedDistribution(Result):
         """The log loss on other values: their mean negative log-likelihood. Lower is better."""
         logs = self.distribution.logpdf(numbers_of(held_out, "held_out").values)
         if impossible := int(np.isneginf(logs).sum()):
-            warn(
-                f"{self.distribution.label} rules out {impossible:,} of the held-out values, so its score is infinite."
-            )
+            warn(f"The fit rules out {impossible:,} of the held-out values, so its score is infinite.")
             return math.inf
         return -float(logs.mean())
 
@@ -160,7 +158,7 @@ class FittedDistribution(Result):
                 else ""
             )
             said.append(
-                f"That family has the lowest {self.criterion.upper()} of the {len(self.candidates)} fitted{rivals}."
+                f"Of {len(self.candidates)} families, it has the lowest {self.criterion.upper()}{rivals}."
             )
         if any(check.status == "failed" for check in self.checks):
             said.append("A check failed, so do not rely on its probabilities or these intervals.")
@@ -172,7 +170,7 @@ class FittedDistribution(Result):
                 else alike(sum(ends) / 2, *ends)[1:]
             )
             said.append(
-                f"It puts the middle 90% of values between {low} and {high}{unit_suffix(self.question.units)}."
+                f"Its middle 90% of values run from {low} to {high}{unit_suffix(self.question.units)}."
             )
         return " ".join(said)
 
@@ -215,7 +213,7 @@ class FittedDistribution(Result):
         ]
 
     def _largest_gap(self) -> float:
-        """Between the fitted and the sample's cumulative shares. Ties in a measurement are put down to rounding."""
+        """Between the fitted and the sample's cumulative shares. Tied measurements count as rounded."""
         values, times = np.unique_counts(self.sample.values)
         upto, fitted = times.cumsum() / self.n, self.distribution.cdf(values)
         if not self._best.family.is_discrete:
@@ -224,7 +222,7 @@ class FittedDistribution(Result):
         return float(max(np.abs(fitted - upto).max(), np.abs(before).max()))
 
     def _shape(self) -> Check:
-        """With estimated parameters, chance alone takes the gap past 1.05 / sqrt(n) a few times in 100 at most."""
+        """With estimated parameters, chance alone seldom takes the gap past 1.05 / sqrt(n)."""
         gap = self._largest_gap()
         detail = f"The fitted cumulative probabilities miss the sample's by up to {percent(gap)}."
         if gap < 0.02 or gap * math.sqrt(self.n) < 1.05:
@@ -247,7 +245,7 @@ class FittedDistribution(Result):
         detail += "." if self.family == "poisson" else ", and a Poisson would have 1."
         if not expected:
             return Check(name, "ok", detail)
-        # A negative binomial's excess kurtosis, which is near enough the others', slows the variance's convergence.
+        # Heavier tails make the variance noisier. This is roughly a negative binomial's excess kurtosis.
         kurtosis = 6 * max(fitted.variance - fitted.mean, 0) / fitted.mean**2
         df, off = (self.n - 1) / (1 + kurtosis / 2), ratio / expected
         chance = 2 * min(special.chdtr(df, df * off), special.chdtrc(df, df * off))
@@ -267,7 +265,7 @@ class FittedDistribution(Result):
         )
         return [
             step(
-                f"Take the {self.n:,} values y as independent draws from the {best.family.label} distribution",
+                f"Take the {self.n:,} values y as independent {best.family.label} draws",
                 density,
                 typeset(read(self.distribution.formulas[0], "the density"), {}),
             ),

@@ -91,7 +91,7 @@ def one_sample(y: Any, data: Data) -> Numbers:
 
 
 def _allowed(y: Floats, trials: int | None) -> list[str]:
-    """Counts get only families for counts: a probability and a density cannot be ranked against each other."""
+    """Counts get only families for counts, since a probability cannot be ranked against a density."""
     if trials is not None:
         return ["binomial", *_COUNTS]
     if not len(FAMILIES["bernoulli"].outside(y)):

@@ -67,7 +67,7 @@ def shrinkage_mean(
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ShrinkageMean(Result):
-    """`bias`, `variance` and `mse` are the shrunk estimator's. `plugged_in` names what the sample supplied."""
+    """`bias`, `variance` and `mse` are the shrunk mean's. `plugged_in` names what the sample supplied."""
 
     sample: Numbers
     c: float
@@ -140,16 +140,16 @@ class ShrinkageMean(Result):
     def conclusion(self) -> str:
         units = unit_suffix(self.question.units)
         start = (
-            f"The mean of {self.sample.name} in the population is estimated to be {number(self.estimate)}{units}, "
-            f"shrunk from the sample's {self.question.amount(self.sample.mean, self.interval)}."
+            f"The mean of {self.sample.name} in the population is estimated to be {number(self.estimate)}"
+            f"{units}, shrunk from the sample's {self.question.amount(self.sample.mean, self.interval)}."
         )
         if not self.c:
             return f"{start} With c = 0 the two are the same."
         basis = "Going by this sample" if self.plugged_in else "For this population"
         return (
-            f"{start} {basis}, shrinking {'lowers' if self.beats_mean else 'raises'} the mean squared error from "
-            f"{number(self._plain_mse)} to {number(self.mse)}. It beats the sample mean just when the population's "
-            f"mean is within {number(self.threshold)}{units} of zero."
+            f"{start} {basis}, shrinking {'lowers' if self.beats_mean else 'raises'} the mean squared "
+            f"error from {number(self._plain_mse)} to {number(self.mse)}. It beats the sample mean just when "
+            f"the population's mean is within {number(self.threshold)}{units} of zero."
         )
 
     def table(self) -> pd.DataFrame:

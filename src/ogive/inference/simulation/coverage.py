@@ -19,7 +19,7 @@ from ogive.core.metrics import t_multiplier, wilson_interval
 from ogive.core.wording import listing, number, shorten
 from ogive.core.working import Step, call, step, symbol, value
 from ogive.inference.simulation.population import Simulation, Study, by_name, indexed
-from ogive.inference.simulation.statistics import as_numbers, ask
+from ogive.inference.simulation.statistics import as_numbers, ask, statistic_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -43,8 +43,8 @@ def coverage(
 
     `interval` is "t", "z" (plug-in) or "known_sigma" for a mean; "wald" or "wilson" for a proportion; a
     function from a sample to a pair or to a result with an `.interval`, such as `og.t_test`; or a list or
-    dict of those. `level` is the coverage claimed. `truth` is a number, or the name of one of the population's
-    own figures. `population` is a distribution, or values to draw from with replacement.
+    dict of those. `level` is the coverage claimed. `truth` is a number, or a name such as "median" for the
+    population's own. `population` is a distribution, or values to draw from with replacement.
     """
     level = require_number("level", level, high=1, strict=True)
     given = by_name(interval, "interval")
@@ -93,13 +93,13 @@ def _named_ends(name: str, sigma: float, level: float, samples: Floats) -> Float
     if name in ("wald", "wilson"):
         if ((samples != 0) & (samples != 1)).any():
             raise ModelError(
-                f"The {name!r} interval is for a proportion. Use a population of 0s and 1s, such as og.Bernoulli."
+                f"The {name!r} interval is for a proportion. Use 0s and 1s, such as og.Bernoulli gives."
             )
         pull = reach**2 if name == "wilson" else 0.0
         margin = reach * np.sqrt(centre * (1 - centre) + pull / 4) / (1 + pull)
         centre = (centre + pull / 2) / (1 + pull)
     else:
-        margin = reach * (sigma if name == "known_sigma" else samples.std(axis=1, ddof=1))
+        margin = reach * (sigma if name == "known_sigma" else statistic_of("sd").of_rows(samples))
     return np.stack([centre - margin, centre + margin], axis=1)
 
 
@@ -177,7 +177,8 @@ class Coverage(Simulation):
             )
 
         sizes = self.study.sizes
-        said = f"In samples of {sizes[0]:,}, the interval covers the true value, {number(self.truth)}, {at(sizes[0])}."
+        covers = f"the interval covers the true value ({number(self.truth)})"
+        said = f"In samples of {sizes[0]:,}, {covers} {at(sizes[0])}."
         return said + (f" In samples of {self.n:,}, it does so {at(self.n)}." if len(sizes) > 1 else "")
 
     def _body(self) -> Sequence[Block]:

@@ -15,7 +15,7 @@ import pandas as pd
 
 from ogive.core.arrays import Array, Floats
 from ogive.core.blocks import Block, Check, Facts, Title
-from ogive.core.errors import require_count
+from ogive.core.errors import ModelError, require_count
 from ogive.core.result import Result
 from ogive.core.wording import count, listing
 from ogive.core.working import Math, Step, step, symbol
@@ -121,7 +121,7 @@ class LCG(Result):
     @property
     def conclusion(self) -> str:
         if self.period == 1:
-            return f"From the seed {self.seed} it sticks at {self._after(self.seed, self.tail)}: its period is 1."
+            return f"From the seed {self.seed} it sticks at {self._after(self.seed, self.tail)} for ever."
         reach = "every one" if self.full_period else f"{self.period:,}"
         return (
             f"From the seed {self.seed} it repeats itself every {self.period:,} values, and its cycle visits "
@@ -204,9 +204,11 @@ class LCG(Result):
 
 def _whole(option: str, given: Any, least: int, most: int) -> int:
     """As `require_count`, for whole numbers too long for a float to hold."""
-    if isinstance(given, numbers.Integral) and not isinstance(given, bool) and least <= int(given) <= most:
-        return int(given)
-    return require_count(option, given, least=least, most=most)
+    if not isinstance(given, numbers.Integral) or isinstance(given, bool):
+        return require_count(option, given, least=least, most=most)
+    if not least <= int(given) <= most:
+        raise ModelError(f"{option}= is out of range. Give a whole number from {least} to {most:,}.")
+    return int(given)
 
 
 def _prime_factors(number: int) -> list[int]:

@@ -20,7 +20,7 @@ from ogive.core.result import Result
 from ogive.core.seeds import stream
 from ogive.core.wording import count, listing, number, percent
 from ogive.core.working import Step, call, plus_minus, step, symbol, value
-from ogive.inference.estimation.families import exact_proportion_ends
+from ogive.inference.hypothesis.exact import clopper_pearson
 from ogive.inference.hypothesis.result import Question
 from ogive.inference.samples import mean_and_sd
 from ogive.inference.simulation.population import require_defined
@@ -158,7 +158,7 @@ class MonteCarlo(Result):
     def interval(self) -> tuple[float, float]:
         """For a probability, Clopper and Pearson's, which holds even if the event never occurred."""
         if self.is_probability:
-            return exact_proportion_ends(self._events, self.n, self.question.level)
+            return clopper_pearson(self._events, self.n, self.question.tail)
         margin = t_multiplier(self.n - 1, self.question.level) * self.std_error
         return self.estimate - margin, self.estimate + margin
 
@@ -177,8 +177,8 @@ class MonteCarlo(Result):
             how, rest = ("always", "fails") if self._events else ("never", "occurs")
             bound = 1 - self.interval[0] if self._events else self.interval[1]
             return (
-                f"The event {how} occurred in {self.n:,} draws. The probability that it {rest} may still be as high "
-                f"as {number(bound, 2)} (the end of the {self.question.interval_name})."
+                f"The event {how} occurred in {self.n:,} draws. The probability that it {rest} may still be "
+                f"as high as {number(bound, 2)} (the end of the {self.question.interval_name})."
             )
         amount = self.question.amount(self.estimate, self.interval)
         return (
@@ -271,6 +271,8 @@ class MonteCarlo(Result):
         )
         (line,) = axes.plot(draws, running, color=figures.BLUE)
         axes.set_xscale("log")
+        if self.is_probability:
+            axes.set_ylim(max(axes.get_ylim()[0], -0.01), min(axes.get_ylim()[1], 1.01))
         figures.legend(axes, [line, band], ["running estimate", "expected range"])
         figures.name_axes(axes, "draws", "probability" if self.is_probability else "mean")
         return figure

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from ogive.core import figures
 from ogive.core.arrays import Floats
 
-BINS = 40
+MOST_BINS = 40
 
 
 def grid(count: int) -> tuple[Figure, list[Axes]]:
@@ -21,13 +21,13 @@ def grid(count: int) -> tuple[Figure, list[Axes]]:
 
 
 def histogram(axes: Axes, values: Floats, weights: Floats | None = None) -> float:
-    """Bars of the shares of `values`, far outliers apart, and their width. Values on a lattice fill bars evenly."""
+    """Bars of the shares of `values`, far outliers apart, and their width. A lattice fills bars evenly."""
     weights = np.full(len(values), 1 / len(values)) if weights is None else weights
     low, high = np.quantile(values, [0.001, 0.999], weights=weights, method="inverted_cdf")
     gaps = np.diff(np.unique(values[(values >= low) & (values <= high)]))
     gaps = gaps[gaps > 1e-9 * (high - low)]
-    width = (high - low) / BINS or abs(low) / 100 or 1.0
-    if len(gaps) and gaps.min() > width / 20:
+    width = (high - low) / min(2.5 * len(values) ** (1 / 3), MOST_BINS) or abs(low) / 100 or 1.0
+    if len(gaps) and gaps.min() > width / 40:
         width, low = gaps.min() * np.ceil(width / gaps.min()), low - gaps.min() / 2
     elif not len(gaps):
         low -= width / 2

@@ -139,7 +139,8 @@ class SamplingDistribution(Simulation):
         checks = [self._normality()]
         if needed := {"mean": 2, "sd": 4, "variance": 4}.get(self.statistic.name.removeprefix("ml_")):
             holds = self.study.population.tail_index > needed
-            detail = f"The population has {'a' if holds else 'no'} finite moment of order {needed}, which the central limit theorem needs."
+            moment = f"{'a' if holds else 'no'} finite moment of order {needed}"
+            detail = f"The population has {moment}, which the central limit theorem needs."
             checks.append(Check("Light enough tails", "ok" if holds else "failed", detail))
         if self.repeats < 1000:
             checks.append(

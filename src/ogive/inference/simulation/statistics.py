@@ -30,7 +30,8 @@ def _variance(samples: Floats, ddof: int) -> Floats:
 
 
 def _sd(samples: Floats, ddof: int) -> Floats:
-    return np.sqrt(_variance(samples, ddof))
+    unit = unit_of(samples)
+    return unit * np.sqrt(_variance(samples / unit, ddof))
 
 
 def _quantile(samples: Floats, shares: tuple[float, ...]) -> Floats:
@@ -49,7 +50,7 @@ _LABELS = {"q1": "first quartile", "q3": "third quartile", "iqr": "interquartile
 NAMED = {
     statistic.name: statistic
     for statistic in (
-        Statistic("mean", "mean", functools.partial(np.mean, axis=1)),
+        Statistic("mean", "mean", lambda samples: samples.mean(axis=1)),
         Statistic("sd", "standard deviation", functools.partial(_sd, ddof=1), 2),
         Statistic("variance", "variance", functools.partial(_variance, ddof=1), 2),
         Statistic("ml_sd", "standard deviation (divisor n)", functools.partial(_sd, ddof=0)),
@@ -133,7 +134,7 @@ def _shown(thing: object) -> str:
 
 
 def threads_for(threads: int | None, *, calls_python: bool) -> int | None:
-    """A user's function holds the interpreter's lock and may keep state, so it gets one thread unless told."""
+    """A user's function holds the interpreter's lock and may keep state, so by default it runs alone."""
     return 1 if threads is None and calls_python else threads
 
 
