@@ -55,6 +55,10 @@ def test_selection_is_repeated_in_each_resample():
     assert "x is chosen in at least 90%" in result.conclusion
 
 
+def test_learnt_transforms_are_pointed_out():
+    assert "afresh" in str(og.bootstrap(og.lm("mpg ~ poly(wt, 2)", CARS), resamples=20, method="basic"))
+
+
 def test_a_resample_without_the_baseline_level_is_not_used():
     data = pd.DataFrame({"g": ["a"] + ["b", "c"] * 20, "x": np.arange(41.0) % 7})
     data["y"] = np.where(data.g == "a", 100, 2) + np.arange(41) % 3

@@ -90,7 +90,7 @@ class Arrangements:
         def deal(batch: slice) -> Floats:
             head = heads[batch]
             if width == head.shape[1]:
-                return deck.take(head)
+                return np.asarray(deck[head])
             left = np.ones((len(head), self.n), bool)
             np.put_along_axis(left, head, False, axis=1)
             return deck[np.hstack([head, left.nonzero()[1].reshape(len(head), -1)])]

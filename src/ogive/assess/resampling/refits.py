@@ -67,10 +67,21 @@ def of_model(model: AnyModel, statistic: Any, data: Data, new: Data, strata: Any
         title=f"{model.method}, {model.formula}",
         phrase=measure.phrase,
         dropped=model.dropped,
-        notes=(model.schema.why_dropped,) * bool(model.dropped)
-        + (f"The event is that {model.response.event_phrase}." if model.response.is_binary else "",),
+        notes=_notes(model, of_coefficients=statistic is None and new is None),
         scope=scope,
     )
+
+
+def _notes(model: AnyModel, *, of_coefficients: bool) -> tuple[str, ...]:
+    said = [model.schema.why_dropped] if model.dropped else []
+    if model.response.is_binary:
+        said.append(f"The event is that {model.response.event_phrase}.")
+    if of_coefficients and model.design.learnt and model.parameters() is not None:
+        said.append(
+            "Transforms such as poly() and scale() are learnt afresh in each refit, so their coefficients "
+            "also vary with their scale. Predictions, with new=, do not."
+        )
+    return tuple(said)
 
 
 def _scheme(sample: Sample, strata: Any, group: Any) -> Scheme:

@@ -223,7 +223,7 @@ class Bootstrap(Result):
             name for name, spread in zip(self._names, self.spreads, strict=True) if not spread.is_defined
         ]:
             said.append(f"There is no interval for {listing(unknown, most=3)}, which cannot be estimated.")
-        return said + [note for note in self.subject.notes if note]
+        return [*said, *self.subject.notes]
 
     def _run_checks(self) -> Sequence[Check]:
         scheme, judged = self.subject.scheme, self._judged
