@@ -93,7 +93,7 @@ class Arrangements:
                 return np.asarray(deck[head])
             left = np.ones((len(head), self.n), bool)
             np.put_along_axis(left, head, False, axis=1)
-            return deck[np.hstack([head, left.nonzero()[1].reshape(len(head), -1)])]
+            return np.asarray(deck[np.hstack([head, left.nonzero()[1].reshape(len(head), -1)])])
 
         return deal
 
