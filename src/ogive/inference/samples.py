@@ -29,7 +29,7 @@ DATA = object()  # Stands for the user's table in a written call.
 class Summary:
     """A sample known only by its mean, standard deviation (divisor n - 1) and size.
 
-    Give it to `t_test`, `z_test` or `anova` in place of the values. A z-test with a known sigma needs no `sd`.
+    Give it to `t_test`, `z_test` or `anova` in place of the values. With a known sigma, `sd` may be left out.
     """
 
     mean: float
@@ -100,7 +100,7 @@ def column_of(values: Any, name: str) -> Column:
         raise DataError(f"This needs the values of {name} themselves, not a Summary of them.")
     if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable):
         raise DataError(f"{name} must be a list, array or Series of values, not {shorten(repr(values))}.")
-    series = getattr(values, "to_pandas", lambda: values)()
+    series: Any = getattr(values, "to_pandas", lambda: values)()
     shape = getattr(series, "shape", (0,))
     if len(shape) != 1 and shape[1:] != (1,):
         raise DataError(f"{name} must be one column of values, but has the shape {shape}. Pick a column.")
@@ -128,7 +128,7 @@ def floats_of(column: Column, name: str) -> Floats:
         column = column.lookup(column.levels, np.nan, float)
     if beyond := int(np.count_nonzero(np.abs(column) > LARGEST)):
         raise DataError(
-            f"{name} has {count(beyond, 'value')} infinite or beyond 1e300. Correct them, or make them missing."
+            f"{name} has {count(beyond, 'value')} infinite or beyond 1e300. Correct or drop such values."
         )
     return column
 
@@ -224,6 +224,7 @@ class Samples(Source):
         return found
 
     def require_groups(self, least: int, most: float, method: str, otherwise: str = "") -> None:
+        least = max(least, 2) if self.by else least  # A lone level must not pass for a test of one sample.
         if not least <= len(self.groups) <= most:
             span = f"{least} or more" if math.isinf(most) else listing({least: 0, most: 0}, joiner="or")
             found = f"{self.by} has {count(len(self.groups), 'level')}" if self.by else ""
@@ -274,7 +275,7 @@ def _from_formula(text: str, data: Data) -> Columns:
 
 
 def read_columns(*arguments: Any) -> Columns:
-    """The complete rows of ("y ~ x", data), or of equally long samples. Arguments that are None are skipped."""
+    """The complete rows of ("y ~ x", data), or of equally long samples. Any None is skipped."""
     given = _given(arguments)
     if isinstance(given[0], str):
         return _from_formula(*given).complete()
@@ -342,7 +343,8 @@ def _matched(found: Columns) -> Samples:
     sizes = factor.counts()
     if len(found.columns) != 2 or len(sizes) != 2 or sizes[0] != sizes[1] or (factor.codes < 0).any():
         raise DataError(
-            f"paired=True with {shorten(found.formula)!r} needs every row in one of two groups of equal size, "
+            f"paired=True with {shorten(found.formula)!r} needs every row in one of two "
+            "groups of equal size, "
             'each in the same order. For two columns side by side, test "after - before ~ 1" without it.'
         )
     halves = Columns(

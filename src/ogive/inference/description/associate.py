@@ -38,9 +38,9 @@ def associate(
 ) -> Association | Associations:
     """How columns `a` and `b` go together. With one name, that column and each other; with none, every pair.
 
-    Two numeric columns get Pearson's and Spearman's correlations and a check for a curve. Two categorical ones
-    get their table and a chi-squared test. One of each gets the numbers by group, and Welch's test. A pair uses
-    the rows where both have values. `level` and `units` are for a named pair, as in the tests.
+    Two numeric columns get Pearson's and Spearman's correlations and a check for a curve. Two categorical
+    ones get their table and a chi-squared test. One of each gets the numbers by group, and Welch's test. A
+    pair uses the rows where both have values. `level` and `units` are for a named pair, as in the tests.
     """
     table, question = table_with_rows(data), Question(level=level, units=units)
     for name in (a, b):

@@ -35,11 +35,11 @@ MOST_WORKED = 6
 
 
 def describe(data: Data, by: str | None = None, *, ddof: int = 1, units: str | None = None) -> Description:
-    """The centre, spread, shape and outliers of each numeric column, and the counts of each categorical one.
+    """The centre, spread, shape and outliers of each numeric column, and the counts of categories.
 
-    `data` is a table or a single sample. `by` names a column whose groups are described apart. Variances divide
-    by n - `ddof`. Quartiles are R's default, and outliers are those of R's boxplot: over 1.5 box lengths from
-    the hinges. `units` are those of the first numeric column, on which the conclusion reports.
+    `data` is a table or a single sample. `by` names a column whose groups are described apart. Variances
+    divide by n - `ddof`. Quartiles are R's default, and outliers are those of R's boxplot: over 1.5 box
+    lengths from the hinges. `units` are those of the first numeric column, on which the conclusion reports.
     """
     table, ddof = table_with_rows(data), require_count("ddof", ddof, least=0, most=1)
     groups: dict[str, Indices | slice] = {"": slice(None)}
@@ -110,7 +110,7 @@ class Description(Result):
         return pd.DataFrame({**figures, "kind": [self.kinds[name] for name, _ in self._profiles]}, index)
 
     def counts(self, column: str) -> pd.DataFrame:
-        """How often each value of a column occurs: `count` and `share` or, with `by`, a count for each group."""
+        """How often each value of a column occurs: `count` and `share` or, with `by`, each group's count."""
         if not isinstance(column, str) or column not in self._columns:
             raise DataError(f"No column {column!r} was described. {suggest(str(column), self._columns)}")
         factor = as_factor(self._columns[column])
@@ -168,7 +168,10 @@ class Description(Result):
         """The first column that varies, as an estimate for the population."""
         opening = "If these rows are a random sample,"
         if numeric := {key: profile for key, profile in self._of_kind("number").items() if profile.sd > 0}:
-            name = next(iter(numeric))[0]
+            # A column that only numbers the rows comes last.
+            name = min(
+                numeric, key=lambda key: numeric[key].range + 1 == numeric[key].distinct == numeric[key].n
+            )[0]
             means = sorted((profile.mean, key[1]) for key, profile in numeric.items() if key[0] == name)
             ends = [
                 self._mean(numeric[name, group]) + f" for {self.by} = {group}" * bool(self.by)
@@ -180,7 +183,10 @@ class Description(Result):
             if 1 < profile.distinct < profile.n:
                 interval = clopper_pearson(int(profile.mode_count), profile.n, 0.025)
                 share = self._question.share(profile.mode_count / profile.n, interval)
-                return f"{opening} {self._where(key)} is {profile.mode!r} in an estimated {share} of the population."
+                return (
+                    f"{opening} {self._where(key)} is {profile.mode!r} in an estimated {share} "
+                    "of the population."
+                )
         return ""
 
     def _mean(self, profile: Profile) -> str:
@@ -195,12 +201,14 @@ class Description(Result):
             "left-skewed": "skewed to the left",
             "symmetric": "roughly symmetric",
         }
-        numeric, clauses = self._of_kind("number"), []
+        numeric = self._of_kind("number")
+        clauses: list[str] = []
         for shape, phrase in phrases.items():
             names = [self._where(key) for key, profile in numeric.items() if profile.shape == shape]
             if names and not (self.by and shape == "symmetric" and clauses):
                 clauses.append(
-                    f"{listing(names, most=3 if self.by else 5)} {'is' if len(names) == 1 else 'are'} {phrase}"
+                    f"{listing(names, most=3 if self.by else 5)} "
+                    f"{'is' if len(names) == 1 else 'are'} {phrase}"
                 )
         skewed = any(profile.shape.endswith("skewed") for profile in numeric.values())
         advice = (

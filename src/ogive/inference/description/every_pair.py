@@ -144,7 +144,7 @@ def every_pair(table: Table, focus: str | None) -> Associations:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Associations(Result):
-    """The answer of `associate` for many pairs. `skipped` has the reason for each column that was left out."""
+    """The answer of `associate` for many pairs. `skipped` says why any column was left out."""
 
     _table: Table
     _links: tuple[Link, ...]
@@ -181,13 +181,16 @@ class Associations(Result):
         if self._strongest is not None:
             ends = self._strongest.interval
             size = with_interval(top.strength, *(map(math.sqrt, ends) if top.measure == "eta" else ends))
-        first = f"The closest link is between {top.a} and {top.b}: in the population, {MEASURES[top.measure]} is estimated to be {size}."
+        measured = f"in the population, {MEASURES[top.measure]} is estimated to be {size}"
+        first = f"The closest link is between {top.a} and {top.b}: {measured}."
         clear = int(np.count_nonzero(self._adjusted <= 0.05))
         if len(self._links) == 1:
             return first
         return (
-            f"{first} Allowing for all {len(self._links):,} pairs, there is moderate or strong evidence of an "
-            f"association in {f'{clear:,}' if clear else 'none'} of them. The strongest of many tends to be overstated."
+            f"{first} Allowing for all {len(self._links):,} pairs, there is moderate or "
+            "strong evidence of an "
+            f"association in {f'{clear:,}' if clear else 'none'} of them. The strongest of many "
+            "tends to be overstated."
         )
 
     def plot(self) -> Figure:
@@ -243,7 +246,10 @@ class Associations(Result):
             "eta": "eta is the correlation ratio, for one of each",
         }
         used = {link.measure for link in self._links[:MOST_SHOWN]}
-        note = f"Each runs from 0 to 1 in size: {'; '.join(text for key, text in meanings.items() if key in used)}."
+        note = (
+            "Each runs from 0 to 1 in size: "
+            f"{'; '.join(text for key, text in meanings.items() if key in used)}."
+        )
         note += f" {len(self._links) - len(rows):,} more in .table()." * (len(self._links) > len(rows))
         return [Grid(["", "", "n", "strength", "adjusted p", ""], rows, "llrrrl", note)]
 

@@ -1,4 +1,4 @@
-"""The ways to rescale one column, each learnt from its training values, and the rule that picks among them."""
+"""The ways to rescale one column, and the rule that picks among them."""
 
 from dataclasses import dataclass
 
@@ -68,7 +68,8 @@ class Log(Unchanged):
     def forward(self, x: Floats) -> Floats:
         if beyond := int(np.count_nonzero(x <= -self.plus_one)):
             raise DataError(
-                f"{self.name!r} has {count(beyond, 'value')} at or below {-self.plus_one}, where the log is undefined. "
+                f"{self.name!r} has {count(beyond, 'value')} at or below {-self.plus_one}, where the "
+                "log is undefined. "
                 'Use "log1p" for counts with zeros, or "zscore" or "quantile_bucket" for any values.'
             )
         return np.asarray(np.log1p(x) if self.plus_one else np.log(x))

@@ -42,10 +42,10 @@ def scaler(
 ) -> Scaler:
     """Learn a rescaling of each numeric column, or of `columns`; `.transform(new)` then applies it.
 
-    `method` is "zscore" (sd with divisor n - 1), "minmax" (onto `range`, 0 to 1 by default), "clip" (to `bounds`,
-    the 1st and 99th percentiles by default), "log", "log1p", "bucket" or "quantile_bucket" (`bins` of equal width
-    or equal count, 4 by default), or "none". "auto" picks for each column and says why. A dict names a method
-    for each column. Missing values stay missing, and other columns pass through.
+    `method` is "zscore" (sd with divisor n - 1), "minmax" (onto `range`, 0 to 1 by default), "clip" (to
+    `bounds`, the 1st and 99th percentiles by default), "log", "log1p", "bucket" or "quantile_bucket" (`bins`
+    of equal width or equal count, 4 by default), or "none". "auto" picks for each column and says why. A dict
+    names a method for each column. Missing values stay missing, and other columns pass through.
     """
     table = table_with_rows(data)
     wanted = _methods(table, method, columns)
@@ -137,7 +137,7 @@ class Scaler(Result):
         return self._applied(new, forward=True)
 
     def inverse_transform(self, new: Data) -> pd.DataFrame | pd.Series[float]:
-        """Rescaled values back in their own units. A bucket gives its middle, and clipping cannot be undone."""
+        """Rescaled values back in their own units. A bucket gives its middle; clipping is not undone."""
         return self._applied(new, forward=False)
 
     def _applied(self, new: Data, *, forward: bool) -> pd.DataFrame | pd.Series[float]:
@@ -180,7 +180,10 @@ class Scaler(Result):
             for method, outcome in outcomes.items()
             if (names := self._using(method))
         ]
-        return f"In any table, {'; '.join(clauses)}. New rows get the numbers learnt from these {count(self.n, 'row')}."
+        return (
+            f"In any table, {'; '.join(clauses)}. New rows get the numbers learnt from these "
+            f"{count(self.n, 'row')}."
+        )
 
     def plot(self) -> Figure:
         """Histograms before and after, for the first eight columns."""

@@ -16,9 +16,10 @@ METHODS = ("bonferroni", "holm", "hochberg", "bh", "by")
 def adjust_p(p: Any, method: str = "bonferroni") -> Any:
     """P-values adjusted for multiple testing, in their given order: an array, or a Series if they had names.
 
-    "bonferroni", "holm" and "hochberg" limit the chance of any false alarm; "bh" (Benjamini-Hochberg) and "by"
-    (Benjamini-Yekutieli) limit the expected share of alarms that are false. "hochberg" and "bh" assume that
-    the tests are independent or positively related. `p` may hold test results. Missing values stay missing.
+    "bonferroni", "holm" and "hochberg" limit the chance of any false alarm; "bh" (Benjamini-Hochberg) and
+    "by" (Benjamini-Yekutieli) limit the expected share of alarms that are false. "hochberg" and "bh" assume
+    that the tests are independent or positively related. `p` may hold test results. Missing values stay
+    missing.
     """
     method = method.lower() if isinstance(method, str) else method
     require_choice("method", method, METHODS)

@@ -44,7 +44,7 @@ def pooled_sd(groups: Sequence[Group]) -> float:
 
 
 def normal_enough(groups: Sequence[Group], labels: Sequence[str], way_out: str, remedy: str) -> Check:
-    """Whether the means, not the values, are near enough to Normal: skew and outliers matter less as n grows."""
+    """Whether the means, not the values, are near Normal: skew and outliers matter less as n grows."""
     raw = {label: group for label, group in zip(labels, groups, strict=True) if isinstance(group, Numbers)}
     smallest, total = min(group.n for group in groups), sum(group.n for group in groups)
     if len(raw) < len(groups):
@@ -71,12 +71,12 @@ def _outlier(groups: dict[str, Numbers]) -> tuple[Status, str] | None:
     share = ((farthest - group.mean) / error) ** 2 / (group.n * (group.n - 1))
     if share < 0.3 or farthest not in box_of(np.sort(group.values), reach=3).outliers:
         return None
-    detail = f"One value of {label}, {compact(farthest)}, lies far from the rest and sways the result."
+    detail = f"In {label}, the value {compact(farthest)} lies far from the rest and sways the result."
     return "failed" if share > 0.75 else "caution", detail
 
 
 def _skew(groups: dict[str, Numbers]) -> tuple[Status, str] | None:
-    """Skew that survives averaging. Each 0.1 of it moves about 0.8% of the error from one tail to the other."""
+    """Skew that survives averaging. Each 0.1 of it takes a tail of 2.5% up or down by about 0.8 points."""
     skews = {label: skewness(group.values) for label, group in groups.items()}
     unit = max(group.sd for group in groups.values())
     errors = {label: group.sd / unit / math.sqrt(group.n) for label, group in groups.items()}
@@ -90,8 +90,9 @@ def _skew(groups: dict[str, Numbers]) -> tuple[Status, str] | None:
         return None
     label = max((low, high), key=lambda name: abs(third[name]))
     detail = (
-        f"The values of {label} are skewed to the {'right' if skews[label] > 0 else 'left'} (skew "
-        f"{number(skews[label], 2)}, Shapiro-Wilk {p_phrase(p)}), too much for {groups[label].n:,} to average out."
+        f"The distribution of {label} is skewed to the {'right' if skews[label] > 0 else 'left'} (skew "
+        f"{number(skews[label], 2)}, Shapiro-Wilk {p_phrase(p)}), too much for "
+        f"{groups[label].n:,} to average out."
     )
     return "failed" if left > 0.5 and p < 0.01 else "caution", detail
 

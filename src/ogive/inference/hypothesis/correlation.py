@@ -123,7 +123,7 @@ def _kendall(places: Sequence[Indices], question: Question, exact: bool) -> dict
     pairs, (tied_x, tied_y) = n * (n - 1) / 2, (float(t @ (t - 1)) / 2 for t in ties)
     both = np.unique_counts(joint).counts
     discordant = rank_laws.inversions(joint % n)
-    concordant = round(pairs - tied_x - tied_y + both @ (both - 1) / 2) - discordant
+    concordant = round(pairs - tied_x - tied_y + float(both @ (both - 1)) / 2) - discordant
     tau = (concordant - discordant) / math.sqrt((pairs - tied_x) * (pairs - tied_y))
     figures = {"estimate": tau, "pairs": (concordant, discordant, pairs - tied_x, pairs - tied_y)}
     if exact:
@@ -143,7 +143,7 @@ def _kendall(places: Sequence[Indices], question: Question, exact: bool) -> dict
 
 
 def _fisher_error(r: float, n: int, method: str) -> float:
-    """The standard error of atanh(r): Fisher's, Bonett and Wright's for Spearman, and Fieller's for Kendall."""
+    """The standard error of atanh(r): Fisher's, or Bonett and Wright's (rho), or Fieller's (tau)."""
     top, lost = {"pearson": (1.0, 3), "spearman": (1 + r * r / 2, 3), "kendall": (0.437, 4)}[method]
     return math.sqrt(top / (n - lost)) if n > lost else math.inf
 
@@ -162,7 +162,7 @@ def _fisher_interval(r: float, n: int, method: str, question: Question) -> Inter
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class CorrelationTest(HypothesisTest):
-    """The answer of `cor_test`. Its statistic is R's: t for Pearson, S for Spearman, and T or z for Kendall."""
+    """The answer of `cor_test`. Its statistic is R's: t (Pearson), S (Spearman), or T or z (Kendall)."""
 
     effect_marks = (0.1, 0.5)
 
@@ -207,7 +207,10 @@ class CorrelationTest(HypothesisTest):
             f": higher {second} goes with {'higher' if self.estimate > 0 else 'lower'} {self.source.names[0]}"
         )
         clear = self.evidence != "weak" and not self._contrary
-        return f"The {kind} between {first} and {second} in the population is estimated to be {size} ({span}){trend * clear}."
+        return (
+            f"The {kind} between {first} and {second} in the population is estimated to be {size} "
+            f"({span}){trend * clear}."
+        )
 
     def _claims(self) -> Claims:
         sign = self.question.pick("", "negative ", "positive ")
@@ -215,9 +218,12 @@ class CorrelationTest(HypothesisTest):
         other = f"it is {sign.strip() or 'not 0'}"
         return Claims("the correlation is 0", other, f"of a {sign}correlation", "without one", outcome)
 
+    @property
+    def _letter(self) -> str:
+        return self.named
+
     def _statistic_line(self) -> str:
-        line = super()._statistic_line().replace(self.statistic_name, self.named)
-        return f"{LETTERS[self.kind]} = {number(self.estimate)}; {line}"
+        return f"{LETTERS[self.kind]} = {number(self.estimate)}; {super()._statistic_line()}"
 
     def _why_apart(self) -> str:
         return "the interval comes from Fisher's transformation, which is only approximate"

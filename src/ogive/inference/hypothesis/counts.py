@@ -80,8 +80,8 @@ class Counts(Source):
         return dataclasses.replace(
             self,
             cells=self.cells[np.ix_(rows, columns)],
-            rows=tuple(labels[: len(rows)][rows]),
-            columns=tuple(labels[len(rows) :][columns]),
+            rows=tuple(labels[: len(self.rows)][rows]),
+            columns=tuple(labels[len(self.rows) :][columns]),
             emptied=tuple(labels[~np.append(rows, columns)]),
         )
 
@@ -102,7 +102,7 @@ def cross(rows: Factor, columns: Factor) -> Indices:
 
 
 def tabulate(found: Columns) -> Counts:
-    """Rows by the first of two samples, but by the right-hand side of a formula, whose response is counted."""
+    """Rows by the first of two samples, or by a formula's right-hand side."""
     order = range(len(found.columns))[:: -1 if found.formula else 1]
     factors, names = [found.factor(k) for k in order], ["", *(found.names[k] for k in order)]
     levels = [("count",), *(tuple(map(level_name, factor.levels)) for factor in factors)]

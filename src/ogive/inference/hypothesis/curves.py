@@ -16,13 +16,15 @@ from ogive.inference.hypothesis.steps import P, chance, tail_step
 
 
 def root(function: Callable[[float], float], start: float, stride: float) -> float:
-    """Where `function` changes sign, looking from `start` in the direction of `stride`."""
+    """Where `function` changes sign, looking from `start` in the direction of `stride`; else infinity."""
     from scipy.optimize import brentq
 
     positive = function(start) > 0
-    while (function(start + stride) > 0) == positive and math.isfinite(stride):
+    for _ in range(50):
+        if (function(start + stride) > 0) != positive:
+            return float(brentq(function, start, start + stride, xtol=1e-12, rtol=1e-13))
         start, stride = start + stride, 2 * stride
-    return float(brentq(function, start, start + stride, xtol=1e-12, rtol=1e-13))
+    return math.copysign(math.inf, stride)
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,9 +100,9 @@ class Squares:
             if not math.isnan(exact):
                 return exact
         # The series is slow out here, where a central curve with the same two moments is as good (Patnaik).
-        matched = Squares((df + centre) ** 2 / (df + 2 * centre), self.residual_df)
+        matched = Squares((df + centre) / (df + 2 * centre) * (df + centre), self.residual_df)
         scale = matched.df if self.residual_df is None else 1
-        return float(matched.cdf(np.array(scale * total / (df + centre))))
+        return float(matched.cdf(np.array(total / (df + centre) * scale)))
 
     def noncentrality(self, statistic: float, level: float) -> Interval:
         """The noncentralities whose root is not surprisingly far, on either side, from the statistic's.

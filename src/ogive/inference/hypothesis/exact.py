@@ -1,6 +1,7 @@
 """Exact tail probabilities for counts: the binomial, and tables with fixed margins."""
 
 import bisect
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -17,6 +18,7 @@ TIE = 1e-7  # Outcomes whose log probabilities are this close are equally likely
 MOST_COUNTED = 10**9
 MOST_HELD = 1_500_000  # Partial tables in memory at once.
 MOST_LISTED = 15_000_000
+MOST_ROOMS = 10_000
 
 
 def binomial_tails(successes: int, n: int, p: float) -> Interval:
@@ -57,7 +59,7 @@ def require_countable(counts: Indices) -> None:
 
 
 class TwoByTwo:
-    """The tables with the margins of a 2 x 2 table, each known by how far its first cell is from that one's."""
+    """The tables with a 2 x 2 table's margins, each known by how far its first cell has moved."""
 
     def __init__(self, counts: Indices) -> None:
         require_countable(counts)
@@ -66,7 +68,7 @@ class TwoByTwo:
         self._expected = round((a + b) * (a + c) / (a + b + c + d)) - a
 
     def _near(self, centre: int) -> tuple[Floats, Floats]:
-        """The moves around `centre` and their log weights, as far out as a probability can be represented."""
+        """The moves around `centre` and their log weights, out to where probabilities underflow."""
         a, b, c, d = self._cells
         reach = 400 + 40 * math.isqrt(min(a + centre, b - centre, c - centre, d + centre) + 1)
         moves = np.arange(max(self._least, centre - reach), min(self._most, centre + reach) + 1.0)
@@ -123,35 +125,43 @@ def table_p(counts: Indices) -> float | None:
     seen, p, listed = float(_cost(counts).sum()), 0.0, 0
     constant = log_table_chance(counts) + seen
     try:
-        for cost, ways in _all_tables(counts):
-            rare = cost >= seen - TIE
-            p += float(ways[rare] @ np.exp(constant - cost[rare]))
-            if (listed := listed + len(cost)) > MOST_LISTED:
+        for begun, ways, endings in _all_tables(counts):
+            if (listed := listed + len(endings)) > MOST_LISTED:
                 return None
+            at_least = np.append(np.cumsum(np.exp(endings[0] - endings)[::-1])[::-1], 0.0)
+            rare = at_least[endings.searchsorted(seen - TIE - begun)]
+            p += float(ways * np.exp(constant - begun - endings[0]) @ rare)
     except _TooManyTables:
         return None
     return min(p, 1.0)
 
 
-def _all_tables(counts: Indices) -> Iterator[tuple[Floats, Floats]]:
-    """Batches of costs, each with the number of tables that have it. Columns are filled smallest first."""
+def _all_tables(counts: Indices) -> Iterator[tuple[Floats, Floats, Floats]]:
+    """For each way to leave room for the two largest columns, the tables that do so.
+
+    They come as the costs of the other columns, how many ways give each, and the sorted costs of those two.
+    """
     *early, next_to_last, _ = sorted(counts.sum(0).tolist())
-    costs = _cost(np.arange(counts.sum() + 1))
-    room, cost, ways = counts.sum(1)[None].astype(np.int32), np.zeros(1), np.ones(1)
+    costs, start = _cost(np.arange(counts.sum() + 1)), (np.zeros(1), np.ones(1))
+    room, (cost, ways) = counts.sum(1)[None].astype(np.int32), start
     for size in early:
         room, cost, ways = _fill_column(room, cost, ways, size, costs)
         # Partial tables with the same room left and the same cost have the same futures.
         room.sort(axis=1)
         keys = np.vstack([np.round(cost * 1e9).astype(np.int64), room.T])
         order = np.lexsort(keys)
-        starts = np.flatnonzero(np.append(True, np.diff(keys[:, order]).any(axis=0)))
-        room, cost, ways = room[order[starts]], cost[order[starts]], np.add.reduceat(ways[order], starts)
-    most_each = math.comb(next_to_last + len(counts) - 1, next_to_last)
-    if len(cost) * most_each > 100 * MOST_LISTED:
+        firsts = _run_starts(keys[:, order])
+        room, cost, ways = room[order[firsts]], cost[order[firsts]], np.add.reduceat(ways[order], firsts)
+    firsts = _run_starts(room.T)
+    if len(firsts) > MOST_ROOMS:
         raise _TooManyTables
-    for part in spans(len(cost), max(MOST_HELD // most_each, 1)):
-        left, spent, times = _fill_column(room[part], cost[part], ways[part], next_to_last, costs)
-        yield spent + costs[left].sum(axis=1), times
+    for first, last in itertools.pairwise([*firsts, len(room)]):
+        left, spent, _ = _fill_column(room[first : first + 1], *start, next_to_last, costs)
+        yield cost[first:last], ways[first:last], np.sort(spent + costs[left].sum(axis=1))
+
+
+def _run_starts(keys: Array) -> Indices:
+    return np.flatnonzero(np.append(True, np.diff(keys).any(axis=0)))
 
 
 def _fill_column(

@@ -11,7 +11,7 @@ from ogive.core.blocks import Check, Grid
 from ogive.core.errors import DataError
 from ogive.core.wording import alike, compact, number, shorten, unit_suffix
 from ogive.inference.hypothesis.checks import Group, independence, pairing, spread_of
-from ogive.inference.hypothesis.result import HypothesisTest
+from ogive.inference.hypothesis.result import Claims, HypothesisTest, gap_claims, value_claims
 from ogive.inference.samples import Numbers, Samples, rounding_noise
 
 MOST_GROUPS_SHOWN = 12
@@ -35,7 +35,7 @@ def require_spread(group: Group, label: str, way_out: str) -> None:
         )
 
 
-def means_grid(groups: tuple[Group, ...]) -> Grid:
+def means_grid(groups: tuple[Group, ...], by: str) -> Grid:
     shown = groups[:MOST_GROUPS_SHOWN]
     error = min((spread_of(group) / math.sqrt(group.n) for group in shown if group.sd), default=0.0)
     top = max(abs(group.mean) for group in shown)
@@ -50,7 +50,9 @@ def means_grid(groups: tuple[Group, ...]) -> Grid:
         for group, mean in zip(shown, means, strict=True)
     ]
     return Grid(
-        ["", "n", "mean", "sd"], rows, note=f"And {len(groups) - len(shown):,} more." * (groups != shown)
+        [shorten(by, 30), "n", "mean", "sd"],
+        rows,
+        note=f"And {len(groups) - len(shown):,} more." * (groups != shown),
     )
 
 
@@ -72,9 +74,14 @@ class SamplesTest(HypothesisTest):
     def _labels(self) -> list[str]:
         return [self.samples.label(k) for k in range(len(self.samples.groups))]
 
-    @property
-    def _null_text(self) -> str:
-        return compact(self.null, 12) + unit_suffix(self.question.units)
+    def _claims_about(self, average: str) -> Claims:
+        null = compact(self.null, 12) + unit_suffix(self.question.units)
+        if len(self.samples.groups) == 1:
+            return value_claims(self.question, f"the {average}", null)
+        first, second = self._labels
+        if self.null:
+            return value_claims(self.question, f"the {average} for {first} minus that for {second}", null)
+        return gap_claims(self.question, average, first, second)
 
     def _subject(self) -> str:
         return self.samples.subject

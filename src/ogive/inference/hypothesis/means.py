@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ogive.core.blocks import Block, Check
+from ogive.core.blocks import Block, Check, Status
 from ogive.core.errors import DataError, ModelError, require_choice, require_number
 from ogive.core.wording import count, listing, number, percent
 from ogive.core.working import Math, Step, call, step, symbol, total, value
@@ -22,7 +22,7 @@ from ogive.inference.hypothesis.groups import (
     means_grid,
     require_spread,
 )
-from ogive.inference.hypothesis.result import Claims, Question, gap_claims, value_claims
+from ogive.inference.hypothesis.result import Claims, Question
 from ogive.inference.hypothesis.steps import digits_for, interval_step
 from ogive.inference.samples import Samples, read_samples
 
@@ -74,7 +74,8 @@ def z_test(
     """The z-test that a mean, or a difference of two means, is `mu`. It takes samples as `t_test` does.
 
     `sigma` is the population's known standard deviation: one number, or a pair for two samples. With
-    `paired`, it is that of the differences. Without it, the samples' own are plugged in, which needs large samples.
+    `paired`, it is that of the differences. Without it, the samples' own are plugged in, which needs large
+    samples.
     """
     require_choice("paired", paired, (False, True))
     question, samples = Question(alternative, level, alpha, units), read_samples(x, y, data, paired=paired)
@@ -178,19 +179,14 @@ class MeanTest(SamplesTest):
         return self._located("mean")
 
     def _claims(self) -> Claims:
-        if len(self.samples.groups) == 1:
-            return value_claims(self.question, "the mean", self._null_text)
-        if self.null:
-            return value_claims(
-                self.question, "the mean for {} minus that for {}".format(*self._labels), self._null_text
-            )
-        return gap_claims(self.question, "mean", *self._labels)
+        return self._claims_about("mean")
 
-    def _statistic_line(self) -> str:
-        return super()._statistic_line().replace(self.statistic_name, Bell(self.df).letter)
+    @property
+    def _letter(self) -> str:
+        return Bell(self.df).letter
 
     def _exhibits(self) -> Sequence[Block]:
-        return [means_grid(self.samples.groups + (self.averaged if self.paired else ()))]
+        return [means_grid(self.samples.groups + (self.averaged if self.paired else ()), self.samples.by)]
 
     def _run_checks(self) -> Sequence[Check]:
         labels = [self.averaged[0].name] if self.paired else self._labels
@@ -224,7 +220,7 @@ class MeanTest(SamplesTest):
                     detail = (
                         f"The sd of {group.name} is {number(group.sd)}, far from sigma = {number(sigma)}."
                     )
-                    status: Any = "failed" if ratio > 1.4 else "caution"
+                    status: Status = "failed" if ratio > 1.4 else "caution"
                     return Check(
                         "Known sigma", status, f"{detail} og.t_test estimates it.", remedy * bool(ratio)
                     )

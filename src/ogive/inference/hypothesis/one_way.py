@@ -70,7 +70,7 @@ def compare_groups(samples: Samples, question: Question, pooled: bool) -> OneWay
         df=k - 1,
         residual_df=curve.residual_df or within,
         p_value=curve.above(statistic),
-        interval=(lower / (lower + samples.n), upper / (upper + samples.n)),
+        interval=(lower / (lower + samples.n), 1 / (1 + samples.n / upper)),
         samples=samples,
         pooled=pooled,
     )
@@ -134,16 +134,17 @@ class OneWay(SamplesTest):
     def table(self) -> pd.DataFrame:
         """The analysis of variance. Welch's test has no sums of squares."""
         between, within = len(self.samples.groups) - 1, self.residual_df
-        noise = self._sd * self._sd if self.pooled else math.nan
+        sd = self._sd if self.pooled else math.nan
+        noise, signal = sd * sd, self.statistic * sd * sd
         rows = [
-            [between, between * self.statistic * noise, self.statistic * noise, self.statistic, self.p_value],
+            [between, between * signal, signal, self.statistic, self.p_value],
             [within, within * noise, noise, math.nan, math.nan],
         ]
         index = pd.Index([self.samples.by or "group", "Residuals"], name="term")
         return pd.DataFrame(np.array(rows), index, ["df", "sum_sq", "mean_sq", "statistic", "p_value"])
 
     def pairs(self) -> pd.DataFrame:
-        """First minus second for every pair of groups, with intervals and p-values that allow for them all."""
+        """First minus second for each pair of groups. Intervals and p-values allow for all the pairs."""
         if len(self.samples.groups) > MOST_PAIRED_OFF:
             raise DataError(
                 f"Pairs are listed for up to {MOST_PAIRED_OFF} groups. Merge or drop some groups."
@@ -187,7 +188,8 @@ class OneWay(SamplesTest):
         gap = self.question.gap(
             pair.estimate, (pair.lower, pair.upper), *map(self.samples.label, self._extremes)
         )
-        return f"{self._opening('mean')} {gap}{f', the widest of the {pairs:,} gaps between groups' * (pairs > 1)}."
+        among = f", the widest of the {pairs:,} gaps between groups" if pairs > 1 else ""
+        return f"{self._opening('mean')} {gap}{among}."
 
     def _claims(self) -> Claims:
         null = "all the means are equal"
@@ -198,7 +200,8 @@ class OneWay(SamplesTest):
     def _statistic_line(self) -> str:
         share = self.question.share(self.estimate, self.interval)
         freedom = f"{len(self.samples.groups) - 1} and {compact(self.residual_df, 3)} df"
-        return f"F = {number(self.statistic)} on {freedom}; the groups account for {share} of the variation"
+        account = f"the groups account for {share} of the {'' if self.pooled else 'weighted '}variation"
+        return f"F = {number(self.statistic)} on {freedom}; {account}"
 
     def _figures(self) -> dict[str, Any]:
         groups = [{"name": g.name, "n": g.n, "mean": g.mean, "sd": g.sd} for g in self.samples.groups]
@@ -206,7 +209,7 @@ class OneWay(SamplesTest):
         return super()._figures() | {"residual_df": self.residual_df, "groups": groups, "pairs": pairs}
 
     def _body(self) -> Sequence[Block]:
-        return [means_grid(self.samples.groups), *self._pairs_grid(), super()._body()[-1]]
+        return [means_grid(self.samples.groups, self.samples.by), *self._pairs_grid(), super()._body()[-1]]
 
     def _pairs_grid(self) -> list[Grid]:
         if not 2 < len(self.samples.groups) <= MOST_SHOWN:
@@ -240,9 +243,7 @@ class OneWay(SamplesTest):
                 digits_for(self.samples.groups[0].mean, max(pair.estimate, pair.std_error))
             ),
             self._curve.p_step(self.statistic),
-            step(
-                f"{pair.first} minus {pair.second}: the multiplier is the studentized range's quantile / sqrt(2)."
-            ),
+            step(f"{pair.first} minus {pair.second}: the multiplier is a studentized range over sqrt(2)."),
             interval_step(self.question, value(pair.estimate), critical, pair.std_error, pair.estimate),
         ]
 

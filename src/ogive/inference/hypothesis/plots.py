@@ -50,7 +50,7 @@ def groups(
 
 
 def null_curve(axes: Axes, curve: Bell | Squares, seen: float, test: HypothesisTest) -> None:
-    """The statistic's distribution under H0, with the p-value shaded. A far statistic is shown at the edge."""
+    """The statistic's distribution under H0, with the p-value shaded. A far one is marked at the edge."""
     if isinstance(curve, Bell):
         end = min(max(4.0, 1.15 * abs(seen)), 8.0)
         edges = np.linspace(-end, end, 801)
@@ -62,10 +62,10 @@ def null_curve(axes: Axes, curve: Bell | Squares, seen: float, test: HypothesisT
     beyond = test.question.pick(np.abs(x) >= abs(seen), x <= seen, x >= seen)
     axes.plot(x, density, color=BLUE)
     axes.fill_between(x, density, where=beyond, color=ORANGE, alpha=0.6, lw=0)
-    place, top = min(max(seen, -end), end), 1.15 * float(density[20:].max())
-    axes.vlines(place, 0, 0.8 * top, color=ORANGE)
+    place, top = min(max(seen, -end), end), 1.25 * float(density[20 if curve.df == 1 else 0 :].max())
+    axes.vlines(place, 0, 0.86 * top, color=ORANGE)
     text = f"seen: {number(seen)}" + " (off the scale)" * (place != seen)
-    axes.text(place, 0.82 * top, text, color=INK, fontsize=9, ha="right" if place > x[400] else "left")
+    axes.text(place, 0.88 * top, text, color=INK, fontsize=9, ha="right" if place > x[400] else "left")
     axes.set(ylim=(0, top), yticks=[])
     name_axes(
         axes, curve.name.removeprefix("the "), title=f"The statistic under H0: {p_phrase(test.p_value)}"

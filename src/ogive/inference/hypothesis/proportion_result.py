@@ -119,13 +119,14 @@ class ProportionTest(HypothesisTest):
             return gap_claims(self.question, "share", *self._labels)
         return value_claims(self.question, "the share", f"{compact(100 * self.null)}%")
 
-    def _statistic_line(self) -> str:
+    @property
+    def _letter(self) -> str:
         name = {
             "score": "chi-squared",
             "wald": "z",
             "exact": "successes" + " in the first group" * self._compares,
         }
-        return super()._statistic_line().replace(self.statistic_name, name[self.approach])
+        return name[self.approach]
 
     def _exhibits(self) -> Sequence[Block]:
         trials = self.trials
@@ -139,7 +140,10 @@ class ProportionTest(HypothesisTest):
 
     def _why_apart(self) -> str:
         if self.approach == "exact":
-            return "the interval is built from one tail at a time, and p from all outcomes no likelier than this one"
+            return (
+                "the interval is built from one tail at a time, and p from all outcomes no "
+                "likelier than this one"
+            )
         return "p uses the standard error under H0, and the interval the one estimated from the sample"
 
     def _figures(self) -> dict[str, Any]:

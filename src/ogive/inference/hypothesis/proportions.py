@@ -37,14 +37,14 @@ def proportion_test(
     """A test that a proportion is `p`, or that two proportions are equal.
 
     Give `successes` out of `n`, or a pair of each to compare first minus second. Or give a two-valued sample,
-    or "y" or "y ~ group" and the data; a success is then the second level, or `event`. `method` is "score" (R's
-    prop.test, whose statistic is chi-squared; `correct` is its continuity correction), "wald" or "exact". The
-    effect size is Cohen's h. `units` names what was counted, such as "births".
+    or "y" or "y ~ group" and the data; a success is then the second level, or `event`. `method` is "score"
+    (R's prop.test, whose statistic is chi-squared; `correct` is its continuity correction), "wald" or
+    "exact". The effect size is Cohen's h. `units` names what was counted, such as "births".
     """
     require_choice("method", method, ("score", "wald", "exact"))
     require_choice("correct", correct, (False, True))
     question, null = Question(alternative, level, alpha, units), require_number("p", p, high=1, strict=True)
-    if isinstance(successes, str) or (n is None and np.ndim(successes)):
+    if isinstance(successes, str) or (n is None and not np.isscalar(successes)):
         counts = _count_events(tabulate(read_columns(successes, n, data)), event)
     elif event is not None or data is not None:
         raise ModelError("event= and data= are for a column of outcomes, not for counts. Leave them out.")
@@ -82,7 +82,8 @@ def _given_counts(successes: Any, n: Any) -> Counts:
         )
     if (hits > sizes).any() or not sizes.all():
         raise DataError(
-            f"{listing(hits)} out of {listing(sizes)} cannot be. Give successes, then an n of at least 1 that includes them."
+            f"{listing(hits)} out of {listing(sizes)} cannot be. Give successes, then an n of at least 1 "
+            "that includes them."
         )
     rows = ("group 1", "group 2") if len(hits) == 2 else ("all",)
     return Counts(cells=np.column_stack([sizes - hits, hits]), rows=rows, columns=("failure", "success"))

@@ -49,7 +49,7 @@ def untied_cdf(m: int, n: int | None) -> Floats:
 
 
 def kth_sum(a: Floats, b: Floats, first: Indices, k: int) -> float:
-    """The kth smallest, from 0, of a[i] + b[j] over j >= first[i]. `b` is sorted. Memory is O(n), not O(n²)."""
+    """The kth smallest, from 0, of a[i] + b[j] over j >= first[i], in O(n) memory. `b` is sorted."""
     low, high = first, np.full(len(a), len(b))
     while True:
         ends = np.cumsum(high - low)

@@ -19,7 +19,7 @@ from ogive.inference.description.shape import dense_ranks, midranks, quantile, s
 from ogive.inference.hypothesis import rank_laws
 from ogive.inference.hypothesis.curves import Bell
 from ogive.inference.hypothesis.groups import SamplesTest, differences
-from ogive.inference.hypothesis.result import Claims, Interval, Question, gap_claims, value_claims
+from ogive.inference.hypothesis.result import Claims, Interval, Question
 from ogive.inference.hypothesis.steps import MOST_TERMS, ends_step, long_sum, tail_step
 from ogive.inference.samples import LARGEST, Numbers, Samples, read_samples
 
@@ -63,7 +63,7 @@ def wilcoxon_test(
             f"exact=True takes up to {MOST_EXACT} values. Leave it out: the approximation is close here."
         )
     exact = max(group.n for group in ranked) < EXACT_BELOW if exact is None else exact
-    ranks = _signed_ranks(samples, null) if len(ranked) == 1 else _joint_ranks(*ranked, null)
+    ranks = _signed_ranks(samples, null) if len(ranked) == 1 else _joint_ranks(ranked[0], ranked[1], null)
     estimate, interval = _hodges_lehmann(ranked, question, exact, correct)
     return RankTest(
         question=question,
@@ -83,7 +83,7 @@ def wilcoxon_test(
 
 
 class Ranks:
-    """Midranks, of which the `counted` ones add up to the statistic: those above zero, or the first sample's."""
+    """Midranks. The `counted` ones, above zero or from the first sample, make the statistic."""
 
     def __init__(self, ranks: Floats, counted: Mask, *, signed: bool) -> None:
         self.ranks, self.counted, self.signed = ranks, counted, signed
@@ -134,7 +134,7 @@ def _joint_ranks(first: Numbers, second: Numbers, null: float) -> Ranks:
 def _hodges_lehmann(
     groups: Sequence[Numbers], question: Question, exact: bool, correct: bool
 ) -> tuple[float, Interval]:
-    """The median, and two order statistics, of all differences between samples or all pairwise means of one."""
+    """The median and two order statistics of the gaps between two samples, or the pairwise means of one."""
     m, n = groups[0].n, groups[1].n if len(groups) == 2 else None
     if n is None:
         b = np.sort(groups[0].values) / 2
@@ -201,23 +201,14 @@ class RankTest(SamplesTest):
         return self._located("typical value" if self.samples.response in ("", "x") else "typical")
 
     def _claims(self) -> Claims:
-        if len(self.samples.groups) == 1:
-            return value_claims(self.question, "the centre", self._null_text)
-        if self.null:
-            return value_claims(
-                self.question, "the centre for {} minus that for {}".format(*self._labels), self._null_text
-            )
-        return gap_claims(self.question, "centre", *self._labels)
-
-    def _statistic_line(self) -> str:
-        return super()._statistic_line().replace(self.statistic_name, self._letter)
+        return self._claims_about("centre")
 
     def _exhibits(self) -> Sequence[Block]:
         rows = []
         for group in self.samples.raw() + (self.ranked if self.paired else ()):
             quartiles = np.quantile(group.values, [0.25, 0.5, 0.75]).tolist()
             rows.append([shorten(group.name, 30), f"{group.n:,}", *map(compact, quartiles)])
-        return [Grid(["", "n", "q1", "median", "q3"], rows)]
+        return [Grid([shorten(self.samples.by, 30), "n", "q1", "median", "q3"], rows)]
 
     def _why_apart(self) -> str:
         return "tied values make the ranks jump there, and the interval does not allow for ties"
@@ -269,7 +260,10 @@ class RankTest(SamplesTest):
             )
         ordered = [np.sort(group.values) for group in self.ranked]
         narrow, wide = sorted(quantile(values, 0.9) - quantile(values, 0.1) for values in ordered)
-        detail = f"The middle 80% of values spans {compact(narrow, 3)} in one group and {compact(wide, 3)} in the other."
+        detail = (
+            f"The middle 80% of values spans {compact(narrow, 3)} in one group and "
+            f"{compact(wide, 3)} in the other."
+        )
         if wide <= narrow * max(1.5, math.exp(2.3 * math.sqrt(sum(1 / group.n for group in self.ranked)))):
             return Check("Same shape", "ok", detail)
         welch = self.samples.call("t_test", mu=self.null or None, **self.question.changed())
@@ -284,7 +278,10 @@ class RankTest(SamplesTest):
         note = f"Rank the distances from {compact(self.null)}, and add the ranks of those above it"
         if not ranks.signed:
             moved = f" less {compact(self.null)}" * bool(self.null)
-            note = f"Rank all values together, add the ranks of {self._labels[0]}{moved}, and take off their least possible sum"
+            note = (
+                f"Rank all values together, add the ranks of {self._labels[0]}{moved}, and take off their "
+                "least possible sum"
+            )
             added -= value(len(counted)) * (len(counted) + 1) / 2
         steps = [step(f"{note}. Ties share their mean rank.", letter, added, value(self.statistic, 15))]
         if self.exact:

@@ -19,6 +19,7 @@ from ogive.core.wording import alike, compact, count, number, p_phrase, unit_suf
 
 Interval = tuple[float, float]
 ALTERNATIVES = ("two-sided", "less", "greater")
+_COLUMNS = pd.Index(["estimate", "std_error", "statistic", "df", "p_value", "lower", "upper", "effect_size"])
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +42,7 @@ class Question:
     @property
     def tail(self) -> float:
         """The probability left beyond each finite end of the interval."""
-        return (1 - self.level) / self.pick(2, 1, 1)
+        return (1 - self.level) / (2 if self.alternative == "two-sided" else 1)
 
     @property
     def interval_name(self) -> str:
@@ -56,7 +57,7 @@ class Question:
         return min(1.0, float(self.pick(2 * min(below, above), below, above)))
 
     def bounds(self, lower: float, upper: float, whole: Interval = (-math.inf, math.inf)) -> Interval:
-        """The interval with these ends, each at `tail`. A one-sided one runs to the end of the `whole` range."""
+        """The interval with these ends, each at `tail`. A one-sided one runs to an end of `whole`."""
         return float(self.pick(lower, whole[0], lower)), float(self.pick(upper, upper, whole[1]))
 
     def changed(self) -> dict[str, object]:
@@ -196,13 +197,16 @@ class HypothesisTest(Result):
 
     def table(self) -> pd.DataFrame:
         """One row with the test's figures."""
-        figures = {"estimate": self.estimate, "std_error": self.std_error, "statistic": self.statistic}
-        figures |= {"df": self.df, "p_value": self.p_value, "lower": self.interval[0]}
-        figures |= {"upper": self.interval[1], "effect_size": self.effect_size}
-        row = np.array([list(figures.values())], float)
-        return pd.DataFrame(
-            row, pd.Index([self.method], object, name="test"), pd.Index(list(figures), object)
-        )
+        row = [
+            self.estimate,
+            self.std_error,
+            self.statistic,
+            self.df,
+            self.p_value,
+            *self.interval,
+            self.effect_size,
+        ]
+        return pd.DataFrame(np.array([row], float), pd.Index([self.method], name="test"), _COLUMNS.copy())
 
     @abstractmethod
     def _finding(self) -> str:
@@ -244,11 +248,16 @@ class HypothesisTest(Result):
         decision = f"At alpha = {self.alpha:g}, {'reject' if self.rejected else 'do not reject'} H0"
         return f"{decision}; {caveat}." if caveat else f"{decision}."
 
+    @property
+    def _letter(self) -> str:
+        """The statistic's name, for a class that covers several."""
+        return self.statistic_name
+
     def _statistic_line(self) -> str:
         freedom = "" if self.df is None else f" on {compact(self.df, 3)} df"
         counted = self.df is None and float(2 * self.statistic).is_integer()
         shown = compact(self.statistic, 15) if counted else number(self.statistic)
-        return f"{self.statistic_name} = {shown}{freedom}"
+        return f"{self._letter} = {shown}{freedom}"
 
     def _exhibits(self) -> Sequence[Block]:
         """What is shown of the data, above the hypotheses."""

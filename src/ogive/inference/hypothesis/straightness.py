@@ -12,13 +12,13 @@ from ogive.inference.hypothesis.curves import Squares
 
 
 def correlation(x: Floats, y: Floats) -> float:
-    """Pearson's r of two standardised columns. It is exactly 1 in size if they are on a line but for rounding."""
+    """Pearson's r of standardised columns: exactly 1 in size if they are on a line but for rounding."""
     r = float(x @ y) / len(x)
     return math.copysign(1.0, r) if abs(r) > 1 - 1e-15 else r
 
 
 def curve_gain(x: Floats, y: Floats) -> tuple[float, float]:
-    """The share of y's variation that a cubic in x explains beyond a line, and its p-value. Both are standardised."""
+    """The share of standardised y that a cubic in standardised x explains beyond a line, and its p-value."""
     square = x * x
     terms = np.stack([x, square - 1, square * x])
     terms[2] -= terms[2].mean()
@@ -36,7 +36,7 @@ def is_curved(gain: float, p: float) -> bool:
 
 
 def no_curve(x: Floats, y: Floats, names: tuple[str, ...], ranked: bool, remedy: str) -> Check:
-    """A curve that the coefficient misses, in either column against the other. For ranks, only a turn counts."""
+    """A curve that the coefficient misses, in either column. For ranks, only a turn counts."""
     name, r = "One direction" if ranked else "Linearity", correlation(x, y)
     found = {names: curve_gain(y, x), names[::-1]: curve_gain(x, y)}
     (response, predictor), (gain, p) = min(found.items(), key=lambda item: item[1][1])
@@ -47,8 +47,10 @@ def no_curve(x: Floats, y: Floats, names: tuple[str, ...], ranked: bool, remedy:
             )
         return Check(name, "ok", f"A curve would explain only {percent(gain)} more of the variation.")
     detail = (
-        f"A curve in {predictor} explains {percent(r * r + gain)} of the variation in {'the ranks of ' * ranked}"
-        f"{response}, and a line only {percent(r * r)} ({p_phrase(p)}). The coefficient misses that; look at the plot."
+        f"A curve in {predictor} explains {percent(r * r + gain)} of the variation in "
+        f"{'the ranks of ' * ranked}"
+        f"{response}, and a line only {percent(r * r)} ({p_phrase(p)}). The coefficient misses "
+        "that; look at the plot."
     )
     missed = gain > max(r * r, 0.15)
     return Check(name, "failed" if missed else "caution", detail, "" if missed else remedy)
@@ -69,7 +71,10 @@ def no_lever(first: Floats, second: Floats, remedy: str) -> Check:
         )
     inflation = float(np.mean((x * y - r * (x * x + y * y) / 2) ** 2)) / max((1 - r * r) ** 2, 1e-12)
     if n >= 30 and inflation > 2:
-        detail = f"Heavy tails make r about {number(math.sqrt(inflation), 2)} times as uncertain as the interval says."
+        detail = (
+            f"Heavy tails make r about {number(math.sqrt(inflation), 2)} times as uncertain as "
+            "the interval says."
+        )
         return Check("Outliers", "caution", detail, remedy)
     return Check(
         "Outliers", "ok", f"Leaving out any one row moves r by at most {number(abs(without - r), 2)}."

@@ -88,13 +88,19 @@ class TableTest(HypothesisTest):
 
     def _finding(self) -> str:
         size, span = self.question.worded(self.estimate, self.interval)
-        said = f"{self._population}, the association between {self._variables} is estimated at Cramér's V = {size}"
+        said = (
+            f"{self._population}, the association between {self._variables} is estimated at "
+            f"Cramér's V = {size}"
+        )
         excess = (self.counts.cells - self.fitted) / np.sqrt(self.fitted)
         i, j = divmod(int(np.argmax(excess)), excess.shape[1])
         cells, most = self.counts.cells, ""
         if self.evidence != "weak":
             share, overall = percent(cells[i, j] / cells[i].sum()), percent(cells[:, j].sum() / self.n)
-            most = f"; {self.counts.label(1, j)} stands out for {self.counts.label(0, i)}, at {share} against {overall} overall"
+            most = (
+                f"; {self.counts.label(1, j)} stands out for {self.counts.label(0, i)}, at {share} "
+                f"against {overall} overall"
+            )
         return f"{said} on a scale of 0 to 1 ({span}){most}."
 
     def _claims(self) -> Claims:
@@ -218,7 +224,8 @@ class FitTest(ChiSquaredTest):
         seen, given = percent(self.counts.cells[0, j] / self.n), percent(self.fitted[0, j] / self.n)
         shares = f"the shares of {self.counts.names[1]}" if self.counts.names[1] else "the shares"
         most = f"; {self.counts.label(1, j)} is farthest off, at {seen} against {given}" * (seen != given)
-        return f"{self._population}, {shares} depart from those given by an estimated Cohen's w = {size} ({span}){most}."
+        gap = f"the gap between {shares} and those given is estimated at Cohen's w = {size}"
+        return f"{self._population}, {gap} ({span}){most}."
 
     def _claims(self) -> Claims:
         null = "the shares are as given"
@@ -321,7 +328,10 @@ class OddsRatioTest(TableTest):
         odds = f"{self._population}, the odds of {event} are estimated to be"
         if math.isinf(self._magnitude):
             way = "higher" if self.estimate else "lower"
-            return f"{odds} {way} for {second} than for {first}, by a ratio that an empty cell leaves open ({span})."
+            return (
+                f"{odds} {way} for {second} than for {first}, by a ratio that an empty cell "
+                f"leaves open ({span})."
+            )
         return f"{odds} {ratio} times as high for {second} as for {first} ({span})."
 
     def _claims(self) -> Claims:
@@ -330,7 +340,10 @@ class OddsRatioTest(TableTest):
         return value_claims(self.question, "the odds ratio", "1")
 
     def _why_apart(self) -> str:
-        return "the interval gives each tail half the error, while p adds up all tables no likelier than this one"
+        return (
+            "the interval gives each tail half the error, while p adds up all tables no "
+            "likelier than this one"
+        )
 
     def _steps(self) -> Sequence[Step]:
         a, b, c, d = self.counts.cells.ravel().tolist()

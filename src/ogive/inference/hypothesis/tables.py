@@ -43,7 +43,7 @@ def chi2_test(
     alpha: float | None = None,
     units: str | None = None,
 ) -> ChiSquaredTest:
-    """Pearson's chi-squared test that two categorical variables are independent, or that one has given shares.
+    """Pearson's chi-squared test that two variables are independent, or that one has given shares.
 
     For independence, give a table of counts, two samples, or "a ~ b" and the data. `correct` applies Yates's
     correction to a 2 x 2 table. The estimate is Cramér's V. For shares, give a list of counts, a sample of
@@ -102,8 +102,8 @@ def fisher_test(
 ) -> OddsRatioTest | FisherTest:
     """Fisher's exact test of independence: from a table of counts, two samples, or "a ~ b" and the data.
 
-    For a 2 x 2 table the estimate is the conditional odds ratio, and "greater" means that it is above 1. For a
-    larger one it is Cramér's V. If that has too many rearrangements to list, `resamples` random ones are
+    For a 2 x 2 table the estimate is the conditional odds ratio, and "greater" means that it is above 1. For
+    a larger one it is Cramér's V. If that has too many rearrangements to list, `resamples` random ones are
     drawn from `seed`, and the result says so. `units` names what was counted, such as "births".
     """
     question, counts = Question(alternative, level, alpha, units), read_counts(x, y, data).two_way()
@@ -127,7 +127,8 @@ def fisher_test(
     p, rough = exact.table_p(counts.cells), independence_test(counts, question)
     if p is None and counts.cells.size * resamples > MOST_DRAWS:
         raise DataError(
-            f"{resamples:,} random tables of {counts.cells.size:,} cells are too many. Lower resamples=, merge "
+            f"{resamples:,} random tables of {counts.cells.size:,} cells are too many. Lower "
+            "resamples=, merge "
             "levels, or use og.chi2_test."
         )
     return FisherTest(
@@ -146,7 +147,8 @@ def fisher_test(
 def _require_two_sided(question: Question, what: str) -> None:
     if question.alternative != "two-sided":
         raise ModelError(
-            f"{what} has no direction, so alternative={question.alternative!r} cannot be used. For a one-sided "
+            f"{what} has no direction, so alternative={question.alternative!r} cannot be "
+            "used. For a one-sided "
             "question, use og.proportion_test, or og.fisher_test on a 2 x 2 table."
         )
 
@@ -159,7 +161,7 @@ def _size(statistic: float, curve: Squares, scale: float, most: float, question:
 
 
 def _with_shares(counts: Counts, p: Any) -> tuple[Counts, Floats]:
-    """The shares under H0, and the counts in the same order. A named level that never occurs counts 0."""
+    """The counts, and the shares under H0 in the same order. A named level that never occurs counts 0."""
     if isinstance(p, Mapping) or (isinstance(p, pd.Series) and not isinstance(p.index, pd.RangeIndex)):
         names = tuple(str(key).upper() if isinstance(key, bool) else str(key) for key in dict(p))
         places = match_levels(counts.columns, names)
