@@ -1,7 +1,6 @@
 """Sums and products of random variables."""
 
 import math
-from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -25,16 +24,6 @@ def variable_of(polynomial: Polynomial) -> Distribution:
     made = (family_of_linear(slopes, polynomial.offset) if slopes else None) or Combination(polynomial)
     made.origin = Algebra(polynomial)
     return made
-
-
-def draw_together(
-    variables: Sequence[Distribution], generator: np.random.Generator, shape: Shape
-) -> list[Floats]:
-    """Draws of several variables, in which those made from the same ones move together."""
-    polynomials = [variable.polynomial for variable in variables]
-    sources = dict.fromkeys(source for polynomial in polynomials for source in polynomial.variables)
-    draws = {source: source.draw(generator, shape) for source in sources}
-    return [polynomial.at(draws) + np.zeros(shape) for polynomial in polynomials]
 
 
 class Law(NamedTuple):

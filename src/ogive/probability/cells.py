@@ -93,7 +93,9 @@ def gather(data: Data, weights: Any) -> Cells:
     example[cell] = used
     columns = {name: factor[example] for name, factor in factors.items()}
     kept = int(complete.sum())
-    return Cells(columns, np.bincount(cell, amounts[used]), _kind(amounts[used]), kept, table.n - kept)
+    return Cells(
+        columns, np.bincount(cell, amounts[used]).astype(float), _kind(amounts[used]), kept, table.n - kept
+    )
 
 
 def _factor(table: Table, name: str) -> Factor:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -113,7 +114,7 @@ class Logistic(Distribution):
 
     def _logpdf(self, x: Floats) -> Floats:
         fall = self._far_logcdf(x)
-        return fall - 2 * np.log1p(np.exp(fall)) - math.log(self.scale)
+        return np.asarray(fall - 2 * np.log1p(np.exp(fall)) - math.log(self.scale), float)
 
     def _cdf(self, x: Floats) -> Floats:
         return special.expit((x - self.location) / self.scale)
@@ -210,9 +211,7 @@ class Weibull(Distribution):
 class Inverted(Distribution):
     """A family whose quantiles SciPy finds, except in the far tails, where they are searched for."""
 
-    def _invert(
-        self, tails: Tails, lower: Callable[[Floats], Floats], upper: Callable[[Floats], Floats]
-    ) -> Floats:
+    def _invert(self, tails: Tails, lower: Callable[[Floats], Any], upper: Callable[[Floats], Any]) -> Floats:
         answers, low = np.empty(len(tails.below)), tails.is_low
         answers[low], answers[~low] = lower(tails.below[low]), upper(tails.above[~low])
         if (far := (tails.smaller < 1e-30) | ~(np.abs(answers) < 1e100)).any():
@@ -245,10 +244,10 @@ class Gamma(Inverted):
         return special.xlogy(self.shape - 1, scaled) - scaled + math.log(self.rate) - math.lgamma(self.shape)
 
     def _cdf(self, x: Floats) -> Floats:
-        return special.gammainc(self.shape, self.rate * x)
+        return np.asarray(special.gammainc(self.shape, self.rate * x), float)
 
     def _sf(self, x: Floats) -> Floats:
-        return special.gammaincc(self.shape, self.rate * x)
+        return np.asarray(special.gammaincc(self.shape, self.rate * x), float)
 
     def _far_logcdf(self, x: Floats) -> Floats:
         return logs.log_gamma_below(self.shape, self.rate * x)
@@ -313,7 +312,7 @@ class StudentT(Inverted):
         below = special.stdtr(self.df, x)
         if (far := x < -1e100).any():
             below[far] = np.exp(self._far_logcdf(x[far]))
-        return below
+        return np.asarray(below, float)
 
     def _sf(self, x: Floats) -> Floats:
         return self._cdf(-x)

@@ -97,8 +97,8 @@ class _Copies:
             # Half of the largest step of the cdf, which no smooth curve can follow.
             error += 0.2 * self._spacing() / (source.sd * math.sqrt(self.n))
         detail = (
-            f"The {self._noun} has skewness {number(round(skew, 6), 2)}, and a Normal probability may be off by "
-            f"about {number(min(error, 0.5), 1)}, and by far more in proportion in the tails"
+            f"The {self._noun} has skewness {number(round(skew, 6), 2)}, and a Normal probability may be "
+            f"off by about {number(min(error, 0.5), 1)}, and by far more in proportion in the tails"
         )
         return Check(name, "ok" if error < 0.015 else "caution" if error < 0.05 else "failed", detail)
 

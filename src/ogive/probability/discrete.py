@@ -73,10 +73,10 @@ class Binomial(Counting):
         return _if_whole(x, logs.log_binomial(x, self.n - x, self.p, 1 - self.p))
 
     def _cdf(self, x: Floats) -> Floats:
-        return special.betaincc(np.floor(x) + 1, self.n - np.floor(x), self.p)
+        return np.asarray(special.betaincc(np.floor(x) + 1, self.n - np.floor(x), self.p), float)
 
     def _sf(self, x: Floats) -> Floats:
-        return special.betainc(np.floor(x) + 1, self.n - np.floor(x), self.p)
+        return np.asarray(special.betainc(np.floor(x) + 1, self.n - np.floor(x), self.p), float)
 
     def _far_logcdf(self, x: Floats) -> Floats:
         return logs.log_beta_below(self.n - np.floor(x), np.floor(x) + 1, 1 - self.p, self.p)
@@ -119,10 +119,10 @@ class Poisson(Counting):
         return _if_whole(x, logs.log_poisson(x, self.rate))
 
     def _cdf(self, x: Floats) -> Floats:
-        return special.gammaincc(np.floor(x) + 1, self.rate)
+        return np.asarray(special.gammaincc(np.floor(x) + 1, self.rate), float)
 
     def _sf(self, x: Floats) -> Floats:
-        return special.gammainc(np.floor(x) + 1, self.rate)
+        return np.asarray(special.gammainc(np.floor(x) + 1, self.rate), float)
 
     def _far_logcdf(self, x: Floats) -> Floats:
         return logs.log_gamma_above(np.floor(x) + 1, self.rate)
@@ -207,7 +207,7 @@ class DiscreteUniform(Counting):
         return np.floor(x) / self.k
 
     def _sf(self, x: Floats) -> Floats:
-        return (self.k - np.floor(x)) / self.k
+        return np.asarray((self.k - np.floor(x)) / self.k, float)
 
 
 class Discrete(Distribution):
@@ -245,7 +245,10 @@ class Discrete(Distribution):
             mean = math.fsum(values * probabilities) if len(values) > 1 else values[0]
             variance = float(np.sum((values - mean) ** 2 * probabilities))
         self._define(
-            dict(zip(values.tolist(), probabilities.tolist(), strict=True)), mean, variance, values[[0, -1]]
+            dict(zip(values.tolist(), probabilities.tolist(), strict=True)),
+            mean,
+            variance,
+            (values[0], values[-1]),
         )
 
     @property
@@ -274,10 +277,10 @@ class Discrete(Distribution):
         return np.log(self._pdf(x))
 
     def _cdf(self, x: Floats) -> Floats:
-        return self._below[self._position(x)]
+        return np.asarray(self._below[self._position(x)], float)
 
     def _sf(self, x: Floats) -> Floats:
-        return self._above[self._position(x)]
+        return np.asarray(self._above[self._position(x)], float)
 
     def _quantile(self, tails: Tails) -> Floats:
         give = 1e-13 * tails.smaller + 4 * tails.slack

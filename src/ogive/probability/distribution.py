@@ -157,7 +157,7 @@ class Distribution(Statement):
     @property
     def polynomial(self) -> Polynomial:
         """This variable in terms of independent ones."""
-        made_of = self.origin and self.origin.polynomial
+        made_of = self.origin.polynomial if self.origin else None
         return Polynomial.of(self) if made_of is None else made_of
 
     def __add__(self, other: Distribution | float) -> Distribution:

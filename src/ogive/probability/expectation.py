@@ -24,7 +24,10 @@ Function = Callable[[Floats], Floats]
 MOST_VALUES = 5_000_000
 # Minus the log of a tail's probability, from the median out to where floats end.
 _DEPTHS = np.concatenate([np.linspace(math.log(2), 4, 60), np.geomspace(4.2, 690, 70)])
-_NO_MEAN = "E[f(X)] does not exist, or depends on values too extreme to reach. Bound f, or summarise f(X) by a quantile."
+_NO_MEAN = (
+    "E[f(X)] does not exist, or depends on values too extreme to reach. Bound f, or summarise f(X) by a "
+    "quantile."
+)
 
 
 def expect(variable: Distribution, f: Callable[[Any], Any] | str) -> Worked:

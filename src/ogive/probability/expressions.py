@@ -28,11 +28,9 @@ from ogive.data.formula.syntax import (
 MOST_CHARACTERS, MOST_POWER = 1000, 1000
 Values = Mapping[str, Any]
 
+_IN_NUMPY = "exp log log2 log10 sqrt abs sign sin cos tan sinh cosh tanh"
 FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{
-        name: getattr(np, name)
-        for name in "exp log log2 log10 sqrt abs sign sin cos tan sinh cosh tanh".split()
-    },
+    **{name: getattr(np, name) for name in _IN_NUMPY.split()},
     "ln": np.log,
     "asin": np.arcsin,
     "acos": np.arccos,
@@ -56,7 +54,7 @@ OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "/": lambda a, b: a / b,
     "^": lambda a, b: a**b,
 }
-_GREEK = "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi pi rho sigma tau phi chi psi omega".split()
+_GREEK = "alpha beta gamma delta epsilon eta theta kappa lambda mu nu xi pi rho sigma tau phi chi psi omega"
 
 
 def read(text: Any, what: str) -> Node:
@@ -163,9 +161,10 @@ def _value(node: Node, values: Values) -> Any:
 def name_math(name: str) -> Math:
     """A name, in Greek where it spells a letter."""
     stem, index = re.fullmatch(r"(.+?)_?([0-9]*)", name).groups()  # type: ignore[union-attr]
-    if stem not in _GREEK and not (len(stem) == 1 and stem.isascii() and stem.isalpha()):
+    is_greek = stem in _GREEK.split()
+    if not is_greek and not (len(stem) == 1 and stem.isascii() and stem.isalpha()):
         return working.words(name)
-    return working.symbol(name, ("\\" if stem in _GREEK else "") + stem + (f"_{{{index}}}" if index else ""))
+    return working.symbol(name, "\\" * is_greek + stem + (f"_{{{index}}}" if index else ""))
 
 
 def typeset(node: Node, values: Mapping[str, Math | float]) -> Math:

@@ -77,14 +77,14 @@ class JointTable(Statement):
         return self._spread(self._listed(*names), self._condition(None))
 
     def conditional(self, name: str | Sequence[str], given: Event | str | Sequence[str]) -> Any:
-        """The probabilities of `name`: a Series given an event, or a row for each value of given variables."""
+        """The probabilities of `name`: a Series given an event, or a frame given variables."""
         if isinstance(given, Mapping):
             return self._spread(self._listed(name), self._condition(given))
         grid = self._grid(self._listed(given), self._listed(name))
         return grid.div(grid.sum(axis=1), axis=0)
 
     def expectation(self, of: str | Callable[..., float], given: Event | None = None) -> Worked:
-        """The mean of a variable, of an expression such as "x * y^2", or of a function of all the variables."""
+        """The mean of a variable, an expression such as "x * y^2", or a function of all the variables."""
         values, p = self._values(of, given)
         name = mean_of(_stated(of if isinstance(of, str) else "f", given))
         return _weighted("Each value times its probability", name, values, p, lambda k: exact(values[k]))
@@ -160,7 +160,12 @@ class JointTable(Statement):
         return float(self._cells.weights[cells].sum() / self._cells.weights.sum())
 
     def _added(self, name: Math, cells: Mask) -> Step:
-        return step("Add the cells", name, series(map(exact, self._p[cells])), exact(self._mass(cells)))
+        return step(
+            "Add the cells",
+            name,
+            *[series(map(exact, self._p[cells]))] * int(cells.sum() > 1),
+            exact(self._mass(cells)),
+        )
 
     def _listed(self, *names: Any) -> list[str]:
         flat = [name for each in names for name in (each if isinstance(each, list | tuple) else [each])]
@@ -185,7 +190,7 @@ class JointTable(Statement):
         )
         levels = [pd.Index(c.levels).take(shares.index.get_level_values(k)) for k, c in enumerate(columns)]
         index = pd.MultiIndex.from_arrays(levels, names=names)
-        return shares.set_axis(index if len(names) > 1 else index.get_level_values(0))
+        return pd.Series(shares.set_axis(index if len(names) > 1 else index.get_level_values(0)))
 
     def _grid(self, down: list[str], across: list[str]) -> pd.DataFrame:
         rows, columns = self.marginal(down).index, self.marginal(across).index
@@ -218,14 +223,14 @@ class JointTable(Statement):
         return values, self._p[cells] / self._p[cells].sum()
 
     def _lift(self, a: str, b: str, given: Any = None) -> Floats:
-        """Each occurring pair's probability over the product of its margins. Under independence, all are 1."""
+        """Each occurring pair's probability over the product of its margins. Independence makes it 1."""
         strata = [] if given is None or isinstance(given, Mapping) else self._listed(given)
         cells = self._condition(None if strata else given)
         shares = pd.Series(self._p[cells])
 
         def mass(*names: str) -> Floats:
             keys = [self._cells.column(name).codes[cells] for name in (*strata, *names)]
-            return shares.groupby(keys or [np.zeros(len(shares))]).transform("sum").to_numpy()
+            return shares.groupby(keys or [np.zeros(len(shares), np.int32)]).transform("sum").to_numpy()
 
         return mass(a, b) / mass(a) * mass() / mass(b)
 

@@ -207,7 +207,10 @@ class MultivariateNormal(Statement):
         a, b = strongest_pair(self.correlation)
         which = "Their correlation" if len(self.names) == 2 else "The strongest correlation"
         between = "" if len(self.names) == 2 else f", between {self.names[a]} and {self.names[b]}"
-        return f"{listing(self.names)} are modelled as jointly Normal. {which} is {self._correlation(a, b)}{between}."
+        return (
+            f"{listing(self.names)} are modelled as jointly Normal. {which} is "
+            f"{self._correlation(a, b)}{between}."
+        )
 
     def _correlation(self, a: int, b: int) -> str:
         return number(self.correlation[a, b])

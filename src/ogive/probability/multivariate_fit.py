@@ -100,14 +100,15 @@ class FittedNormal(MultivariateNormal):
 
     def _remarks(self) -> list[str]:
         return [
-            f"Log-likelihood {self.log_likelihood:,.1f}, AIC {self.aic:,.1f}, BIC {self.bic:,.1f}. Variances divide by n.",
+            f"Log-likelihood {self.log_likelihood:,.1f}, AIC {self.aic:,.1f}, BIC {self.bic:,.1f}. "
+            "Variances divide by n.",
             *[f"Left out for missing values: {count(self.dropped, 'row')}."] * bool(self.dropped),
             *[f"Left out as not numeric: {listing(self._unused)}."] * bool(self._unused),
         ]
 
     @cached_property
     def _spreads(self) -> Floats:
-        return np.sqrt(np.maximum(np.diag(self._scatter), 1e-300))
+        return np.asarray(np.sqrt(np.maximum(np.diag(self._scatter), 1e-300)), float)
 
     def _run_checks(self) -> Sequence[Check]:
         independence = Check("Independence", "assumed", "Each row is a different individual")
@@ -124,7 +125,10 @@ class FittedNormal(MultivariateNormal):
         # Each departure as a multiple of what is both beyond chance and large enough to matter.
         sizes = np.maximum(np.abs(skew) / max(0.5, bar * 6**0.5), np.abs(excess) / max(1.0, bar * 24**0.5))
         k = int(sizes.argmax())
-        detail = f"{self.names[k]} has skewness {skew[k]:z.1f} and excess kurtosis {excess[k]:z.1f}; a Normal has 0"
+        detail = (
+            f"{self.names[k]} has skewness {skew[k]:z.1f} and excess kurtosis {excess[k]:z.1f}; a Normal "
+            "has 0"
+        )
         return Check(name, "ok" if sizes[k] < 1 else "caution" if sizes[k] < 2 else "failed", detail)
 
     def _fits_structure(self) -> Check:

@@ -44,26 +44,16 @@ def taylor(expression: str, *, mean: Any = "mu", variance: Any = "sigma^2") -> T
     formulas = _formulas(node, slopes)
     if all(isinstance(amount, Constant) for amount in given.values()) and set(names) == set(means):
         values = {name: float(amount.value) for name, amount in given.items()}
-        answers = [float(evaluate(formula, values)) for formula in formulas]
-        if not all(map(math.isfinite, answers)) or _has_kink(node, values):
-            raise ModelError(
-                f"{deparse(node)} has no finite slope or value at the mean. Check the mean given."
-            )
-        return Taylor(
-            *answers,
-            node,
-            slopes,
-            {key: exact(v) for key, v in values.items()},
-            values,
-            [*map(exact, answers)],
-        )
+        level, spread = (float(evaluate(formula, values)) for formula in formulas)
+        if not math.isfinite(level + spread) or _has_kink(node, values):
+            raise ModelError(f"{deparse(node)} has no finite slope or value at the mean. Give another mean.")
+        written = {name: exact(amount) for name, amount in values.items()}
+        return Taylor(level, spread, node, slopes, written, values, [exact(level), exact(spread)])
     names += [name for amount in given.values() if isinstance(amount, Node) for name in free_names(amount)]
-    wanted = [*formulas, *map(Name, given)]
-    made = within(ROUTINE_SECONDS, _SYMBOLIC, "substituted", wanted, names, given)
-    written = [typeset(tree, {}) for _, tree in made]
-    return Taylor(
-        made[0][0], made[1][0], node, slopes, dict(zip(given, written[2:], strict=True)), None, written[:2]
-    )
+    made = within(ROUTINE_SECONDS, _SYMBOLIC, "substituted", [*formulas, *map(Name, given)], names, given)
+    first, second, *inputs = (typeset(tree, {}) for _, tree in made)
+    written = dict(zip(given, inputs, strict=True))
+    return Taylor(made[0][0], made[1][0], node, slopes, written, None, [first, second])
 
 
 def _by_variable(node: Node, mean: Any, variance: Any) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
@@ -74,8 +64,8 @@ def _by_variable(node: Node, mean: Any, variance: Any) -> tuple[Mapping[str, Any
     names = free_names(node)
     if len(names := [name for name in names if name in ("x", "X")] or names) != 1:
         raise FormulaError(
-            f"Cannot tell which is the random variable in {deparse(node)}. Call it x, or give mean and variance "
-            "as dicts by name."
+            f"Cannot tell which is the random variable in {deparse(node)}. Call it x, or give mean and "
+            "variance as dicts by name."
         )
     return {names[0]: mean}, {names[0]: variance}
 
@@ -113,7 +103,7 @@ def _has_kink(node: Node, values: Mapping[str, float]) -> bool:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Taylor(Statement):
-    """`.mean`, `.variance` and `.sd` of the function: floats, or SymPy expressions if any input is a symbol."""
+    """`.mean`, `.variance` and `.sd` are floats, or SymPy expressions if any input is a symbol."""
 
     mean: Any
     variance: Any
@@ -139,7 +129,10 @@ class Taylor(Statement):
         doubt = " A check failed, so these may be far off." * any(
             check.status == "failed" for check in self.checks
         )
-        return f"The mean of {self._subject()} is approximately {mean}, and its variance approximately {variance}.{doubt}"
+        return (
+            f"The mean of {self._subject()} is approximately {mean}, and its variance approximately "
+            f"{variance}.{doubt}"
+        )
 
     def table(self) -> pd.DataFrame:
         """The approximate mean and variance, with the order of each."""
@@ -208,7 +201,10 @@ class Taylor(Statement):
             if self.variance or missed > 1e-28 * self.mean * self.mean
             else 0.0
         )
-        detail = f"The function curves over the likely values: first order misses about {percent(share)} of the variance"
+        detail = (
+            f"The function curves over the likely values: first order misses about {percent(share)} of "
+            "the variance"
+        )
         return Check(title, "ok" if share < 0.1 else "caution" if share < 0.3 else "failed", detail)
 
     def _steps(self) -> Sequence[Step]:

@@ -54,8 +54,8 @@ def peak_check(objective: Objective, estimate: Estimate, level: float) -> Check:
     name, names = "Smooth peak", np.array(objective.density.parameters)
     if not estimate.regular.all():
         detail = (
-            f"The estimate of {listing(names[~estimate.regular])} is on an edge of what is possible, so it is biased "
-            "inward and has no standard error. Its interval comes from the likelihood itself"
+            f"The estimate of {listing(names[~estimate.regular])} is on an edge of what is possible, so "
+            "it is biased inward and has no standard error. Its interval comes from the likelihood itself"
         )
         return Check(name, "caution", detail)
     z = -special.ndtri((1 - level) / 2)
@@ -67,6 +67,7 @@ def peak_check(objective: Objective, estimate: Estimate, level: float) -> Check:
         return Check(
             name,
             "caution",
-            f"With {rows}, the likelihood is lopsided in {listing(names[lopsided])}, so a symmetric interval is rough",
+            f"With {rows}, the likelihood is lopsided in {listing(names[lopsided])}, so a symmetric "
+            "interval is rough",
         )
     return Check(name, "ok", "The log-likelihood is close to a parabola across each interval")

@@ -47,8 +47,8 @@ class Density:
         estimated, known = (rest, ()) if parameters is None else (declared, rest)
         if not 0 < len(estimated) <= MOST_PARAMETERS or variable in estimated:
             raise FormulaError(
-                f"{deparse(node)} must have from 1 to {MOST_PARAMETERS} parameters to estimate, apart from the "
-                f"observed {variable}. Name them in the density and in parameters=."
+                f"{deparse(node)} must have from 1 to {MOST_PARAMETERS} parameters to estimate, apart "
+                f"from the observed {variable}. Name them in the density and in parameters=."
             )
         return cls(node, variable, estimated, known)
 

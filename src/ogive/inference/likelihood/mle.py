@@ -56,8 +56,8 @@ def mle(
     sample = None if y is None else numbers_of(y, model.variable)
     if sample and model.known:
         raise FormulaError(
-            f"The density holds {listing(model.known)}, which the data cannot supply. Put a number in its place, or "
-            "add it to parameters=."
+            f"The density holds {listing(model.known)}, which the data cannot supply. Put a number in "
+            "its place, or add it to parameters=."
         )
     starts = {name: real(f"start for {name}", at) for name, at in _by_name("start", start, model).items()}
     given = _by_name("bounds", bounds, model)
@@ -81,8 +81,8 @@ def mle(
     if not 0.5 < result.fitted.total < 1.01:
         at = listing(f"{name} = {amount:.4g}" for name, amount in result.parameters.items())
         raise ModelError(
-            f"The likelihood is highest at {at}, where {deparse(model.node)} is no longer a density. Give bounds= "
-            "that keep the parameters valid."
+            f"The likelihood is highest at {at}, where {deparse(model.node)} is no longer a density. "
+            "Give bounds= that keep the parameters valid."
         )
     return result
 
@@ -123,7 +123,8 @@ def _by_name(option: str, given: Any, model: Density) -> Mapping[str, Any]:
         return dict(zip(model.parameters, listed, strict=True))
     if unknown := [name for name in given if name not in model.parameters]:
         raise ModelError(
-            f"{option} names {unknown[0]!r}, which is not a parameter. {suggest(str(unknown[0]), model.parameters)}"
+            f"{option} names {unknown[0]!r}, which is not a parameter. "
+            f"{suggest(str(unknown[0]), model.parameters)}"
         )
     return given
 
@@ -143,8 +144,8 @@ def _limits(name: str, pair: Any) -> tuple[float, float]:
 def _within(support: Support, sample: Numbers) -> Floats:
     if len(outside := sample.values[~support.may_hold(sample.values)]):
         raise DataError(
-            f"{sample.name} has {count(len(outside), 'value')} outside the density's support, {support.name}, such "
-            f"as {outside[0]:g}. Correct the data, or choose a density that allows them."
+            f"{sample.name} has {count(len(outside), 'value')} outside the density's support, "
+            f"{support.name}, such as {outside[0]:g}. Correct the data, or choose a density that allows them."
         )
     return sample.values
 

@@ -33,7 +33,7 @@ class Objective:
 
     @cached_property
     def n(self) -> int:
-        return round(self.counts.sum())
+        return int(self.counts.sum())
 
     def quantiles(self, shares: Any) -> Floats:
         return np.asarray(self.y[np.searchsorted(np.cumsum(self.counts)[:-1], np.multiply(shares, self.n))])
@@ -58,7 +58,7 @@ class Objective:
         total = np.zeros(len(thetas))
         with np.errstate(all="ignore"):
             # A negative density anywhere, and not only at the data, rules the parameters out.
-            sign, log = self.density.signed_log(np.clip(self._probes, low, high) + total[:, None], values)
+            sign, log = self.density.signed_log(np.clip(self._probes(thetas), low, high), values)
             ruled_out = ((sign < 0) & (log > -30)) | (self.y[0] < low) | (self.y[-1] > high)
             for rows in spans(len(self.y), BLOCK):
                 sign, log = self.density.signed_log(self.y[rows], values)
@@ -66,17 +66,14 @@ class Objective:
         allowed = ~ruled_out.any(axis=1) & ((thetas >= least) & (thetas <= most)).all(axis=1)
         return np.where(allowed & np.isfinite(total), total, math.inf)
 
-    @cached_property
-    def _probes(self) -> Floats:
+    def _probes(self, thetas: Floats) -> Floats:
+        """Where a density is likeliest to be negative: beyond the data, and at its own parameters."""
         reach = (self.y[-1] - self.y[0] or 1.0) * np.array([0.5, 1, 3, 30])
-        probes = np.concatenate([self.y[0] - reach, self.y[-1] + reach, self.y[0] + [-1, 1]])
-        return (
-            np.array(self.support.listed[:50])
-            if self.support.listed
-            else np.rint(probes)
-            if self.support.is_discrete
-            else probes
-        )
+        beyond = np.concatenate([self.y[0] - reach, self.y[-1] + reach, self.y[0] + [-1, 1]])
+        if self.support.listed:
+            return np.tile(self.support.listed[:50], (len(thetas), 1))
+        probes = np.hstack([np.tile(beyond, (len(thetas), 1)), thetas])
+        return np.rint(probes) if self.support.is_discrete else probes
 
     def sums(self, nodes: Sequence[Node], values: Mapping[str, Any]) -> Floats:
         """Each expression, summed over the rows."""

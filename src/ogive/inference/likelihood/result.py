@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class MaximumLikelihood(Statement):
-    """The derivation and, where there was a sample, the estimates. Without one, the dicts of numbers are empty."""
+    """The derivation and, given a sample, the estimates. Without one, the dicts of numbers are empty."""
 
     _objective: Objective
     _solutions: Solutions | None
@@ -111,7 +111,10 @@ class MaximumLikelihood(Statement):
     def conclusion(self) -> str:
         if not self._sample:
             if not self._roots:
-                return f"{self._derivation.why_numerical()} for the estimate. Give the data as y= to find it numerically."
+                return (
+                    f"{self._derivation.why_numerical()} for the estimate. Give the data as y= to find "
+                    "it numerically."
+                )
             formulas = listing(
                 (f"of {name} is {formula}" for name, formula in self.solution.items()), most=10
             )
@@ -124,7 +127,10 @@ class MaximumLikelihood(Statement):
         doubt = (
             " The density fits the sample poorly, so these figures may not describe the population." * poor
         )
-        return f"If {self._sample.name} follows this density in the population, {listing(clauses, most=5)}.{doubt}"
+        return (
+            f"If {self._sample.name} follows this density in the population, "
+            f"{listing(clauses, most=5)}.{doubt}"
+        )
 
     def _rounded(self) -> dict[str, tuple[str, ...]]:
         rows = self.table().iterrows()

@@ -12,6 +12,7 @@ from ogive.core.seeds import stream
 from ogive.data.formula.syntax import Node
 from ogive.inference.likelihood.derivation import Solutions
 from ogive.inference.likelihood.objective import Objective
+from ogive.inference.likelihood.support import spread
 from ogive.probability.expressions import evaluate
 
 MOST_STARTS, STARTS_FOLLOWED, MOST_STEPS = 3000, 4, 100
@@ -65,27 +66,36 @@ def maximise(objective: Objective, start: Mapping[str, float], trial: Mapping[st
     return theta if rough is objective else _descend(objective, theta)
 
 
-def _starts(objective: Objective, start: Mapping[str, float], trial: Mapping[str, float]) -> Floats:
-    """The best of many guesses at the sizes that parameters have: the data's centre, spread and their kin."""
+def _sizes(objective: Objective) -> Floats:
+    """Guesses at the sizes that parameters have: a few plain numbers, the data's centre, spread and kin."""
     y, weights = objective.y, objective.counts / objective.n
     with np.errstate(all="ignore"):
         mean = weights @ y
         sd = np.sqrt(weights @ (y - mean) ** 2)
-        low, middle, high = objective.quantiles([0.25, 0.5, 0.75])
-        sizes = [0.1, 0.5, 0.9, 1, 3, -0.5, mean, low, middle, high, sd, sd**2, 1 / mean, 1 / sd, 1 / sd**2]
-        sizes += [
-            np.log(middle),
-            (mean / sd) ** 2,
-            mean / sd**2,
-            y[0] - sd,
-            y[-1] + sd,
-            np.abs(y).max() + sd,
-            y[0] / 2,
-        ]
+        quartiles = objective.quantiles([0.25, 0.5, 0.75])
+        sizes = np.hstack(
+            [0.1, 0.5, 0.9, 1, 3, -0.5, mean, quartiles, sd, sd**2, 1 / mean, 1 / sd, 1 / sd**2]
+        )
+        shapes = [np.log(quartiles[1]), (mean / sd) ** 2, mean / sd**2]
+        ends = [y[0] - sd, y[-1] + sd, np.abs(y).max() + sd, y[0] / 2]
     # Off the round numbers, at which a power of zero could hide a value that has no density.
-    nudged = np.nan_to_num(np.nextafter(sizes, np.inf))
+    return np.asarray(np.nan_to_num(np.nextafter(np.hstack([sizes, shapes, ends]), np.inf)))
+
+
+def _guesses(objective: Objective, name: str, trial: Mapping[str, float]) -> Floats:
+    """The sizes, without those below 0 or above 1 if the density does not total one there."""
+    sizes = _sizes(objective)
+    tests = [(-0.37, sizes < 0)] * (trial[name] > 0) + [(7.3, sizes > 1)] * (trial[name] < 1)
+    for example, like_it in tests * (name not in objective.support.names):
+        if not abs(spread(objective.density, objective.support, {**trial, name: example}).total - 1) < 0.01:
+            sizes = np.where(like_it, trial[name], sizes)
+    return np.append(sizes, trial[name])
+
+
+def _starts(objective: Objective, start: Mapping[str, float], trial: Mapping[str, float]) -> Floats:
+    """The best of many combinations of guesses."""
     guesses = [
-        [start[name]] if name in start else np.unique(np.clip([*nudged, trial[name]], *bounds))
+        [start[name]] if name in start else np.unique(np.clip(_guesses(objective, name, trial), *bounds))
         for name, bounds in zip(objective.density.parameters, objective.bounds, strict=True)
     ]
     if math.prod(map(len, guesses)) <= MOST_STARTS:
@@ -97,8 +107,8 @@ def _starts(objective: Objective, start: Mapping[str, float], trial: Mapping[str
     best = np.argsort(losses, kind="stable")[: STARTS_FOLLOWED * max(1, len(guesses) - 2)]
     if not np.isfinite(losses[best[0]]):
         raise DataError(
-            f"The data have no finite likelihood at {'the start given' if start else 'any start tried'}. Look for a "
-            "value at which the density is zero or infinite, such as 0, or give a valid start=."
+            f"The data have no finite likelihood at {'the start given' if start else 'any start tried'}. "
+            "Look for a value at which the density is zero or infinite, such as 0, or give a valid start=."
         )
     return np.asarray(thetas[best[np.isfinite(losses[best])]])
 

@@ -100,7 +100,10 @@ class Derivation:
         for name, formula in self.solution().items():
             note = f"The solution for {name}: set the derivative to zero"
             if name in self._objective.support.bare_ends:
-                note = f"The solution for {name}: the likelihood rises until this end of the support meets the data"
+                note = (
+                    f"The solution for {name}: the likelihood rises until this end of the support meets "
+                    "the data"
+                )
             sides = [formula]
             if estimate:
                 values, root = self._objective.values(estimate.theta), self._roots[name]

@@ -23,7 +23,7 @@ Bounds = tuple[tuple[float, float], ...]
 # Whole numbers past these are summed as an integral.
 MOST_SUMMED = 2000
 _STEPS = np.geomspace(1e-100, 1e100, 800)
-_PROBES = np.array([-7.3, -0.3, 0.3, 1.3, 7.3])
+_PROBES = (-7.3, -0.3, 0.3, 1.3, 7.3)
 _TRIAL_VALUES = (0.37, 1.7, 0.62, 2.6, 4.3, 5.0)
 
 
@@ -43,7 +43,7 @@ class Support:
 
     @property
     def bare_ends(self) -> dict[str, str]:
-        """The names that are an end by themselves, each with the extreme of a sample that is nearest to it."""
+        """The names that are an end by themselves, each with the nearer extreme of a sample."""
         ends = ((self.low, "min"), (self.high, "max"))
         return {
             end.name: kind for end, kind in ends if isinstance(end, Name) and self.names.count(end.name) == 1
@@ -76,7 +76,7 @@ _ALSO = {"reals": "real", "positives": "positive", "unit interval": "unit", "cou
 
 
 def candidates(support: Any) -> tuple[Support, ...]:
-    """What the user's `support` could mean. A pair is an interval or, failing that, the whole numbers in it."""
+    """What `support` could mean. A pair is an interval or, failing that, the whole numbers in it."""
     if support is None:
         return tuple(_NAMED.values())
     if isinstance(support, str):
@@ -197,7 +197,8 @@ def settle(
     partly = None
     for support in options:
         if values := _valid_trial(density, support, _trials(density, bounds, start), misses):
-            probes = _PROBES[(_PROBES > support.ends(values)[0]) & (_PROBES < support.ends(values)[1])]
+            low, high = support.ends(values)
+            probes = [probe for probe in _PROBES if low < probe < high]
             if support.is_discrete or not np.isnan(density.signed_log(probes, values)).any():
                 return support, values
             partly = (replace(support, name=f"{support.name} for which it is defined"), values)
@@ -205,15 +206,15 @@ def settle(
         return partly
     example = ""
     if misses:
-        support, values, total = misses[0]
-        at = listing(f"{name} = {value:.3g}" for name, value in values.items())
+        support, trial, total = misses[0]
+        at = listing(f"{name} = {value:.3g}" for name, value in trial.items())
         example = f" Over {support.name}, at {at}, its total is {number(total, 5)}."
     where = (
         options[0].name if len(options) <= 2 else "the reals, the positives, the unit interval or the counts"
     )
     raise ModelError(
-        f"{deparse(density.node)} is not a density on {where}: it must never be negative, and must integrate (or "
-        f"sum) to one.{example} Check its constant, or give its support= or a valid start=."
+        f"{deparse(density.node)} is not a density on {where}: it must never be negative, and must "
+        f"integrate (or sum) to one.{example} Check its constant, or give its support= or a valid start=."
     )
 
 

@@ -48,7 +48,9 @@ def estimate_at(objective: Objective, theta: Floats, level: float) -> Estimate:
         if not regular[k]:
             ends[row, k] = _reach(objective, theta, k, 2 * row - 1, loss - math.log1p(-level))
         elif math.isinf(objective.loss(np.where(np.arange(len(theta)) == k, end, theta))):
-            ends[row, k] = _reach(objective, theta, k, 2 * row - 1, sys.float_info.max, abs(end - theta[k]))
+            ends[row, k] = _reach(
+                objective, theta, k, 2 * row - 1, sys.float_info.max, float(abs(end - theta[k]))
+            )
     return Estimate(theta, loss, regular, information, covariance, *ends)
 
 
@@ -95,8 +97,9 @@ def _covariance(objective: Objective, theta: Floats, information: Floats, regula
             if slope @ covariance @ slope < 1e-4 and falls.min() > 0.01:
                 return np.asarray(covariance)
     raise ModelError(
-        f"The likelihood has no single peak in {listing(np.array(objective.density.parameters)[regular])}: it "
-        "keeps rising, or is flat in some direction. Remove a redundant parameter, or give start= or bounds=."
+        "The likelihood has no single peak in "
+        f"{listing(np.array(objective.density.parameters)[regular])}: it keeps rising, or is flat in "
+        "some direction. Remove a redundant parameter, or give start= or bounds=."
     )
 
 
@@ -126,5 +129,6 @@ def require_variation(objective: Objective, theta: Floats | None) -> None:
         and (theta is None or len(theta) > 1)
     ):
         raise DataError(
-            f"Every value is {y[0]:g}, so the sample is constant and cannot show a spread. Give values that differ."
+            f"Every value is {y[0]:g}, so the sample is constant and cannot show a spread. Give values "
+            "that differ."
         )
