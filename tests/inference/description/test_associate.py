@@ -81,3 +81,8 @@ def test_every_answer_is_whole(names):
     assert result.working()
     assert json.dumps(result.to_dict(), allow_nan=False)
     assert result.plot().axes
+
+
+def test_a_level_may_share_its_name_with_a_column():
+    result = og.associate({"a": list("xxyy"), "b": list("abaa")}, "a", "b")
+    assert result.to_dict()["table"][1] == {"a (rows)": "y", "a": 2, "b": 0}

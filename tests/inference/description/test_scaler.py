@@ -106,3 +106,9 @@ def test_a_scale_set_by_an_outlier_is_flagged_with_a_remedy_that_runs():
 def test_bad_input_names_its_cause(call, cause):
     with pytest.raises(og.OgiveError, match=cause):
         call()
+
+
+def test_the_tail_of_a_million_normal_values_is_no_outlier():
+    values = np.random.default_rng(0).normal(size=10**6)
+    assert og.scaler(values).table().method.item() == "zscore"
+    assert all(check.status != "caution" for check in og.describe(values).checks)

@@ -66,6 +66,7 @@ def test_the_first_sketch():
             og.t_test([1, 2, 3], [0, 2, 4], level=0.9),
             "about as high for x as for y (difference 0, 90% interval",
         ),
+        (og.wilcoxon_test([1, 2, 4]), "2.25 (too few values for a 95% interval)"),
         (og.fisher_test([[7, 0], [3, 6]]), "an empty cell"),
         (og.proportion_test(0, 12, method="wald"), "a check failed"),
     ],

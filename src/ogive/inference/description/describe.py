@@ -281,7 +281,9 @@ class Description(Result):
             return Check(name, "caution" if max(found.values()) > notable else "ok", template.format(listed))
 
         far = self._totals(lambda p: p.outliers if p.distinct > 2 else 0)
-        extreme = self._totals(lambda p: p.distinct > 2 and max(p.max - p.q3, p.q1 - p.min) > 3 * p.iqr)
+        extreme = self._totals(
+            lambda p: p.distinct > 2 and max(p.max - p.q3, p.q1 - p.min) > max(3, math.log10(p.n)) * p.iqr
+        )
         varied = self._totals(lambda p: p.distinct > 1)
         flat = [name for name in self._columns if name not in varied]
         return [

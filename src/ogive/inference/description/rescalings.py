@@ -1,5 +1,6 @@
 """The ways to rescale one column, and the rule that picks among them."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -155,7 +156,8 @@ def choose(ordered: Floats) -> tuple[str, str]:
             )
     if abs(core_skew) > 2:
         return "quantile_bucket", f"a skew of {number(skew, 2)} that a log cannot cure"
-    if len(far) and mean_and_sd(core)[1] and np.abs(standardised(ordered)).max() > 4:
+    normal_reach = math.sqrt(2 * math.log(len(ordered))) + 1.5  # Well past the largest of n Normal values.
+    if len(far) and mean_and_sd(core)[1] and np.abs(standardised(ordered)).max() > normal_reach:
         return "clip", f"{count(len(far), 'value')} far from the rest"
     if float(np.mean(standardised(ordered) ** 4)) < 2.1:
         return "minmax", "spread across its range, with no tails"

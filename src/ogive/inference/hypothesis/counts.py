@@ -53,6 +53,7 @@ class Counts(Source):
 
     def frame(self, values: Floats | Indices) -> pd.DataFrame:
         rows, columns = (name or None for name in self.names)
+        rows = f"{rows} (rows)" if rows in self.columns else rows  # Or the frame could not be flattened.
         return pd.DataFrame(values, pd.Index(self.rows, name=rows), pd.Index(self.columns, name=columns))
 
     def grid(self) -> Grid:

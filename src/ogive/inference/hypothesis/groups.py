@@ -90,7 +90,9 @@ class SamplesTest(HypothesisTest):
         """As in "Mean len in the population is estimated to be"."""
         response = self.samples.response
         named = f"{average.capitalize()} {response} in the population"
-        return f"{named if response not in ('', 'x') else f'The population {average}'} is estimated to be"
+        return (
+            f"{named if response not in ('', 'x') else f'The {average} in the population'} is estimated to be"
+        )
 
     def _located(self, average: str) -> str:
         """The first sentence, for one sample or for the gap between two."""

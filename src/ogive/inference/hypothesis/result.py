@@ -71,6 +71,8 @@ class Question:
         reach = max(abs(end - estimate) for end in ends) if len(ends) == 1 else (ends[1] - ends[0]) / 2
         middle, *shown = (-estimate, *(-end for end in ends[::-1])) if flip else (estimate, *ends)
         text, _, _, *limits = alike(middle, middle - reach, middle + reach, *shown)
+        if all(map(math.isinf, ends)):
+            return text, f"too few values for a {self.interval_name}"
         if len(limits) == 2:
             return text, f"{self.interval_name} {limits[0]} to {limits[1]}"
         side = "at least" if (self.alternative == "greater") != flip else "at most"
@@ -140,7 +142,7 @@ def grade(p: float) -> str:
 def how_often(p: float) -> str:
     if p < 0.001:
         return "less than 1 time in 1,000"
-    if p < 0.22:
+    if p < 0.27:
         return f"about 1 time in {float(f'{1 / p:.2g}' if p < 0.1 else round(1 / p)):,.0f}"
     return f"about {round(10 * p)} times in 10" if p < 0.95 else "almost every time"
 
