@@ -55,6 +55,7 @@ def test_sums_stay_in_their_families():
         lambda a, b, c: a + b + c,
         lambda a, b, c: a * b - a * c + b**2,
         lambda a, b, c: 1 - 0.1 * a,
+        lambda a, b, c: -b,
         lambda a, b, c: 0.1 * a - 0.3 * c + b,
     ],
 )
@@ -80,6 +81,7 @@ def test_the_central_limit_theorem_is_named_and_checked():
     assert "central limit theorem" in mean.conclusion
     assert [check.status for check in mean.checks] == ["assumed", "ok"]
     assert og.LogNormal(0, 1).sum_of(10).checks[1].status == "failed"
+    assert og.StudentT(3).sum_of(10).checks[1].status == "caution"
     assert og.DiscreteUniform(6).sum_of(3).pdf(10) == pytest.approx(27 / 216)
     assert isinstance(og.Bernoulli(0.5).sum_of(100, clt=True), og.Normal)
 
@@ -119,6 +121,7 @@ def test_expectations_match_closed_forms(variable, f, expected):
         lambda: og.Normal() / og.Normal(),
         lambda: og.Normal() ** 0.5,
         lambda: og.Normal() + "a",
+        lambda: og.Normal() > 1,
         lambda: (og.Normal() * og.Poisson(1)).cdf(0),
     ],
 )

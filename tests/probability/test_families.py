@@ -117,7 +117,7 @@ def test_degenerate_and_heavy_tailed_members():
     assert (og.Binomial(5, 1).median, og.Binomial(5, 0).pdf(0), og.Poisson(0).sf(0)) == (5, 1, 0)
     assert og.StudentT(2).variance == math.inf
     assert "mean is undefined" in str(og.StudentT(1))
-    assert og.Poisson(3).pdf(1.5) == 0
+    assert og.Poisson(3).pdf(1.5) == og.Gamma(2, 1e10).pdf(1e300) == og.Weibull(2, 1e-10).pdf(1e300) == 0
     assert og.Discrete({0.3: 0.5, 1: 0.5}).pdf(0.1 + 0.2) == 0.5
 
 

@@ -49,7 +49,9 @@ def test_fit_in_each_structure(structure):
     peer = stats.multivariate_normal(rows.mean(axis=0), expected[structure])
     assert fit.log_likelihood == pytest.approx(peer.logpdf(rows).sum())
     remedies = [check.remedy for check in fit.checks if check.remedy]
-    assert [eval(remedy).structure for remedy in remedies] == ["full"] * (structure != "full")
+    assert [eval(remedy, {"og": og, "data": data}).structure for remedy in remedies] == ["full"] * (
+        structure != "full"
+    )
     assert "Species" in str(fit)
     json.dumps(fit.to_dict(), allow_nan=False)
 
@@ -73,7 +75,7 @@ def test_rows_counts_probabilities_and_crosstabs_agree():
         assert joint.correlation() == pytest.approx(rows.x.corr(rows.y))
         assert joint.classify("x", given={"y": 0}) == 10
         assert joint.classify("y")["error"].sum() == pytest.approx(0.4)
-        assert "not independent" in str(joint)
+        assert "not independent" in joint.conclusion
         assert "Bayes" in joint.probability(y=1, given={"x": 0}).working()
         json.dumps(joint.to_dict(), allow_nan=False)
 
@@ -101,6 +103,7 @@ def test_independence_is_more_than_zero_covariance():
         lambda: og.JointTable(CELLS, weights=[0.1, 0.2, 0.3, 0.2]),
         lambda: og.JointTable(CELLS, weights=[1, -1, 1, 1]),
         lambda: og.JointTable({"x": []}),
+        lambda: og.JointTable({(0, 0): 0.5, (0, 1): 0.5}),
         lambda: og.JointTable(CELLS).probability(y=1, given={"x": 3}),
         lambda: og.JointTable({"g": ["ash", "elm"]}).probability(g="oak"),
         lambda: og.JointTable({"g": ["ash", "elm"]}).expectation("g"),

@@ -10,6 +10,7 @@ from ogive.core.arrays import Floats
 from ogive.core.errors import ModelError
 from ogive.probability.closure import enumerated, family_of_linear, family_of_sum
 from ogive.probability.derivation import Algebra
+from ogive.probability.discrete import Discrete
 from ogive.probability.distribution import Distribution, Shape
 from ogive.probability.inversion import Tails
 from ogive.probability.moments import mean_of_polynomial, variance_of_polynomial
@@ -80,7 +81,7 @@ class Combination(Distribution):
         if slopes and len(set(slopes.values())) == 1:
             first, slope = next(iter(slopes.items()))
             base = first if len(slopes) == 1 else family_of_sum(dict.fromkeys(slopes, 1))
-            if base and base.is_known:
+            if base and base.is_known and not isinstance(base, Discrete):
                 return Law(base, slope, self.made_of.offset)
         listed = enumerated(self.made_of)
         return Law(listed) if listed else None

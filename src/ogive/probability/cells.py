@@ -70,6 +70,8 @@ def _matching(name: str, column: Factor, wanted: Any) -> list[int]:
 
 
 def gather(data: Data, weights: Any) -> Cells:
+    if isinstance(data, Mapping) and not all(isinstance(key, str) for key in data):
+        raise DataError('Give named columns, as in JointTable({"x": [0, 1], "p": [0.3, 0.7]}, weights="p").')
     if weights is None and isinstance(data, pd.DataFrame) and data.columns.name and data.index.name:
         data = data.drop(index="All", columns="All") if "All" in data.index and "All" in data else data
         data = data.stack()

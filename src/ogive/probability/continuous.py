@@ -188,7 +188,7 @@ class Weibull(Distribution):
         return self.scale * generator.weibull(self.shape, shape)
 
     def _logpdf(self, x: Floats) -> Floats:
-        rise = special.xlogy(self.shape - 1, x / self.scale)
+        rise = special.xlogy(self.shape - 1, np.minimum(x / self.scale, 1e308))
         return rise + self._far_logsf(x) + (math.log(self.shape) - math.log(self.scale))
 
     def _cdf(self, x: Floats) -> Floats:
@@ -241,7 +241,8 @@ class Gamma(Inverted):
         scaled = self.rate * x
         if self.shape > 15:
             return logs.log_poisson(self.shape - 1, scaled) + math.log(self.rate)
-        return special.xlogy(self.shape - 1, scaled) - scaled + math.log(self.rate) - math.lgamma(self.shape)
+        rise = special.xlogy(self.shape - 1, np.minimum(scaled, 1e308))
+        return rise - scaled + math.log(self.rate) - math.lgamma(self.shape)
 
     def _cdf(self, x: Floats) -> Floats:
         return np.asarray(special.gammainc(self.shape, self.rate * x), float)

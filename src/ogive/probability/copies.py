@@ -88,10 +88,13 @@ class _Copies:
     def _large_enough(self) -> Check:
         """By the first two terms of Edgeworth's series, at their largest."""
         name, source = "Enough copies", self.source
-        if source.tail_index <= 4:
+        try:
+            third, fourth = ((((source - source.mean) / source.sd) ** k).mean for k in (3, 4))
+        except ModelError:
+            return Check(name, "assumed", "The skewness of one copy could not be computed")
+        if not math.isfinite(third + fourth):
             return Check(name, "caution", "The tails are so heavy that the Normal is approached very slowly")
-        third, fourth = (((source - source.mean) / source.sd) ** k for k in (3, 4))
-        skew, excess = third.mean / math.sqrt(self.n), (fourth.mean - 3) / self.n
+        skew, excess = third / math.sqrt(self.n), (fourth - 3) / self.n
         error = 0.0665 * abs(skew) + 0.023 * abs(excess)
         if source.is_discrete:
             # Half of the largest step of the cdf, which no smooth curve can follow.

@@ -184,7 +184,14 @@ class Distribution(Statement):
     def __neg__(self) -> Distribution:
         return self * -1
 
+    def __abs__(self, *_: object) -> Distribution:
+        raise ModelError(
+            "Random variables can be added, multiplied and raised to whole powers. For a probability use cdf "
+            "or sf, and for any other function, X.expect(f) or og.monte_carlo."
+        )
+
     __radd__, __rmul__ = __add__, __mul__
+    __rpow__ = __lt__ = __le__ = __gt__ = __ge__ = __abs__
 
     @property
     def conclusion(self) -> str:

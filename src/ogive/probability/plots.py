@@ -69,13 +69,9 @@ def ellipse_plot(model: MultivariateNormal, rows: np.ndarray | None) -> Figure:
         if rows is not None:
             scatter(axes, rows[:, across], rows[:, down], GREY)
         pair = [model.names[across], model.names[down]]
-        lines = [
-            axes.plot(*model.ellipse(level, variables=pair).T, color=tint)[0]
-            for level, tint in ((0.5, ORANGE), (0.95, BLUE))
-        ]
-        name_axes(axes, *pair)
-        if not position:
-            legend(axes, lines, ["50%", "95%"])
+        for level, tint in ((0.5, ORANGE), (0.95, BLUE)):
+            axes.plot(*model.ellipse(level, variables=pair).T, color=tint)
+        name_axes(axes, pair[0], pair[1], "" if position else "50% and 95% ellipses")
     return figure
 
 

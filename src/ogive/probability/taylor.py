@@ -216,7 +216,7 @@ class Taylor(Statement):
             first, second = (
                 Math(
                     f"g{mark}" if len(self._slopes) == 1 else f"g{mark}_{name}",
-                    f"g{mark}_{{{variable.latex}}}",
+                    f"{{g{mark}_{{{variable.latex}}}}}",
                 )
                 for mark in ("'", "''")
             )

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -53,7 +54,9 @@ def _improvable(objective: Objective, theta: Floats, loss: float) -> bool:
 def maximise(objective: Objective, start: Mapping[str, float], trial: Mapping[str, float]) -> Floats:
     """Follow a few good starts on a thinned sample, then finish the best on every row."""
     rough = objective.thinned(ROWS_FOR_SEARCH)
-    ends = [_newton(rough, theta) for theta in _starts(objective.thinned(ROWS_FOR_STARTS), start, trial)]
+    # The fence only keeps the first, long steps from leaping to where the formula is no density.
+    fenced = _fenced(rough, {**trial, **start})
+    ends = [_newton(fenced, theta) for theta in _starts(fenced.thinned(ROWS_FOR_STARTS), start, trial)]
     ends.sort(key=lambda end: rough.loss(end[0]))
     # A true peak is preferred to a higher spike, as where one component of a mixture shrinks onto a row.
     peaks = [theta for theta, smooth in ends if smooth]
@@ -76,27 +79,35 @@ def _sizes(objective: Objective) -> Floats:
         sizes = np.hstack(
             [0.1, 0.5, 0.9, 1, 3, -0.5, mean, quartiles, sd, sd**2, 1 / mean, 1 / sd, 1 / sd**2]
         )
-        shapes = [np.log(quartiles[1]), (mean / sd) ** 2, mean / sd**2]
+        shapes = [np.log(quartiles[1]), (mean / sd) ** 2, mean / sd**2, sd / 3]
         ends = [y[0] - sd, y[-1] + sd, np.abs(y).max() + sd, y[0] / 2]
     # Off the round numbers, at which a power of zero could hide a value that has no density.
-    return np.asarray(np.nan_to_num(np.nextafter(np.hstack([sizes, shapes, ends]), np.inf)))
+    return np.unique(np.nan_to_num(np.nextafter(np.hstack([sizes, shapes, ends]), np.inf)))
 
 
-def _guesses(objective: Objective, name: str, trial: Mapping[str, float]) -> Floats:
-    """The sizes, without those below 0 or above 1 if the density does not total one there."""
-    sizes = _sizes(objective)
-    tests = [(-0.37, sizes < 0)] * (trial[name] > 0) + [(7.3, sizes > 1)] * (trial[name] < 1)
-    for example, like_it in tests * (name not in objective.support.names):
-        if not abs(spread(objective.density, objective.support, {**trial, name: example}).total - 1) < 0.01:
-            sizes = np.where(like_it, trial[name], sizes)
-    return np.append(sizes, trial[name])
+def _fenced(objective: Objective, trial: Mapping[str, float]) -> Objective:
+    """The problem with each parameter kept above 0, or below 1, if the total is not one beyond."""
+
+    def spoils(name: str, value: float) -> bool:
+        total = spread(objective.density, objective.support, {**trial, name: value}).total
+        return name not in objective.support.names and not abs(total - 1) < 0.01
+
+    bounds = tuple(
+        (
+            max(low, 0.0) if trial[name] > 0 and spoils(name, -0.37) else low,
+            min(high, 1.0) if trial[name] < 1 and spoils(name, 7.3) else high,
+        )
+        for name, (low, high) in zip(objective.density.parameters, objective.bounds, strict=True)
+    )
+    return replace(objective, bounds=bounds)
 
 
 def _starts(objective: Objective, start: Mapping[str, float], trial: Mapping[str, float]) -> Floats:
     """The best of many combinations of guesses."""
+    sizes = _sizes(objective)
     guesses = [
-        [start[name]] if name in start else np.unique(np.clip(_guesses(objective, name, trial), *bounds))
-        for name, bounds in zip(objective.density.parameters, objective.bounds, strict=True)
+        [start[name]] if name in start else np.append(sizes[(sizes > low) & (sizes < high)], trial[name])
+        for name, (low, high) in zip(objective.density.parameters, objective.bounds, strict=True)
     ]
     if math.prod(map(len, guesses)) <= MOST_STARTS:
         thetas = np.array(list(itertools.product(*guesses)))

@@ -88,7 +88,7 @@ def candidates(support: Any) -> tuple[Support, ...]:
             'support must be a name such as "positive", a pair such as (0, "theta"), or a set of values.'
         )
     if len(support) == 2 and not isinstance(support, Set | range):
-        low, high = map(_end, support)
+        low, high = map(_end, support, (-math.inf, math.inf))
         span = f"from {_end_words(low)} to {_end_words(high)}"
         return Support(f"the numbers {span}", low, high), Support(
             f"the whole numbers {span}", low, high, True
@@ -98,7 +98,8 @@ def candidates(support: Any) -> tuple[Support, ...]:
     return (Support(name, Constant(values[0]), Constant(values[-1]), True, values),)
 
 
-def _end(end: Any) -> Node:
+def _end(end: Any, unlimited: float) -> Node:
+    end = unlimited if end is None else end
     if isinstance(end, numbers.Real) and not math.isnan(end):
         return Constant(float(end))
     if end in ("inf", "-inf", "Inf", "-Inf"):
