@@ -48,7 +48,9 @@ def require_choice(option: str, value: object, choices: Sequence[object]) -> Non
 
 
 def require_count(option: str, value: Any, *, least: int = 1, most: int = 2**63 - 1) -> int:
-    whole = isinstance(value, numbers.Real) and math.isfinite(value) and value == int(float(value))
+    whole = isinstance(value, numbers.Integral) or (
+        isinstance(value, numbers.Real) and float(value).is_integer()
+    )
     if not whole or isinstance(value, bool) or not least <= value <= most:
         span = f"of at least {least}" if most == 2**63 - 1 else f"from {least} to {most:,}"
         raise ModelError(f"{option}={value!r} cannot be used. Give a whole number {span}.")

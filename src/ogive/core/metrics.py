@@ -17,7 +17,8 @@ Z_95 = float(special.ndtri(0.975))
 
 
 def squared_errors(truth: Array, estimates: Floats) -> Floats:
-    return np.square(truth - estimates, dtype=float)
+    """Capped just short of overflow, which a wild prediction could otherwise cause."""
+    return np.asarray(np.square(np.clip(truth - estimates, -1e150, 1e150)))
 
 
 def absolute_errors(truth: Array, estimates: Floats) -> Floats:
@@ -129,7 +130,10 @@ def mean_and_error(values: Floats, clusters: Array | None = None) -> tuple[float
     sums = values - mean if clusters is None else np.bincount(np.unique_inverse(clusters)[1], values - mean)
     if len(sums) < 2:
         return mean, math.nan
-    return mean, math.sqrt(float(sums @ sums) * len(sums) / (len(sums) - 1)) / len(values)
+    size = float(np.abs(sums).max()) or 1.0
+    return mean, size * float(np.linalg.norm(sums / size)) * math.sqrt(len(sums) / (len(sums) - 1)) / len(
+        values
+    )
 
 
 def wilson_interval(share: float, rows: float) -> tuple[float, float]:
@@ -137,4 +141,4 @@ def wilson_interval(share: float, rows: float) -> tuple[float, float]:
     spread = Z_95**2 / rows
     centre = (share + spread / 2) / (1 + spread)
     margin = math.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
-    return max(centre - margin, 0.0), min(centre + margin, 1.0)
+    return min(max(centre - margin, 0.0), share), max(min(centre + margin, 1.0), share)

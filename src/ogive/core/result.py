@@ -111,7 +111,8 @@ class Result(ABC):
 def plain(value: Any) -> Any:
     """`value` in strict JSON types. A frame becomes a list of rows, each with its named index."""
     if isinstance(value, pd.DataFrame):
-        return plain(value.reset_index(drop=not any(value.index.names)).to_dict("records"))
+        named = any(value.index.names) and not set(value.index.names) & set(value.columns)
+        return plain(value.reset_index(drop=not named).to_dict("records"))
     if isinstance(value, Mapping | pd.Series):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, np.ndarray | np.generic):

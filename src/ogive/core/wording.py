@@ -39,7 +39,7 @@ def number(value: float, digits: int = 3) -> str:
 def compact(value: float, digits: int = 4) -> str:
     """As `number`, without trailing zeros or separators: for data values, cut points and working."""
     text = number(value, digits).replace(",", "")
-    return re.sub(r"\.?0+(?=e|$)", "", text, count=1) if "." in text else text
+    return re.sub(r"(\.\d*?)0*(?=e|$)", lambda found: found[1].rstrip("."), text)
 
 
 def alike(estimate: float, lower: float, upper: float, *others: float) -> tuple[str, ...]:

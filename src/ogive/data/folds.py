@@ -7,10 +7,11 @@ from typing import Literal
 
 import numpy as np
 
-from ogive.core.arrays import Array, Codes, Indices, Mask
+from ogive.core.arrays import Array, Codes, Floats, Indices, Mask
 from ogive.core.errors import DataError, require_count
 from ogive.core.seeds import stream
 
+Rule = Literal["min", "1se"]
 Scheme = Literal["random", "grouped", "forward"]
 
 
@@ -49,6 +50,21 @@ class Folds:
         return [
             Split(labels, held, forward) for labels in self.repeats for held in range(forward, self.count)
         ]
+
+    def average(self, errors: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """The weighted mean of (splits, settings) errors over the splits, and its standard error.
+
+        Repeats reuse the rows, so they steady the mean without making it any surer.
+        """
+        mean = np.average(errors, axis=0, weights=weights)
+        freedom = max(len(errors) // len(self.repeats) - 1, 1)
+        return mean, np.sqrt(np.average((errors - mean) ** 2, axis=0, weights=weights) / freedom)
+
+
+def choose(errors: Floats, std_errors: Floats, rule: Rule) -> int:
+    """Among settings listed simplest first: the first with the least error, or within a standard error of it."""
+    best = int(np.argmax(errors <= errors.min() * (1 + 1e-12)))
+    return best if rule == "min" else int(np.argmax(errors <= errors[best] + std_errors[best]))
 
 
 def make_folds(

@@ -86,6 +86,11 @@ class Table:
     def index(self) -> pd.Index[Any]:
         return self._frame.index if self._rows is None else self._frame.index.take(self._rows)
 
+    @property
+    def positions(self) -> Indices:
+        """Each row's place in the user's table, counting from 0."""
+        return np.arange(self.n) if self._rows is None else self._rows
+
     def row_number(self, position: int) -> int:
         """A row's place in the user's table, counting from 1."""
         return int(position if self._rows is None else self._rows[position]) + 1

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.core import archive, pool
-from ogive.core.arrays import Floats
+from ogive.core.arrays import Floats, Indices
 from ogive.core.blocks import Check
 from ogive.core.errors import DataError, ModelError, require_choice, require_count, require_number
 from ogive.core.files import PathLike, write_whole
@@ -34,6 +34,8 @@ from ogive.models.spec import GIVEN_FOLDS, GIVEN_WEIGHTS, FoldChoice, Spec
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from ogive.models.contributions import Contributions
 
 Options = TypeVar("Options")
 State = TypeVar("State")
@@ -119,6 +121,10 @@ class Model(Result, Generic[Options, State]):
 
     def quick_refit(self) -> Callable[[Floats], Floats] | None:
         """A shortcut, if there is one, from counts of its rows (fits x rows) to each fit's `parameters`."""
+        return None
+
+    def exact_shapley(self, rows: Table, background: Table | None) -> Contributions | None:
+        """Each column's Shapley value for `rows`, if the family has a way to find them exactly."""
         return None
 
     @property
@@ -341,14 +347,19 @@ class Model(Result, Generic[Options, State]):
     @classmethod
     def trial(cls, sample: Sample, options: Options, split: Split) -> Floats:
         """Estimates for a split's test rows, with everything learnt from its training rows alone."""
-        known, test = sample.y[split.train], split.test
+        return cls.learner(sample, options, split.train)(split.test)
+
+    @classmethod
+    def learner(cls, sample: Sample, options: Options, rows: Indices) -> Callable[[Indices], Floats]:
+        """Fit to some of a sample's rows, and return a function that gives estimates for any of them."""
+        known, response = sample.y[rows], sample.response
         if known.min() < known.max():
-            model = cls.train(sample.subset(split.train), options)
-            return model.estimates_for(sample.table.take(test), sample.response)
-        if not sample.response.classes:
-            return np.full(len(test), known[0])
-        counts = np.bincount(known, minlength=sample.response.outputs) + 1 / sample.response.outputs
-        return np.tile(counts / counts.sum(), (len(test), 1))
+            model = cls.train(sample.subset(rows), options)
+            return lambda asked: model.estimates_for(sample.table.take(asked), response)
+        if not response.classes:
+            return lambda asked: np.full(len(asked), known[0])
+        counts = np.bincount(known, minlength=response.outputs) + 1 / response.outputs
+        return lambda asked: np.tile(counts / counts.sum(), (len(asked), 1))
 
     @cached_property
     def performance(self) -> Performance:

@@ -6,7 +6,7 @@ triangle R with R'R = Z'WZ, where Z is the shifted columns after a column of one
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import lapack
@@ -184,7 +184,7 @@ def solve(columns: Sequence[Array], y: Floats, weights: Floats | None, intercept
     basis, rss = found.basis, found.left_over
     beta: Array = found.inverse @ found.effects
     if n * (basis.rank + 1) <= MOST_CELLS_EXTENDED:
-        beta, rss = _refine_extended(found, columns, y, weights, beta)
+        found, beta, rss = _refine_extended(found, columns, y, weights, beta)
     elif found.condition > 30:
         beta = beta + _correction(found, columns, y, weights, beta)
     coefficients = basis.unshift(beta).astype(float)
@@ -209,7 +209,7 @@ def _correction(
 
 def _refine_extended(
     found: Decomposition, columns: Sequence[Array], y: Floats, weights: Floats | None, start: Floats
-) -> tuple[Array, float]:
+) -> tuple[Decomposition, Array, float]:
     """Iterative refinement with residuals in extended precision, which a small problem can afford."""
     basis, beta = found.basis, start.astype(np.longdouble)
     block = basis.block(columns, slice(0, len(y))).astype(np.longdouble)
@@ -220,4 +220,9 @@ def _refine_extended(
         gradient = (block @ ((y - beta @ block) * scale)).astype(float)
         beta += found.inverse @ (gradient @ found.inverse)
     residuals = y - beta @ block
-    return beta, float(residuals @ (residuals * scale))
+    if found.condition > 30 and block.size * len(block) <= MOST_CELLS_EXTENDED:
+        # The triangle too: what it leaves of the columns' dependence is taken out by a second one.
+        nearly = found.inverse.T @ block
+        inverse = found.inverse @ invert(lapack.dpotrf(((nearly * scale) @ nearly.T).astype(float))[0])
+        found = replace(found, inverse=inverse)
+    return found, beta, float(residuals @ (residuals * scale))

@@ -17,8 +17,9 @@ from ogive.core.errors import warn
 from ogive.core.wording import count, listing
 from ogive.core.working import Step, call, step, symbol, total, value, words
 from ogive.data.design import Features
-from ogive.data.table import Data
+from ogive.data.table import Data, Table
 from ogive.models import notes
+from ogive.models.contributions import Contributions
 from ogive.models.linear.families import TASKS, FamilyName, estimates_from
 from ogive.models.linear.stacking import combine
 from ogive.models.model import Model, Options, State
@@ -86,6 +87,11 @@ class LinearPredictor(Model[Options, State]):
 
     def _estimate(self, features: Features) -> Floats:
         return estimates_from(self._link(features), self.family, self.response)
+
+    def exact_shapley(self, rows: Table, background: Table | None) -> Contributions | None:
+        from ogive.models.linear.shapley import of_linear
+
+        return of_linear(self, rows, background)
 
     def extrapolation(self, new: Data) -> Check:
         """Whether the rows of `new` lie within the range of each variable that the model was fitted on."""

@@ -6,10 +6,11 @@ from dataclasses import replace
 from ogive.core.errors import ModelError
 from ogive.data.columns import Label
 from ogive.data.design import Missing, Unseen
+from ogive.data.folds import Rule
 from ogive.data.response import Task
 from ogive.data.table import Data
 from ogive.models.linear.families import FamilyName, task_of
-from ogive.models.linear.penalised.model import Measure, Penalised, PenaltyOptions, Rule
+from ogive.models.linear.penalised.model import Measure, Penalised, PenaltyOptions
 from ogive.models.spec import FoldChoice, Spec, fold_count, tuning_values
 
 

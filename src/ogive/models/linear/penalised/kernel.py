@@ -257,6 +257,9 @@ def _curvature(
                     if within == 0 or members[a] // width == members[b] // width:
                         hessian[a, b] += product[a - known, b]
     for a in range(known, size):
+        hessian[a, a] *= (
+            1.0 if family == GAUSSIAN else 1 + 1e-8
+        )  # A flat direction must not give an endless step.
         for b in range(a):
             hessian[b, a] = hessian[a, b]
 

@@ -15,6 +15,7 @@ from ogive.core.blocks import Block, Check, Grid, Prose
 from ogive.core.errors import ModelError, require_choice, require_count, require_number
 from ogive.core.wording import compact, count, number, percent, shorten
 from ogive.core.working import Step, step, symbol, value, words
+from ogive.data.folds import Rule
 from ogive.models.linear.families import FamilyName, family_of
 from ogive.models.linear.penalised.path import Path, objective, walk
 from ogive.models.linear.predictor import LinearPredictor
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_ROWS_PRINTED = 15
-Rule = Literal["min", "1se"]
 Measure = Literal["deviance", "class"]
 
 
@@ -69,14 +69,6 @@ class Shrunk:
     chosen: int
 
 
-def choose(path: Path, rule: Rule) -> int:
-    """The largest penalty with the least error or, by "1se", with an error within one standard error of it."""
-    if not len(path.errors):
-        return 0
-    best = int(np.argmax(path.errors <= path.errors.min() * (1 + 1e-12)))
-    return best if rule == "min" else int(np.argmax(path.errors <= path.errors[best] + path.std_errors[best]))
-
-
 class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
     """The result of `og.lasso`, `og.ridge` and `og.elastic_net`."""
 
@@ -102,7 +94,7 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
         task, level = objective(sample, family, float(options.mix), options.standardize)
         size, ratio = int(options.grid_size), options.min_ratio
         path = walk(task, level, folds, penalties=given, size=size, min_ratio=ratio, measure=options.measure)
-        return Shrunk(family, path, choose(path, options.rule))
+        return Shrunk(family, path, path.position(options.rule))
 
     @classmethod
     def entries(cls, sample: Sample) -> Sequence[Entry]:
@@ -174,11 +166,11 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
 
     @property
     def penalty_min(self) -> float:
-        return float(self.state.path.penalties[choose(self.state.path, "min")])
+        return float(self.state.path.penalties[self.state.path.position("min")])
 
     @property
     def penalty_1se(self) -> float:
-        return float(self.state.path.penalties[choose(self.state.path, "1se")])
+        return float(self.state.path.penalties[self.state.path.position("1se")])
 
     @property
     def _textbook(self) -> tuple[float, float]:
@@ -322,7 +314,7 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
         name, path = "Penalty grid", self.state.path
         earlier = path.errors[max(len(path.errors) - 1 - len(path.errors) // 10, 0) - (len(path.errors) < 10)]
         if (
-            choose(path, "min") < len(path.errors) - 1
+            path.position("min") < len(path.errors) - 1
             or path.errors[-1] > 0.995 * earlier
             or path.explained[-1] > 0.99
         ):
@@ -351,7 +343,7 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
             )
         ]
         if len(path.errors):
-            best = choose(path, "min")
+            best = path.position("min")
             steps.append(
                 step(
                     f"The least held-out error is {compact(path.errors[best])}, at",

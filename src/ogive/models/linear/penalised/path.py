@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive.core import pool
 from ogive.core.arrays import Floats, for_kernel, spans
-from ogive.data.folds import Folds
+from ogive.data.folds import Folds, Rule, choose
 from ogive.models.linear.families import FamilyName, outcomes
 from ogive.models.linear.penalised.walkers import (
     GramWalker,
@@ -42,6 +42,10 @@ class Path:
     spreads: Floats
     unit: float
     converged: bool
+
+    def position(self, rule: Rule) -> int:
+        """Where on the path the rule stops."""
+        return choose(self.errors, self.std_errors, rule) if len(self.errors) else 0
 
 
 def objective(sample: Sample, family: FamilyName, mix: float, standardize: bool) -> tuple[Objective, float]:
@@ -134,11 +138,7 @@ def walk(
                 lambda k: others[k].errors(np.concatenate(paths[k + 1])[:length], measure), range(len(others))
             )
         )
-        shares = [walker.test_weight for walker in others]
-        errors = np.average(table, axis=0, weights=shares)
-        # Repeats reuse the rows, so they steady the curve without making it any surer.
-        freedom = max(len(others) // len(folds.repeats) - 1, 1)
-        std_errors = np.sqrt(np.average((table - errors) ** 2, axis=0, weights=shares) / freedom)
+        errors, std_errors = folds.average(table, np.array([walker.test_weight for walker in others]))
     return Path(
         penalties=grid[:length],
         coefficients=coefficients,

@@ -172,7 +172,8 @@ class RowWalker:
         """Stand at the fit with no slopes."""
         task, links = self._task, self._task.links
         self._sparse, self._smooth = (np.tile(np.append(0.0, price), links) for price in (sparse, smooth))
-        self._members = np.flatnonzero(np.tile(np.append(True, live), links))
+        # Adding one number to every class's intercept changes nothing, so the first stays where it is.
+        self._members = np.flatnonzero(np.tile(np.append(True, live), links))[int(links > 1) :]
         self._beta, self._slope = np.zeros(len(self._sparse)), np.zeros(len(self._sparse))
         self._beta[:: len(sparse) + 1] = _null_intercepts(task, self._weights, self._offset)
         self._means = np.ones((links, len(task.y)))

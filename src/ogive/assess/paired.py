@@ -1,0 +1,83 @@
+"""Models' scores on the same folds, and the paired differences between them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.core.arrays import Array, Floats
+from ogive.core.metrics import Metric, r_squared, squared_errors, t_multiplier
+from ogive.data.folds import Split
+from ogive.models.performance import HeldOut
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """How much worse one model scores than another, with its standard error and 95% interval."""
+
+    value: float
+    std_error: float
+    lower: float
+    upper: float
+
+    @property
+    def tied(self) -> bool:
+        return not (self.lower > 0 or self.upper < 0)
+
+
+class Judge:
+    """Scores estimates, given as one array for each split's test rows."""
+
+    def __init__(self, truth: Array, splits: Sequence[Split]) -> None:
+        self._tests = [split.test for split in splits]
+        self._truths = [truth[test] for test in self._tests]
+        self._pooled = np.concatenate(self._truths)
+        self._sizes = np.array([len(test) for test in self._tests], float)
+        self.overlap = float(
+            np.mean([len(test) / split.trains.sum() for test, split in zip(self._tests, splits, strict=True)])
+        )
+
+    def held_out(self, estimates: Sequence[Floats]) -> HeldOut:
+        return HeldOut(np.concatenate(self._tests), np.concatenate(estimates))
+
+    def _parts(self, metric: Metric, estimates: Sequence[Floats]) -> Floats:
+        """Each split's mean loss, or its own score. A split that lacks a class has no AUC."""
+        rows = squared_errors if metric.whole is r_squared else metric.rows
+        pairs = zip(self._truths, estimates, strict=True)
+        return np.array(
+            [metric.score(truth, own) if rows is None else rows(truth, own).mean() for truth, own in pairs]
+        )
+
+    def score(self, metric: Metric, estimates: Sequence[Floats]) -> float:
+        """Pooled over the rows. The AUC is averaged over the splits, whose scores need not share a scale."""
+        if metric.rows is None and metric.for_classes:
+            parts = self._parts(metric, estimates)
+            if (known := ~np.isnan(parts)).sum() >= 2:
+                return float(np.average(parts[known], weights=self._sizes[known]))
+        return metric.score(self._pooled, np.concatenate(estimates))
+
+    def difference(
+        self, metric: Metric, estimates: Sequence[Floats], against: Sequence[Floats]
+    ) -> Difference:
+        """Nadeau and Bengio's (2003) corrected interval: training sets overlap, so the splits' gaps are alike."""
+        own, other = self.score(metric, estimates), self.score(metric, against)
+        gaps = self._parts(metric, estimates) - self._parts(metric, against)
+        known, worse = ~np.isnan(gaps), other - own if metric.higher_is_better else own - other
+        if (count := int(known.sum())) < 2:
+            return Difference(worse, math.inf, -math.inf, math.inf)
+        # A gap in mean squared error is a gap in its root times their sum, or in R² times the variance.
+        unit = (
+            own + other
+            if metric.rooted
+            else float(np.var(self._pooled))
+            if metric.whole is r_squared
+            else 1.0
+        )
+        gaps, sizes = gaps[known] / (unit or 1.0), self._sizes[known]
+        variance = (
+            np.average((gaps - np.average(gaps, weights=sizes)) ** 2, weights=sizes) * count / (count - 1)
+        )
+        error = math.sqrt(variance * (1 / count + self.overlap))
+        margin = t_multiplier(count - 1) * error
+        return Difference(worse, error, worse - margin, worse + margin)

@@ -1,0 +1,74 @@
+"""How a model's average prediction moves when one column is set to each of some values."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ogive.core.arrays import Floats, spans
+from ogive.core.seeds import stream
+from ogive.core.wording import compact
+from ogive.data.columns import Column, Factor, level_name
+from ogive.data.table import Table
+from ogive.models.model import Model
+
+MOST_CELLS_AT_ONCE = 4_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Dependence:
+    """`estimates` is (values, rows, outputs): each row's prediction with the column set to each value."""
+
+    column: str
+    values: Column
+    names: tuple[str, ...]
+    estimates: Floats
+
+    @property
+    def means(self) -> Floats:
+        return np.asarray(self.estimates.mean(axis=1))
+
+
+def usual_values(column: Column, points: int, trim: float) -> Column:
+    """The `points` commonest levels, or observed values at even quantiles between `trim` and 1 - `trim`."""
+    if isinstance(column, Factor):
+        counts = column.counts()
+        commonest = np.sort(np.argsort(-counts, kind="stable")[: min(points, np.count_nonzero(counts))])
+        return Factor(commonest.astype(np.int32), column.levels)
+    known = column[np.isfinite(column)]
+    values = (
+        np.unique(np.quantile(known, np.linspace(trim, 1 - trim, points), method="nearest"))
+        if len(known)
+        else known
+    )
+    # Where one value fills the middle, only the tails can show a dependence.
+    return usual_values(column, points, 0.0) if len(values) < 2 and trim else values
+
+
+def value_names(values: Column, is_date: bool) -> tuple[str, ...]:
+    if isinstance(values, Factor):
+        return tuple(level_name(values.levels[code]) for code in values.codes)
+    if is_date:
+        return tuple(str(np.datetime64(round(day * 86400), "s")).removesuffix("T00:00:00") for day in values)
+    return tuple(compact(value, 5) for value in values)
+
+
+def some_rows(table: Table, most: int, seed: int) -> Table:
+    return (
+        table
+        if table.n <= most
+        else table.take(np.sort(stream(seed, "rows").choice(table.n, most, replace=False)))
+    )
+
+
+def dependence(model: Model[Any, Any], table: Table, column: str, values: Column) -> Dependence:
+    estimates = []
+    for part in spans(len(values), max(MOST_CELLS_AT_ONCE // (table.n * len(model.design.inputs)), 1)):
+        which = np.repeat(np.arange(part.start, part.stop), table.n)
+        copies = table.take(np.tile(np.arange(table.n), part.stop - part.start)).replacing(
+            {column: values[which]}
+        )
+        estimates.append(model.estimates_for(copies).reshape(part.stop - part.start, table.n, -1))
+    return Dependence(
+        column, values, value_names(values, table.kind(column) == "date"), np.concatenate(estimates)
+    )
