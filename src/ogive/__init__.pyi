@@ -72,8 +72,10 @@ from .models.trees.forest import forest as forest
 from .models.trees.reading import read_tree as read_tree
 from .models.trees.tree import tree as tree
 from .probability.contamination import contaminated as contaminated
+from .probability.continuous import ChiSquared as ChiSquared
 from .probability.continuous import Exponential as Exponential
 from .probability.continuous import Gamma as Gamma
+from .probability.continuous import Logistic as Logistic
 from .probability.continuous import LogNormal as LogNormal
 from .probability.continuous import Normal as Normal
 from .probability.continuous import StudentT as StudentT
@@ -83,8 +85,11 @@ from .probability.discrete import Bernoulli as Bernoulli
 from .probability.discrete import Binomial as Binomial
 from .probability.discrete import Discrete as Discrete
 from .probability.discrete import DiscreteUniform as DiscreteUniform
+from .probability.discrete import Geometric as Geometric
 from .probability.discrete import NegativeBinomial as NegativeBinomial
 from .probability.discrete import Poisson as Poisson
 from .probability.joint import JointTable as JointTable
 from .probability.multivariate import MultivariateNormal as MultivariateNormal
+from .probability.ratios import Beta as Beta
+from .probability.ratios import F as F
 from .probability.taylor import taylor as taylor

@@ -67,10 +67,14 @@ class Result(ABC):
         return [
             Title(heading, count(self.n, "row")),
             Prose(self.conclusion),
-            *self._body(),
-            Prose(" ".join(self._remarks())),
+            *self.details(),
             Checks(self.checks),
         ]
+
+    def details(self) -> list[Block]:
+        """What stands between the conclusion and the checks."""
+        remarks = " ".join(filter(None, self._remarks()))
+        return [*self._body(), *([Prose(remarks)] if remarks else [])]
 
     def to_dict(self) -> dict[str, Any]:
         """The result in strict JSON types. What is missing or infinite is None."""
@@ -91,7 +95,7 @@ class Result(ABC):
 
     @abstractmethod
     def _body(self) -> Sequence[Block]:
-        """What stands between the conclusion and the checks."""
+        """The main table or figures."""
 
     def _remarks(self) -> list[str]:
         """Sentences on how the data were used, such as why rows were left out."""

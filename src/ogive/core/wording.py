@@ -1,5 +1,6 @@
 """The one way to word a number, an interval, a p-value or a list."""
 
+import datetime
 import math
 import re
 from collections.abc import Iterable
@@ -42,14 +43,14 @@ def compact(value: float, digits: int = 4) -> str:
     return re.sub(r"(\.\d*?)0*(?=e|$)", lambda found: found[1].rstrip("."), text)
 
 
-def alike(estimate: float, lower: float, upper: float, *others: float) -> tuple[str, ...]:
+def alike(estimate: float, lower: float, upper: float, *others: float, digits: int = 3) -> tuple[str, ...]:
     """An estimate, its interval and any others, rounded to the place that the interval's width supports."""
     values = (estimate, lower, upper, *others)
     margin = (upper - lower) / 2
     if not (math.isfinite(margin) and margin > 1e-9 * abs(estimate) and math.isfinite(estimate)):
         return tuple(number(value) for value in values)
-    own = _decimals(estimate, 3) if estimate else _decimals(margin, 3)
-    decimals = min(_decimals(margin, 3), max(_decimals(margin, 2), own))
+    own = _decimals(estimate, 3) if estimate else _decimals(margin, digits)
+    decimals = min(_decimals(margin, digits), max(_decimals(margin, 2), own))
     return tuple(fixed(value, decimals) for value in values)
 
 
@@ -88,6 +89,14 @@ def listing(items: Iterable[object], *, most: int = 6, joiner: str = "and") -> s
     if len(words) > most:
         words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
     return "".join(words) if len(words) < 2 else f"{', '.join(words[:-1])} {joiner} {words[-1]}"
+
+
+def date(days: float) -> str:
+    """A moment given in days since 1970, without its time if that is midnight."""
+    moment = datetime.datetime.min + datetime.timedelta(
+        seconds=round((min(max(days, -719162), 2932896) + 719162) * 86400)
+    )
+    return moment.isoformat(" ").removesuffix(" 00:00:00")
 
 
 def unit_suffix(units: str | None) -> str:

@@ -81,6 +81,8 @@ def as_factor(column: Column) -> Factor:
 
 
 def _label(value: Any) -> Label:
+    if isinstance(value, np.number | np.bool_):
+        value = value.item()
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return int(value)
     return value if isinstance(value, Label) else str(value)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.core.arrays import Floats, spans
 from ogive.core.seeds import stream
-from ogive.core.wording import compact
+from ogive.core.wording import compact, date
 from ogive.data.columns import Column, Factor, level_name
 from ogive.data.table import Table
 from ogive.models.model import Model
@@ -23,6 +23,7 @@ class Dependence:
     values: Column
     names: tuple[str, ...]
     estimates: Floats
+    is_date: bool = False
 
     @property
     def means(self) -> Floats:
@@ -48,9 +49,7 @@ def usual_values(column: Column, points: int, trim: float) -> Column:
 def value_names(values: Column, is_date: bool) -> tuple[str, ...]:
     if isinstance(values, Factor):
         return tuple(level_name(values.levels[code]) for code in values.codes)
-    if is_date:
-        return tuple(str(np.datetime64(round(day * 86400), "s")).removesuffix("T00:00:00") for day in values)
-    return tuple(compact(value, 5) for value in values)
+    return tuple(date(value) if is_date else compact(value, 5) for value in values)
 
 
 def some_rows(table: Table, most: int, seed: int) -> Table:
@@ -69,6 +68,5 @@ def dependence(model: Model[Any, Any], table: Table, column: str, values: Column
             {column: values[which]}
         )
         estimates.append(model.estimates_for(copies).reshape(part.stop - part.start, table.n, -1))
-    return Dependence(
-        column, values, value_names(values, table.kind(column) == "date"), np.concatenate(estimates)
-    )
+    is_date = table.kind(column) == "date"
+    return Dependence(column, values, value_names(values, is_date), np.concatenate(estimates), is_date)

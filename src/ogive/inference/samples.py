@@ -255,7 +255,7 @@ def _names(given: Sequence[Any]) -> tuple[list[str], str]:
     return own if len(set(own)) == len(own) else plain, own[0] if len(set(own)) == 1 else ""
 
 
-def _from_formula(text: str, data: Data) -> Columns:
+def from_formula(text: str, data: Data) -> Columns:
     table = Table.of(data)
     if "~" not in text or text in table.names:
         table.require(text)
@@ -278,7 +278,7 @@ def read_columns(*arguments: Any) -> Columns:
     """The complete rows of ("y ~ x", data), or of equally long samples. Any None is skipped."""
     given = _given(arguments)
     if isinstance(given[0], str):
-        return _from_formula(*given).complete()
+        return from_formula(*given).complete()
     names, _ = _names(given)
     columns = tuple(map(column_of, given, names))
     if len(set(map(len, columns))) > 1:
@@ -294,7 +294,7 @@ def read_samples(*arguments: Any, paired: bool = False) -> Samples:
     """
     given = _given(arguments)
     if isinstance(given[0], str):
-        found = _from_formula(*given)
+        found = from_formula(*given)
         return _matched(found) if paired else split(found.complete())
     names, response = _names(given)
     if paired:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import dataclasses
-import json
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, Generic, Self, TypeVar
@@ -27,6 +25,7 @@ from ogive.data.folds import Split
 from ogive.data.response import Response
 from ogive.data.table import Data, Table, as_frame
 from ogive.models import notes
+from ogive.models.calls import arguments, changed, literal
 from ogive.models.intervals import Intervals
 from ogive.models.performance import HeldOut, Performance, judge
 from ogive.models.sample import Sample, Schema, prepare
@@ -408,18 +407,13 @@ class Model(Result, Generic[Options, State]):
         given = {name: getattr(spec, name) for name in shared if getattr(spec, name) != getattr(plain, name)}
         given |= {**self._arguments(), **changes}
         rows = given.pop("data", "data")
-        listed = "".join(f", {name}={_python(value)}" for name, value in given.items() if value is not None)
-        return f"og.{function or self._function}({_python(formula or self.formula)}, {rows}{listed})"
+        return (
+            f"og.{function or self._function}({literal(formula or self.formula)}, {rows}{arguments(given)})"
+        )
 
     def _arguments(self) -> dict[str, object]:
         """The family's own arguments, where they are not the defaults."""
-        options: Any = self.options
-        own = {
-            f.name: getattr(options, f.name)
-            for f in dataclasses.fields(options)
-            if getattr(options, f.name) != f.default
-        }
-        return {"task": self.spec.task, **own}
+        return {"task": self.spec.task, **changed(self.options)}
 
     def _subject(self) -> str:
         return shorten(self.formula, 120)
@@ -492,15 +486,3 @@ def _attach(frame: pd.DataFrame, column: str, given: Any) -> str:
         )
     frame[column] = values
     return column
-
-
-def _python(value: object) -> str:
-    if isinstance(value, str):
-        return (
-            "weights" if value == GIVEN_WEIGHTS else json.dumps(value, ensure_ascii=not value.isprintable())
-        )
-    if isinstance(value, tuple):
-        return _python(value[0]) if len(value) == 1 else f"[{', '.join(map(_python, value))}]"
-    if isinstance(value, Mapping):
-        return f"{{{', '.join(f'{_python(key)}: {_python(item)}' for key, item in value.items())}}}"
-    return 'float("inf")' if value == float("inf") else repr(value)

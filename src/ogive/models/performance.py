@@ -23,6 +23,11 @@ class HeldOut:
     rows: Indices
     estimates: Floats
 
+    def once(self) -> HeldOut:
+        """Each row's first estimate, where folds were repeated."""
+        rows, first = np.unique(self.rows, return_index=True)
+        return HeldOut(rows, self.estimates[first])
+
 
 @dataclass(frozen=True, slots=True)
 class Figure95:

@@ -121,7 +121,7 @@ def _read(
         if not isinstance(sample, str):
             raise DataError('With data=, the sample is a column\'s name or a formula such as "y ~ group".')
         table = Table.of(data)
-        return table, samples._from_formula(sample, table)
+        return table, samples.from_formula(sample, table)
     is_pair = isinstance(sample, list | tuple) and len(sample) == 2
     if is_pair and hasattr(sample[0], "__len__") and not isinstance(sample[0], str):
         own_names = tuple(map(samples.name_of, sample, "xy"))

@@ -147,7 +147,8 @@ class Typist:
         """Each row's value, given those of the present levels. Words among them are named."""
         stray = np.zeros(len(levels.text), bool)
         stray[~levels.absent] = unread
-        if stray.any() and self.kinds is not None:
+        # Strays that training would have read as missing must not stop a file from being scored.
+        if stray.any() and self.kinds is not None and not _mostly(~unread, levels):
             word = str(levels.text[int(stray.argmax())])
             remedy = (
                 "set them to missing"

@@ -6,10 +6,8 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from ogive.core.arrays import Floats
-from ogive.core.wording import compact, listing
+from ogive.core.wording import compact, date, listing
 from ogive.data.design import Design
 from ogive.models.trees.growing import MISSING_RIGHT, ON_LEVELS
 from ogive.models.trees.nodes import Nodes, split_columns
@@ -45,9 +43,7 @@ class Condition:
         )
 
     def _shown(self, cut: float) -> str:
-        if self.is_date:
-            return str(np.datetime64(round(cut * 86400), "s")).removesuffix("T00:00:00")
-        return compact(cut, 7)
+        return date(cut) if self.is_date else compact(cut, 7)
 
     def words(self, most_levels: int = 255) -> str:
         if self.levels == () or self.low == math.inf:

@@ -6,6 +6,8 @@ import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from ogive.core.wording import printable
 from ogive.data.columns import level_name
 from ogive.models.trees.outline import Condition
@@ -17,9 +19,14 @@ if TYPE_CHECKING:
 OR_MISSING = " or NA"
 
 
+def _signif(value: float) -> float:
+    """To four digits as R rounds, scaling first, so that 5.7865 goes to the even digit."""
+    return float(np.round(value, 3 - math.floor(math.log10(abs(value))))) if abs(value) > 1e-290 else 0.0
+
+
 def _as_r_vector(values: Iterable[float], *, rounded: bool) -> list[str]:
     """R's `format` at four digits: one notation, one number of decimals and one width for all the values."""
-    numbers = [float(f"{value:.4g}") if rounded else float(value) for value in values]
+    numbers = [_signif(value) if rounded else float(value) for value in values]
     parts = [f"{abs(value):.3e}".partition("e") for value in numbers]
     digits = [max(len(mantissa.replace(".", "").rstrip("0")), 1) for mantissa, _, _ in parts]
     decimals = max(

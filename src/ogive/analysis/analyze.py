@@ -1,0 +1,223 @@
+"""The main job, from a table and a target to a chosen model."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ogive.analysis.contest import Contest, contenders, hold_contest
+from ogive.analysis.drivers import find_drivers
+from ogive.analysis.notices import Notice
+from ogive.analysis.request import Request
+from ogive.analysis.result import Analysis
+from ogive.analysis.roles import Assignment
+from ogive.analysis.screen import screen, telling_gaps, without_infinities
+from ogive.core import pool
+from ogive.core.errors import DataError, ModelError, require_choice, require_number
+from ogive.core.metrics import METRICS
+from ogive.core.wording import count, listing
+from ogive.data.columns import Label
+from ogive.data.formula.syntax import quote
+from ogive.data.reading.read import ReadOptions, read_file, type_frame
+from ogive.data.response import Task
+from ogive.data.table import Data, Table, as_frame
+from ogive.data.variables import Pooling
+from ogive.models.intervals import Intervals
+from ogive.models.model import Findings, Model
+from ogive.models.performance import judge
+from ogive.models.sample import Sample, prepare
+from ogive.models.spec import Spec
+
+FEWEST_ROWS = 10
+# Inside each fold, levels too rare to learn from share one level.
+POOLING = Pooling(fewest_rows=5, most_levels=100)
+MOST_READING_NOTES = 5
+
+
+def _names(given: str | Iterable[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) or not isinstance(given, Iterable) else tuple(given)
+
+
+def analyze(
+    data: Data,
+    target: str,
+    *,
+    event: Label | None = None,
+    task: Task | None = None,
+    metric: str | None = None,
+    ignore: str | Iterable[str] = (),
+    keep: str | Iterable[str] = (),
+    group: str | None = None,
+    time: str | None = None,
+    frequency: str | None = None,
+    models: str | Iterable[str] | None = None,
+    budget: float | None = None,
+    units: str | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Analysis:
+    """Screen the columns, compare models of `target` on held-out rows, and refit the simplest good one.
+
+    `event` is the class of interest, by default the rarer of two. `metric` is "log_loss", "auc", "accuracy"
+    or "brier" for classes, and "rmse", "mae" or "r_squared" for a number. `ignore` leaves columns out, and
+    `keep` uses ones that would be set aside. With `group`, models are tested on unseen groups, and with
+    `time` on later rows. `models` limits the line-up, and `budget` the seconds spent comparing.
+    """
+    chosen = None if models is None else _names(models)
+    request = Request(
+        target,
+        event,
+        task,
+        metric,
+        _names(ignore),
+        _names(keep),
+        group,
+        time,
+        frequency,
+        chosen,
+        budget,
+        units,
+        seed,
+    )
+    return run_analysis(data, request, ReadOptions(), threads)
+
+
+def run_analysis(data: Data, request: Request, reading: ReadOptions, threads: int | None) -> Analysis:
+    if request.budget is not None:
+        require_number("budget", request.budget, strict=True)
+    is_path = isinstance(data, str | os.PathLike)
+    typed = read_file(data, reading) if is_path else type_frame(as_frame(data))
+    with pool.using(threads):
+        frame, infinite = without_infinities(as_frame(typed.frame), request.target)
+        table = Table(frame)
+        given = _given_roles(table, request)
+        rows = _rows_with_target(table, request, threads)
+        metric = _metric(request.metric, rows)
+        given[request.target] = Assignment("target", _target_reason(rows))
+        screening = screen(rows, request.target, given, request.keep)
+        sample = prepare(table, replace(rows.spec, formula=screening.formula))
+        contest = hold_contest(contenders(sample, request.models), metric, request.budget)
+        best = _refit(contest)
+        importance, drivers = find_drivers(best, contest.folds.splits)
+    notices = [*screening.notices(), *_target_notices(sample, request), *telling_gaps(sample), *infinite]
+    notices += map(Notice, typed.notes[:MOST_READING_NOTES])
+    if len(typed.notes) > MOST_READING_NOTES:
+        notices.append(
+            Notice(f"og.read lists {len(typed.notes) - MOST_READING_NOTES:,} more such decisions.")
+        )
+    return Analysis(
+        request=request,
+        source=(os.fspath(data), reading) if is_path else None,
+        screening=screening,
+        notices=tuple(notices),
+        contest=contest,
+        best=best,
+        shuffling=importance,
+        drivers=tuple(drivers),
+    )
+
+
+def _given_roles(table: Table, request: Request) -> dict[str, Assignment]:
+    table.require(request.target, " to predict")
+    claims = [(request.target, "target", Assignment("target", ""))]
+    claims += [(name, "ignore", Assignment("ignored", "was left out as asked")) for name in request.ignore]
+    for option, name, given in (
+        ("group", request.group, Assignment("group", "keeps each unit's rows in one fold")),
+        (
+            "time",
+            request.time,
+            Assignment("time", "orders the folds, so that each is tested on earlier rows"),
+        ),
+        ("frequency", request.frequency, Assignment("ignored", "counts how often each row occurs")),
+    ):
+        claims += [(name, option, given)] if name is not None else []
+    claimed: dict[str, str] = {}
+    for name, option in [
+        *((name, option) for name, option, _ in claims),
+        *((name, "keep") for name in request.keep),
+    ]:
+        table.require(name, f" for {option}")
+        if claimed.setdefault(name, option) != option:
+            raise ModelError(f"{name!r} is given both as {claimed[name]} and as {option}. Choose one.")
+    return {name: given for name, _, given in claims}
+
+
+def _rows_with_target(table: Table, request: Request, threads: int | None) -> Sample:
+    """The rows to analyse, with the task and the event settled."""
+    roles = (request.group, request.time, request.frequency)
+    spec = Spec(
+        f"{quote(request.target)} ~ 1",
+        request.task,
+        request.event,
+        "impute",
+        "missing",
+        *roles,
+        request.units,
+        request.seed,
+        threads,
+        pooling=POOLING,
+    )
+    rows = prepare(table, spec)
+    response, lost = rows.response, f" {rows.schema.why_dropped}".rstrip()
+    if rows.n < FEWEST_ROWS:
+        raise DataError(
+            f"Too few rows: comparing models takes {FEWEST_ROWS} with {response.label} known, and there are {rows.n}.{lost}"
+        )
+    counts = np.bincount(rows.y) if response.classes else None
+    if counts is not None and ((counts > 1).sum() < 2 or len(counts) > rows.n / 2):
+        raise DataError(
+            f"Too few rows of each class: {response.label} has {len(counts):,} values in {rows.n:,} rows, with "
+            f"{int((counts == 1).sum()):,} seen only once. Merge its values, add rows, or choose another target."
+        )
+    if counts is None or not response.is_binary or request.event is not None:
+        return rows
+    return prepare(table, replace(spec, event=response.classes[int(counts[1] <= counts[0])]))
+
+
+def _metric(asked: str | None, rows: Sample) -> str:
+    suited = [name for name, metric in METRICS.items() if metric.for_classes == bool(rows.response.classes)]
+    require_choice("metric", asked or suited[0], suited)
+    return asked or suited[0]
+
+
+def _target_reason(rows: Sample) -> str:
+    response = rows.response
+    if not response.classes:
+        return "is a number, so this is regression"
+    return f"has the classes {listing(map(response.quoted, range(response.outputs)), most=5)}"
+
+
+def _target_notices(sample: Sample, request: Request) -> Iterator[Notice]:
+    label, response = sample.response.label, sample.response
+    if sample.schema.dropped:
+        yield Notice(f"{sample.schema.why_dropped} A target is never filled in.")
+    if response.classes:
+        if rare := [response.quoted(k) for k, rows in enumerate(np.bincount(sample.y)) if rows < 5]:
+            yield Notice(
+                f"{listing(rare)} {'has' if len(rare) == 1 else 'have'} under five rows, too few to learn or to judge."
+            )
+    elif (
+        request.task is None
+        and len(values := np.unique(sample.y)) <= min(10, sample.n / 5)
+        and (values % 1 == 0).all()
+    ):
+        yield Notice(
+            f"{label} takes only {count(len(values), 'value')}, and is modelled as a number.",
+            "treat them as classes",
+            "task",
+            ("classification",),
+        )
+
+
+def _refit(contest: Contest) -> Model[Any, Any]:
+    """The chosen model on every row, carrying the accuracy and the errors that it showed on the folds."""
+    standing = contest.standings[contest.chosen]
+    contender, held_out = standing.contender, standing.held_out
+    sample, once = contender.sample, held_out.once()
+    intervals = (
+        None if sample.response.classes else Intervals.from_held_out(sample.y[once.rows], once.estimates)
+    )
+    findings = Findings(performance=judge(sample, held_out), intervals=intervals)
+    return replace(contender.family.train(sample, contender.entry.options), findings=findings)

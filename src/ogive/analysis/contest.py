@@ -1,0 +1,168 @@
+"""Every family's contenders on the same folds, and the choice among them."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from ogive.assess.paired import Difference, Judge
+from ogive.core import pool
+from ogive.core.arrays import Floats
+from ogive.core.errors import ModelError, OgiveError, suggest
+from ogive.core.metrics import METRICS
+from ogive.data.folds import Folds, Split
+from ogive.models.lineup import LINEUP, family
+from ogive.models.model import Entry, Model
+from ogive.models.performance import HeldOut
+from ogive.models.sample import Sample, prepare
+
+BASELINE = "baseline"
+FOLDS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Contender:
+    entry: Entry
+    family: type[Model[Any, Any]]
+    sample: Sample
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """A contender's held-out estimates, its score on each metric, and how far it is behind the top score."""
+
+    contender: Contender
+    held_out: HeldOut
+    scores: dict[str, float]
+    behind: Difference
+    behind_baseline: Difference
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Contest:
+    """`standings` are simplest first, and `skipped` gives the reason for each contender that has none."""
+
+    metric: str
+    folds: Folds
+    overlap: float
+    standings: dict[str, Standing]
+    skipped: dict[str, str]
+
+    @property
+    def ranking(self) -> list[str]:
+        return sorted(self.standings, key=lambda name: self.standings[name].behind.value)
+
+    @property
+    def top(self) -> str:
+        return self.ranking[0]
+
+    @property
+    def chosen(self) -> str:
+        """The simplest model within one standard error of the top score."""
+        return next(name for name, own in self.standings.items() if own.behind.value <= own.behind.std_error)
+
+    @property
+    def tied(self) -> list[str]:
+        return [name for name in self.ranking if self.standings[name].behind.tied]
+
+    def leaderboard(self) -> pd.DataFrame:
+        rows = {}
+        for name in self.ranking:
+            scores, behind = self.standings[name].scores, self.standings[name].behind
+            gap = {
+                "difference": behind.value,
+                "std_error": behind.std_error,
+                "lower": behind.lower,
+                "upper": behind.upper,
+            }
+            rows[name] = {"score": scores[self.metric], **scores, **gap, "tied": behind.tied}
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
+
+
+def contenders(sample: Sample, names: Sequence[str] | None) -> list[Contender]:
+    """Each family's entries, on the same rows, with missing values routed where it can and imputed elsewhere."""
+    routed = prepare(sample.whole, replace(sample.spec, missing="route"))
+    found = [
+        Contender(entry, kind, routed if kind.default_missing == "route" else sample)
+        for kind in map(family, LINEUP)
+        for entry in kind.entries(sample)
+    ]
+    known = [contender.entry.name for contender in found]
+    for name in names or ():
+        if name not in known:
+            raise ModelError(f"There is no model {name!r} to compare for this target. {suggest(name, known)}")
+    return [contender for contender in found if names is None or contender.entry.name in (BASELINE, *names)]
+
+
+def folds_for(sample: Sample) -> Folds:
+    """Small tables are split more often, since one split of them is mostly luck."""
+    repeats = 1 if sample.n > 20_000 or sample.spec.time else 2 if sample.n > 1000 else 3
+    return sample.folds(FOLDS, repeats)
+
+
+def hold_contest(entrants: Sequence[Contender], metric: str, budget: float | None) -> Contest:
+    sample = entrants[0].sample
+    folds, deadline = folds_for(sample), None if budget is None else time.monotonic() + budget
+    skipped = {
+        contender.entry.name: contender.entry.skipped for contender in entrants if contender.entry.skipped
+    }
+    running, splits = [contender for contender in entrants if not contender.entry.skipped], folds.splits
+
+    def trial(task: tuple[Contender, Split]) -> Floats | str:
+        contender, split = task
+        if deadline is not None and time.monotonic() > deadline and contender.entry.name != BASELINE:
+            return "the time budget ran out"
+        try:
+            return contender.family.trial(contender.sample, contender.entry.options, split)
+        except OgiveError as error:
+            return f"it failed in a fold ({str(error).rstrip('.')})"
+
+    outcomes = pool.run(
+        trial, [(contender, split) for contender in running for split in splits], "Comparing models"
+    )
+    finished: dict[str, tuple[Contender, list[Floats]]] = {}
+    for position, contender in enumerate(running):
+        own = outcomes[position * len(splits) : (position + 1) * len(splits)]
+        if reasons := [outcome for outcome in own if isinstance(outcome, str)]:
+            skipped[contender.entry.name] = reasons[0]
+        else:
+            finished[contender.entry.name] = (
+                contender,
+                [outcome for outcome in own if not isinstance(outcome, str)],
+            )
+    if BASELINE not in finished:
+        raise ModelError(f"The rows cannot be cross-validated: {skipped[BASELINE]}.")
+    judge = Judge(sample.y, splits)
+    return Contest(
+        metric=metric,
+        folds=folds,
+        overlap=judge.overlap,
+        standings=_standings(judge, finished, metric),
+        skipped=skipped,
+    )
+
+
+def _standings(
+    judge: Judge, finished: dict[str, tuple[Contender, list[Floats]]], key: str
+) -> dict[str, Standing]:
+    metric, plain = METRICS[key], finished[BASELINE][1]
+    suited = {name: other for name, other in METRICS.items() if other.for_classes == metric.for_classes}
+    scores = {
+        name: {k: judge.score(other, own) for k, other in suited.items()}
+        for name, (_, own) in finished.items()
+    }
+    top = finished[(max if metric.higher_is_better else min)(scores, key=lambda name: scores[name][key])][1]
+    return {
+        name: Standing(
+            contender,
+            judge.held_out(own),
+            scores[name],
+            judge.difference(metric, own, top),
+            judge.difference(metric, own, plain),
+        )
+        for name, (contender, own) in finished.items()
+    }

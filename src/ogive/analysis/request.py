@@ -1,0 +1,42 @@
+"""What a user asked of `analyze`."""
+
+from dataclasses import dataclass
+
+from ogive.data.columns import Label
+from ogive.data.reading.read import ReadOptions
+from ogive.data.response import Task
+from ogive.models.calls import arguments, changed, literal
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    target: str
+    event: Label | None = None
+    task: Task | None = None
+    metric: str | None = None
+    ignore: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    group: str | None = None
+    time: str | None = None
+    frequency: str | None = None
+    models: tuple[str, ...] | None = None
+    budget: float | None = None
+    units: str | None = None
+    seed: int = 0
+
+    def python(self, source: tuple[str, ReadOptions] | None) -> list[str]:
+        """The lines that repeat the analysis."""
+        given = {name: value for name, value in changed(self).items() if name != "target"}
+        load = (
+            [] if source is None else [f"data = og.read({literal(source[0])}{arguments(changed(source[1]))})"]
+        )
+        run = f"analysis = og.analyze(data, {literal(self.target)}{arguments(given)})"
+        return [
+            "import ogive as og",
+            "",
+            *load,
+            run,
+            "print(analysis)",
+            "print(analysis.best)",
+            'analysis.save("model.ogive")',
+        ]

@@ -1,0 +1,229 @@
+"""The result of `analyze`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from ogive.analysis import words
+from ogive.analysis.contest import BASELINE, Contest
+from ogive.analysis.drivers import Driver
+from ogive.analysis.notices import Notice
+from ogive.analysis.request import Request
+from ogive.analysis.screen import Screening
+from ogive.core import working
+from ogive.core.blocks import Block, Check, Heading, Points, Prose, Title
+from ogive.core.files import PathLike, write_whole
+from ogive.core.metrics import METRICS
+from ogive.core.result import Result
+from ogive.core.wording import listing
+from ogive.core.working import Step, call, step, symbol, value
+from ogive.data.design import Unseen
+from ogive.data.reading.read import ReadOptions
+from ogive.data.table import Data
+from ogive.models.importance import Importance
+from ogive.models.model import Model
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_DRIVERS_PRINTED = 3
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Analysis(Result):
+    """A comparison of models for one target. `best` is the chosen one, refitted on every row."""
+
+    request: Request
+    source: tuple[str, ReadOptions] | None
+    screening: Screening
+    notices: tuple[Notice, ...]
+    contest: Contest
+    best: Model[Any, Any]
+    shuffling: Importance
+    drivers: tuple[Driver, ...]
+
+    @property
+    def method(self) -> str:
+        return "Model comparison"
+
+    @property
+    def n(self) -> int:
+        return self.best.n
+
+    @property
+    def dropped(self) -> int:
+        return self.best.dropped
+
+    @property
+    def target(self) -> str:
+        return self.request.target
+
+    @property
+    def task(self) -> str:
+        return self.best.task
+
+    @property
+    def event(self) -> object:
+        return self.best.event
+
+    @property
+    def metric(self) -> str:
+        return self.contest.metric
+
+    @property
+    def chosen(self) -> str:
+        """The name of `best` on the leaderboard."""
+        return self.contest.chosen
+
+    @property
+    def validation(self) -> str:
+        return self.contest.folds.scheme
+
+    @property
+    def roles(self) -> pd.DataFrame:
+        return self.screening.table()
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        """Best first: the `score`, every metric, and the `difference` from the best with its interval."""
+        return self.contest.leaderboard()
+
+    @property
+    def importance(self) -> pd.DataFrame:
+        """The rise in `best`'s held-out squared error, or Brier score, when each column is shuffled."""
+        return self.shuffling.table()
+
+    def table(self) -> pd.DataFrame:
+        return self.leaderboard
+
+    @property
+    def conclusion(self) -> str:
+        choice = words.choice(self.contest, self.target)
+        if self.chosen == BASELINE:
+            return f"{choice} {self.best.conclusion}"
+        return f"{choice} {self.best.performance.sentence(self.best.response, self.best.spec.units)}"
+
+    def predict(
+        self,
+        new: Data = None,
+        *,
+        interval: str | None = None,
+        level: float = 0.95,
+        unseen: Unseen | None = None,
+    ) -> Any:
+        return self.best.predict(new, interval=interval, level=level, unseen=unseen)
+
+    def predict_proba(self, new: Data = None, *, unseen: Unseen | None = None) -> pd.DataFrame:
+        return self.best.predict_proba(new, unseen=unseen)
+
+    def save(self, path: PathLike) -> None:
+        """Write the chosen model, for `og.load` and `ogive predict`."""
+        self.best.save(path)
+
+    def report(self, path: PathLike = "report.html") -> None:
+        """Write the analysis as one page, with its pictures, that needs no network."""
+        from ogive.analysis.report import page
+
+        write_whole({path: page(self, for_command_line=False).encode()})
+
+    def plot(self) -> Figure:
+        from ogive.analysis.plots import comparison
+
+        return comparison(self.contest)
+
+    def first_looks(self, for_command_line: bool) -> list[str]:
+        said = [notice.worded(for_command_line) for notice in self.notices]
+        if failed := [check.name.lower() for check in self.best.checks if check.status == "failed"]:
+            said.append(
+                f"The chosen model fails its check of {listing(failed)}. Its held-out scores stand, but read its coefficients with care."
+            )
+        return said
+
+    def blocks(self, for_command_line: bool = False) -> list[Block]:
+        """The first screen. The report has the rest."""
+        looks = self.first_looks(for_command_line)
+        return [
+            Title(words.title(self)),
+            Prose(self.conclusion),
+            *([Heading("Look at first"), Points(looks)] if looks else []),
+            *self._body(),
+        ]
+
+    def _body(self) -> Sequence[Block]:
+        leading = [driver.sentence for driver in self.drivers[:MOST_DRIVERS_PRINTED]]
+        return [
+            words.leaderboard(self),
+            *([Heading("What matters most"), Points(leading)] if leading else []),
+        ]
+
+    def _run_checks(self) -> Sequence[Check]:
+        """The chosen model's checks, and whether the comparison found anything."""
+        name = "Beats the baseline"
+        if self.contest.standings[self.chosen].behind_baseline.upper < 0:
+            found = Check(name, "ok", "The chosen model clearly scores better than ignoring the columns.")
+        else:
+            found = Check(
+                name, "caution", "The chosen model is not clearly better than ignoring the columns."
+            )
+        return [found, *(check for check in self.best.checks if check.name != name)]
+
+    def _steps(self) -> Sequence[Step]:
+        contest, label = self.contest, METRICS[self.metric].label
+        splits, error = len(contest.folds.splits), symbol("se", r"\text{se}")
+        inflation = call("sqrt", value(1) / splits + value(contest.overlap))
+        general = working.words("sd of the folds' gaps") * call(
+            "sqrt",
+            value(1) / working.words("folds") + working.words("test rows") / working.words("training rows"),
+        )
+        steps = [
+            step(
+                f"Each model's gap in {label} from the best, {contest.top}, has the standard error",
+                error,
+                general,
+            )
+        ]
+        best = contest.standings[contest.top].scores[self.metric]
+        for name, standing in contest.standings.items():
+            behind, own = standing.behind, standing.scores[self.metric]
+            if name != contest.top and math.isfinite(behind.std_error):
+                spread = behind.std_error / math.sqrt(1 / splits + contest.overlap)
+                steps.append(
+                    step(
+                        name,
+                        working.words("gap"),
+                        value(max(own, best), 5) - value(min(own, best), 5),
+                        behind.value,
+                    )
+                )
+                steps.append(step("", error, value(spread) * inflation, behind.std_error))
+        return [
+            *steps,
+            step(f"The simplest model whose gap is at most its standard error is {contest.chosen}."),
+        ]
+
+    def _figures(self) -> dict[str, Any]:
+        names = (
+            "target",
+            "task",
+            "event",
+            "metric",
+            "validation",
+            "chosen",
+            "roles",
+            "leaderboard",
+            "importance",
+        )
+        return {
+            **{name: getattr(self, name) for name in names},
+            "classes": self.best.classes,
+            "tied": self.contest.tied,
+            "skipped": self.contest.skipped,
+            "performance": self.best.performance,
+            "look_at_first": self.first_looks(for_command_line=False),
+            "what_matters": [driver.sentence for driver in self.drivers],
+        }
