@@ -1,0 +1,1 @@
+"""Testing forecasts on the past, and lagged columns to make them from."""

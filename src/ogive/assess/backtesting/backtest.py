@@ -1,0 +1,128 @@
+"""Rolling-origin tests: refit on the past, forecast what came next, move on."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ogive.assess.backtesting.lags import require_known_lags
+from ogive.assess.backtesting.plan import Plan
+from ogive.assess.backtesting.result import LAST, MODEL, SEASONAL, Backtest
+from ogive.assess.backtesting.timeline import History, Timeline
+from ogive.core import pool
+from ogive.core.arrays import Floats
+from ogive.core.errors import ModelError, OgiveError, require_choice, require_count
+from ogive.core.metrics import METRICS
+from ogive.data.folds import Split
+from ogive.data.table import Data, Table
+from ogive.models.model import Model
+from ogive.models.sample import Sample, prepare
+
+# The steps in a season, by the usual days between dates.
+_SEASONS = {1 / 24: 24, 1.0: 7, 7.0: 52, 30.4: 12, 91.3: 4}
+
+
+def backtest(
+    model: Model[Any, Any],
+    *,
+    time: str | None = None,
+    horizon: int = 1,
+    window: int | None = None,
+    gap: int = 0,
+    series: str | None = None,
+    season: int | None = None,
+    initial: int | None = None,
+    step: int | None = None,
+    metric: str | None = None,
+    data: Data = None,
+    seed: int | None = None,
+    threads: int | None = None,
+) -> Backtest:
+    """Refit `model` at a run of origins, and test its forecasts against repeating the last value.
+
+    Lengths count distinct values of `time`. Each fit sees the last `window` of them (by default, all so
+    far), skips `gap`, and forecasts the next `horizon`. The first origin comes after `initial` (by default,
+    half), and the next ones `step` apart (by default, `horizon`, or more to keep to 100 origins).
+
+    `series` names the column that tells several series apart. `season` is the length of a cycle, for the
+    seasonal forecast; dates suggest their own. `time`, `series` and `seed` default to the model's `time`,
+    `group` and `seed`. A loaded model needs `data`.
+    """
+    if not isinstance(model, Model):
+        raise ModelError(f"og.backtest takes a fitted model, not a {type(model).__name__}. Fit one first.")
+    if (time := time or model.spec.time) is None:
+        raise ModelError("A backtest needs the order of the rows. Name their column of times with time=.")
+    suited = ("accuracy", "brier") if model.classes else ("rmse", "mae")
+    require_choice("metric", metric, (None, *suited))
+    series = series or model.spec.group
+    with pool.using(threads):
+        sample = _in_time(model, data, time, seed)
+        # Steps are counted in the whole table, as og.lagged counts them, whatever rows the model drops.
+        timeline = Timeline.of(sample.table, time, series, Timeline.of(sample.whole, time, None).moments)
+        plan = Plan.of(timeline, horizon=horizon, gap=gap, window=window, initial=initial, step=step)
+        require_known_lags(sample, timeline, plan.gap + plan.horizon)
+        season = _season(sample, plan, time) if season is None else require_count("season", season, least=2)
+        fitted = pool.run(lambda split: _forecast(model, sample, split), plan.splits, "Backtesting")
+    return Backtest(
+        name=model.method,
+        formula=model.formula,
+        sample=sample,
+        plan=plan,
+        season=season,
+        metric=METRICS[metric or suited[0]],
+        estimates={MODEL: fitted, **_naive(sample, plan, season)},
+    )
+
+
+def _in_time(model: Model[Any, Any], data: Data, time: str, seed: int | None) -> Sample:
+    """The model's rows, with inner folds that run forward too."""
+    if data is None and model.own_rows is None:
+        raise ModelError("A loaded model does not hold its rows. Give them with data=.")
+    table = model.sample.whole if data is None else Table.of(data)
+    spec = replace(model.spec, seed=model.spec.seed if seed is None else seed)
+    # Written out in full, since a dot would stop covering the column of times once that has a role.
+    formula = prepare(table, spec).design.formula(spec.formula)
+    return prepare(table, replace(spec, formula=formula, time=time, fold_labels=None))
+
+
+def _forecast(model: Model[Any, Any], sample: Sample, split: Split) -> Floats:
+    try:
+        return model.trial(sample, model.options, split)
+    except OgiveError as error:
+        raise type(error)(
+            f"The fit to {len(split.train):,} rows at one origin failed, and a larger initial= or window= "
+            f"may help. {error}"
+        ) from error
+
+
+def _season(sample: Sample, plan: Plan, time: str) -> int | None:
+    if sample.whole.kind(time) == "number" or isinstance(
+        sample.whole.frame()[time].dtype, pd.CategoricalDtype
+    ):
+        return None
+    moments = plan.timeline.moments
+    spacing = float(np.median(np.diff(moments)))
+    season = next((steps for days, steps in _SEASONS.items() if abs(spacing / days - 1) < 0.09), None)
+    if season == 7 and len(np.unique(np.floor(moments) % 7)) < 7:
+        season = len(np.unique(np.floor(moments) % 7))  # A week without its weekend.
+    return season if season and 1 < season <= plan.origins[0] + 1 else None
+
+
+def _naive(sample: Sample, plan: Plan, season: int | None) -> dict[str, list[Floats]]:
+    """A series with no past gets the training rows' mean, and one with no earlier season its last value."""
+    classes, steps = sample.response.classes, plan.timeline.steps
+    values = np.eye(len(classes))[sample.y] if classes else sample.y[:, None]
+    history = History(plan.timeline, values)
+    forecasts: dict[str, list[Floats]] = {}
+    for origin, split in zip(plan.origins, plan.splits, strict=True):
+        rows, forecast = split.test, values[split.train].mean(axis=0)
+        found = {LAST: history.at(rows, origin, or_before=True)}
+        if season:
+            found[SEASONAL] = history.at(rows, origin - (origin - steps[rows]) % season)
+        for name, known in found.items():
+            forecast = np.where(np.isnan(known), forecast, known)
+            forecasts.setdefault(name, []).append(forecast if classes else forecast[:, 0])
+    return forecasts

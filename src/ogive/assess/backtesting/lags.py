@@ -1,0 +1,104 @@
+"""Lagged columns that cannot see the future, and the refusal of those that can."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from ogive.assess.backtesting.timeline import History, Timeline
+from ogive.core.arrays import Floats
+from ogive.core.errors import DataError, ModelError, require_count
+from ogive.core.wording import count
+from ogive.data.columns import Factor
+from ogive.data.formula.syntax import names_in
+from ogive.data.formula.terms import sides
+from ogive.data.table import Data, Table, as_frame
+from ogive.models.sample import Sample
+
+MOST_LAGS = 10_000
+_FEWEST_MATCHES, _ROWS_SCREENED = 8, 500
+
+
+def lagged(
+    data: Data,
+    columns: str | Sequence[str],
+    lags: int | Iterable[int] = 1,
+    *,
+    time: str,
+    series: str | None = None,
+    horizon: int = 1,
+    gap: int = 0,
+) -> pd.DataFrame:
+    """`data` with earlier values of `columns` added as `<column>_lag<k>`, its rows in the same order.
+
+    A step is one distinct value of `time`, and each value of `series` has its own past. A forecast that
+    reaches `horizon` steps beyond a `gap` can know nothing later than lag `horizon + gap`. So `lags=3` gives
+    the three latest lags from that one, and a list gives exactly those lags, refusing any that is shorter.
+    """
+    frame = as_frame(data)
+    table = Table(frame)
+    wanted = _lags(lags, require_count("horizon", horizon) + require_count("gap", gap, least=0))
+    timeline = Timeline.of(table, time, series)
+    if timeline.repeats:
+        raise DataError(
+            f"Several rows share a value of {time}, so there is no one earlier value. Name the column "
+            "that tells them apart with series=, or combine them into one row for each time."
+        )
+    names = list(columns) if isinstance(columns, Iterable) and not isinstance(columns, str) else [columns]
+    for name in names:
+        table.require(name, " to lag")
+    history, added = History(timeline, np.arange(table.n)[:, None]), {}
+    for lag in wanted:
+        rows = np.nan_to_num(history.back(min(lag, table.n))[:, 0], nan=-1).astype(np.int64)
+        added |= {f"{name}_lag{lag}": frame[name].array.take(rows, allow_fill=True) for name in names}
+    if taken := [name for name in added if name in table.names]:
+        raise DataError(f"The data already have a column {taken[0]!r}. Drop or rename it.")
+    return pd.concat([frame, pd.DataFrame(added, frame.index)], axis=1)
+
+
+def _lags(lags: int | Iterable[int], shortest: int) -> list[int]:
+    if not isinstance(lags, Iterable):
+        return list(range(shortest, shortest + require_count("lags", lags, most=MOST_LAGS)))
+    wanted = sorted({require_count("lags", lag) for lag in lags})
+    if not wanted:
+        raise ModelError("lags= is empty. Give a count, or a list of lags.")
+    if wanted[0] < shortest:
+        raise ModelError(
+            f"Lag {wanted[0]} would not be known {count(shortest, 'step')} ahead (horizon + gap). "
+            f"Use lags of at least {shortest}."
+        )
+    return wanted
+
+
+def _numbers(table: Table, name: str) -> Floats:
+    column = table.column(name)
+    return np.where(column.codes < 0, np.nan, column.codes) if isinstance(column, Factor) else column
+
+
+def require_known_lags(sample: Sample, timeline: Timeline, reach: int) -> None:
+    """Refuse a predictor that is, by its values, the response of fewer than `reach` steps before."""
+    table, time = sample.table, sample.spec.time
+    sources = [name for name in names_in(sides(sample.spec.formula)[0]) if name in table.names]
+    inputs = {name: _numbers(table, name) for name in sample.design.inputs if name != time}
+    history = History(timeline, np.column_stack([sample.y, *(_numbers(table, name) for name in sources)]))
+    for lag in range(1, reach):
+        earlier = history.back(lag)
+        for name, values in inputs.items():
+            # In a series that repeats exactly, a long lag can equal a short one.
+            prefix, _, stated = name.rpartition("_lag")
+            declared_safe = prefix and stated.isdecimal() and int(stated) >= reach
+            if not declared_safe and any(_same(values, column) for column in earlier.T):
+                raise DataError(
+                    f"{name} is the response of {count(lag, 'step')} before, which is not known "
+                    f"{reach} steps ahead. Use lags of at least {reach}: give og.lagged the same "
+                    "horizon= and gap=."
+                )
+
+
+def _same(values: Floats, earlier: Floats) -> bool:
+    if (np.abs(values[:_ROWS_SCREENED] - earlier[:_ROWS_SCREENED]) > 0).any():
+        return False
+    both = ~(np.isnan(values) | np.isnan(earlier))
+    return both.sum() >= _FEWEST_MATCHES and np.ptp(values[both]) > 0 and (values == earlier)[both].all()

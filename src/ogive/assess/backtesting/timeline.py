@@ -1,0 +1,69 @@
+"""Rows placed in time, and what was known of each series at an earlier step."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.core.arrays import Array, Floats, Indices
+from ogive.data.table import Table
+from ogive.models.sample import _moments
+
+
+@dataclass(frozen=True, slots=True)
+class Timeline:
+    """`moments` are the distinct times in order. Each row has a step among them and a series, or -1."""
+
+    moments: Floats
+    steps: Indices
+    series: Indices
+
+    @classmethod
+    def of(cls, table: Table, time: str, series: str | None, moments: Floats | None = None) -> Timeline:
+        table.require(time, " for time=")
+        times = _moments(table, time)
+        known = np.isfinite(times)
+        moments = np.unique(times[known]) if moments is None else moments
+        codes = np.zeros(table.n, np.int64)
+        if series is not None:
+            table.require(series, " for series=")
+            codes += table.factor(series).codes
+        return cls(moments, np.where(known, np.searchsorted(moments, times), -1), codes)
+
+    @property
+    def keys(self) -> Indices:
+        """One number for each series and step, in order of time within a series. -1 if either is missing."""
+        placed = (self.steps >= 0) & (self.series >= 0)
+        return np.where(placed, self.series * len(self.moments) + self.steps, -1)
+
+    @property
+    def repeats(self) -> bool:
+        """Whether some series has several rows at one time."""
+        keys = self.keys
+        return bool((np.diff(np.sort(keys[keys >= 0])) == 0).any())
+
+
+class History:
+    """The mean of some values (rows x columns) for each series at each step."""
+
+    def __init__(self, timeline: Timeline, values: Array) -> None:
+        self._timeline = timeline
+        # The first key is always -1, where searches that find nothing end.
+        self._keys, cell = np.unique_inverse(np.append(timeline.keys, -1))
+        sums = np.stack([np.bincount(cell[:-1], column, len(self._keys)) for column in values.T], axis=1)
+        self._means = sums / np.bincount(cell)[:, None]
+
+    def at(self, rows: Indices, steps: Indices | int, *, or_before: bool = False) -> Floats:
+        """The values of the rows' series at those steps, or NaN where it has none."""
+        first = self._timeline.series[rows] * len(self._timeline.moments)
+        wanted = first + steps
+        place = np.maximum(np.searchsorted(self._keys, wanted, "right") - 1, 0)
+        key = self._keys[place]
+        found = (first >= 0) & (key >= first) & (or_before | (key == wanted))
+        return np.where(found[:, None], self._means[place], np.nan)
+
+    def back(self, lag: int) -> Floats:
+        """For every row, the values of its series `lag` steps earlier."""
+        steps = self._timeline.steps
+        return self.at(np.arange(len(steps)), steps - lag)
