@@ -3,9 +3,10 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from support import dataset
 
 import ogive as og
+
+from support import dataset
 
 ensemble = pytest.importorskip("sklearn.ensemble")
 linear = pytest.importorskip("sklearn.linear_model")

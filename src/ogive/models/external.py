@@ -85,7 +85,7 @@ def _scores(estimator: Any, x: Floats, classes: int) -> Floats:
             scores = np.asarray(estimator.decision_function(x), float)
             scores = np.stack([-scores, scores], axis=1) if scores.ndim == 1 else scores
             return scores.reshape(len(x), classes)
-        return np.eye(classes)[np.asarray(estimator.predict(x), int).reshape(len(x))]
+        return np.eye(classes).take(np.asarray(estimator.predict(x), int).reshape(len(x)), axis=0)
 
 
 def _sharpness(template: Any, x: Floats, sample: Sample) -> float:

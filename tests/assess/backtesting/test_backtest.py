@@ -3,16 +3,19 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from support import dataset
 
 import ogive as og
+
+from support import dataset
 
 AIR = dataset("AirPassengers").assign(t=np.arange(144))
 
 
 def test_it_never_trains_on_the_future():
     data = pd.DataFrame({"day": [3, 1, 2, 1, 3, 2], "x": [1, 2, 3, 4, 5, 6], "y": [2.0, 3, 7, 8, 9, 14]})
-    splits = og.backtest(og.lm("y ~ x", data), time="day").splits
+    result = og.backtest(og.lm("y ~ x", data), time="day")
+    splits = result.splits
+    assert {check.name: check.status for check in result.checks}["Fitted throughout"] == "failed"
     assert splits[["train_end", "test_start", "test_end"]].to_numpy().tolist() == [[1, 2, 2], [2, 3, 3]]
 
 

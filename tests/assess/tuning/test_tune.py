@@ -3,15 +3,17 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from support import dataset
 
 import ogive as og
 from ogive.data.folds import make_folds
+
+from support import dataset
 
 CARS, FORMULA = dataset("mtcars"), "mpg ~ wt + hp"
 SPACE = {"penalty": og.log_range(0.01, 100)}
 
 
+@pytest.mark.filterwarnings("ignore:Extrapolating")
 def test_grid_scores_match_folds_done_by_hand():
     result = og.tune(og.ridge, FORMULA, CARS, space={"penalty": [0.1, 3.0, 50.0]}, method="grid")
     outer = make_folds(32, 5).splits[-1]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from dataclasses import replace
 from typing import Any
 
@@ -11,16 +12,18 @@ import pandas as pd
 from ogive.assess.backtesting.lags import require_known_lags
 from ogive.assess.backtesting.plan import Plan
 from ogive.assess.backtesting.result import LAST, MODEL, SEASONAL, Backtest
-from ogive.assess.backtesting.timeline import History, Timeline
+from ogive.assess.backtesting.timeline import History, Timeline, times_in
 from ogive.core import pool
 from ogive.core.arrays import Floats
 from ogive.core.errors import ModelError, OgiveError, require_choice, require_count
 from ogive.core.metrics import METRICS
 from ogive.data.folds import Split
 from ogive.data.table import Data, Table
+from ogive.models.baseline import Baseline, NoOptions
 from ogive.models.model import Model
 from ogive.models.sample import Sample, prepare
 
+_ORDER = "(time)"
 # The steps in a season, by the usual days between dates.
 _SEASONS = {1 / 24: 24, 1.0: 7, 7.0: 52, 30.4: 12, 91.3: 4}
 
@@ -61,19 +64,24 @@ def backtest(
     with pool.using(threads):
         sample = _in_time(model, data, time, seed)
         # Steps are counted in the whole table, as og.lagged counts them, whatever rows the model drops.
-        timeline = Timeline.of(sample.table, time, series, Timeline.of(sample.whole, time, None).moments)
+        timeline = Timeline.of(sample.table, _ORDER, series, Timeline.of(sample.whole, _ORDER, None).moments)
         plan = Plan.of(timeline, horizon=horizon, gap=gap, window=window, initial=initial, step=step)
-        require_known_lags(sample, timeline, plan.gap + plan.horizon)
+        require_known_lags(sample, timeline, time, plan.gap + plan.horizon)
         season = _season(sample, plan, time) if season is None else require_count("season", season, least=2)
         fitted = pool.run(lambda split: _forecast(model, sample, split), plan.splits, "Backtesting")
+    failures = [error for _, error in fitted if error is not None]
+    if len(failures) == len(fitted):
+        raise type(failures[-1])(f"The fit failed at every origin. {failures[-1]}")
     return Backtest(
+        time=time,
+        failures=tuple(map(str, failures)),
         name=model.method,
         formula=model.formula,
         sample=sample,
         plan=plan,
         season=season,
         metric=METRICS[metric or suited[0]],
-        estimates={MODEL: fitted, **_naive(sample, plan, season)},
+        estimates={MODEL: [estimates for estimates, _ in fitted], **_naive(sample, plan, season)},
     )
 
 
@@ -83,19 +91,22 @@ def _in_time(model: Model[Any, Any], data: Data, time: str, seed: int | None) ->
         raise ModelError("A loaded model does not hold its rows. Give them with data=.")
     table = model.sample.whole if data is None else Table.of(data)
     spec = replace(model.spec, seed=model.spec.seed if seed is None else seed)
-    # Written out in full, since a dot would stop covering the column of times once that has a role.
+    # Written out in full, since what a dot covers depends on the roles, which change here.
     formula = prepare(table, spec).design.formula(spec.formula)
-    return prepare(table, replace(spec, formula=formula, time=time, fold_labels=None))
+    ordered = Table(table.frame().assign(**{_ORDER: times_in(table, time)}))
+    return prepare(ordered, replace(spec, formula=formula, time=_ORDER, fold_labels=None))
 
 
-def _forecast(model: Model[Any, Any], sample: Sample, split: Split) -> Floats:
+def _forecast(model: Model[Any, Any], sample: Sample, split: Split) -> tuple[Floats, OgiveError | None]:
+    """Where the model cannot be fitted, as on too few early rows, the baseline stands in."""
+    with contextlib.suppress(OgiveError):
+        return model.trial(sample, model.options, split), None
+    # Too few times for forward folds inside the fit need not stop it: all its rows are in the past.
+    timeless = replace(sample, schema=replace(sample.schema, spec=replace(sample.spec, time=None)))
     try:
-        return model.trial(sample, model.options, split)
+        return model.trial(timeless, model.options, split), None
     except OgiveError as error:
-        raise type(error)(
-            f"The fit to {len(split.train):,} rows at one origin failed, and a larger initial= or window= "
-            f"may help. {error}"
-        ) from error
+        return Baseline.trial(sample, NoOptions(), split), error
 
 
 def _season(sample: Sample, plan: Plan, time: str) -> int | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -49,13 +50,13 @@ def lagged(
     names = list(columns) if isinstance(columns, Iterable) and not isinstance(columns, str) else [columns]
     for name in names:
         table.require(name, " to lag")
-    history, added = History(timeline, np.arange(table.n)[:, None]), {}
+    history, added = History(timeline, np.arange(table.n)[:, None]), dict[str, Any]()
     for lag in wanted:
         rows = np.nan_to_num(history.back(min(lag, table.n))[:, 0], nan=-1).astype(np.int64)
         added |= {f"{name}_lag{lag}": frame[name].array.take(rows, allow_fill=True) for name in names}
     if taken := [name for name in added if name in table.names]:
         raise DataError(f"The data already have a column {taken[0]!r}. Drop or rename it.")
-    return pd.concat([frame, pd.DataFrame(added, frame.index)], axis=1)
+    return pd.concat([frame, pd.DataFrame(added, frame.index)], axis=1, sort=False)
 
 
 def _lags(lags: int | Iterable[int], shortest: int) -> list[int]:
@@ -77,9 +78,9 @@ def _numbers(table: Table, name: str) -> Floats:
     return np.where(column.codes < 0, np.nan, column.codes) if isinstance(column, Factor) else column
 
 
-def require_known_lags(sample: Sample, timeline: Timeline, reach: int) -> None:
+def require_known_lags(sample: Sample, timeline: Timeline, time: str, reach: int) -> None:
     """Refuse a predictor that is, by its values, the response of fewer than `reach` steps before."""
-    table, time = sample.table, sample.spec.time
+    table = sample.table
     sources = [name for name in names_in(sides(sample.spec.formula)[0]) if name in table.names]
     inputs = {name: _numbers(table, name) for name in sample.design.inputs if name != time}
     history = History(timeline, np.column_stack([sample.y, *(_numbers(table, name) for name in sources)]))
@@ -98,7 +99,8 @@ def require_known_lags(sample: Sample, timeline: Timeline, reach: int) -> None:
 
 
 def _same(values: Floats, earlier: Floats) -> bool:
-    if (np.abs(values[:_ROWS_SCREENED] - earlier[:_ROWS_SCREENED]) > 0).any():
+    if (values[:_ROWS_SCREENED] > earlier[:_ROWS_SCREENED]).any():
         return False
     both = ~(np.isnan(values) | np.isnan(earlier))
-    return both.sum() >= _FEWEST_MATCHES and np.ptp(values[both]) > 0 and (values == earlier)[both].all()
+    telling = both.sum() >= _FEWEST_MATCHES and values[both].min() < values[both].max()
+    return bool(telling and (values == earlier)[both].all())

@@ -40,9 +40,9 @@ def _over_time(axes: Axes, result: Backtest) -> None:
     figures.legend(axes, lines[:2], ["actual", "forecast"])
     places, rows = np.unique(steps, return_index=True)
     marked = np.unique(np.linspace(0, len(places) - 1, 5).astype(int))
-    times = sample.table.frame()[str(sample.spec.time)].iloc[rows[marked]]
+    times = sample.table.frame()[result.time].iloc[rows[marked]]
     axes.set_xticks(
         places[marked], [figures.label(str(time).removesuffix(" 00:00:00"), 19) for time in times]
     )
     name = f"share where {response.event_phrase}" if response.classes else response.label
-    figures.name_axes(axes, sample.spec.time, name, "Forecasts from each origin")
+    figures.name_axes(axes, result.time, name, "Forecasts from each origin")

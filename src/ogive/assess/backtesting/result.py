@@ -36,6 +36,8 @@ class Backtest(Result):
 
     name: str
     formula: str
+    time: str
+    failures: tuple[str, ...]
     sample: Sample
     plan: Plan
     season: int | None
@@ -65,7 +67,7 @@ class Backtest(Result):
 
     @cached_property
     def _times(self) -> pd.Series[Any]:
-        return self.sample.table.frame()[str(self.sample.spec.time)]
+        return self.sample.table.frame()[self.time]
 
     @cached_property
     def scores(self) -> dict[str, float]:
@@ -142,11 +144,11 @@ class Backtest(Result):
             return "caution", f"One origin is too few to compare that with {rival}."
         if gap.tied:
             gain = with_interval(-gap.value, -gap.upper, -gap.lower)
-            return "caution", f"That is not clearly different from {rival}: the gain is {gain}."
+            return "caution", f"It is not clearly different from {rival}: the gain is {gain}."
         size = with_interval(abs(gap.value), *sorted([abs(gap.lower), abs(gap.upper)]))
         if gap.value < 0:
-            return "ok", f"That beats {rival} by {size}."
-        return "failed", f"That is worse than {rival} by {size}."
+            return "ok", f"It beats {rival} by {size}."
+        return "failed", f"It is worse than {rival} by {size}."
 
     def plot(self) -> Figure:
         """The forecasts over time, and the scores by horizon."""
@@ -172,7 +174,7 @@ class Backtest(Result):
             f"The model was refitted at {count(len(plan.origins), 'origin')}, on {past}.",
             f"A season is {self.season} steps." if self.season else "",
             shared if plan.timeline.repeats else "",
-            self.sample.schema.why_dropped,
+            self.sample.schema.why_dropped.replace(str(self.sample.spec.time), self.time),
         ]
 
     def _run_checks(self) -> Sequence[Check]:
@@ -186,9 +188,13 @@ class Backtest(Result):
         origins = len(self.plan.origins)
         enough: Status = "ok" if origins >= _FEW_ORIGINS else "caution"
         checks.append(Check("Enough origins", enough, f"The comparison rests on {count(origins, 'origin')}."))
+        if self.failures:
+            where = f"{len(self.failures):,} of {count(origins, 'origin')}"
+            detail = f"The fit failed at {where}, where the baseline stood in. Raise initial= or window=."
+            checks.append(Check("Fitted throughout", "failed", f"{detail} {self.failures[0]}"))
         if not self.metric.for_classes and origins >= _FEW_ORIGINS:
             checks.append(self._bias())
-        if inputs := [name for name in self.sample.design.inputs if name != self.sample.spec.time]:
+        if inputs := [name for name in self.sample.design.inputs if name != self.time]:
             detail = f"The values of {listing(inputs, most=4)} were known when each forecast was made."
             checks.append(Check("Known in advance", "assumed", detail))
         return checks

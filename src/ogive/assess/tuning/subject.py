@@ -71,7 +71,9 @@ class Subject:
 
     def fit(self, settings: dict[str, Any]) -> Model[Any, Any]:
         """The model on every row."""
-        seeded = {"seed": self.seed} if "seed" in inspect.signature(self._function).parameters else {}
+        seeded: dict[str, Any] = (
+            {"seed": self.seed} if "seed" in inspect.signature(self._function).parameters else {}
+        )
         if self._is_estimator:
             with blamed_on(self.family, "take those settings"):
                 estimator = fresh(self.family).set_params(**settings)
