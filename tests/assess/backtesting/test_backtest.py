@@ -61,6 +61,12 @@ def test_lags_that_see_the_future_are_refused():
         og.backtest(model, time="month", horizon=2, gap=1)
 
 
+def test_a_short_lag_of_another_column_fails_a_check():
+    model = og.lm("passengers ~ t_lag1", og.lagged(AIR, "t", time="t"))
+    for horizon, status in ((1, "assumed"), (2, "failed")):
+        assert og.backtest(model, time="t", horizon=horizon, step=20).checks[-1].status == status
+
+
 def test_a_loaded_model_needs_data(tmp_path):
     model = og.lm("passengers ~ .", AIR[["passengers", "t"]])
     model.save(tmp_path / "model.ogive")

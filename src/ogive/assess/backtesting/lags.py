@@ -73,6 +73,12 @@ def _lags(lags: int | Iterable[int], shortest: int) -> list[int]:
     return wanted
 
 
+def stated_lag(name: str) -> int:
+    """The lag in a name that `lagged` gave, or else 0."""
+    column, _, lag = name.rpartition("_lag")
+    return int(lag) if column and lag.isdecimal() else 0
+
+
 def _numbers(table: Table, name: str) -> Floats:
     column = table.column(name)
     return np.where(column.codes < 0, np.nan, column.codes) if isinstance(column, Factor) else column
@@ -88,9 +94,7 @@ def require_known_lags(sample: Sample, timeline: Timeline, time: str, reach: int
         earlier = history.back(lag)
         for name, values in inputs.items():
             # In a series that repeats exactly, a long lag can equal a short one.
-            prefix, _, stated = name.rpartition("_lag")
-            declared_safe = prefix and stated.isdecimal() and int(stated) >= reach
-            if not declared_safe and any(_same(values, column) for column in earlier.T):
+            if stated_lag(name) < reach and any(_same(values, column) for column in earlier.T):
                 raise DataError(
                     f"{name} is the response of {count(lag, 'step')} before, which is not known "
                     f"{reach} steps ahead. Use lags of at least {reach}: give og.lagged the same "

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ogive.assess.backtesting.lags import stated_lag
 from ogive.assess.backtesting.plan import Plan
 from ogive.assess.paired import Difference, Judge
 from ogive.core.arrays import Array, Floats, Indices
@@ -195,9 +196,16 @@ class Backtest(Result):
         if not self.metric.for_classes and origins >= _FEW_ORIGINS:
             checks.append(self._bias())
         if inputs := [name for name in self.sample.design.inputs if name != self.time]:
-            detail = f"The values of {listing(inputs, most=4)} were known when each forecast was made."
-            checks.append(Check("Known in advance", "assumed", detail))
+            checks.append(self._known(inputs))
         return checks
+
+    def _known(self, inputs: list[str]) -> Check:
+        reach = self.plan.gap + self.plan.horizon
+        if short := [name for name in inputs if 0 < stated_lag(name) < reach]:
+            detail = f"Lags under {reach} see the future, unless planned ahead: {listing(short, most=4)}."
+            return Check("Known in advance", "failed", f"{detail} Give og.lagged the same horizon= and gap=.")
+        detail = f"The values of {listing(inputs, most=4)} were known when each forecast was made."
+        return Check("Known in advance", "assumed", detail)
 
     def _bias(self) -> Check:
         errors = self._pooled[MODEL] - self.sample.y[self.rows]

@@ -108,6 +108,7 @@ class Tuning(Result):
         figures.scatter(progress, scored.index.to_numpy(), scores)
         leading = (np.maximum if self.metric.higher_is_better else np.minimum).accumulate(scores)
         progress.step(scored.index, leading, where="post", color=figures.ORANGE)
+        progress.locator_params("x", integer=True)
         figures.name_axes(progress, "trial", f"{self.metric.label} in the search", "Best so far")
         for axes, name in zip(others, names, strict=False):
             axis, places = self.space.axes[name], [self.history[k].point[name] for k in scored.index]
