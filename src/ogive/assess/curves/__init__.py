@@ -1,0 +1,1 @@
+"""Where error comes from: `og.learning_curve` and `og.bias_variance`."""

@@ -1,0 +1,1 @@
+"""How good some predictions are: `og.evaluate`."""

@@ -1,0 +1,1 @@
+"""Models refitted fold by fold: `og.cross_validate` and `og.compare`."""

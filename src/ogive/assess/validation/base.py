@@ -1,0 +1,121 @@
+"""What results made from folds share: their rows, their checks on the folds, and their wording."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.assess.evaluation.smoothing import smoothing_remark
+from ogive.assess.paired import Difference
+from ogive.assess.validation.entrants import Field
+from ogive.assess.validation.trials import Record
+from ogive.core.blocks import Check
+from ogive.core.metrics import METRICS
+from ogive.core.result import Result
+from ogive.core.wording import alike, count, listing, unit_suffix
+from ogive.core.working import Step, call, plus_minus, step, symbol, value
+
+FEWEST_FOLDS = 4
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Validated(Result):
+    """`metric` names the score that the conclusion is about."""
+
+    field: Field
+    metric: str
+
+    @property
+    def n(self) -> int:
+        return self.field.sample.n
+
+    @property
+    def dropped(self) -> int:
+        return self.field.sample.schema.dropped
+
+    @property
+    def _label(self) -> str:
+        return METRICS[self.metric].label
+
+    @property
+    def _units(self) -> str:
+        return unit_suffix(self.field.sample.spec.units) if self.metric in ("rmse", "mae") else ""
+
+    @property
+    def _new_rows(self) -> str:
+        field = self.field
+        return "later rows" if field.time else f"rows from a new {field.group}" if field.group else "new rows"
+
+    def _with_interval(self, estimate: float, lower: float, upper: float) -> str:
+        middle, low, high = alike(estimate, lower, upper)
+        interval = (
+            f"95% interval {low} to {high}"
+            if math.isfinite(upper - lower)
+            else "too few folds for an interval"
+        )
+        return f"{middle}{self._units} ({interval})"
+
+    def _fold_remarks(self, records: dict[str, Record]) -> list[str]:
+        field = self.field
+        said = [f"Scores are from {field.description}, with everything learnt afresh in each."]
+        said += [field.sample.schema.why_dropped]
+        if field.imputed:
+            said.append(
+                f"So that all use the same rows, missing values are filled in for {listing(field.imputed)}."
+            )
+        if fixed := [name for name, entrant in field.entrants.items() if entrant.fixed is not None]:
+            said.append(f"Nothing is refitted for {listing(fixed)}, whose coefficients were given.")
+        if smooth := {name: own.smoothing for name, own in records.items() if own.smoothing}:
+            said.append(smoothing_remark(listing(smooth), max(smooth.values())))
+        return said
+
+    def _fold_checks(self) -> list[Check]:
+        field, sample = self.field, self.field.sample
+        folds, name = len(field.folds.splits) // len(field.folds.repeats), "Enough rows"
+        rarest = int(np.bincount(sample.y).min()) if sample.response.classes else sample.n
+        if folds < FEWEST_FOLDS:
+            enough = Check(
+                "Enough folds", "caution", f"With {count(folds, 'fold')}, the intervals are rough."
+            )
+        elif rarest < min(folds, 10) or sample.n < 20:
+            few = f"{count(rarest, 'row')}{' in the rarest class' * bool(sample.response.classes)}"
+            enough = Check(name, "caution", f"With {few}, the scores rest on very few cases.")
+        else:
+            enough = Check(name, "ok", f"{sample.n:,} rows in {folds} folds.")
+        if field.time is not None:
+            detail = f"Later rows follow the pattern of earlier ones, in order of {field.time}."
+        elif field.group is not None:
+            detail = f"Rows with different values of {field.group} are unrelated."
+        else:
+            detail = "Rows in different folds are unrelated. If not, use group= or time=."
+        return [enough, Check("Independence", "assumed", detail)]
+
+    def _difference_steps(self, what: str, gap: Difference, overlap: float) -> list[Step]:
+        if not math.isfinite(gap.std_error):
+            return [step(f"{what}; too few folds can be scored for an interval", gap.value)]
+        splits = len(self.field.folds.splits)
+        spread = gap.std_error / math.sqrt(1 / splits + overlap)
+        reach = (gap.upper - gap.value) / gap.std_error if gap.std_error else 0.0
+        formula = symbol("s") * call("sqrt", value(1) / symbol("k") + symbol("tested") / symbol("trained"))
+        return [
+            step(what, gap.value),
+            step(
+                "Its standard error, from the spread s of the k folds' gaps, widened "
+                "since training sets overlap",
+                formula,
+                value(spread) * call("sqrt", value(1) / splits + overlap),
+                gap.std_error,
+            ),
+            step("95% interval, by Student's t", plus_minus(gap.value, value(reach) * gap.std_error)),
+        ]
+
+
+def against_baseline(gap: Difference, who: str) -> Check:
+    name = "Beats the baseline"
+    if gap.upper < 0:
+        return Check(name, "ok", f"{who} does clearly better than ignoring the predictors.")
+    if gap.lower > 0:
+        return Check(name, "failed", f"{who} does worse than ignoring the predictors.")
+    return Check(name, "caution", f"{who} is not clearly better than ignoring the predictors.")

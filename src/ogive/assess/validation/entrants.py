@@ -1,0 +1,210 @@
+"""Models made ready to refit: on the same rows, under the same groups and order of time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ogive.assess.evaluation.cases import positions_in
+from ogive.core.arrays import Floats, Indices
+from ogive.core.errors import DataError, ModelError, require_count
+from ogive.core.wording import count, listing
+from ogive.data.folds import Folds
+from ogive.data.table import Data, Table, as_frame
+from ogive.models.model import Model
+from ogive.models.sample import Sample
+from ogive.models.spec import GIVEN_FOLDS, GIVEN_WEIGHTS, FoldChoice
+
+
+@dataclass(frozen=True, slots=True)
+class Entrant:
+    """A model and the rows to refit it on. One that never had rows, as an equation, has `fixed` estimates."""
+
+    model: Model[Any, Any]
+    sample: Sample
+    fixed: Floats | None = None
+
+    def estimates(self, train: Indices, asked: Indices) -> Floats:
+        if self.fixed is not None:
+            return self.fixed[asked]
+        return self.model.learner(self.sample, self.model.options, train)(asked)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Field:
+    """The entrants by name, and their folds. `imputed` names those that no longer drop incomplete rows."""
+
+    entrants: dict[str, Entrant]
+    folds: Folds
+    group: str | None
+    time: str | None
+    given_folds: bool
+    imputed: tuple[str, ...]
+
+    @property
+    def sample(self) -> Sample:
+        return next(iter(self.entrants.values())).sample
+
+    @property
+    def description(self) -> str:
+        folds, repeats = self.folds, len(self.folds.repeats)
+        if self.given_folds:
+            return f"the {folds.count} folds given"
+        if self.time is not None:
+            return f"{count(folds.count - 1, 'fold')}, each tested on a fit to earlier values of {self.time}"
+        kind = "stratified" if self.sample.response.classes else "random"
+        made = (
+            f"{folds.count} {kind} folds"
+            if self.group is None
+            else f"{folds.count} folds that keep each {self.group} together"
+        )
+        return made if repeats == 1 else f"{repeats} repeats of {made}"
+
+
+def require_model(model: object) -> None:
+    if not isinstance(model, Model):
+        raise ModelError(
+            "This takes a fitted model, such as og.lm(formula, data) or analysis.best, "
+            f"not a {type(model).__name__}."
+        )
+
+
+def sample_for(model: Model[Any, Any], data: Data, **changes: Any) -> Sample:
+    """The model's own rows, or `data` prepared as they were. `changes` are to its spec, or to its `folds`."""
+    if data is None and model.own_rows is None:
+        raise ModelError("This model holds no rows, as after og.load. Give it some with data=.")
+    if data is None and not changes:
+        return model.sample
+    spec = model.spec
+    frame = as_frame(model.sample.whole.frame() if data is None else data, model.design.inputs)
+    if spec.weights == GIVEN_WEIGHTS and GIVEN_WEIGHTS not in frame:
+        raise ModelError(
+            "The weights were an array, tied to the old rows. Fit with weights= naming a column."
+        )
+    if spec.fold_labels not in frame:
+        spec = replace(spec, fold_labels=None)
+    folds = changes.pop("folds", None)
+    if isinstance(folds, str):
+        changes["fold_labels"], folds = folds, None
+    # A role goes to a copy of its column and a former role's column goes, so that `.` keeps its meaning.
+    for role in ("group", "time", "fold_labels"):
+        if (name := changes.get(role)) is not None:
+            Table(frame).require(name, f" for {role.replace('_labels', 's')}=")
+            changes[role] = GIVEN_FOLDS if role == "fold_labels" else f"({name})"
+            frame[changes[role]] = frame[name]
+        former, replaced = (
+            getattr(spec, role),
+            name is not None or (role == "fold_labels" and folds is not None),
+        )
+        if replaced and former in frame and former not in spec.formula and former != changes.get(role):
+            frame = frame.drop(columns=former)
+    task = "classification" if model.classes else "regression"
+    return model.sample_of(frame, replace(spec, task=task, **changes), folds=folds)
+
+
+def _shared_role(models: Iterable[Model[Any, Any]], role: str, given: object) -> str | None:
+    if not isinstance(given, str | None):
+        raise ModelError(f"{role}= takes the name of a column, not a {type(given).__name__}.")
+    own = sorted({getattr(model.spec, role) for model in models} - {None})
+    if given is None and len(own) > 1:
+        raise ModelError(f"The models differ in {role}= ({listing(own)}). Say which to use with {role}=.")
+    return given if given is not None else next(iter(own), None)
+
+
+def _same_rows(samples: Iterable[Sample]) -> bool:
+    first, *others = samples
+    return all(np.array_equal(first.table.positions, other.table.positions) for other in others)
+
+
+def _require_alike(samples: Mapping[str, Sample]) -> None:
+    (name, first), *others = samples.items()
+    for rival, other in others:
+        if first.response.classes != other.response.classes or (
+            first.response.label != other.response.label and not np.array_equal(first.y, other.y)
+        ):
+            kinds = [
+                f"{s.response.label} as {'classes' if s.response.classes else 'a number'}"
+                for s in (first, other)
+            ]
+            raise ModelError(
+                f"{name} predicts {kinds[0]} and {rival} predicts {kinds[1]}, so their errors cannot be "
+                "compared. Fit them to the same response, on the same scale and with the same classes."
+            )
+        if not (_same_rows([first, other]) and np.array_equal(first.y, other.y)):
+            raise DataError(
+                f"{name} and {rival} use different rows ({first.n:,} and {other.n:,}), or "
+                "the same in another "
+                "order. Give both one table with data=, leaving out rows that either cannot use."
+            )
+
+
+def _entrant(model: Model[Any, Any], sample: Sample) -> Entrant:
+    if model.n:
+        return Entrant(model, sample)
+    estimates = model.estimates_for(Table.of(sample.table.frame(), model.design.inputs))
+    if model.classes:
+        estimates = estimates[
+            :, positions_in(model.response, sample.response.classes, "the data", "the model")
+        ]
+    return Entrant(model, sample, estimates)
+
+
+def field_of(
+    models: Mapping[str, Model[Any, Any]],
+    data: Data,
+    *,
+    folds: FoldChoice | None,
+    usual_folds: int,
+    repeats: int,
+    group: str | None,
+    time: str | None,
+    seed: int,
+) -> Field:
+    """Without `folds`, the first model's own fold labels serve, if it has any and no role overrides them."""
+    repeats, overridden = require_count("repeats", repeats, most=1000), group is not None or time is not None
+    labels = (
+        {"folds": folds if isinstance(folds, str) else list(folds)} if isinstance(folds, Iterable) else {}
+    )
+    if labels and overridden:
+        raise ModelError(
+            "folds= already says which rows go together. Leave out group= and time=, or give a count."
+        )
+    roles = {
+        "group": _shared_role(models.values(), "group", group),
+        "time": _shared_role(models.values(), "time", time),
+    }
+    if data is not None and len(models) > 1:
+        data = as_frame(data, {name: kind for m in models.values() for name, kind in m.design.inputs.items()})
+    lent = next((model.sample.whole.frame() for model in models.values() if model.own_rows is not None), None)
+
+    def prepared(model: Model[Any, Any], **changes: Any) -> Sample:
+        changes |= {role: name for role, name in roles.items() if name != getattr(model.spec, role)}
+        return sample_for(
+            model, lent if data is None and model.own_rows is None else data, **changes, **labels
+        )
+
+    samples = {name: prepared(model) for name, model in models.items()}
+    imputed: Sequence[str] = []
+    if not _same_rows(samples.values()):
+        imputed = [
+            name
+            for name, own in samples.items()
+            if own.schema.dropped and own.spec.missing == "drop" and models[name].n
+        ]
+        samples |= {name: prepared(models[name], missing="impute") for name in imputed}
+    _require_alike(samples)
+    first = next(iter(samples.values()))
+    given = first.spec.fold_labels if labels or (folds is None and not overridden) else None
+    dealer = replace(
+        first, schema=replace(first.schema, spec=replace(first.spec, seed=seed, fold_labels=given))
+    )
+    return Field(
+        entrants={name: _entrant(models[name], sample) for name, sample in samples.items()},
+        folds=dealer.folds(usual_folds if folds is None or isinstance(folds, Iterable) else folds, repeats),
+        given_folds=given is not None,
+        imputed=tuple(imputed),
+        **roles,
+    )
