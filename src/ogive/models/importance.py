@@ -15,13 +15,14 @@ from ogive.core.arrays import Array, Floats, Indices, spans
 from ogive.core.seeds import stream
 from ogive.data.folds import Split
 from ogive.models.model import Model
+from ogive.models.sample import Sample
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Losses = Callable[[Array, Floats], Floats]
 
-# Only the columns likeliest to matter are shuffled, on about this many held-out rows, each at least this often.
+# By default this many leading columns are shuffled, on about this many rows, each at least this often.
 MOST_COLUMNS, ENOUGH_ROWS, FEWEST_SHUFFLED = 60, 5000, 1500
 MOST_CELLS_AT_ONCE = 4_000_000
 
@@ -59,46 +60,68 @@ class Importance:
         ensure(self.rises.shape == self.std_errors.shape == (len(self.columns),), "the importances")
 
 
-def held_out_importance(model: Model[Any, Any], splits: Sequence[Split], losses: Losses) -> Importance:
-    """Refit on each split's training rows, and shuffle each column among its test rows."""
-    sample, columns = model.sample, model.leading_columns()[:MOST_COLUMNS]
-    tested = np.cumsum([len(split.test) for split in splits])
-    used = [
-        s
-        for s in splits[: int(np.searchsorted(tested, min(ENOUGH_ROWS, sample.n))) + 1]
-        if np.ptp(sample.y[s.train])
-    ]
-    if not columns or not used:
-        return Importance((), np.empty(0), np.empty(0))
-    rounds = -(-FEWEST_SHUFFLED // sample.n) if len(columns) * len(sample.design.inputs) < 10_000 else 1
+def shuffled_rises(
+    model: Model[Any, Any],
+    sample: Sample,
+    tested: Indices,
+    columns: Sequence[str],
+    losses: Losses,
+    generator: np.random.Generator,
+) -> tuple[Indices, Floats]:
+    """Some of the `tested` rows, perhaps repeated, and (columns, those rows) of rises in their losses."""
+    width = len(sample.design.inputs)
+    rounds = -(-FEWEST_SHUFFLED // sample.n) if len(columns) * width < 10_000 else 1
+    rows = np.tile(generator.permutation(tested)[:ENOUGH_ROWS], rounds)
+    # Donors come from all the rows, since a small fold or a single group has too few values to swap.
+    donors = generator.integers(sample.n, size=len(rows))
+    before = losses(sample.y[rows], model.estimates_for(sample.table.take(rows), sample.response))
 
-    def rises(position: int) -> tuple[Indices, Floats]:
-        split, generator = used[position], stream(sample.spec.seed, "importance", position)
-        fitted = model.train(sample.subset(split.train), model.options)
-        rows = np.tile(generator.permutation(split.test)[:ENOUGH_ROWS], rounds)
-        # Donors come from all the rows, since a small fold or a single group has too few values to swap.
-        donors = generator.integers(sample.n, size=len(rows))
-        before = losses(sample.y[rows], fitted.estimates_for(sample.table.take(rows), sample.response))
-        found = []
-        for part in spans(
-            len(columns), max(MOST_CELLS_AT_ONCE // (len(rows) * len(sample.design.inputs)), 1)
-        ):
-            names = columns[part]
-            picks = {
-                name: np.concatenate([donors if other == name else rows for other in names]) for name in names
-            }
-            copies = np.tile(rows, len(names))
-            table = sample.table.take(copies).replacing(
-                {name: sample.table.column(name)[at] for name, at in picks.items()}
-            )
-            found.append(
-                losses(sample.y[copies], fitted.estimates_for(table, sample.response)).reshape(len(names), -1)
-                - before
-            )
-        return rows, np.vstack(found)
+    def rises(part: slice) -> Floats:
+        names = columns[part]
+        picks = {
+            name: np.concatenate([donors if other == name else rows for other in names]) for name in names
+        }
+        copies = np.tile(rows, len(names))
+        cells = {name: sample.table.column(name)[at] for name, at in picks.items()}
+        estimates = model.estimates_for(sample.table.take(copies).replacing(cells), sample.response)
+        return losses(sample.y[copies], estimates).reshape(len(names), -1) - before
 
-    parts = pool.run(rises, range(len(used)), "Shuffling columns")
+    parts = spans(len(columns), max(MOST_CELLS_AT_ONCE // (len(rows) * width), 1))
+    return rows, np.vstack(pool.in_turn(rises, parts, "Shuffling columns"))
+
+
+def averaged(sample: Sample, columns: Sequence[str], parts: Sequence[tuple[Indices, Floats]]) -> Importance:
+    """The mean of some `shuffled_rises`. The repeats of a row, or the rows of a group, are one draw."""
     rows, table = np.concatenate([rows for rows, _ in parts]), np.hstack([found for _, found in parts])
     units = rows if sample.groups is None else sample.groups[rows]
     means, errors = np.array([metrics.mean_and_error(row, units) for row in table]).T
     return Importance(tuple(columns), means.copy(), errors.copy())
+
+
+def splits_used(sample: Sample, splits: Sequence[Split]) -> list[Split]:
+    """The first splits that between them test enough rows, less any with nothing to learn from."""
+    tested = np.cumsum([len(split.test) for split in splits])
+    enough = int(np.searchsorted(tested, min(ENOUGH_ROWS, sample.n))) + 1
+    return [split for split in splits[:enough] if np.ptp(sample.y[split.train])]
+
+
+def held_out_importance(
+    model: Model[Any, Any],
+    splits: Sequence[Split],
+    losses: Losses,
+    *,
+    every_column: bool = False,
+    seed: int | None = None,
+) -> Importance:
+    """Refit on each split's training rows, and shuffle each column among its test rows."""
+    sample, used = model.sample, splits_used(model.sample, splits)
+    columns = list(sample.design.inputs) if every_column else model.leading_columns()[:MOST_COLUMNS]
+    if not columns or not used:
+        return Importance((), np.empty(0), np.empty(0))
+
+    def rises(position: int) -> tuple[Indices, Floats]:
+        generator = stream(sample.spec.seed if seed is None else seed, "importance", position)
+        fitted = model.train(sample.subset(used[position].train), model.options)
+        return shuffled_rises(fitted, sample, used[position].test, columns, losses, generator)
+
+    return averaged(sample, columns, pool.run(rises, range(len(used)), "Shuffling columns"))

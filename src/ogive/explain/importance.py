@@ -1,0 +1,242 @@
+"""`og.importance`: how much worse a model predicts held-out rows once each column is shuffled."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ogive.core import metrics, pool
+from ogive.core.arrays import Array, Floats
+from ogive.core.blocks import Block, Check, Grid
+from ogive.core.errors import DataError, ModelError, require_choice, require_count
+from ogive.core.result import Result
+from ogive.core.seeds import stream
+from ogive.core.wording import alike, count, listing, shorten, with_interval
+from ogive.core.working import Step, plus_minus, step, value, words
+from ogive.data.table import Data, Table
+from ogive.explain.checks import NOT_CAUSAL, separate_columns
+from ogive.explain.rows import predictable_rows, require_model
+from ogive.models import importance as shuffling
+from ogive.models.contributions import require_finite, rows_held
+from ogive.models.importance import Importance, Losses
+from ogive.models.model import Model
+from ogive.models.sample import Sample, prepare
+from ogive.models.spec import Spec
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_SHOWN, FEW_UNITS = 10, 30
+
+
+def _mistakes(truth: Array, estimates: Floats) -> Floats:
+    return 1 - metrics.hits(truth, estimates)
+
+
+# For each task, the default comes first.
+LOSSES: dict[str, dict[str, tuple[str, Losses]]] = {
+    "classification": {
+        "brier": ("Brier score", metrics.brier_losses),
+        "log_loss": ("log loss", metrics.log_losses),
+        "accuracy": ("share misclassified", _mistakes),
+    },
+    "regression": {
+        "mse": ("mean squared error", metrics.squared_errors),
+        "mae": ("mean absolute error", metrics.absolute_errors),
+    },
+}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class PermutationImportance(Result):
+    """The result of `og.importance`. `refits` is zero where the model was tested as it stands."""
+
+    found: Importance
+    sample: Sample
+    loss: str
+    refits: int
+    held_out: Check
+
+    @property
+    def method(self) -> str:
+        return "Permutation importance"
+
+    @property
+    def n(self) -> int:
+        return self.sample.n
+
+    @property
+    def dropped(self) -> int:
+        return self.sample.schema.dropped
+
+    @property
+    def importance(self) -> pd.Series[float]:
+        """The rise in held-out loss when each column is shuffled, largest first."""
+        return self.table()["importance"]
+
+    def table(self) -> pd.DataFrame:
+        return self.found.table()
+
+    @property
+    def conclusion(self) -> str:
+        table, label = self.table(), self.sample.response.label
+        clear = table[(table["lower"] > 0) & (table["importance"] >= table["importance"].iloc[0] / 100)]
+        if clear.empty:
+            return f"Shuffling no single column clearly worsens the predictions of {label} on new rows."
+        rise = with_interval(*clear.iloc[0][["importance", "lower", "upper"]])
+        others = clear.index[1:3]
+        after = f" Next {'come' if len(others) > 1 else 'comes'} {listing(others)}." * (len(others) > 0)
+        return (
+            f"To predict {label} on new rows, the model relies most clearly on {clear.index[0]}: shuffling "
+            f"it raises the {self.loss} by {rise}.{after}"
+        )
+
+    def plot(self) -> Figure:
+        return self.found.plot(f"rise in {self.loss} when shuffled")
+
+    def _subject(self) -> str:
+        return shorten(self.sample.spec.formula, 120)
+
+    def _body(self) -> Sequence[Block]:
+        table, rows = self.table()[["importance", "lower", "upper"]], []
+        for name, *figures in table.head(MOST_SHOWN).itertuples():
+            rise, low, high = alike(*figures)
+            rows.append([shorten(name), rise, f"{low} to {high}"])
+        note = f"{count(len(table) - len(rows), 'more column')} in .table()." * (len(table) > len(rows))
+        return [Grid(["", f"rise in {self.loss}", "95% interval"], rows, note=note)]
+
+    def _remarks(self) -> list[str]:
+        return [self.sample.schema.why_dropped]
+
+    def _run_checks(self) -> Sequence[Check]:
+        table, groups = self.table(), self.sample.groups
+        units, noun = (self.n, "row") if groups is None else (len(np.unique(groups)), "group")
+        enough = Check("Enough rows", "ok", f"The intervals rest on {count(units, noun)}.")
+        if units < FEW_UNITS:
+            enough = Check(
+                enough.name, "caution", f"With {count(units, noun)}, the intervals may be too narrow."
+            )
+        harm = "either can stand in for the other, and shuffling one makes unreal rows"
+        apart = separate_columns(self.sample.table, list(table.index), list(table.index[:5]), harm)
+        return [self.held_out, enough, apart, NOT_CAUSAL]
+
+    def _steps(self) -> Sequence[Step]:
+        table = self.table()
+        name, (rise, error, low, high) = table.index[0], table.iloc[0]
+        return [
+            step("Give each held-out row another row's value of one column, and predict it again."),
+            step(
+                f"The rise in {self.loss} for {name}",
+                words("mean loss after") - words("mean loss before"),
+                rise,
+            ),
+            step(
+                "Its 95% interval, from the spread of the rows' own rises",
+                plus_minus(rise, value(metrics.Z_95) * error),
+                words(" to ".join(alike(rise, low, high)[1:])),
+            ),
+        ]
+
+    def _figures(self) -> dict[str, Any]:
+        return {"loss": self.loss, "refits": self.refits}
+
+
+def _by_refitting(
+    model: Model[Any, Any], folds: int | None, losses: Losses, seed: int
+) -> tuple[Importance, Sample, int, Check]:
+    sample = rows_held(model)
+    spec = replace(sample.spec, seed=seed, fold_labels=sample.spec.fold_labels if folds is None else None)
+    made = replace(sample, schema=replace(sample.schema, spec=spec)).folds(5 if folds is None else folds)
+    if not (refits := len(shuffling.splits_used(sample, made.splits))):
+        raise DataError("No fold leaves rows that differ in the response to learn from. Use more rows.")
+    found = shuffling.held_out_importance(model, made.splits, losses, every_column=True, seed=seed)
+    detail = f"The model was refitted without each of {count(refits, f'{made.scheme} fold')} in turn."
+    return found, sample, refits, Check("Held out", "ok", detail)
+
+
+def _test_sample(model: Model[Any, Any], new: Data) -> Sample:
+    """The rows of `new` that have a response and a prediction, under the model's own design and classes."""
+    whole, spec, response = Table.of(new, model.design.inputs), model.spec, model.response
+    roles = {role: name for role in ("group", "frequency") if (name := getattr(spec, role)) in whole.names}
+    plain = Spec(model.design.formula(spec.formula), model.task, missing="route", **roles)  # type: ignore[arg-type]
+    predictable_rows(model, whole, None)
+    sample = prepare(whole, replace(plain, missing="drop") if model.design.missing == "drop" else plain)
+    y = sample.y
+    if response.classes:
+        positions = response.positions(sample.response.classes)
+        if (positions < 0).any():
+            unknown = sample.response.quoted(int(positions.argmin()))
+            raise DataError(
+                f"{response.label} is {unknown} in new=, a class that the model never met. Recode it."
+            )
+        y = positions[y]
+    return replace(sample, schema=replace(sample.schema, response=response), y=y)
+
+
+def _unseen(model: Model[Any, Any], table: Table) -> Check:
+    """Whether the rows repeat the model's own more often than those repeat one another."""
+    if model.own_rows is None:
+        return Check("Held out", "assumed", "The model was not fitted to these rows.")
+    own, new = (_fingerprints(model, rows) for rows in (model.own_rows.table, table))
+    repeated, by_chance = new.isin(own).mean(), own.duplicated(keep=False).mean()
+    if by_chance > 0.5:
+        return Check("Held out", "assumed", "The model was not fitted to these rows.")
+    if repeated <= by_chance + 0.2:
+        return Check("Held out", "ok", "These are not the rows that the model was fitted to.")
+    detail = "Many of these rows were used in the fit, which flatters columns it overfits. Leave new= out."
+    return Check("Held out", "failed", detail)
+
+
+def _fingerprints(model: Model[Any, Any], table: Table) -> pd.Series[int]:
+    values = model.design.features(table, "missing").values
+    return pd.util.hash_pandas_object(
+        pd.DataFrame(np.column_stack([*values, np.zeros(table.n)])), index=False
+    )
+
+
+def _as_it_stands(
+    model: Model[Any, Any], new: Data, losses: Losses, seed: int
+) -> tuple[Importance, Sample, int, Check]:
+    sample, columns = _test_sample(model, new), list(model.design.inputs)
+    rises = shuffling.shuffled_rises(
+        model, sample, np.arange(sample.n), columns, losses, stream(seed, "importance")
+    )
+    return shuffling.averaged(sample, columns, [rises]), sample, 0, _unseen(model, sample.table)
+
+
+def importance(
+    model: Model[Any, Any],
+    *,
+    data: Data = None,
+    new: Data = None,
+    metric: str | None = None,
+    folds: int | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> PermutationImportance:
+    """How much the loss on held-out rows rises when each column is shuffled, with 95% intervals.
+
+    The model is refitted in each of `folds` folds (5, or its own fold labels) of its own rows or of `data`,
+    which a loaded model needs. With `new`, a table that it was not fitted to, it is tested as it stands.
+    `metric` is "brier", "log_loss" or "accuracy" for classes, and "mse" or "mae" for numbers.
+    """
+    require_model(model)
+    if new is not None and (data is not None or folds is not None):
+        raise ModelError("new= tests the model as it stands, with no refits. Leave data= and folds= out.")
+    choices, seed = LOSSES[model.task], require_count("seed", seed, least=0)
+    require_choice("metric", metric, (*choices, None))
+    loss, losses = choices[metric or next(iter(choices))]
+    with pool.using(threads):
+        found, sample, refits, held_out = (
+            _by_refitting(model if data is None else model.refit(data), folds, losses, seed)
+            if new is None
+            else _as_it_stands(model, new, losses, seed)
+        )
+    require_finite(found.rises)
+    if np.isnan(found.std_errors).any():
+        raise DataError("Only one row or group can be tested, which gives no interval. Use more.")
+    return PermutationImportance(found=found, sample=sample, loss=loss, refits=refits, held_out=held_out)

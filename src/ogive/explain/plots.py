@@ -1,0 +1,47 @@
+"""The picture of a partial dependence, and the axes that it shares with those of Shapley values."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
+from matplotlib.figure import Figure
+
+from ogive.core import figures
+from ogive.core.arrays import Floats
+from ogive.core.figures import BLUE, GREY, label
+from ogive.data.columns import Factor
+from ogive.explain.dependence import Dependence
+
+MOST_CURVES = 40
+
+
+def name_rows(axes: Axes, names: Sequence[str]) -> None:
+    axes.set_yticks(range(len(names)), [label(name) for name in names])
+    axes.set_ylim(len(names) - 0.4, -0.6)
+
+
+def along(axes: Axes, values: Floats, is_date: bool) -> Floats:
+    """Where numbers or dates lie on the horizontal axis, which is made to read as dates if they are."""
+    if not is_date:
+        return values
+    locator = AutoDateLocator()  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_locator(locator)
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    return values + float(date2num(np.datetime64(0, "D")))  # type: ignore[no-untyped-call]
+
+
+def dependence_curve(curve: Dependence, output: int, lower: Floats, upper: Floats, axis: str) -> Figure:
+    means = curve.means[:, output]
+    if isinstance(curve.values, Factor):
+        figure = figures.interval_chart(curve.names, means, lower, upper, axis=axis, reference=None)
+        figures.name_axes(figure.axes[0], axis, curve.column)
+        return figure
+    figure, (axes,) = figures.panels()
+    x, each = along(axes, curve.values, curve.is_date), curve.estimates[:, :, output]
+    thin = axes.plot(x, each[:, :: -(-each.shape[1] // MOST_CURVES)], color=GREY, lw=0.6, alpha=0.4)
+    axes.fill_between(x, lower, upper, color=BLUE, alpha=0.2, lw=0)
+    thick = axes.plot(x, means, "o-", color=BLUE, lw=2, ms=3)
+    figures.legend(axes, [thick[0], thin[0]], ["average", "single rows"])
+    figures.name_axes(axes, curve.column, title=axis)
+    return figure

@@ -1,0 +1,1 @@
+"""Shapley values: each prediction shared out among the columns."""
