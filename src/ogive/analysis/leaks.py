@@ -60,14 +60,13 @@ def _determined(codes: Array, y: Array, response: Response) -> tuple[str, float]
 
 
 def _monotone(x: Floats, y: Floats, response: Response) -> tuple[str, float]:
-    for sign in (1, -1):
-        if (np.diff(y[np.lexsort((y, sign * x))]) >= 0).all():
-            # Ties in x were put in the target's order, so they prove nothing unless the target ties too.
-            if len(np.unique(x)) >= len(np.unique(y)) / 2:
-                way = "rises" if sign > 0 else "falls"
-                return f"is a copy of {response.label}: it always {way} with it", min(
-                    _arrangements(x), _arrangements(y)
-                )
+    for sign, way in ((1, "rises"), (-1, "falls")):
+        ordered = (np.diff(y[np.lexsort((y, sign * x))]) >= 0).all()
+        # Ties in x were put in the target's order, so they prove nothing unless the target ties too.
+        if ordered and len(np.unique(x)) >= len(np.unique(y)) / 2:
+            return f"is a copy of {response.label}: it always {way} with it", min(
+                _arrangements(x), _arrangements(y)
+            )
     return "", 0.0
 
 

@@ -54,9 +54,11 @@ def name_axes(axes: Axes, x: object = "", y: object = "", title: object = "") ->
     axes.set_title(label(title, 70), loc="left", fontsize=10.5, fontweight="bold", color=INK)
 
 
-def legend(axes: Axes, handles: Sequence[Any], names: Sequence[object]) -> None:
+def legend(axes: Axes, handles: Sequence[Any], names: Sequence[object], *, beside: bool = False) -> None:
     # The space keeps a name that starts with an underscore, which Matplotlib would leave out.
-    axes.legend(handles, [f" {label(name, 24)}" for name in names], frameon=False, fontsize=9)
+    texts = [f" {label(name, 24)}" for name in names]
+    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if beside else {}
+    axes.legend(handles, texts, frameon=False, fontsize=9, **place)
 
 
 def scatter(axes: Axes, x: Floats, y: Floats, tint: str = BLUE) -> Any:

@@ -65,7 +65,7 @@ class Result(ABC):
         subject = self._subject()
         heading = f"{self.method}: {subject}" if subject else self.method
         return [
-            Title(heading, count(self.n, "row")),
+            Title(heading, count(self.n, "row") if self.n else ""),
             Prose(self.conclusion),
             *self.details(),
             Checks(self.checks),

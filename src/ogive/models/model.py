@@ -287,10 +287,11 @@ class Model(Result, Generic[Options, State]):
         require_choice("unseen", unseen, (None, "error", "missing"))
         if new is None:
             return self.sample.table, self.sample.features
-        table = Table.of(
-            new.to_frame().T.infer_objects() if isinstance(new, pd.Series) else new, self.design.inputs
-        )
+        table = self._new_table(new.to_frame().T.infer_objects() if isinstance(new, pd.Series) else new)
         return table, self.design.features(table, unseen or self.spec.unseen)
+
+    def _new_table(self, new: Data) -> Table:
+        return Table.of(new, self.design.inputs)
 
     def _one_row(self, row: Row) -> Features:
         if isinstance(row, int | np.integer):

@@ -8,7 +8,12 @@ import ogive as og
 
 from support import cases, dataset, matrix, reference
 
-DATA = {"diabetes": ("diabetes", "y"), "hitters": ("Hitters", "Salary"), "pima": ("Pima.tr", "type"), "iris": ("iris", "Species")}
+DATA = {
+    "diabetes": ("diabetes", "y"),
+    "hitters": ("Hitters", "Salary"),
+    "pima": ("Pima.tr", "type"),
+    "iris": ("iris", "Species"),
+}
 CALLS = {"lasso": og.lasso, "ridge": og.ridge, "elastic": og.elastic_net}
 # Where glmnet ends a path depends on how far it converges. These are its lengths at thresh = 1e-18.
 CONVERGED_LENGTHS = {"diabetes_lasso": 86, "diabetes_elastic": 88, "hitters_lasso": 89, "hitters_elastic": 94}
@@ -27,7 +32,7 @@ def test_path_matches_glmnet(name):
     parts = [r["coef"][label] for label in model.classes] if name.startswith("iris") else [r["coef"]]
     expected = np.hstack([matrix(part) for part in parts])
 
-    # glmnet stops on the size of a sweep's changes, so its error goes by a column's size, not a coefficient's.
+    # glmnet stops on the size of a sweep's changes, so its error goes by a coefficient's largest size.
     size = np.abs(expected).max(axis=0) + 1e-3
     assert_allclose(model.path / size, expected / size, atol=1e-5)
     assert list(model.cv["nonzero"]) == r["df"]
@@ -46,10 +51,19 @@ def test_default_grid_matches_glmnet(name):
 @pytest.mark.parametrize("name", [name for name in cases("glmnet") if "_cv_" in name])
 def test_cross_validation_matches_glmnet(name):
     r = reference("glmnet", name)
-    options = {"penalty": r["lambda"], "folds": r["foldid"], "measure": "class" if "class" in name else "deviance"}
+    options = {
+        "penalty": r["lambda"],
+        "folds": r["foldid"],
+        "measure": "class" if "class" in name else "deviance",
+    }
     model = fit(name, **options)
 
-    assert_allclose(model.cv[["penalty", "error", "std_error"]].T, [r["lambda"], r["cvm"], r["cvsd"]], rtol=1e-6, atol=1e-12)
+    assert_allclose(
+        model.cv[["penalty", "error", "std_error"]].T,
+        [r["lambda"], r["cvm"], r["cvsd"]],
+        rtol=1e-6,
+        atol=1e-12,
+    )
     assert model.penalty == r["lambda.min"]
     assert fit(name, **options, rule="1se").penalty == r["lambda.1se"] == model.penalty_1se
 

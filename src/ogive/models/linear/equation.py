@@ -19,10 +19,11 @@ from ogive.core.working import Step, step, total, value, words
 from ogive.data.columns import Label
 from ogive.data.formula.syntax import quote
 from ogive.data.response import Response
+from ogive.data.table import Data, Table, as_frame
 from ogive.models.baseline import NoOptions
 from ogive.models.linear.families import FamilyName
 from ogive.models.linear.predictor import INTERCEPT, LinearPredictor
-from ogive.models.linear.published import design_of
+from ogive.models.linear.published import design_of, with_indicators
 from ogive.models.linear.reading import Reader
 from ogive.models.model import Findings
 from ogive.models.sample import Sample, Schema
@@ -59,6 +60,11 @@ class Equation(LinearPredictor[NoOptions, Published]):
             "the coefficients",
         )
         self._validate_family()
+
+    def _new_table(self, new: Data) -> Table:
+        if not isinstance(new, Table):
+            new = with_indicators(as_frame(new, self.design.inputs), self.design.inputs)
+        return super()._new_table(new)
 
     def _findings(self) -> Findings:
         return Findings()

@@ -131,10 +131,10 @@ def independent(triangle: Floats, noise: Floats, tested: int) -> tuple[Indices, 
     """
     floor = ALIASED_BELOW * _lengths(triangle)
     square = triangle[:tested, :tested]
-    if len(square) == tested and (np.abs(square.diagonal()) > floor[:tested]).all():
-        # Column j of the inverse is the combination that leaves one unit of column j.
-        if (noise[:tested] @ np.abs(invert(square)) < 1).all():
-            return np.arange(tested), triangle
+    clear = len(square) == tested and (np.abs(square.diagonal()) > floor[:tested]).all()
+    # Column j of the inverse is the combination that leaves one unit of column j.
+    if clear and (noise[:tested] @ np.abs(invert(square)) < 1).all():
+        return np.arange(tested), triangle
     work, kept = triangle.copy(), list[int]()
     inverse = np.zeros((min(len(work), tested),) * 2)
     for j in range(tested):

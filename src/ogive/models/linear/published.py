@@ -1,12 +1,14 @@
 """A design rebuilt from the names of its coefficients."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
 from ogive.core.arrays import Floats
-from ogive.core.errors import FormulaError, ModelError
-from ogive.data.columns import Kind, Label, level_name
+from ogive.core.errors import DataError, FormulaError, ModelError
+from ogive.core.wording import listing
+from ogive.data.columns import Kind, Label, kind_of, level_name, match_levels
 from ogive.data.design import Design
 from ogive.data.formula.evaluate import CONSTANTS, TRANSFORMS
 from ogive.data.formula.syntax import (
@@ -21,6 +23,7 @@ from ogive.data.formula.syntax import (
     nodes_in,
     parse,
 )
+from ogive.data.table import Table
 from ogive.data.variables import Variable
 from ogive.models.linear.predictor import INTERCEPT
 
@@ -103,3 +106,30 @@ def design_of(
         weights[columns[key]] += slopes[name]
     constant = [amount for name, amount in coefficients.items() if name not in slopes]
     return design, np.append([sum(constant)] * design.intercept, weights)
+
+
+def with_indicators(frame: pd.DataFrame, inputs: Iterable[str]) -> pd.DataFrame:
+    """The frame with an indicator for each absent input, such as "sexmale", that names a column and a level."""
+    named: dict[str, dict[str, str]] = {}
+    for name in inputs:
+        prefixes = {
+            p: c for c in frame.columns for p in (c, f"factor({c})") if name.startswith(p) and name != p
+        }
+        if name not in frame.columns and prefixes:
+            prefix = max(prefixes, key=len)
+            if prefix != prefixes[prefix] or kind_of(frame[prefix]) in ("category", "boolean"):
+                named.setdefault(prefixes[prefix], {})[name] = name[len(prefix) :]
+    indicators = {}
+    for column, levels in named.items():
+        factor = Table(frame).factor(column).used()
+        positions = match_levels(factor.levels, list(levels.values()))
+        if (
+            len(others := [repr(level) for level, k in zip(factor.levels, positions, strict=True) if k < 0])
+            > 1
+        ):
+            raise DataError(
+                f"{column} holds {listing(others)}, which have no coefficient, but only one level can be the "
+                "reference. Recode them, or list the levels with levels=."
+            )
+        indicators |= {name: factor.lookup(positions == k, np.nan, float) for k, name in enumerate(levels)}
+    return frame.assign(**indicators)

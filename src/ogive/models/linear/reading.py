@@ -126,7 +126,7 @@ class Reader:
         unit = "day" if isinstance(node, Name) and self._design.inputs.get(node.name) == "date" else "unit"
         # One unit may be more than the whole range, or too little to show in a ratio.
         extent = variable.high - variable.low
-        faint = self._outcome[1] is not None and abs(estimate) < 0.01 and 100 <= extent
+        faint = self._outcome[1] is not None and abs(estimate) < 0.01 and extent >= 100
         if 0 < extent < math.inf and (extent < 1 or faint):
             stride = 10.0 ** math.floor(math.log10(extent / 4))
             return f"each extra {compact(stride)} {unit}s of {_plain(node)}", stride

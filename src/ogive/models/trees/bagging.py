@@ -23,7 +23,7 @@ from ogive.models.trees.nodes import Binned, Bits, Grown, Nodes, Rules
 BINS = 255
 # As in ranger, a node of a regression forest with five rows or fewer is not split.
 MIN_SPLIT_FOR_NUMBERS, MIN_SPLIT_FOR_CLASSES = 6, 2
-LEVEL_TOLL = 0.5
+LEVEL_TOLL = 0.75
 MOST_ROWS_SHUFFLED = 2000
 
 

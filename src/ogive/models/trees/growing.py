@@ -183,7 +183,7 @@ def grow(
     """Grow a tree on the rows that `counts` weights, and return how many nodes and level subsets it has.
 
     `bins` is (columns, rows), where bin `sizes[f]` of column f is for missing values. Each split is the best
-    among `candidates` random columns that vary in the node. A split on levels pays `level_toll` times the
+    among `candidates` random columns. A split on levels pays `level_toll` times the
     node's impurity for each level past two, since free subsets fit noise. A node gets `links` (column times
     four plus flags, first child or 0), `cuts` (threshold, or row of `subsets`), `totals` and `gains`. A row of
     `subsets` has the bits of the levels that go right, then of those met.
@@ -242,12 +242,10 @@ def grow(
         # Below this, a gain could be rounding error.
         best = max(min_gain, 1e-12 * weight if binary or width > 2 else 1e-26 * total * total)
         column = below = above = -1
-        cut_at = best_used = tried = 0
+        cut_at = best_used = 0
         missing_right = missing_met = False
         toll = -1.0
-        for draw in range(columns):
-            if tried == candidates:
-                break
+        for draw in range(candidates):
             if candidates < columns:
                 other = draw + _draw(state, columns - draw)
                 shuffled[draw], shuffled[other] = shuffled[other], shuffled[draw]
@@ -307,7 +305,6 @@ def grow(
                         level_toll * (squares if width == 2 else weight - squares / weight) / (stop - start)
                     )
                 price = max(toll, 0.0) * (used - 2)
-            tried += used > 1
             for arrangement in range(arrangements):
                 line = occupied
                 if by_levels and used > 2:

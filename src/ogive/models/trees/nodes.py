@@ -65,6 +65,12 @@ class Nodes:
         routing.route(x, rows, self.links, self.cuts, self.subsets, leaves)
         return leaves
 
+    def sums_above(self, starts: Array, amounts: Array) -> Floats:
+        """For each node, the total of the rows of `amounts` whose node in `starts` is it or lies beneath it."""
+        sums = np.zeros((len(self.links), amounts.shape[1]))
+        routing.sum_upward(self.links, for_kernel(starts, np.int32), for_kernel(amounts), sums)
+        return sums
+
     def validate(self, design: Design, words_per_subset: int) -> None:
         """Every walk must end in a leaf, and read only columns and subsets that exist."""
         links, size = self.links, len(self.links)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ogive.models.trees.tree import Tree
 
 MOST_LEAVES_DRAWN = 16
-INCHES_A_LETTER = 0.068
+INCHES_A_LETTER = 0.072
 
 
 def _tint(model: Tree, node: int) -> tuple[float, ...]:
@@ -32,7 +32,7 @@ def drawing(model: Tree) -> Figure:
     """From left to right, with a line for each leaf, so that the text stays level and never overlaps."""
     places = model.top(MOST_LEAVES_DRAWN)
     texts = {
-        place.number: figures.label(place.path[-1].words(3), 36) if place.path else "" for place in places
+        place.number: figures.label(place.path[-1].words(3), 48) if place.path else "" for place in places
     }
     across, down = (
         {1: 0.15},

@@ -34,6 +34,18 @@ class Sizes:
 
 
 @dataclass(frozen=True, slots=True)
+class Pruned:
+    """For each node: its `rows`, its mean or class shares, its deviance, and the price that would prune it."""
+
+    nodes: Nodes
+    rows: Floats
+    values: Floats
+    deviances: Floats
+    prices: Floats
+    sizes: Sizes
+
+
+@dataclass(frozen=True, slots=True)
 class Curve:
     """A tree's cost with none of its splits, then with each more, in order of their falling `prices`."""
 
@@ -97,12 +109,10 @@ class Candidate:
         """The total loss on the split's test rows, as the price falls."""
         test, totals, response = split.test, self.grown.totals, self._sample.response
         leaves, size = self.grown.nodes.leaves_of(block_of(self._binned.columns, test)), len(totals)
-        if response.classes:
-            cells = leaves.astype(np.int64) * response.outputs + self._sample.y[test]
-            met = np.bincount(cells, minlength=size * response.outputs).reshape(size, -1).astype(float)
-        else:
-            met = np.column_stack([np.bincount(leaves, self._binned.y[test] ** k, size) for k in range(3)])
-        routing.sum_upward(self.grown.nodes.links, met)
+        y = self._binned.y[test, None]
+        met = self.grown.nodes.sums_above(
+            leaves, y == np.arange(response.outputs) if response.classes else y ** np.arange(3)
+        )
         if not response.classes:
             means = totals[:, 1] / totals[:, 0]
             losses = met[:, 2] - 2 * means * met[:, 1] + means**2 * met[:, 0]
@@ -112,9 +122,9 @@ class Candidate:
             losses = -2 * (met * np.log(smoothed(class_counts(totals), SMOOTHING))).sum(axis=1)
         return self._curve(losses[0], self._falls(losses))
 
-    def pruned(self, price: float) -> tuple[Nodes, Floats, Floats, Floats]:
-        """A copy of the tree at a price: its nodes, and their totals, deviances and prices."""
-        old, survives = self.grown.nodes, self.prices > max(price, -0.5)
+    def pruned(self, sizes: Sizes, chosen: int, smoothing: float) -> Pruned:
+        """A copy of the tree of all the rows, cut back to one of its sizes."""
+        old, survives = self.grown.nodes, self.prices > max(sizes.prices[chosen], -0.5)
         children = old.links[survives, 1]
         kept = np.sort(np.concatenate([[0], children, children + 1]))
         links = np.where(survives[kept, None], old.links[kept], 0).astype(np.int32)
@@ -125,12 +135,18 @@ class Candidate:
         nodes, totals = Nodes(links, cuts, subsets), self.grown.totals[kept]
         prices = np.where(survives[kept], self.prices[kept], -1.0)
         if self._sample.response.classes:
-            return nodes, totals, _deviances(class_counts(totals)), prices
-        leaves = nodes.leaves_of(block_of(self._binned.columns, slice(None)))
-        within = np.bincount(leaves, (self._binned.y - (totals[:, 1] / totals[:, 0])[leaves]) ** 2, len(kept))
-        deviances = (within + self.grown.gains[kept] * survives[kept]).reshape(-1, 1)
-        routing.sum_upward(links, deviances)
-        return nodes, totals, deviances[:, 0].copy(), prices
+            counts = class_counts(totals)
+            return Pruned(
+                nodes, totals[:, 0].copy(), smoothed(counts, smoothing), _deviances(counts), prices, sizes
+            )
+        y, leaves = self._sample.y, nodes.leaves_of(block_of(self._binned.columns, slice(None)))
+        means = nodes.sums_above(leaves, y[:, None]) / totals[:, :1]
+        own = (
+            np.bincount(leaves, (y - means[leaves, 0]) ** 2, len(kept))
+            + self.grown.gains[kept] * survives[kept]
+        )
+        deviances = nodes.sums_above(np.arange(len(kept)), own[:, None]).ravel()
+        return Pruned(nodes, totals[:, 0].copy(), means, deviances, prices, sizes)
 
     def detach(self) -> Candidate:
         """Take the tree out of the thread's scratch space, so that it outlasts the next one grown."""

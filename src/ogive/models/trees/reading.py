@@ -21,8 +21,8 @@ from ogive.models.spec import Spec
 from ogive.models.trees.growing import MISSING_RIGHT, ON_LEVELS
 from ogive.models.trees.nodes import POOLING, Nodes, subset_words
 from ogive.models.trees.printout import OR_MISSING
-from ogive.models.trees.pruning import Sizes
-from ogive.models.trees.tree import Pruned, Tree, TreeOptions
+from ogive.models.trees.pruning import Pruned, Sizes
+from ogive.models.trees.tree import Tree, TreeOptions
 
 MOST_CHARACTERS_A_LINE = 20_000
 _NUMBER = r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d{1,3})?"
@@ -63,7 +63,7 @@ def _line(number: int, text: str) -> Line:
     rows, deviance, label = int(found["n"][:15]), float(found["deviance"]), found["value"] * has_classes
     if not (
         rows
-        and all(map(math.isfinite, values))
+        and all(map(math.isfinite, (*values, deviance)))
         and (not has_classes or (min(values) >= 0 and abs(sum(values) - 1) < 0.02))
     ):
         raise _unreadable(f"the figures of node {number} are impossible")

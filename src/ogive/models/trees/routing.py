@@ -59,13 +59,20 @@ def add_up(
 
 
 @kernel
-def sum_upward(links: Array, amounts: Floats) -> None:
-    """Add to each node's row of `amounts` those of all the nodes beneath it."""
-    for node in range(len(links) - 1, -1, -1):
+def sum_upward(links: Array, starts: Array, amounts: Floats, sums: Floats) -> None:
+    """Add each row of `amounts`, in order, to the `sums` of its node in `starts` and of all above that."""
+    parents = np.empty(len(links), np.int64)
+    parents[0] = -1
+    for node in range(len(links)):
         child = links[node, 1]
         if child:
+            parents[child] = parents[child + 1] = node
+    for i in range(len(starts)):
+        node = np.int64(starts[i])
+        while node >= 0:
             for k in range(amounts.shape[1]):
-                amounts[node, k] += amounts[child, k] + amounts[child + 1, k]
+                sums[U(node), k] += amounts[i, k]
+            node = parents[U(node)]
 
 
 @kernel

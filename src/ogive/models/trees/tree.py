@@ -28,10 +28,10 @@ from ogive.models.model import Entry, Findings, Model, Row
 from ogive.models.sample import Sample
 from ogive.models.spec import FoldChoice, Spec, fold_count, tuning_values
 from ogive.models.trees import nodes, pruning
-from ogive.models.trees.nodes import Binned, Nodes, Rules
+from ogive.models.trees.nodes import Binned, Rules
 from ogive.models.trees.outline import Place, outline
 from ogive.models.trees.printout import printout
-from ogive.models.trees.pruning import Candidate, Curve, Measure, Sizes
+from ogive.models.trees.pruning import Candidate, Curve, Measure, Pruned, Sizes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -57,18 +57,6 @@ class TreeOptions:
         require_choice("measure", self.measure, ("deviance", "class"))
         require_number("min_gain", self.min_gain, high=1)
         require_number("smoothing", self.smoothing)
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Pruned:
-    """For each node: its `rows`, its mean or class shares, its deviance, and the price that would prune it."""
-
-    nodes: Nodes
-    rows: Floats
-    values: Floats
-    deviances: Floats
-    prices: Floats
-    sizes: Sizes
 
 
 def _sized(sample: Sample, binned: Binned, options: TreeOptions) -> tuple[Candidate, Sizes, int]:
@@ -121,19 +109,7 @@ class Tree(Model[TreeOptions, Pruned]):
         )
         binned = Binned(sample, sample.n if sample.n <= MOST_ROWS_EXACT else BINS, rules)
         whole, sizes, chosen = _sized(sample, binned, options)
-        kept, totals, deviances, prices = whole.pruned(float(sizes.prices[chosen]))
-        if sample.response.classes:
-            values = pruning.smoothed(nodes.class_counts(totals), options.smoothing)
-        else:
-            values = totals[:, 1:] / totals[:, :1] + binned.centre
-        return Pruned(
-            nodes=kept,
-            rows=totals[:, 0].copy(),
-            values=values,
-            deviances=deviances,
-            prices=prices,
-            sizes=sizes,
-        )
+        return whole.pruned(sizes, chosen, options.smoothing)
 
     @classmethod
     def entries(cls, sample: Sample) -> Sequence[Entry]:
@@ -375,11 +351,9 @@ class Tree(Model[TreeOptions, Pruned]):
             step("", words(name), value(share * (rows + extra), 6) / (rows + extra), share)
             for name, share in zip(names, values, strict=True)
         ]
-        return (
-            steps + [step(f"The predicted class is {self.response.quoted(int(values.argmax()))}.")]
-            if self.classes
-            else steps
-        )
+        if self.classes:
+            steps.append(step(f"The predicted class is {self.response.quoted(int(values.argmax()))}."))
+        return steps
 
     def _figures(self) -> dict[str, Any]:
         scored = {} if self._was_read else {"cv": self.cv, "performance": self.performance}

@@ -335,7 +335,8 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
         )
         penalty, mix, n = symbol("lambda", r"\lambda"), self.options.mix, symbol("n")
         sizes, squares = symbol("sum|b|", r"\sum_j |b_j|"), symbol("sum(b^2)", r"\sum_j b_j^2")
-        price = value(mix) * sizes + value(1 - mix) * squares / value(2 * path.unit)
+        ridge = squares / value(2 * path.unit)
+        price = sizes if mix == 1 else ridge if mix == 0 else value(mix) * sizes + value(1 - mix) * ridge
         steps = [
             step(
                 "On standardised columns, the coefficients b make this least",

@@ -50,5 +50,5 @@ def _lines(axes: Axes, model: Penalised, slopes: np.ndarray, names: list[str]) -
     named = [axes.plot(penalties, slopes[:, k], color=figures.colour(k))[0] for k in range(len(names))]
     axes.axvline(model.penalty, color=figures.ORANGE, lw=1.2, ls="--")
     if named:
-        figures.legend(axes, named, names)
+        figures.legend(axes, named, names, beside=True)
     figures.name_axes(axes, "penalty", "coefficient for one sd", "Coefficients along the path")

@@ -73,7 +73,8 @@ class Selection:
     def sentence(self, kept: int) -> str:
         way = {"both": "Stepwise search", "exhaustive": "A search of every subset"}
         how = way.get(self.search.direction, f"{self.search.direction.capitalize()} search")
-        return f"{how} by {self.search.criterion.upper()} kept {kept:,} of {count(self.offered, 'term')}."
+        outcome = f"{how} by {self.search.criterion.upper()} kept {kept:,} of {count(self.offered, 'term')}"
+        return f"{outcome}: the p-values flatter, since they ignore that search."
 
 
 class _Space:

@@ -1,0 +1,171 @@
+import functools
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ogive as og
+
+from support import dataset, path_of
+
+QUICK = ["lasso", "tree"]
+
+
+@functools.cache
+def credit():
+    return og.analyze(path_of("credit_data"), "Status")
+
+
+def made(n=200, seed=0):
+    generator = np.random.default_rng(seed)
+    x, z = generator.normal(size=(2, n))
+    return pd.DataFrame({"x": x, "z": z, "y": 2 * x + generator.normal(size=n)})
+
+
+def test_credit_reports_the_tie_and_takes_the_simplest():
+    analysis, board = credit(), credit().leaderboard
+
+    assert (analysis.event, analysis.validation, analysis.chosen) == ("bad", "random", "lasso")
+    assert set(board.index) == {"baseline", "lasso", "ridge", "logistic", "tree", "forest"}
+    assert board["tied"].sum() >= 3
+    assert board.loc["lasso", "auc"] == pytest.approx(0.84, abs=0.01)
+    # The entropy of 1,254 bad rows in 4,454.
+    assert board.loc["baseline", "score"] == pytest.approx(0.5944, abs=1e-3)
+    assert "Income is missing in 381 rows, and 57% of those" in str(analysis)
+
+
+def test_a_missing_target_is_left_out_but_still_predicted():
+    data = dataset("Hitters")
+    analysis = og.analyze(data, "Salary", models=QUICK)
+    bounds = analysis.predict(data, interval="prediction")
+
+    assert (analysis.n, analysis.dropped, analysis.task) == (263, 59, "regression")
+    assert ((bounds["lower"] <= bounds["prediction"]) & (bounds["prediction"] < bounds["upper"])).all()
+
+
+def test_every_column_gets_a_role_and_a_reason():
+    data, generator = made(), np.random.default_rng(1)
+    data = data.assign(
+        row=np.arange(1, 201),
+        customer_id=generator.permutation(5000)[:200],
+        code=[f"A{k}" for k in generator.permutation(200)],
+        remark=[f"the parcel number {k} came late again" for k in range(200)],
+        same=3,
+        empty=np.nan,
+        ticked=np.where(data["z"] > 0, "x", None),
+        price=[f"${k % 50},000.50" for k in range(1, 201)],
+        day=pd.date_range("2020-01-01", periods=200).strftime("%Y-%m-%d"),
+        colour=generator.choice(["red", "Red ", "blue"], 200),
+        copy=np.exp(data["y"]),
+        wild=np.where(np.arange(200) == 3, np.inf, data["z"]),
+    ).assign(price=lambda d: d["price"].str.replace("$0,", "$1,"))
+    analysis = og.analyze(data, "y", models=QUICK, ignore="z")
+
+    assert analysis.roles["role"].to_dict() == {
+        "x": "numeric",
+        "z": "ignored",
+        "y": "target",
+        "row": "id",
+        "customer_id": "id",
+        "code": "id",
+        "remark": "text",
+        "same": "constant",
+        "empty": "constant",
+        "ticked": "category",
+        "price": "numeric",
+        "day": "date",
+        "colour": "category",
+        "copy": "leak",
+        "wild": "numeric",
+    }
+    assert analysis.roles["reason"].str.len().min() > 5
+    assert 'keep=["copy"]' in str(analysis)
+    assert analysis.importance.index[0] == "x"
+    assert analysis.predict(data).notna().all()
+    assert og.analyze(data, "y", models=QUICK, keep=["copy"]).roles.loc["copy", "role"] == "numeric"
+
+
+def test_a_threshold_is_a_leak_but_a_strong_predictor_is_not():
+    assert og.analyze(dataset("birthwt"), "low", models=QUICK).roles.loc["bwt", "role"] == "leak"
+    assert (
+        og.analyze(dataset("birthwt")[["low", "bwt"]], "low", models=QUICK).roles.loc["bwt", "role"]
+        == "numeric"
+    )
+    assert set(og.analyze(dataset("mtcars"), "mpg", models=QUICK).roles["role"]) == {"target", "numeric"}
+
+
+def test_on_noise_nothing_is_found_even_among_many_columns():
+    generator = np.random.default_rng(0)
+    data = (
+        pd.DataFrame(generator.normal(size=(60, 300)))
+        .add_prefix("x")
+        .assign(y=generator.choice(["a", "b"], 60))
+    )
+    analysis = og.analyze(data, "y")
+
+    assert analysis.conclusion.startswith("Nothing was found to predict y")
+    assert analysis.leaderboard.loc["baseline", "tied"]
+    assert "too many" in analysis.to_dict()["skipped"]["logistic"]
+
+
+def test_the_choice_follows_the_one_standard_error_rule():
+    data = made(600).assign(y=lambda d: np.abs(d["x"]) * 3 + d["y"] / 10)
+    for analysis in (og.analyze(data, "y"), credit()):
+        near = analysis.leaderboard.query("difference <= std_error").index
+        assert analysis.chosen == next(
+            name
+            for name in ["baseline", "lasso", "ridge", "lm", "logistic", "tree", "forest"]
+            if name in near
+        )
+
+
+def test_groups_and_time_decide_the_folds():
+    data = made(30).loc[np.repeat(np.arange(30), 8)].rename_axis("unit").reset_index().drop(columns="x")
+    scores = {
+        option: og.analyze(data, "y", models="forest", **{option: "unit"})
+        for option in ("ignore", "group", "time")
+    }
+
+    assert [analysis.validation for analysis in scores.values()] == ["random", "grouped", "forward"]
+    assert [analysis.chosen for analysis in scores.values()] == ["forest", "baseline", "baseline"]
+
+
+def test_a_spent_budget_leaves_the_baseline_and_says_so():
+    analysis = og.analyze(made(), "y", budget=1e-9)
+    assert list(analysis.leaderboard.index) == ["baseline"]
+    assert "budget ran out" in " ".join(str(analysis).split())
+
+
+def test_threads_change_nothing_and_the_reports_python_repeats_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    made().to_csv("made.csv", index=False)
+    analysis = og.analyze("made.csv", "y", metric="mae", seed=4, threads=1, models=QUICK)
+    exec("\n".join(analysis.request.python(analysis.source)), scope := {})
+
+    assert scope["analysis"].to_dict() == analysis.to_dict()
+    assert og.load("model.ogive").predict(made()).equals(analysis.predict(made()))
+
+
+def test_the_report_is_one_offline_page_whose_terms_are_defined(tmp_path):
+    credit().report(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    links = set(re.findall(r'(?:href|src)="([^"]*)"', page))
+
+    assert len(re.findall(r'<img src="data:image/svg[^"]+" alt="[^"]{20}', page)) == 5
+    assert all(link.startswith("data:") or f'id="{link[1:]}"' in page for link in links)
+    assert "#term-auc" in links
+    assert json.dumps(credit().to_dict(), allow_nan=False)
+    assert credit().chosen in credit().working()
+
+
+def test_the_report_shows_users_text_as_text(tmp_path):
+    name = '<img src=x onerror="alert(1)">$a^$'
+    data = made().rename(columns={"x": name}).assign(y=lambda d: np.where(d["y"] > 0, "<script>", "$\\frac$"))
+    og.analyze(data, "y", models=QUICK).report(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+
+    assert "&lt;script&gt;" in page
+    assert "<script" not in page
+    assert "<img src=x" not in page

@@ -1,0 +1,147 @@
+import json
+import subprocess
+import sys
+import warnings
+
+import pandas as pd
+import pytest
+
+import ogive as og
+from ogive.cli.main import main
+
+from support import dataset, path_of
+
+pytestmark = pytest.mark.filterwarnings("always::ogive.OgiveWarning")
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["ogive", *map(str, arguments)])
+        with warnings.catch_warnings(), pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("table", "target", "added"),
+    [
+        ("credit_data", "Status", ["p_bad", "p_good"]),
+        ("Hitters", "Salary", ["lower", "upper"]),
+        ("penguins", "species", ["p_Adelie", "p_Chinstrap", "p_Gentoo"]),
+        ("diamonds", "price", ["lower", "upper"]),
+    ],
+)
+def test_the_main_job(run, tmp_path, table, target, added):
+    status, out, _ = run("analyze", path_of(table), "--target", target, "--out", "out")
+    assert (status, out.split()[:2]) == (0, ["Predicting", target])
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {
+        "report.html",
+        "model.ogive",
+        "analysis.json",
+    }
+    assert json.loads((tmp_path / "out/analysis.json").read_text())["chosen"] != "baseline"
+
+    assert run("predict", "out/model.ogive", path_of(table), "--out", "scored.csv")[0] == 0
+    data, scored = dataset(table), pd.read_csv("scored.csv")
+    assert list(scored.columns) == [*data.columns, "prediction", *added, "notes"]
+    pd.testing.assert_frame_equal(scored[data.columns], data)
+    pd.testing.assert_series_equal(scored["prediction"], og.load("out/model.ogive").predict(data))
+
+
+def test_predict_echoes_cells_notes_what_is_new_and_defuses_formulas(run, tmp_path):
+    assert (
+        json.loads(
+            run("analyze", "example:penguins", "--target", "body_mass_g", "--models", "lasso", "--json")[1]
+        )["n"]
+        == 342
+    )
+    new = dataset("penguins")[:3].assign(island=["Dream ", "Atlantis", "Dream"], bill_length_mm=[40, 40, 400])
+    new.assign(zip=["01234", "-1.50", '=cmd|"x"'], prediction=1).to_csv("new.csv", index=False)
+
+    status, out, err = run("predict", "out/model.ogive", "new.csv")
+    (tmp_path / "scored.csv").write_text(out)
+    scored = pd.read_csv("scored.csv", dtype=str, keep_default_na=False)
+
+    assert status == 0
+    assert scored["zip"].tolist() == ["01234", "-1.50", '\'=cmd|"x"']
+    assert scored["notes"].tolist() == [
+        "",
+        "island has the unseen level 'Atlantis', treated as missing",
+        "bill_length_mm is outside the training range (32.1 to 59.6)",
+    ]
+    assert "'prediction_2'" in err
+    assert len(json.loads(run("predict", "out/model.ogive", "new.csv", "--json")[1])) == 3
+
+
+def test_a_file_with_a_stray_word_is_scored_as_it_was_analysed(run):
+    data = dataset("penguins").astype({"bill_length_mm": object})
+    data.loc[5, "bill_length_mm"] = "broken"
+    data.to_csv("stray.csv", index=False, sep=";")
+
+    assert "broken" in run("analyze", "stray.csv", "--target", "sex", "--models", "lasso")[1]
+    status, out, err = run("predict", "out/model.ogive", "stray.csv")
+    assert (status, len(out.splitlines()), "broken" in err) == (0, 345, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("analyze absent.csv --target y", "absent.csv"),
+        ("analyze empty.csv --target y", "empty"),
+        ("analyze good.csv --target hieght", "Did you mean 'height'?"),
+        ("analyze good.csv --target same", "nothing to predict"),
+        ("analyze good.csv --target height --ignore x", "No column is left"),
+        ("analyze good.csv --target height --metric auc", "'rmse'"),
+        ("analyze good.csv --target height --models lasoo", "Did you mean 'lasso'?"),
+        ("analyze good.csv --target height --threads 0", "threads"),
+        ("analyze good.csv --target height --out good.csv", "not a folder"),
+        ("analyze few.csv --target height", "Too few rows"),
+        ("predict out/model.ogive good.csv --out scored.csv", "damaged"),
+        ("predict absent.ogive good.csv --out scored.csv", "absent.ogive"),
+        ("predict good.ogive few.csv --out few.csv", "overwrite an input"),
+        ("predict good.ogive other.csv --out scored.csv", "needs 'x'"),
+    ],
+)
+def test_bad_input_gives_one_message_and_leaves_earlier_outputs_whole(run, tmp_path, arguments, message):
+    good = pd.DataFrame(
+        {"x": [k * k % 7 for k in range(20)], "height": [k % 9 + 0.5 for k in range(20)], "same": 1}
+    )
+    for name, frame in {"good": good, "few": good[:4], "other": good[["height", "same"]]}.items():
+        frame.to_csv(f"{name}.csv", index=False)
+    og.lm("height ~ x", good).save("good.ogive")
+    (tmp_path / "empty.csv").touch()
+    (tmp_path / "out").mkdir()
+    for name in ("out/model.ogive", "out/report.html", "scored.csv"):
+        (tmp_path / name).write_text("earlier")
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+
+    status, out, err = run(*arguments.split())
+
+    assert (status, out, len(err.splitlines())) == (2, "", 1)
+    assert message in err
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
+
+
+@pytest.mark.parametrize(
+    ("code", "unwanted"),
+    [
+        ("import ogive.cli.main", {"numpy", "pandas"}),
+        (
+            "import ogive as og; str(og.lm('body_mass_g ~ sex', og.example('penguins')))",
+            {"numba", "matplotlib", "scipy.stats"},
+        ),
+    ],
+)
+def test_start_up_imports_nothing_that_it_does_not_need(code, unwanted):
+    loaded = subprocess.run(
+        [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert not unwanted & set(loaded.stdout.split())
