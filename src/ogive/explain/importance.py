@@ -21,7 +21,7 @@ from ogive.data.table import Data, Table
 from ogive.explain.checks import NOT_CAUSAL, separate_columns
 from ogive.explain.rows import predictable_rows, require_model
 from ogive.models import importance as shuffling
-from ogive.models.contributions import require_finite, rows_held
+from ogive.models.contributions import require_finite
 from ogive.models.importance import Importance, Losses
 from ogive.models.model import Model
 from ogive.models.sample import Sample, prepare
@@ -148,7 +148,7 @@ class PermutationImportance(Result):
 def _by_refitting(
     model: Model[Any, Any], folds: int | None, losses: Losses, seed: int
 ) -> tuple[Importance, Sample, int, Check]:
-    sample = rows_held(model)
+    sample = model.sample
     spec = replace(sample.spec, seed=seed, fold_labels=sample.spec.fold_labels if folds is None else None)
     made = replace(sample, schema=replace(sample.schema, spec=spec)).folds(5 if folds is None else folds)
     if not (refits := len(shuffling.splits_used(sample, made.splits))):
@@ -227,6 +227,11 @@ def importance(
     require_model(model)
     if new is not None and (data is not None or folds is not None):
         raise ModelError("new= tests the model as it stands, with no refits. Leave data= and folds= out.")
+    if new is None and data is None and model.own_rows is None:
+        raise DataError(
+            "This model holds no rows to test on. Give new=, with rows that it was not fitted to, "
+            "or data= to refit a loaded model in folds."
+        )
     choices, seed = LOSSES[model.task], require_count("seed", seed, least=0)
     require_choice("metric", metric, (*choices, None))
     loss, losses = choices[metric or next(iter(choices))]

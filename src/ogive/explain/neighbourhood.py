@@ -31,7 +31,7 @@ def draw(column: Column, size: int, width: float, generator: np.random.Generator
         return Nearby(np.zeros(size, np.int64), np.zeros(size), None)
     if isinstance(column, Factor) or not np.isfinite(cells[0]) or len(np.unique(cells[known])) < 3:
         changed = generator.random(size) < 0.5
-        return Nearby(np.where(changed, generator.choice(others, size), 0), -1.0 * changed, None)
+        return Nearby(np.where(changed, generator.choice(others, size), 0), -changed.astype(np.float64), None)
     spread = float(cells[known[1:]].std())
     shifts = (cells - cells[0]) / spread
     # The kernel reaches at least to the nearest other value, or the column would never vary.

@@ -62,7 +62,10 @@ class PartialDependence(Result):
         values, name = self.curve.values, self.curve.column
         if isinstance(values, Factor):
             return pd.Index([values.levels[code] for code in values.codes], name=name)
-        return pd.Index(pd.to_datetime(values, unit="D") if self.curve.is_date else values, name=name)
+        index: pd.Index[Any] = pd.Index(values, name=name)
+        if self.curve.is_date:
+            index = pd.to_datetime(index, unit="D")
+        return index
 
     @property
     def individual(self) -> pd.DataFrame:

@@ -28,7 +28,8 @@ def along(axes: Axes, values: Floats, is_date: bool) -> Floats:
     locator = AutoDateLocator()  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_locator(locator)
     axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
-    return values + float(date2num(np.datetime64(0, "D")))  # type: ignore[no-untyped-call]
+    epoch = float(date2num(np.datetime64(0, "D")))  # type: ignore[no-untyped-call]
+    return np.asarray(values + epoch)
 
 
 def dependence_curve(curve: Dependence, output: int, lower: Floats, upper: Floats, axis: str) -> Figure:

@@ -1,5 +1,6 @@
 """The rows that an explanation is of, and those that it averages over."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -85,5 +86,6 @@ def cell_text(column: Column, row: int, is_date: bool) -> str:
     return date(column[row]) if is_date else compact(column[row], 5)
 
 
-def column_index(names: Any) -> "pd.Index[str]":
-    return pd.Index(list(names), name="column", dtype="str")
+def column_index(names: Iterable[str]) -> "pd.Index[str]":
+    index: pd.Index[str] = pd.Index(list(names), name="column", dtype="str")
+    return index

@@ -61,5 +61,5 @@ def shap(
         rows=rows,
         kept=kept,
         index=table.index,
-        reference=against or (model.own_rows and model.own_rows.table),
+        reference=against or (model.own_rows.table if model.own_rows else None),
     )

@@ -51,7 +51,7 @@ class _Term:
     weights: Floats
 
     def _products(self, features: Features, used: Sequence[bool]) -> Iterator[Any]:
-        each = [
+        each: list[Sequence[Any]] = [
             part.columns(features) if counts else [1.0] * part.width
             for part, counts in zip(self.parts, used, strict=True)
         ]
@@ -138,7 +138,7 @@ def _shares(game: _Game, term: _Term) -> dict[str, Floats]:
 def _for_each_output(model: LinearPredictor[Any, Any], links: Floats) -> Floats:
     """Links, down the last axis, as one number a class. Scores are centred, so that no class is the zero."""
     if model.family == "binomial":
-        return links * (np.array([-1, 1]) if model.response.event else np.array([1, -1]))
+        return np.concatenate([-links, links] if model.response.event else [links, -links], axis=-1)
     if model.family != "multinomial":
         return links
     lacking = np.zeros((*links.shape[:-1], len(model.classes) - links.shape[-1]))

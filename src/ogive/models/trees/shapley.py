@@ -153,7 +153,7 @@ def of_tree(model: Tree, rows: Table, background: Table | None) -> Contributions
     state, design = model.state, model.design
     if (players := _players(design, state.nodes.links)) is None:
         return None
-    averaged = background or (model.own_rows and model.own_rows.table)
+    averaged = background or (model.own_rows.table if model.own_rows else None)
     x = None if averaged is None else _matrix(design, averaged)
     covers, binary = state.rows if x is None else _covers(state.nodes, x), model.response.is_binary
     tree = _Surveyed.of(state.nodes, state.values[:, int(binary) :], covers)

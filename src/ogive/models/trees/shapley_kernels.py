@@ -45,7 +45,7 @@ def _turn(x: Floats, code: int, cut: float, subsets: Array, right: Floats, slot:
 
 
 @inlined
-def _by_standing(standing: float, follows: float, leaves_here: float, left_earlier: float) -> float:
+def _pick(standing: float, follows: float, leaves_here: float, left_earlier: float) -> float:
     return follows if standing == FOLLOWS else leaves_here if standing == LEAVES_HERE else left_earlier
 
 
@@ -117,11 +117,12 @@ def by_path(
                 for k in range(outputs):
                     for r in range(lanes):
                         own, rest = standing[e, r], below[e, k, q, r]
-                        below[d, k, q, r] += _by_standing(own, stays, goes, share) * rest
-                        found[player, k, r] += _by_standing(own, wins, loses, 0.0) * rest * above[d, q, r]
+                        ratio, gain = _pick(own, stays, goes, share), _pick(own, wins, loses, 0.0)
+                        below[d, k, q, r] += ratio * rest
+                        found[player, k, r] += gain * rest * above[d, q, r]
             elif links[child, 1]:
                 for r in range(lanes):
-                    above[e, q, r] = above[d, q, r] * _by_standing(standing[e, r], stays, goes, share)
+                    above[e, q, r] = above[d, q, r] * _pick(standing[e, r], stays, goes, share)
                 for k in range(outputs):
                     for r in range(lanes):
                         below[e, k, q, r] = 0.0
@@ -130,8 +131,9 @@ def by_path(
                     v = values[child, k]
                     for r in range(lanes):
                         own = standing[e, r]
-                        below[d, k, q, r] += _by_standing(own, stays, goes, share) * v
-                        found[player, k, r] += _by_standing(own, wins, loses, 0.0) * v * above[d, q, r]
+                        ratio, gain = _pick(own, stays, goes, share), _pick(own, wins, loses, 0.0)
+                        below[d, k, q, r] += ratio * v
+                        found[player, k, r] += gain * v * above[d, q, r]
         if returning or not links[child, 1]:
             path[d, 1] += 1
         else:
