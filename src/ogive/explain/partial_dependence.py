@@ -60,9 +60,8 @@ class PartialDependence(Result):
     @property
     def _index(self) -> pd.Index[Any]:
         values, name = self.curve.values, self.curve.column
-        if isinstance(values, Factor):
-            return pd.Index([values.levels[code] for code in values.codes], name=name)
-        index: pd.Index[Any] = pd.Index(values, name=name)
+        labels = [values.levels[code] for code in values.codes] if isinstance(values, Factor) else values
+        index: pd.Index[Any] = pd.Index(labels, name=name)
         if self.curve.is_date:
             index = pd.to_datetime(index, unit="D")
         return index
