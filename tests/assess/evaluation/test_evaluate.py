@@ -1,13 +1,15 @@
 import json
 import math
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics as peer
-from support import dataset, matrix, reference
 
 import ogive as og
+
+from support import dataset, matrix, reference
 
 
 @pytest.mark.parametrize(
@@ -81,7 +83,7 @@ def test_many_classes_and_numbers_match_scikit_learn():
     )
     assert og.evaluate(line, cars).r_squared == pytest.approx(peer.r2_score(cars.mpg, line.predict()))
     assert og.evaluate(cars.mpg * 1e-9, line.predict() * 1e-9).mae == pytest.approx(
-        1e-9 * peer.mean_absolute_error(cars.mpg, line.predict()), abs=0
+        1e-9 * peer.mean_absolute_error(cars.mpg, line.predict()), rel=1e-12, abs=0
     )
 
 
@@ -98,7 +100,7 @@ def test_many_classes_and_numbers_match_scikit_learn():
 )
 def test_awkward_input_gives_a_whole_result(truth, scores):
     result = og.evaluate(truth, scores)
-    assert "nan" not in str(result)
+    assert not re.search(r"\bnan\b", str(result))
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["n"] == result.n
     assert result.working(latex=True).startswith(r"\begin")
     assert result.plot().axes

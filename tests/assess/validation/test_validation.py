@@ -1,3 +1,4 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -5,9 +6,10 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
-from support import dataset
 
 import ogive as og
+
+from support import dataset
 
 
 def test_given_folds_match_scikit_learn_for_a_loaded_model_on_an_executor(tmp_path):
@@ -55,7 +57,7 @@ def test_a_class_missing_from_a_fold_leaves_a_score():
     result = og.cross_validate(og.lda("y ~ x", data), folds=5, metric="auc")
     assert result.score == 1
     assert result.interval[0] < 0.9
-    assert "nan" not in str(result) + result.working()
+    assert not re.search(r"\bnan\b", str(result) + result.working())
     assert result.plot().axes
 
 

@@ -142,13 +142,14 @@ def _predictions(scores: Any) -> tuple[Column, tuple[Label, ...] | None]:
     """One column or a matrix, and the matrix's column names if it has any."""
     if isinstance(scores, list | tuple) and scores and isinstance(scores[0], list | tuple | np.ndarray):
         scores = pd.DataFrame(scores).to_numpy()
-    shape = getattr(scores, "shape", ())
+    shape: tuple[int, ...] = getattr(scores, "shape", ())
     if len(shape) != 2 or shape[1] < 2:
         return column_of(scores, "The predictions"), None
     unnamed = isinstance(scores, np.ndarray)
     frame = as_frame(pd.DataFrame(scores) if unnamed else scores)
-    columns = [floats_of(column_of(frame[name], name), f"Column {name!r}") for name in frame]
-    return np.column_stack(columns), None if unnamed else tuple(getattr(scores, "column_names", frame))
+    names = tuple(frame.columns)
+    columns = [floats_of(column_of(frame[name], name), f"Column {name!r}") for name in names]
+    return np.column_stack(columns), None if unnamed else names
 
 
 def _require_same_order(truth: Any, scores: Any) -> None:

@@ -6,12 +6,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
+import numpy as np
+
 from ogive.assess.evaluation.base import Evaluation
 from ogive.assess.evaluation.binary import CELLS, BinaryEvaluation
 from ogive.assess.evaluation.cases import Cases, of_columns, of_model
 from ogive.assess.evaluation.classes import ClassEvaluation
 from ogive.assess.evaluation.numbers import NumberEvaluation
-from ogive.core.errors import ModelError, require_choice, require_number
+from ogive.core.errors import DataError, ModelError, require_choice, require_number
 from ogive.core.result import Result
 from ogive.data.columns import Label
 from ogive.data.design import Unseen
@@ -41,6 +43,8 @@ def evaluate(
     require_choice("unseen", unseen, (None, "error", "missing"))
     cases = _cases(model, data, event, task, unseen)
     cases = replace(cases, units=units or cases.units)
+    if not cases.response.classes and not np.abs(cases.estimates).max() < 1e150:
+        raise DataError("Some predictions are beyond 1e150, too large to score. Correct or drop those rows.")
     if not cases.response.is_binary:
         if costs is not None or threshold is not None:
             raise ModelError(

@@ -46,7 +46,7 @@ class NumberEvaluation(Evaluation):
 
     @cached_property
     def _plain(self) -> Floats:
-        return np.square(self.cases.truth - self.cases.truth.mean())
+        return np.asarray(np.square(self.cases.truth - self.cases.truth.mean()))
 
     def _scores(self) -> dict[str, Score]:
         truth = self.cases.truth

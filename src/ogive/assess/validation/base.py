@@ -95,9 +95,11 @@ class Validated(Result):
     def _difference_steps(self, what: str, gap: Difference, overlap: float) -> list[Step]:
         if not math.isfinite(gap.std_error):
             return [step(f"{what}; too few folds can be scored for an interval", gap.value)]
+        if not gap.std_error:
+            return [step(f"{what}, the same in every fold", gap.value)]
         splits = len(self.field.folds.splits)
         spread = gap.std_error / math.sqrt(1 / splits + overlap)
-        reach = (gap.upper - gap.value) / gap.std_error if gap.std_error else 0.0
+        reach = (gap.upper - gap.value) / gap.std_error
         formula = symbol("s") * call("sqrt", value(1) / symbol("k") + symbol("tested") / symbol("trained"))
         return [
             step(what, gap.value),

@@ -13,6 +13,7 @@ from ogive.core.arrays import Floats, Indices
 from ogive.core.errors import DataError, ModelError, require_count
 from ogive.core.wording import count, listing
 from ogive.data.folds import Folds
+from ogive.data.response import Task
 from ogive.data.table import Data, Table, as_frame
 from ogive.models.model import Model
 from ogive.models.sample import Sample
@@ -101,7 +102,7 @@ def sample_for(model: Model[Any, Any], data: Data, **changes: Any) -> Sample:
         )
         if replaced and former in frame and former not in spec.formula and former != changes.get(role):
             frame = frame.drop(columns=former)
-    task = "classification" if model.classes else "regression"
+    task: Task = "classification" if model.classes else "regression"
     return model.sample_of(frame, replace(spec, task=task, **changes), folds=folds)
 
 
