@@ -14,10 +14,7 @@ def report(name: str) -> None:
     for contender, measure in case.entries():
         try:
             timing = timings[contender] = measure()
-            print(
-                f"  {contender:<26}{timing.seconds:>10.4g} s   {case.quality} {timing.quality:.6g}",
-                flush=True,
-            )
+            print(f"  {contender:<26}{timing.seconds:>10.4g} s   {case.quality} {timing.quality:.6g}", flush=True)
         except Missing:
             timings[contender] = None
             print(f"  {contender:<26}   missing", flush=True)
@@ -26,9 +23,7 @@ def report(name: str) -> None:
         print(f"  goal {case.goal:g} s: {'met' if ours.seconds <= case.goal else 'NOT MET'}\n")
     elif present := [timing.seconds for timing in peers if timing]:
         ratio = min(present) / ours.seconds
-        print(
-            f"  {ratio:.1f}x the fastest peer; goal {case.goal:g}x: {'met' if ratio >= case.goal else 'NOT MET'}\n"
-        )
+        print(f"  {ratio:.1f}x the fastest peer; goal {case.goal:g}x: {'met' if ratio >= case.goal else 'NOT MET'}\n")
 
 
 def main(names: list[str]) -> None:

@@ -28,10 +28,7 @@ def knn() -> Entries:
         z = _standardised(x, x)
         distances, rows = (
             part[:, 1:]
-            for part in peer(f"{module}.neighbors")
-            .NearestNeighbors(n_neighbors=32, n_jobs=-1)
-            .fit(z)
-            .kneighbors(z)
+            for part in peer(f"{module}.neighbors").NearestNeighbors(n_neighbors=32, n_jobs=-1).fit(z).kneighbors(z)
         )
         near, errors = y.to_numpy()[rows], []
         for k in range(1, 31):
@@ -39,10 +36,7 @@ def knn() -> Entries:
             for kernel in KERNELS.values():
                 weights = kernel(scaled)
                 errors.append(
-                    np.mean(
-                        (y.to_numpy() - np.einsum("ij,ij->i", weights, near[:, :k]) / weights.sum(axis=1))
-                        ** 2
-                    )
+                    np.mean((y.to_numpy() - np.einsum("ij,ij->i", weights, near[:, :k]) / weights.sum(axis=1)) ** 2)
                 )
         return min(errors)
 
@@ -58,29 +52,16 @@ def knn() -> Entries:
 
 
 @benchmark(
-    "svm-predict",
-    "RBF, fitted to 20,000 x 20, predicting 50,000 rows",
-    "error rate",
-    2,
-    kind="svm",
-    predicting=True,
+    "svm-predict", "RBF, fitted to 20,000 x 20, predicting 50,000 rows", "error rate", 2, kind="svm", predicting=True
 )
 @benchmark(
-    "knn-predict",
-    "k = 15, fitted to 20,000 x 10, predicting 50,000 rows",
-    "error rate",
-    2,
-    kind="knn",
-    predicting=True,
+    "knn-predict", "k = 15, fitted to 20,000 x 10, predicting 50,000 rows", "error rate", 2, kind="knn", predicting=True
 )
-@benchmark(
-    "svm", "RBF, no probabilities, 20,000 x 20", "held-out error rate", 2.5, kind="svm", predicting=False
-)
+@benchmark("svm", "RBF, no probabilities, 20,000 x 20", "held-out error rate", 2.5, kind="svm", predicting=False)
 def one_model(kind: str, predicting: bool) -> Entries:
     width = 20 if kind == "svm" else 10
     data, new = (
-        tables.bent(n, width, classes=2, seed=seed)
-        for seed, n in enumerate((20_000, 50_000 if predicting else 5000))
+        tables.bent(n, width, classes=2, seed=seed) for seed, n in enumerate((20_000, 50_000 if predicting else 5000))
     )
     x, y = tables.split(data)
 
@@ -127,8 +108,5 @@ def svm_grid() -> Entries:
     def error(fit):
         return np.mean(fit.predict(new[x.columns]) != new["y"])
 
-    yield (
-        "ogive",
-        timed(lambda: og.svm("y ~ .", data, cost=costs, gamma=gammas, folds=5, probability=False), error),
-    )
+    yield ("ogive", timed(lambda: og.svm("y ~ .", data, cost=costs, gamma=gammas, folds=5, probability=False), error))
     yield "scikit-learn", timed(search, error)

@@ -76,9 +76,7 @@ def timed(run: Callable[[], Any], judge: Callable[[Any], float], repeat: int = 1
     return measure
 
 
-def in_r(
-    package: str, frames: Mapping[str, pd.DataFrame], setup: str, run: str, judge: str
-) -> Callable[[], Timing]:
+def in_r(package: str, frames: Mapping[str, pd.DataFrame], setup: str, run: str, judge: str) -> Callable[[], Timing]:
     """Time the R expression `run` inside R, on frames of numbers. `judge` sees its value as `fit`."""
 
     def measure() -> Timing:

@@ -61,9 +61,7 @@ def cross_validate() -> Entries:
     (x, y), model = tables.split(data), og.logistic("y ~ .", data, missing="impute")
 
     def theirs():
-        steps = tables.pipeline(
-            x, peer("sklearn.linear_model").LogisticRegression(C=np.inf, solver="newton-cholesky")
-        )
+        steps = tables.pipeline(x, peer("sklearn.linear_model").LogisticRegression(C=np.inf, solver="newton-cholesky"))
         return (
             -peer("sklearn.model_selection")
             .cross_val_score(steps, x, y, cv=10, scoring="neg_log_loss", n_jobs=-1)

@@ -19,16 +19,12 @@ PEAK = "import atexit; atexit.register(lambda: print(next(l for l in open('/proc
 COMMAND = "from ogive.cli.main import main; main()"
 
 
-def process(
-    code: str, *arguments: object, runs: int = 3, environment: dict[str, str] | None = None
-) -> Timing:
+def process(code: str, *arguments: object, runs: int = 3, environment: dict[str, str] | None = None) -> Timing:
     """The least seconds of a whole Python process, with its peak memory in MB (Linux only)."""
     found = []
     for _ in range(runs):
         start, command = time.perf_counter(), [sys.executable, "-c", PEAK + code, *map(str, arguments)]
-        done = subprocess.run(
-            command, capture_output=True, text=True, check=True, env=os.environ | (environment or {})
-        )
+        done = subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ | (environment or {}))
         found.append((time.perf_counter() - start, int(done.stdout.split()[-2]) / 1024))
     return Timing(*min(found))
 
@@ -48,10 +44,7 @@ def analyze(n: int, p: int, cold: bool = False) -> Entries:
         tables.mixed(n, p).to_csv(file := Path(folder, "table.csv"), index=False, float_format="%.5g")
         caches = {"NUMBA_CACHE_DIR": f"{folder}/numba", "MPLCONFIGDIR": f"{folder}/fonts"} if cold else {}
         arguments = ("analyze", file, "--target", "y", "--out", folder)
-        yield (
-            "ogive",
-            lambda: process(COMMAND, *arguments, runs=1 if cold or n > 500 else 3, environment=caches),
-        )
+        yield ("ogive", lambda: process(COMMAND, *arguments, runs=1 if cold or n > 500 else 3, environment=caches))
 
 
 @benchmark(
@@ -64,9 +57,7 @@ def analyze(n: int, p: int, cold: bool = False) -> Entries:
     call="forest",
     more="trees=100",
 )
-@benchmark(
-    "memory-lasso", "1,000,000 x 200 (1,600 MB)", "peak MB", 60, n=1_000_000, p=200, call="lasso", more=""
-)
+@benchmark("memory-lasso", "1,000,000 x 200 (1,600 MB)", "peak MB", 60, n=1_000_000, p=200, call="lasso", more="")
 @benchmark("memory-lm", "10,000,000 x 20 (1,600 MB)", "peak MB", 60, n=10_000_000, p=20, call="lm", more="")
 def memory(n: int, p: int, call: str, more: str) -> Entries:
     """Ten times the rows of the timed fits. The seconds include making the table."""
@@ -91,14 +82,10 @@ def predict(n: int) -> Entries:
     x, y = tables.split(data)
 
     def predicting(model):
-        return timed(
-            lambda: model.predict_proba(new), lambda got: np.asarray(got)[:, 1].mean(), 50 if n == 1 else 1
-        )()
+        return timed(lambda: model.predict_proba(new), lambda got: np.asarray(got)[:, 1].mean(), 50 if n == 1 else 1)()
 
     yield "ogive", lambda: predicting(og.logistic("y ~ .", data, missing="impute"))
     yield (
         "scikit-learn",
-        lambda: predicting(
-            tables.pipeline(x, peer("sklearn.linear_model").LogisticRegression(C=np.inf)).fit(x, y)
-        ),
+        lambda: predicting(tables.pipeline(x, peer("sklearn.linear_model").LogisticRegression(C=np.inf)).fit(x, y)),
     )

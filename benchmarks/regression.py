@@ -46,9 +46,7 @@ def logistic() -> Entries:
     yield (
         "scikit-learn",
         timed(
-            lambda: (
-                peer("sklearn.linear_model").LogisticRegression(C=np.inf, solver="newton-cholesky").fit(x, y)
-            ),
+            lambda: peer("sklearn.linear_model").LogisticRegression(C=np.inf, solver="newton-cholesky").fit(x, y),
             deviance,
         ),
     )
@@ -59,9 +57,7 @@ def stepwise() -> Entries:
     data = tables.linear(100_000, 100, active=20)
     yield (
         "ogive",
-        timed(
-            lambda: og.stepwise("y ~ .", data, direction="forward", criterion="bic"), lambda fit: fit.deviance
-        ),
+        timed(lambda: og.stepwise("y ~ .", data, direction="forward", criterion="bic"), lambda fit: fit.deviance),
     )
     run = "summary(regsubsets(x, d$y, method = 'forward', nvmax = 100))"
     yield "leaps", in_r("leaps", {"d": data}, "x <- as.matrix(d[-101])", run, "fit$rss[which.min(fit$bic)]")
@@ -77,15 +73,10 @@ def lasso() -> Entries:
         return tables.loss(new["y"], fit.predict(new[x.columns]))
 
     yield "ogive", timed(lambda: og.lasso("y ~ .", data), error)
-    yield (
-        "scikit-learn",
-        timed(lambda: peer("sklearn.linear_model").LassoCV(cv=10, n_jobs=-1).fit(x, y), error),
-    )
+    yield ("scikit-learn", timed(lambda: peer("sklearn.linear_model").LassoCV(cv=10, n_jobs=-1).fit(x, y), error))
 
 
-@benchmark(
-    "lasso-binomial", "20,000 x 100, 10 folds", "held-out Brier", 3, n=20_000, p=100, family="binomial"
-)
+@benchmark("lasso-binomial", "20,000 x 100, 10 folds", "held-out Brier", 3, n=20_000, p=100, family="binomial")
 @benchmark("lasso-wide", "500 x 5,000, 10 folds", "held-out MSE", 2, n=500, p=5000, family="gaussian")
 def against_glmnet(n: int, p: int, family: str) -> Entries:
     both, folds = tables.linear(n + 2000, p, active=20, classes=family == "binomial"), np.arange(n) % 10

@@ -11,32 +11,20 @@ RESAMPLES = 10_000
 STATISTICS = {"median": np.median, "mean": np.mean, "sd": lambda x, axis: np.std(x, axis=axis, ddof=1)}
 
 
-@benchmark(
-    "bootstrap-sd", "10,000 resamples of 10,000 values", "lower end", 2, name="sd", method="percentile"
-)
-@benchmark(
-    "bootstrap-mean", "10,000 resamples of 10,000 values", "lower end", 2, name="mean", method="percentile"
-)
-@benchmark(
-    "bootstrap-bca", "a median, 10,000 resamples of 10,000", "lower end", 10, name="median", method="bca"
-)
-@benchmark(
-    "bootstrap", "a median, 10,000 resamples of 10,000", "lower end", 10, name="median", method="percentile"
-)
+@benchmark("bootstrap-sd", "10,000 resamples of 10,000 values", "lower end", 2, name="sd", method="percentile")
+@benchmark("bootstrap-mean", "10,000 resamples of 10,000 values", "lower end", 2, name="mean", method="percentile")
+@benchmark("bootstrap-bca", "a median, 10,000 resamples of 10,000", "lower end", 10, name="median", method="bca")
+@benchmark("bootstrap", "a median, 10,000 resamples of 10,000", "lower end", 10, name="median", method="percentile")
 def bootstrap(name: str, method: str) -> Entries:
     x = np.random.default_rng(0).lognormal(size=10_000)
     yield (
         "ogive",
-        timed(
-            lambda: og.bootstrap(x, name, resamples=RESAMPLES, method=method).interval, lambda ends: ends[0]
-        ),
+        timed(lambda: og.bootstrap(x, name, resamples=RESAMPLES, method=method).interval, lambda ends: ends[0]),
     )
     yield (
         "SciPy",
         timed(
-            lambda: stats.bootstrap(
-                (x,), STATISTICS[name], n_resamples=RESAMPLES, method=method, batch=200, rng=0
-            ),
+            lambda: stats.bootstrap((x,), STATISTICS[name], n_resamples=RESAMPLES, method=method, batch=200, rng=0),
             lambda got: got.confidence_interval.low,
         ),
     )
@@ -58,8 +46,7 @@ def bootstrap_lm() -> Entries:
     yield (
         "ogive",
         timed(
-            lambda: og.bootstrap(og.lm("y ~ .", data), resamples=2000).table(),
-            lambda table: table["std_error"].iloc[1],
+            lambda: og.bootstrap(og.lm("y ~ .", data), resamples=2000).table(), lambda table: table["std_error"].iloc[1]
         ),
     )
     yield "a NumPy loop", timed(loop, float)
@@ -75,9 +62,7 @@ def permutation() -> Entries:
     yield "ogive", timed(lambda: og.permutation_test(a, b, resamples=RESAMPLES).p_value, float)
     yield (
         "SciPy",
-        timed(
-            lambda: stats.permutation_test((a, b), gap, n_resamples=RESAMPLES, batch=200, rng=0).pvalue, float
-        ),
+        timed(lambda: stats.permutation_test((a, b), gap, n_resamples=RESAMPLES, batch=200, rng=0).pvalue, float),
     )
 
 

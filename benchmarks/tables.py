@@ -15,9 +15,7 @@ def linear(n: int, p: int, *, active: int = 10, classes: bool = False) -> pd.Dat
     generator = np.random.default_rng(0)
     x = generator.normal(size=(p, n)).T + generator.normal(size=(n, 1)) / 2
     signal = x[:, :active] @ generator.normal(size=active) / active**0.5 * 1.5
-    return frame(
-        x, (signal + generator.logistic(size=n) > 0) * 1 if classes else signal + generator.normal(size=n)
-    )
+    return frame(x, (signal + generator.logistic(size=n) > 0) * 1 if classes else signal + generator.normal(size=n))
 
 
 def bent(n: int, p: int, *, classes: int = 0, seed: int = 0) -> pd.DataFrame:

@@ -16,15 +16,10 @@ def tree(classes: int) -> Entries:
     data, new = (tables.bent(n, 20, classes=classes, seed=seed) for seed, n in enumerate((100_000, 50_000)))
     yield (
         "ogive",
-        timed(
-            lambda: og.tree("y ~ .", data), lambda fit: tables.loss(new["y"], estimates(fit, new, classes))
-        ),
+        timed(lambda: og.tree("y ~ .", data), lambda fit: tables.loss(new["y"], estimates(fit, new, classes))),
     )
     setup = "d$y <- factor(d$y)" if classes else "0"
-    pruned = (
-        "predict(prune(fit, fit$cptable[which.min(fit$cptable[, 'xerror']), 'CP']), new)"
-        + "[, 2]" * bool(classes)
-    )
+    pruned = "predict(prune(fit, fit$cptable[which.min(fit$cptable[, 'xerror']), 'CP']), new)" + "[, 2]" * bool(classes)
     yield (
         "rpart",
         in_r(
@@ -41,9 +36,7 @@ def _peer_forest(module: str, classes: int):
     """With ogive's defaults: a third of the columns for a number, and no split of five rows or fewer."""
     if classes:
         return peer(module).RandomForestClassifier(100, n_jobs=-1, random_state=0)
-    return peer(module).RandomForestRegressor(
-        100, max_features=7, min_samples_split=6, n_jobs=-1, random_state=0
-    )
+    return peer(module).RandomForestRegressor(100, max_features=7, min_samples_split=6, n_jobs=-1, random_state=0)
 
 
 FOREST_PEERS = {"scikit-learn-intelex": "sklearnex.ensemble", "scikit-learn": "sklearn.ensemble"}

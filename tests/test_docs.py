@@ -21,9 +21,7 @@ def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tmp_path, monke
 
     for example in re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         exec(example, names)
-    assert [
-        link for link in re.findall(r"\]\(([\w/.-]+\.(?:md|png))", text) if not (page.parent / link).exists()
-    ] == []
+    assert [link for link in re.findall(r"\]\(([\w/.-]+\.(?:md|png))", text) if not (page.parent / link).exists()] == []
 
 
 @pytest.mark.parametrize("name", og.__all__)

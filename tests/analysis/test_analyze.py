@@ -89,20 +89,13 @@ def test_every_column_gets_a_role_and_a_reason():
 
 def test_a_threshold_is_a_leak_but_a_strong_predictor_is_not():
     assert og.analyze(dataset("birthwt"), "low", models=QUICK).roles.loc["bwt", "role"] == "leak"
-    assert (
-        og.analyze(dataset("birthwt")[["low", "bwt"]], "low", models=QUICK).roles.loc["bwt", "role"]
-        == "numeric"
-    )
+    assert og.analyze(dataset("birthwt")[["low", "bwt"]], "low", models=QUICK).roles.loc["bwt", "role"] == "numeric"
     assert set(og.analyze(dataset("mtcars"), "mpg", models=QUICK).roles["role"]) == {"target", "numeric"}
 
 
 def test_on_noise_nothing_is_found_even_among_many_columns():
     generator = np.random.default_rng(0)
-    data = (
-        pd.DataFrame(generator.normal(size=(60, 300)))
-        .add_prefix("x")
-        .assign(y=generator.choice(["a", "b"], 60))
-    )
+    data = pd.DataFrame(generator.normal(size=(60, 300))).add_prefix("x").assign(y=generator.choice(["a", "b"], 60))
     analysis = og.analyze(data, "y")
 
     assert analysis.conclusion.startswith("Nothing was found to predict y")
@@ -115,17 +108,14 @@ def test_the_choice_follows_the_one_standard_error_rule():
     for analysis in (og.analyze(data, "y"), credit()):
         near = analysis.leaderboard.query("difference <= std_error").index
         assert analysis.chosen == next(
-            name
-            for name in ["baseline", "lasso", "ridge", "lm", "logistic", "tree", "forest"]
-            if name in near
+            name for name in ["baseline", "lasso", "ridge", "lm", "logistic", "tree", "forest"] if name in near
         )
 
 
 def test_groups_and_time_decide_the_folds():
     data = made(30).loc[np.repeat(np.arange(30), 8)].rename_axis("unit").reset_index().drop(columns="x")
     scores = {
-        option: og.analyze(data, "y", models="forest", **{option: "unit"})
-        for option in ("ignore", "group", "time")
+        option: og.analyze(data, "y", models="forest", **{option: "unit"}) for option in ("ignore", "group", "time")
     }
 
     assert [analysis.validation for analysis in scores.values()] == ["random", "grouped", "forward"]

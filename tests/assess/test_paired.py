@@ -14,9 +14,7 @@ def test_the_interval_is_nadeau_and_bengios():
     splits = make_folds(100, 5, repeats=2).splits
     gaps = [np.mean(abs(first - truth)[s.test] - abs(second - truth)[s.test]) for s in splits]
     error = np.sqrt(np.var(gaps, ddof=1) * (1 / 10 + 20 / 80))
-    found = Judge(truth, splits).difference(
-        METRICS["mae"], *([own[s.test] for s in splits] for own in (first, second))
-    )
+    found = Judge(truth, splits).difference(METRICS["mae"], *([own[s.test] for s in splits] for own in (first, second)))
     assert (found.lower, found.upper) == pytest.approx(stats.t.interval(0.95, 9, np.mean(gaps), error))
 
 

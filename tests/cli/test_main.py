@@ -39,11 +39,7 @@ def run(monkeypatch, capsys, tmp_path):
 def test_the_main_job(run, tmp_path, table, target, added):
     status, out, _ = run("analyze", path_of(table), "--target", target, "--out", "out")
     assert (status, out.split()[:2]) == (0, ["Predicting", target])
-    assert {path.name for path in (tmp_path / "out").iterdir()} == {
-        "report.html",
-        "model.ogive",
-        "analysis.json",
-    }
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {"report.html", "model.ogive", "analysis.json"}
     assert json.loads((tmp_path / "out/analysis.json").read_text())["chosen"] != "baseline"
 
     assert run("predict", "out/model.ogive", path_of(table), "--out", "scored.csv")[0] == 0
@@ -55,9 +51,7 @@ def test_the_main_job(run, tmp_path, table, target, added):
 
 def test_predict_echoes_cells_notes_what_is_new_and_defuses_formulas(run, tmp_path):
     assert (
-        json.loads(
-            run("analyze", "example:penguins", "--target", "body_mass_g", "--models", "lasso", "--json")[1]
-        )["n"]
+        json.loads(run("analyze", "example:penguins", "--target", "body_mass_g", "--models", "lasso", "--json")[1])["n"]
         == 342
     )
     new = dataset("penguins")[:3].assign(island=["Dream ", "Atlantis", "Dream"], bill_length_mm=[40, 40, 400])
@@ -108,9 +102,7 @@ def test_a_file_with_a_stray_word_is_scored_as_it_was_analysed(run):
     ],
 )
 def test_bad_input_gives_one_message_and_leaves_earlier_outputs_whole(run, tmp_path, arguments, message):
-    good = pd.DataFrame(
-        {"x": [k * k % 7 for k in range(20)], "height": [k % 9 + 0.5 for k in range(20)], "same": 1}
-    )
+    good = pd.DataFrame({"x": [k * k % 7 for k in range(20)], "height": [k % 9 + 0.5 for k in range(20)], "same": 1})
     for name, frame in {"good": good, "few": good[:4], "other": good[["height", "same"]]}.items():
         frame.to_csv(f"{name}.csv", index=False)
     og.lm("height ~ x", good).save("good.ogive")
@@ -139,9 +131,6 @@ def test_bad_input_gives_one_message_and_leaves_earlier_outputs_whole(run, tmp_p
 )
 def test_start_up_imports_nothing_that_it_does_not_need(code, unwanted):
     loaded = subprocess.run(
-        [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"],
-        capture_output=True,
-        text=True,
-        check=True,
+        [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], capture_output=True, text=True, check=True
     )
     assert not unwanted & set(loaded.stdout.split())

@@ -29,9 +29,7 @@ def test_wording(found, expected):
 def test_working_is_bracketed_as_needed_in_both_notations():
     line = [step("", words("a_b"), (value(2) + -3) / call("sqrt", value(-4) ** 2 - (value(1) + 1)))]
     assert show(line, latex=False).strip() == "a_b = (2 - 3) / sqrt((-4)^2 - (1 + 1))"
-    assert r"\text{a\_b} = \frac{2 - 3}{\sqrt{\left(-4\right)^{2} - \left(1 + 1\right)}}" in show(
-        line, latex=True
-    )
+    assert r"\text{a\_b} = \frac{2 - 3}{\sqrt{\left(-4\right)^{2} - \left(1 + 1\right)}}" in show(line, latex=True)
 
 
 def test_define_overlooks_case_and_suggests_the_nearest_term():
@@ -46,7 +44,5 @@ def test_no_term_is_defined_twice():
 
     topics = resources.files("ogive.core").joinpath("definitions").iterdir()
     entries = [item for topic in topics for item in tomllib.loads(topic.read_text("utf-8")).items()]
-    spellings = [
-        key for term, entry in entries for key in {glossary._key(s) for s in (term, *entry.get("also", ()))}
-    ]
+    spellings = [key for term, entry in entries for key in {glossary._key(s) for s in (term, *entry.get("also", ()))}]
     assert sorted({key for key in spellings if spellings.count(key) > 1}) == []

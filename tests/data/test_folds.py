@@ -21,9 +21,7 @@ def test_a_group_is_never_on_both_sides():
     folds = make_folds(200, 5, groups=groups, strata=groups % 2, repeats=3)
 
     assert folds.scheme == "grouped"
-    assert all(
-        not set(groups[split.train]) & set(groups[split.test]) and len(split.test) for split in folds.splits
-    )
+    assert all(not set(groups[split.train]) & set(groups[split.test]) and len(split.test) for split in folds.splits)
 
 
 def test_forward_folds_never_train_on_the_future():

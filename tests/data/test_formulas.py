@@ -19,9 +19,7 @@ from support import cases, dataset, matrix, reference
 @pytest.fixture(scope="module")
 def cars():
     data = dataset("mtcars")
-    data = data.assign(
-        kind=data["gear"].map({3: "b", 4: "a", 5: "c"}), box=data["am"].map({0: "auto", 1: "manual"})
-    )
+    data = data.assign(kind=data["gear"].map({3: "b", 4: "a", 5: "c"}), box=data["am"].map({0: "auto", 1: "manual"}))
     data = data.assign(vee=data["vs"] == 0, **{"kerb weight": data["wt"] * 1000})
     data.loc[[1, 8], "disp"] = np.nan
     return data
@@ -39,12 +37,8 @@ def test_design_matches_r_and_replays_on_new_rows(formula, cars):
 
     assert ["(Intercept)"] * first + design.column_names == r["first"]["columns"]
     assert sample.n == r["n"]
-    assert_allclose(
-        design.matrix(sample.features)[:8], matrix(r["first"]).iloc[:, first:], rtol=1e-10, atol=1e-12
-    )
-    assert_allclose(
-        design.matrix(design.features(new)), matrix(r["new"]).iloc[:, first:], rtol=1e-10, atol=1e-12
-    )
+    assert_allclose(design.matrix(sample.features)[:8], matrix(r["first"]).iloc[:, first:], rtol=1e-10, atol=1e-12)
+    assert_allclose(design.matrix(design.features(new)), matrix(r["new"]).iloc[:, first:], rtol=1e-10, atol=1e-12)
 
 
 def test_transforms_that_r_lacks():
@@ -63,10 +57,7 @@ def test_a_square_of_large_integers_does_not_overflow():
 
 def test_a_categorical_keeps_its_own_order_and_loses_unused_levels():
     size = pd.Categorical(["small", "large", "small", "medium"], ["tiny", "small", "medium", "large"])
-    assert sample_of("y ~ size", {"y": [1.0, 2, 3, 5], "size": size}).design.column_names == [
-        "sizemedium",
-        "sizelarge",
-    ]
+    assert sample_of("y ~ size", {"y": [1.0, 2, 3, 5], "size": size}).design.column_names == ["sizemedium", "sizelarge"]
 
 
 @pytest.mark.parametrize(

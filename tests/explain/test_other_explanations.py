@@ -44,9 +44,7 @@ def test_lime_is_local_repeats_itself_and_owns_up_to_a_curve():
 def test_lime_errors_match_the_spread_over_seeds():
     model = og.forest("y ~ .", line(), trees=5)
     tables = [og.lime(model, 0, samples=400, seed=seed).table().loc["a"] for seed in range(40)]
-    assert np.std([t.effect for t in tables]) == pytest.approx(
-        np.mean([t.std_error for t in tables]), rel=0.35
-    )
+    assert np.std([t.effect for t in tables]) == pytest.approx(np.mean([t.std_error for t in tables]), rel=0.35)
 
 
 def test_importance_matches_theory():
@@ -55,9 +53,7 @@ def test_importance_matches_theory():
     exact = og.equation({"(Intercept)": 0, "a": 3, "b": 0, "gv": 2}, levels={"g": ["u", "v"]})
     for found in (og.importance(og.lm("y ~ .", data)), og.importance(exact, new=data)):
         table = found.table()
-        assert (
-            abs(table.importance - pd.Series({"a": 18, "g": 2, "b": 0})) <= 3 * table.std_error + 0.01
-        ).all()
+        assert (abs(table.importance - pd.Series({"a": 18, "g": 2, "b": 0})) <= 3 * table.std_error + 0.01).all()
         assert list(table.index) == ["a", "g", "b"]
 
 
@@ -93,9 +89,7 @@ def test_partial_dependence_notices_an_effect_that_cancels():
     assert status(og.partial_dependence(og.lm("y ~ a + b", data), "a"), "Rows alike") == "ok"
 
 
-@pytest.mark.parametrize(
-    "family", ["lasso", "stepwise", "tree", "knn", "svm", "naive_bayes", "lda", "perceptron"]
-)
+@pytest.mark.parametrize("family", ["lasso", "stepwise", "tree", "knn", "svm", "naive_bayes", "lda", "perceptron"])
 def test_every_family_is_explained(family, tmp_path):
     data = line(80).assign(y=lambda d: d.y > 1, flag=lambda d: d.b > 0)
     data = data.assign(day=pd.date_range("2020-01-01", periods=80))

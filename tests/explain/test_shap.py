@@ -16,9 +16,9 @@ NAMES = ["a", "b", "g", "c"]
 
 def made(n=150, seed=0, holes=False):
     rng = np.random.default_rng(seed)
-    data = pd.DataFrame(
-        {"a": rng.normal(size=n), "b": rng.uniform(1, 3, n), "g": rng.choice(list("pqrst"), n)}
-    ).assign(c=rng.normal(size=n))
+    data = pd.DataFrame({"a": rng.normal(size=n), "b": rng.uniform(1, 3, n), "g": rng.choice(list("pqrst"), n)}).assign(
+        c=rng.normal(size=n)
+    )
     y = data.a * data.b + 2 * data.g.isin(["q", "t"]) * (1 + (data.c > 0) * data.a) + rng.normal(size=n)
     data = data.mask(rng.random(data.shape) < 0.15 * holes)
     kinds = pd.qcut(y, 3, labels=["lo", "mid", "hi"]).astype(str)
@@ -105,9 +105,7 @@ def test_deep_forests_add_up_at_any_thread_count(background):
     model, new = og.forest("Status ~ .", data, trees=12, event="bad"), data.head(250)
     found, alone = (og.shap(model, new, background and data.tail(background), threads=t) for t in (2, 1))
     assert new.isna().any(axis=None)
-    np.testing.assert_allclose(
-        found.base + found.values.sum(axis=1), model.predict_proba(new)["bad"], atol=1e-12
-    )
+    np.testing.assert_allclose(found.base + found.values.sum(axis=1), model.predict_proba(new)["bad"], atol=1e-12)
     assert found.values.equals(alone.values)
 
 
@@ -117,9 +115,7 @@ def test_many_levels_and_columns_add_up():
     data = data.assign(y=np.sin(data.g) * 3 + data.x0 + 1.7e9)
     model = og.forest("y ~ . - g + factor(g)", data, trees=4)
     for found in (og.shap(model, data.head(20)), og.shap(model, data.head(20), data.tail(5))):
-        np.testing.assert_allclose(
-            found.base + found.values.sum(axis=1), model.predict(data.head(20)), rtol=1e-14
-        )
+        np.testing.assert_allclose(found.base + found.values.sum(axis=1), model.predict(data.head(20)), rtol=1e-14)
         assert found.table().index[0] == "g"
 
 

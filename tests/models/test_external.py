@@ -33,10 +33,7 @@ def test_probabilities_are_the_estimators_own_and_seeded():
 
 def test_a_classifier_without_probabilities_keeps_its_labels():
     data = dataset("Pima.tr")
-    x, model = (
-        data[["glu", "bmi"]].to_numpy(),
-        og.external(linear.RidgeClassifier(), "type ~ glu + bmi", data),
-    )
+    x, model = (data[["glu", "bmi"]].to_numpy(), og.external(linear.RidgeClassifier(), "type ~ glu + bmi", data))
     assert list(model.predict()) == list(linear.RidgeClassifier().fit(x, data.type).predict(x))
     assert model.predict_proba()["Yes"].mean() == pytest.approx((data.type == "Yes").mean(), abs=0.05)
 

@@ -16,20 +16,9 @@ pytestmark = pytest.mark.filterwarnings("ignore:Extrapolating")
 
 FOREST = functools.partial(og.forest, trees=30)
 LASSO, RIDGE = (functools.partial(call, grid_size=12, folds=4) for call in (og.lasso, og.ridge))
-CALLS = {
-    "lasso": LASSO,
-    "ridge": RIDGE,
-    "tree": og.tree,
-    "forest": FOREST,
-    "stepwise": og.stepwise,
-    "glm": og.glm,
-}
+CALLS = {"lasso": LASSO, "ridge": RIDGE, "tree": og.tree, "forest": FOREST, "stepwise": og.stepwise, "glm": og.glm}
 CALLS |= {"knn": functools.partial(og.knn, k=7), "svm": functools.partial(og.svm, cost=1, gamma=0.2)}
-FITS = {
-    f"{name} {target}": (call, target)
-    for name, call in CALLS.items()
-    for target in ("amount", "answer", "grade")
-}
+FITS = {f"{name} {target}": (call, target) for name, call in CALLS.items() for target in ("amount", "answer", "grade")}
 FITS |= {f"{call.__name__} grade": (call, "grade") for call in (og.naive_bayes, og.lda, og.qda)}
 FITS["poisson"] = (functools.partial(og.glm, family="poisson"), "visits")
 every_model = pytest.mark.parametrize("name", FITS)
@@ -96,9 +85,7 @@ def test_a_saved_model_says_and_predicts_the_same(name, tmp_path):
 @every_model
 def test_threads_and_kind_of_frame_change_nothing(name):
     for data, threads in ((table(), 1), (pl.from_pandas(table()), 3), (pa.Table.from_pandas(table()), None)):
-        np.testing.assert_array_equal(
-            estimates(fit(name, data, threads=threads), data), estimates(fitted(name))
-        )
+        np.testing.assert_array_equal(estimates(fit(name, data, threads=threads), data), estimates(fitted(name)))
 
 
 @every_model
@@ -131,9 +118,7 @@ def test_new_rows_are_matched_by_name_and_level(name):
         model.predict(oak)
     with pytest.raises(og.DataError, match="needs 'x'"):
         model.predict(rows.drop(columns="x"))
-    pd.testing.assert_series_equal(
-        model.predict(oak, unseen="missing"), model.predict(rows.assign(wood=None))
-    )
+    pd.testing.assert_series_equal(model.predict(oak, unseen="missing"), model.predict(rows.assign(wood=None)))
     assert model.predict(rows[:0]).empty
 
 
@@ -158,12 +143,8 @@ AWKWARD = {
     "an outlier": lambda d: d.assign(x=np.where(np.arange(150) == 4, 1e12, d["x"])),
     "twin columns": lambda d: d.assign(z=d["x"]),
     "a level for each row": lambda d: d.assign(wood=[f"w{k}" for k in range(150)]),
-    "a class of one row": lambda d: d.assign(
-        answer=["yes"] + ["no"] * 149, grade=["a"] + ["b", "c"] * 74 + ["b"]
-    ),
-    "an exact fit": lambda d: d.assign(
-        amount=2 * d["x"], answer=d["x"] > 0, grade=np.sign(d["x"].round()).astype(str)
-    ),
+    "a class of one row": lambda d: d.assign(answer=["yes"] + ["no"] * 149, grade=["a"] + ["b", "c"] * 74 + ["b"]),
+    "an exact fit": lambda d: d.assign(amount=2 * d["x"], answer=d["x"] > 0, grade=np.sign(d["x"].round()).astype(str)),
 }
 
 
@@ -197,9 +178,7 @@ def test_groups_keep_a_model_from_scoring_by_recognising_them(name):
 def test_prediction_intervals_cover_where_errors_are_small_and_where_they_are_large(call):
     generator = np.random.default_rng(1)
     x = generator.uniform(1, 5, 8000)
-    data = pd.DataFrame(
-        {"x": x, "z": generator.normal(size=8000), "y": 10 * x + x * generator.normal(size=8000)}
-    )
+    data = pd.DataFrame({"x": x, "z": generator.normal(size=8000), "y": 10 * x + x * generator.normal(size=8000)})
     new = data[2000:]
     bounds = call("y ~ x + z", data[:2000]).predict(new, interval="prediction", level=0.9)
     covered = new["y"].between(bounds["lower"], bounds["upper"])

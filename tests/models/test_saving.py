@@ -51,8 +51,7 @@ def test_the_file_is_strict_json_and_arrays_without_training_rows(path):
 
 
 @pytest.mark.parametrize(
-    "damage",
-    [lambda b: b"", lambda b: b[: len(b) // 2], lambda b: b"a,b\n1,2\n", lambda b: b[:99] + b"??" + b[101:]],
+    "damage", [lambda b: b"", lambda b: b[: len(b) // 2], lambda b: b"a,b\n1,2\n", lambda b: b[:99] + b"??" + b[101:]]
 )
 def test_a_damaged_file_is_refused(path, damage):
     path.write_bytes(damage(path.read_bytes()))
@@ -60,9 +59,7 @@ def test_a_damaged_file_is_refused(path, damage):
         og.load(path)
 
 
-@pytest.mark.parametrize(
-    ("change", "message"), [({"format": 2}, "newer ogive"), ({"kind": "os.system"}, "damaged")]
-)
+@pytest.mark.parametrize(("change", "message"), [({"format": 2}, "newer ogive"), ({"kind": "os.system"}, "damaged")])
 def test_another_format_or_kind_is_refused(path, change, message):
     contents = members(path)
     rewrite(path, {**contents, "manifest.json": json.dumps(json.loads(contents["manifest.json"]) | change)})
@@ -86,9 +83,7 @@ def test_altered_shapes_and_indices_are_refused_or_harmless(name, path):
         for wild in (-1, 1, 7, 2**31 - 1) if array.dtype.kind == "i" and array.size else ():
             for position in generator.integers(array.size, size=6):
                 altered.append(
-                    np.where(np.arange(array.size).reshape(array.shape) == position, wild, array).astype(
-                        array.dtype
-                    )
+                    np.where(np.arange(array.size).reshape(array.shape) == position, wild, array).astype(array.dtype)
                 )
         for version in altered:
             rewrite(path, {**contents, member: as_npy(version)})

@@ -65,19 +65,13 @@ def test_densities_and_tails_match_r(case):
     for theirs, ours in names.items():
         # exp(-700) carries 700 roundings of its argument, and subnormal numbers have few digits.
         expected = np.array(r[theirs], float)
-        np.testing.assert_allclose(
-            getattr(variable, ours)(r["x"]), expected, rtol=1e-11, atol=1e-305, err_msg=ours
-        )
+        np.testing.assert_allclose(getattr(variable, ours)(r["x"]), expected, rtol=1e-11, atol=1e-305, err_msg=ours)
 
 
 @pytest.mark.parametrize("case", cases("distributions"))
 def test_quantiles_match_r(case):
     variable, r = from_r(case)
-    for name, at, options in (
-        ("q", "p", {}),
-        ("q_upper", "p", {"upper": True}),
-        ("q_log", "log_p", {"log": True}),
-    ):
+    for name, at, options in (("q", "p", {}), ("q_upper", "p", {"upper": True}), ("q_log", "log_p", {"log": True})):
         sound = ~np.isin(r[at], r.get("inexact", {}).get(name, []))
         found, expected = variable.quantile(r[at], **options), np.array(r[name], float)
         # R's own quantiles are vouched for to 1e-9.

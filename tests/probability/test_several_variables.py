@@ -17,14 +17,10 @@ CELLS = {"x": [0, 0, 10, 10], "y": [0, 1, 0, 1]}
 def test_density_and_draws_of_a_multivariate_normal():
     model = og.MultivariateNormal(MEAN, COVARIANCE)
     draws = model.sample(20_000)
-    np.testing.assert_allclose(
-        model.logpdf(draws[:9]), stats.multivariate_normal(MEAN, COVARIANCE).logpdf(draws[:9])
-    )
+    np.testing.assert_allclose(model.logpdf(draws[:9]), stats.multivariate_normal(MEAN, COVARIANCE).logpdf(draws[:9]))
     np.testing.assert_allclose(np.cov(draws.T), COVARIANCE, atol=0.15)
     assert model.pdf({"x3": 0, "x1": 1, "x2": 2}) == model.pdf([1, 2, 0])
-    np.testing.assert_allclose(
-        model.marginal([0, 1]).mahalanobis(model.ellipse(0.9)) ** 2, stats.chi2.ppf(0.9, 2)
-    )
+    np.testing.assert_allclose(model.marginal([0, 1]).mahalanobis(model.ellipse(0.9)) ** 2, stats.chi2.ppf(0.9, 2))
 
 
 @pytest.mark.parametrize("units", [np.ones(3), np.array([1e-9, 1, 1e9])])
@@ -33,9 +29,7 @@ def test_a_conditional_density_is_the_joint_over_the_marginal(units):
     a, b, c = point = np.array([0.5, 1, 2]) * units
     joint = model.logpdf(point)
     assert model.conditional({"x2": b}).logpdf([a, c]) == pytest.approx(joint - model.marginal(1).logpdf(b))
-    assert model.conditional({2: c, 0: a}).logpdf(b) == pytest.approx(
-        joint - model.marginal([0, 2]).logpdf([a, c])
-    )
+    assert model.conditional({2: c, 0: a}).logpdf(b) == pytest.approx(joint - model.marginal([0, 2]).logpdf([a, c]))
 
 
 @pytest.mark.parametrize("structure", ["full", "diagonal", "spherical"])
@@ -49,9 +43,7 @@ def test_fit_in_each_structure(structure):
     peer = stats.multivariate_normal(rows.mean(axis=0), expected[structure])
     assert fit.log_likelihood == pytest.approx(peer.logpdf(rows).sum())
     remedies = [check.remedy for check in fit.checks if check.remedy]
-    assert [eval(remedy, {"og": og, "data": data}).structure for remedy in remedies] == ["full"] * (
-        structure != "full"
-    )
+    assert [eval(remedy, {"og": og, "data": data}).structure for remedy in remedies] == ["full"] * (structure != "full")
     assert "Species" in str(fit)
     json.dumps(fit.to_dict(), allow_nan=False)
 

@@ -67,19 +67,7 @@ def analyze(
     """
     chosen = None if models is None else _names(models)
     request = Request(
-        target,
-        event,
-        task,
-        metric,
-        _names(ignore),
-        _names(keep),
-        group,
-        time,
-        frequency,
-        chosen,
-        budget,
-        units,
-        seed,
+        target, event, task, metric, _names(ignore), _names(keep), group, time, frequency, chosen, budget, units, seed
     )
     return run_analysis(data, request, ReadOptions(), threads)
 
@@ -104,9 +92,7 @@ def run_analysis(data: Data, request: Request, reading: ReadOptions, threads: in
     notices = [*screening.notices(), *_target_notices(sample, request), *telling_gaps(sample), *infinite]
     notices += map(Notice, typed.notes[:MOST_READING_NOTES])
     if len(typed.notes) > MOST_READING_NOTES:
-        notices.append(
-            Notice(f"og.read lists {len(typed.notes) - MOST_READING_NOTES:,} more such decisions.")
-        )
+        notices.append(Notice(f"og.read lists {len(typed.notes) - MOST_READING_NOTES:,} more such decisions."))
     return Analysis(
         request=request,
         source=(os.fspath(data), reading) if is_path else None,
@@ -125,19 +111,12 @@ def _given_roles(table: Table, request: Request) -> dict[str, Assignment]:
     claims += [(name, "ignore", Assignment("ignored", "was left out as asked")) for name in request.ignore]
     for option, name, given in (
         ("group", request.group, Assignment("group", "keeps each unit's rows in one fold")),
-        (
-            "time",
-            request.time,
-            Assignment("time", "orders the folds, so that each is tested on earlier rows"),
-        ),
+        ("time", request.time, Assignment("time", "orders the folds, so that each is tested on earlier rows")),
         ("frequency", request.frequency, Assignment("ignored", "counts how often each row occurs")),
     ):
         claims += [(name, option, given)] if name is not None else []
     claimed: dict[str, str] = {}
-    for name, option in [
-        *((name, option) for name, option, _ in claims),
-        *((name, "keep") for name in request.keep),
-    ]:
+    for name, option in [*((name, option) for name, option, _ in claims), *((name, "keep") for name in request.keep)]:
         table.require(name, f" for {option}")
         if claimed.setdefault(name, option) != option:
             raise ModelError(f"{name!r} is given both as {claimed[name]} and as {option}. Choose one.")
@@ -199,9 +178,7 @@ def _target_notices(sample: Sample, request: Request) -> Iterator[Notice]:
                 f"{listing(rare)} {'has' if len(rare) == 1 else 'have'} under five rows, too few to learn or to judge."
             )
     elif (
-        request.task is None
-        and len(values := np.unique(sample.y)) <= min(10, sample.n / 5)
-        and (values % 1 == 0).all()
+        request.task is None and len(values := np.unique(sample.y)) <= min(10, sample.n / 5) and (values % 1 == 0).all()
     ):
         yield Notice(
             f"{label} takes only {count(len(values), 'value')}, and is modelled as a number.",
@@ -216,8 +193,6 @@ def _refit(contest: Contest) -> Model[Any, Any]:
     standing = contest.standings[contest.chosen]
     contender, held_out = standing.contender, standing.held_out
     sample, once = contender.sample, held_out.once()
-    intervals = (
-        None if sample.response.classes else Intervals.from_held_out(sample.y[once.rows], once.estimates)
-    )
+    intervals = None if sample.response.classes else Intervals.from_held_out(sample.y[once.rows], once.estimates)
     findings = Findings(performance=judge(sample, held_out), intervals=intervals)
     return replace(contender.family.train(sample, contender.entry.options), findings=findings)

@@ -107,9 +107,7 @@ def folds_for(sample: Sample) -> Folds:
 def hold_contest(entrants: Sequence[Contender], metric: str, budget: float | None) -> Contest:
     sample = entrants[0].sample
     folds, deadline = folds_for(sample), None if budget is None else time.monotonic() + budget
-    skipped = {
-        contender.entry.name: contender.entry.skipped for contender in entrants if contender.entry.skipped
-    }
+    skipped = {contender.entry.name: contender.entry.skipped for contender in entrants if contender.entry.skipped}
     running, splits = [contender for contender in entrants if not contender.entry.skipped], folds.splits
 
     def trial(task: tuple[Contender, Split]) -> Floats | str:
@@ -121,19 +119,14 @@ def hold_contest(entrants: Sequence[Contender], metric: str, budget: float | Non
         except OgiveError as error:
             return f"it failed in a fold ({str(error).rstrip('.')})"
 
-    outcomes = pool.run(
-        trial, [(contender, split) for contender in running for split in splits], "Comparing models"
-    )
+    outcomes = pool.run(trial, [(contender, split) for contender in running for split in splits], "Comparing models")
     finished: dict[str, tuple[Contender, list[Floats]]] = {}
     for position, contender in enumerate(running):
         own = outcomes[position * len(splits) : (position + 1) * len(splits)]
         if reasons := [outcome for outcome in own if isinstance(outcome, str)]:
             skipped[contender.entry.name] = reasons[0]
         else:
-            finished[contender.entry.name] = (
-                contender,
-                [outcome for outcome in own if not isinstance(outcome, str)],
-            )
+            finished[contender.entry.name] = (contender, [outcome for outcome in own if not isinstance(outcome, str)])
     if BASELINE not in finished:
         raise ModelError(f"The rows cannot be cross-validated: {skipped[BASELINE]}.")
     judge = Judge(sample.y, splits)
@@ -146,15 +139,10 @@ def hold_contest(entrants: Sequence[Contender], metric: str, budget: float | Non
     )
 
 
-def _standings(
-    judge: Judge, finished: dict[str, tuple[Contender, list[Floats]]], key: str
-) -> dict[str, Standing]:
+def _standings(judge: Judge, finished: dict[str, tuple[Contender, list[Floats]]], key: str) -> dict[str, Standing]:
     metric, plain = METRICS[key], finished[BASELINE][1]
     suited = {name: other for name, other in METRICS.items() if other.for_classes == metric.for_classes}
-    scores = {
-        name: {k: judge.score(other, own) for k, other in suited.items()}
-        for name, (_, own) in finished.items()
-    }
+    scores = {name: {k: judge.score(other, own) for k, other in suited.items()} for name, (_, own) in finished.items()}
     top = finished[(max if metric.higher_is_better else min)(scores, key=lambda name: scores[name][key])][1]
     return {
         name: Standing(

@@ -28,9 +28,7 @@ class Driver:
 
 def find_drivers(model: Model[Any, Any], splits: Sequence[Split]) -> tuple[Importance, list[Driver]]:
     """Held-out importance, and the effects of the columns that it clearly shows to matter."""
-    importance = held_out_importance(
-        model, splits, metrics.brier_losses if model.classes else metrics.squared_errors
-    )
+    importance = held_out_importance(model, splits, metrics.brier_losses if model.classes else metrics.squared_errors)
     table = importance.table()
     clear = table[(table["lower"] > 0) & (table["importance"] > table["importance"].max() / 100)]
     found = pool.run(lambda column: _driver(model, column), clear.index[:MOST_DRIVERS])
@@ -49,9 +47,7 @@ def _driver(model: Model[Any, Any], column: str) -> Driver | None:
     if not np.ptp(heights):
         return None
     shown = [percent(h) if response.classes else number(h) + unit_suffix(model.spec.units) for h in heights]
-    subject = (
-        f"the chance of {response.quoted(output)}" if response.classes else f"predicted {response.label}"
-    )
+    subject = f"the chance of {response.quoted(output)}" if response.classes else f"predicted {response.label}"
     low, high = int(heights.argmin()), int(heights.argmax())
     if isinstance(values, Factor):
         return Driver(
@@ -61,11 +57,7 @@ def _driver(model: Model[Any, Any], column: str) -> Driver | None:
         )
     span, net = f"{column}: as it goes from {names[0]} to {names[-1]}, {subject}", heights[-1] - heights[0]
     if abs(net) >= 0.7 * np.ptp(heights):
-        return Driver(
-            curve, output, f"{span} {'rises' if net > 0 else 'falls'} from {shown[0]} to {shown[-1]}."
-        )
+        return Driver(curve, output, f"{span} {'rises' if net > 0 else 'falls'} from {shown[0]} to {shown[-1]}.")
     peaks = heights[high] - heights[[0, -1]].max() > heights[[0, -1]].min() - heights[low]
-    turn = (
-        f"peaks at {shown[high]} near {names[high]}" if peaks else f"dips to {shown[low]} near {names[low]}"
-    )
+    turn = f"peaks at {shown[high]} near {names[high]}" if peaks else f"dips to {shown[low]} near {names[low]}"
     return Driver(curve, output, f"{span} starts at {shown[0]}, {turn} and ends at {shown[-1]}.")

@@ -54,9 +54,7 @@ def _determined(codes: Array, y: Array, response: Response) -> tuple[str, float]
         return "", 0.0
     shares = np.unique_counts(y)[1] / len(y)
     repeats = len(y) - np.count_nonzero(np.bincount(codes))
-    return f"has a single value of {response.label} for each of its levels", -repeats * math.log(
-        shares @ shares
-    )
+    return f"has a single value of {response.label} for each of its levels", -repeats * math.log(shares @ shares)
 
 
 def _monotone(x: Floats, y: Floats, response: Response) -> tuple[str, float]:
@@ -64,9 +62,7 @@ def _monotone(x: Floats, y: Floats, response: Response) -> tuple[str, float]:
         ordered = (np.diff(y[np.lexsort((y, sign * x))]) >= 0).all()
         # Ties in x were put in the target's order, so they prove nothing unless the target ties too.
         if ordered and len(np.unique(x)) >= len(np.unique(y)) / 2:
-            return f"is a copy of {response.label}: it always {way} with it", min(
-                _arrangements(x), _arrangements(y)
-            )
+            return f"is a copy of {response.label}: it always {way} with it", min(_arrangements(x), _arrangements(y))
     return "", 0.0
 
 

@@ -20,9 +20,7 @@ def comparison(contest: Contest) -> Figure:
     reach = max((gap.upper for name, gap in behind.items() if name != BASELINE), default=0.0)
     if behind[BASELINE].lower > 5 * reach > 0:
         del behind[BASELINE]
-    ends = np.nan_to_num(
-        [(gap.value, gap.lower, gap.upper) for gap in behind.values()], posinf=np.nan, neginf=np.nan
-    )
+    ends = np.nan_to_num([(gap.value, gap.lower, gap.upper) for gap in behind.values()], posinf=np.nan, neginf=np.nan)
     tints = [
         figures.ORANGE if name == contest.chosen else figures.BLUE if gap.tied else figures.GREY
         for name, gap in behind.items()
@@ -44,9 +42,7 @@ def effects(drivers: Sequence[Driver], response: Response) -> Figure:
             order, slanted = np.argsort(own), sum(map(len, curve.names)) > 22
             axes.plot(own[order], "o", color=figures.BLUE)
             names = [figures.label(curve.names[k], 12) for k in order]
-            axes.set_xticks(
-                range(len(own)), names, rotation=40 * slanted, ha="right" if slanted else "center"
-            )
+            axes.set_xticks(range(len(own)), names, rotation=40 * slanted, ha="right" if slanted else "center")
             axes.set_xlim(-0.5, len(own) - 0.5)
         else:
             axes.plot(curve.values, own, color=figures.BLUE, lw=2, marker="o" if len(own) < 6 else "")
@@ -59,9 +55,7 @@ def effects(drivers: Sequence[Driver], response: Response) -> Figure:
             axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0 if high - low > 0.05 else 1))
         name = f"chance of {response.quoted(driver.output)}" if response.classes else response.label
         figures.name_axes(
-            axes,
-            y=name[:28] if position % across == 0 or response.outputs > 2 else "",
-            title=curve.column[:28],
+            axes, y=name[:28] if position % across == 0 or response.outputs > 2 else "", title=curve.column[:28]
         )
     for axes in panels[len(drivers) :]:
         axes.set_axis_off()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ogive.analysis import plots, words
 from ogive.analysis.result import Analysis
 from ogive.analysis.roles import PREDICTING
-from ogive.core.blocks import Block, Checks, Grid, Heading, Picture, Points, Prose, Title, Verbatim
+from ogive.core.blocks import Block, Checks, Grid, Heading, Picture, Points, Prose, Title, Verbatim, titled
 from ogive.core.html_view import as_page
 from ogive.core.metrics import METRICS
 from ogive.core.wording import count, percent, shorten
@@ -17,7 +17,7 @@ MOST_COLUMNS_LISTED = 100
 def page(analysis: Analysis, *, for_command_line: bool) -> str:
     looks = analysis.first_looks(for_command_line)
     blocks: list[Block] = [Title(words.title(analysis)), Prose(analysis.conclusion)]
-    blocks += [Heading("Look at first"), Points(looks)] if looks else []
+    blocks += titled("Look at first", looks)
     for section in (_comparison, _quality, _drivers, _model, _data):
         blocks += section(analysis)
     blocks += [Heading("To repeat it"), Verbatim(analysis.request.python(analysis.source))]
@@ -42,9 +42,7 @@ def _quality(analysis: Analysis) -> Iterator[Block]:
     yield Heading("How good it is")
     gain = best.performance.gain
     loss = "Brier score" if best.classes else "squared error"
-    said = (
-        f"On held-out rows, the chosen model removes {percent(max(gain.value, 0))} of the baseline's {loss}."
-    )
+    said = f"On held-out rows, the chosen model removes {percent(max(gain.value, 0))} of the baseline's {loss}."
     yield Prose(
         said
         if best.classes

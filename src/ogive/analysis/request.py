@@ -27,9 +27,7 @@ class Request:
     def python(self, source: tuple[str, ReadOptions] | None) -> list[str]:
         """The lines that repeat the analysis."""
         given = {name: value for name, value in changed(self).items() if name != "target"}
-        load = (
-            [] if source is None else [f"data = og.read({literal(source[0])}{arguments(changed(source[1]))})"]
-        )
+        load = [] if source is None else [f"data = og.read({literal(source[0])}{arguments(changed(source[1]))})"]
         run = f"analysis = og.analyze(data, {literal(self.target)}{arguments(given)})"
         return [
             "import ogive as og",

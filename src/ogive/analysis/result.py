@@ -16,7 +16,7 @@ from ogive.analysis.notices import Notice
 from ogive.analysis.request import Request
 from ogive.analysis.screen import Screening
 from ogive.core import working
-from ogive.core.blocks import Block, Check, Heading, Points, Prose, Title
+from ogive.core.blocks import Block, Check, Prose, Title, titled
 from ogive.core.files import PathLike, write_whole
 from ogive.core.metrics import METRICS
 from ogive.core.result import Result
@@ -109,12 +109,7 @@ class Analysis(Result):
         return f"{choice} {self.best.performance.sentence(self.best.response, self.best.spec.units)}"
 
     def predict(
-        self,
-        new: Data = None,
-        *,
-        interval: str | None = None,
-        level: float = 0.95,
-        unseen: Unseen | None = None,
+        self, new: Data = None, *, interval: str | None = None, level: float = 0.95, unseen: Unseen | None = None
     ) -> Any:
         return self.best.predict(new, interval=interval, level=level, unseen=unseen)
 
@@ -147,19 +142,11 @@ class Analysis(Result):
     def blocks(self, for_command_line: bool = False) -> list[Block]:
         """The first screen. The report has the rest."""
         looks = self.first_looks(for_command_line)
-        return [
-            Title(words.title(self)),
-            Prose(self.conclusion),
-            *([Heading("Look at first"), Points(looks)] if looks else []),
-            *self._body(),
-        ]
+        return [Title(words.title(self)), Prose(self.conclusion), *titled("Look at first", looks), *self._body()]
 
     def _body(self) -> Sequence[Block]:
         leading = [driver.sentence for driver in self.drivers[:MOST_DRIVERS_PRINTED]]
-        return [
-            words.leaderboard(self),
-            *([Heading("What matters most"), Points(leading)] if leading else []),
-        ]
+        return [words.leaderboard(self), *titled("What matters most", leading)]
 
     def _run_checks(self) -> Sequence[Check]:
         """The chosen model's checks, and whether the comparison found anything."""
@@ -167,9 +154,7 @@ class Analysis(Result):
         if self.contest.standings[self.chosen].behind_baseline.upper < 0:
             found = Check(name, "ok", "The chosen model clearly scores better than ignoring the columns.")
         else:
-            found = Check(
-                name, "caution", "The chosen model is not clearly better than ignoring the columns."
-            )
+            found = Check(name, "caution", "The chosen model is not clearly better than ignoring the columns.")
         return [found, *(check for check in self.best.checks if check.name != name)]
 
     def _steps(self) -> Sequence[Step]:
@@ -177,15 +162,10 @@ class Analysis(Result):
         splits, error = len(contest.folds.splits), symbol("se", r"\text{se}")
         inflation = call("sqrt", value(1) / splits + value(contest.overlap))
         general = working.words("sd of the folds' gaps") * call(
-            "sqrt",
-            value(1) / working.words("folds") + working.words("test rows") / working.words("training rows"),
+            "sqrt", value(1) / working.words("folds") + working.words("test rows") / working.words("training rows")
         )
         steps = [
-            step(
-                f"Each model's gap in {label} from the best, {contest.top}, has the standard error",
-                error,
-                general,
-            )
+            step(f"Each model's gap in {label} from the best, {contest.top}, has the standard error", error, general)
         ]
         best = contest.standings[contest.top].scores[self.metric]
         for name, standing in contest.standings.items():
@@ -193,31 +173,13 @@ class Analysis(Result):
             if name != contest.top and math.isfinite(behind.std_error):
                 spread = behind.std_error / math.sqrt(1 / splits + contest.overlap)
                 steps.append(
-                    step(
-                        name,
-                        working.words("gap"),
-                        value(max(own, best), 5) - value(min(own, best), 5),
-                        behind.value,
-                    )
+                    step(name, working.words("gap"), value(max(own, best), 5) - value(min(own, best), 5), behind.value)
                 )
                 steps.append(step("", error, value(spread) * inflation, behind.std_error))
-        return [
-            *steps,
-            step(f"The simplest model whose gap is at most its standard error is {contest.chosen}."),
-        ]
+        return [*steps, step(f"The simplest model whose gap is at most its standard error is {contest.chosen}.")]
 
     def _figures(self) -> dict[str, Any]:
-        names = (
-            "target",
-            "task",
-            "event",
-            "metric",
-            "validation",
-            "chosen",
-            "roles",
-            "leaderboard",
-            "importance",
-        )
+        names = ("target", "task", "event", "metric", "validation", "chosen", "roles", "leaderboard", "importance")
         return {
             **{name: getattr(self, name) for name in names},
             "classes": self.best.classes,

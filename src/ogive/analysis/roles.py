@@ -12,9 +12,7 @@ from ogive.data.columns import Factor, is_missing, level_name
 from ogive.data.design import FEWEST_FLAGGED
 from ogive.data.table import Table
 
-Role = Literal[
-    "target", "numeric", "category", "date", "id", "text", "constant", "leak", "group", "time", "ignored"
-]
+Role = Literal["target", "numeric", "category", "date", "id", "text", "constant", "leak", "group", "time", "ignored"]
 PREDICTING: tuple[Role, ...] = ("numeric", "category", "date")
 
 # With fewer rows than this, values that all differ are no sign of an identifier.
@@ -45,15 +43,11 @@ def natural_role(table: Table, name: str) -> Assignment:
         known, shown = column[~np.isnan(column)] if missing else column, date if kind == "date" else compact
         low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 0.0)
         if high - low > 4 * np.spacing(abs(high)):
-            return Assignment(
-                "date" if kind == "date" else "numeric", f"from {shown(low)} to {shown(high)}{gaps}"
-            )
+            return Assignment("date" if kind == "date" else "numeric", f"from {shown(low)} to {shown(high)}{gaps}")
         only = shown(high) if len(known) else ""
     if min(missing, table.n - missing) >= FEWEST_FLAGGED:
         return Assignment("category", f"is either {only} or missing", by_presence=True)
-    return Assignment(
-        "constant", f"is {only} in every row{' that has it' * bool(missing)}" if only else "is empty"
-    )
+    return Assignment("constant", f"is {only} in every row{' that has it' * bool(missing)}" if only else "is empty")
 
 
 def unusable_role(table: Table, name: str) -> Assignment | None:
@@ -73,8 +67,7 @@ def _labels(column: Factor, name: str) -> Assignment | None:
     if words >= 4 and not _ID_NAME.search(name):
         return Assignment("text", f"is free text, of about {words:.0f} words a row")
     return Assignment(
-        "id",
-        "has a different value in every row" if share == 1 else f"has {levels:,} values in {rows:,} rows",
+        "id", "has a different value in every row" if share == 1 else f"has {levels:,} values in {rows:,} rows"
     )
 
 

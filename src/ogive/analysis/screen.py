@@ -23,16 +23,14 @@ MOST_OF_A_KIND = 3
 
 def without_infinities(frame: pd.DataFrame, target: str) -> tuple[pd.DataFrame, list[Notice]]:
     """Infinite predictors become missing, as they will when the model predicts."""
-    floats = frame.select_dtypes("floating").drop(columns=target, errors="ignore")
+    floats = frame.loc[:, [dtype.kind == "f" for dtype in frame.dtypes]].drop(columns=target, errors="ignore")
     counts = np.isinf(floats.to_numpy(float, na_value=np.nan)).sum(axis=0)
     names = floats.columns[counts > 0].tolist()
     if not names:
         return frame, []
     mended = frame.copy(deep=False)
     mended[names] = floats[names].replace([np.inf, -np.inf], np.nan)
-    return mended, [
-        Notice(f"{listing(names)}: {count(int(counts.sum()), 'infinite value')} counted as missing.")
-    ]
+    return mended, [Notice(f"{listing(names)}: {count(int(counts.sum()), 'infinite value')} counted as missing.")]
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,10 +44,7 @@ class Screening:
 
     @property
     def formula(self) -> str:
-        terms = [
-            f"is.na({quote(name)})" if self.roles[name].by_presence else quote(name)
-            for name in self.predictors
-        ]
+        terms = [f"is.na({quote(name)})" if self.roles[name].by_presence else quote(name) for name in self.predictors]
         return f"{quote(self.target)} ~ {' + '.join(terms)}"
 
     def table(self) -> pd.DataFrame:
@@ -81,18 +76,14 @@ def screen(rows: Sample, target: str, given: Mapping[str, Assignment], keep: Seq
             roles[name] = unusable_role(table, name) or (Assignment("leak", leak) if leak else natural[name])
     if not Screening(target, roles).predictors:
         # With nothing else to go on, a leak or a run of numbers must be the question that was asked.
-        spare = [n for n in natural if roles[n].role == "leak"] or [
-            n for n in natural if natural[n].role == "numeric"
-        ]
+        spare = [n for n in natural if roles[n].role == "leak"] or [n for n in natural if natural[n].role == "numeric"]
         for name in spare:
             reason = f"{roles[name].reason}, but nothing else is left to predict from"
             roles[name] = Assignment(natural[name].role, reason, natural[name].by_presence)
     screening = Screening(target, roles)
     if not screening.predictors:
         causes = listing((f"{name} {roles[name].reason}" for name in roles if name != target), most=4)
-        raise DataError(
-            f"No column is left to predict {target} from{': ' * bool(causes)}{causes}. Add predictors."
-        )
+        raise DataError(f"No column is left to predict {target} from{': ' * bool(causes)}{causes}. Add predictors.")
     return screening
 
 
@@ -102,7 +93,8 @@ def telling_gaps(sample: Sample) -> Iterator[Notice]:
     for v, gap in sample.features.gaps.items():
         if FEWEST_FLAGGED <= gap.sum() <= sample.n - FEWEST_FLAGGED:
             classes = [response.event] if response.is_binary else range(len(response.classes))
-            for k, outcome in [(k, (sample.y == k) * 1.0) for k in classes] or [(None, sample.y)]:
+            for k in classes or [0]:
+                outcome = (sample.y == k) * 1.0 if classes else sample.y
                 inside, outside = float(outcome[gap].mean()), float(outcome[~gap].mean())
                 error = mean_and_error(outcome)[1] / np.sqrt(gap.mean() * (1 - gap.mean()))
                 found.append((abs(inside - outside) / error, v, k, inside, outside))
@@ -110,11 +102,13 @@ def telling_gaps(sample: Sample) -> Iterator[Notice]:
     for z, v, k, inside, outside in sorted(found, key=lambda item: -item[0]):
         if z > bar and v not in said and len(said) < 2:
             said.add(v)
-            start = f"{sample.design.inputs_of([v])[0]} is missing in {count(int(sample.features.gaps[v].sum()), 'row')}"
-            if k is None:
-                gap_said = (
-                    f"where mean {response.label} is {number(inside)}, against {number(outside)} in the rest"
-                )
+            start = (
+                f"{sample.design.inputs_of([v])[0]} is missing in {count(int(sample.features.gaps[v].sum()), 'row')}"
+            )
+            if not response.classes:
+                gap_said = f"where mean {response.label} is {number(inside)}, against {number(outside)} in the rest"
             else:
-                gap_said = f"and {percent(inside)} of those are {response.quoted(k)}, against {percent(outside)} of the rest"
+                gap_said = (
+                    f"and {percent(inside)} of those are {response.quoted(k)}, against {percent(outside)} of the rest"
+                )
             yield Notice(f"{start}, {gap_said}. The models use that.")

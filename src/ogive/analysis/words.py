@@ -32,7 +32,9 @@ def choice(contest: Contest, target: str) -> str:
     if not tried:
         return "No model but the baseline could be compared, so it is kept."
     if chosen == BASELINE:
-        return f"Nothing was found to predict {target}: no model clearly beats the baseline, which ignores every column."
+        return (
+            f"Nothing was found to predict {target}: no model clearly beats the baseline, which ignores every column."
+        )
     if BASELINE in tied:
         return f"Nothing was found to predict {target} for certain: {chosen} is chosen, but the baseline ties with the best."
     if len(tied) == 1 and chosen in tied:
@@ -62,13 +64,10 @@ def leaderboard(analysis: Analysis) -> Grid:
         scores, behind = contest.standings[name].scores, contest.standings[name].behind
         _, low, high = alike(0.0, behind.lower, behind.upper, digits=2)
         verdict = "best" if name == contest.top else f"{'tied' if behind.tied else 'worse'} ({low} to {high})"
-        rows.append(
-            [name + " *" * (name == contest.chosen), *(_score(key, scores[key]) for key in metrics), verdict]
-        )
+        rows.append([name + " *" * (name == contest.chosen), *(_score(key, scores[key]) for key in metrics), verdict])
     note = f"* Chosen. Scores are on held-out rows: {validation(analysis)}."
     reasons = dict.fromkeys(contest.skipped.values())
     note += "".join(
-        f" Skipped {listing(n for n, own in contest.skipped.items() if own == reason)}: {reason}."
-        for reason in reasons
+        f" Skipped {listing(n for n, own in contest.skipped.items() if own == reason)}: {reason}." for reason in reasons
     )
     return Grid(["model", *(METRICS[key].label for key in metrics), "against the best"], rows, "lrrrl", note)

@@ -45,9 +45,7 @@ class Judge:
         """Each split's mean loss, or its own score. A split that lacks a class has no AUC."""
         rows = squared_errors if metric.whole is r_squared else metric.rows
         pairs = zip(self._truths, estimates, strict=True)
-        return np.array(
-            [metric.score(truth, own) if rows is None else rows(truth, own).mean() for truth, own in pairs]
-        )
+        return np.array([metric.score(truth, own) if rows is None else rows(truth, own).mean() for truth, own in pairs])
 
     def score(self, metric: Metric, estimates: Sequence[Floats]) -> float:
         """Pooled over the rows. The AUC is averaged over the splits, whose scores need not share a scale."""
@@ -57,9 +55,7 @@ class Judge:
                 return float(np.average(parts[known], weights=self._sizes[known]))
         return metric.score(self._pooled, np.concatenate(estimates))
 
-    def difference(
-        self, metric: Metric, estimates: Sequence[Floats], against: Sequence[Floats]
-    ) -> Difference:
+    def difference(self, metric: Metric, estimates: Sequence[Floats], against: Sequence[Floats]) -> Difference:
         """Nadeau and Bengio's (2003) corrected interval: training sets overlap, so the splits' gaps are alike."""
         own, other = self.score(metric, estimates), self.score(metric, against)
         gaps = self._parts(metric, estimates) - self._parts(metric, against)
@@ -67,17 +63,9 @@ class Judge:
         if (count := int(known.sum())) < 2:
             return Difference(worse, math.inf, -math.inf, math.inf)
         # A gap in mean squared error is a gap in its root times their sum, or in R² times the variance.
-        unit = (
-            own + other
-            if metric.rooted
-            else float(np.var(self._pooled))
-            if metric.whole is r_squared
-            else 1.0
-        )
+        unit = own + other if metric.rooted else float(np.var(self._pooled)) if metric.whole is r_squared else 1.0
         gaps, sizes = gaps[known] / (unit or 1.0), self._sizes[known]
-        variance = (
-            np.average((gaps - np.average(gaps, weights=sizes)) ** 2, weights=sizes) * count / (count - 1)
-        )
+        variance = np.average((gaps - np.average(gaps, weights=sizes)) ** 2, weights=sizes) * count / (count - 1)
         error = math.sqrt(variance * (1 / count + self.overlap))
         margin = t_multiplier(count - 1) * error
         return Difference(worse, error, worse - margin, worse + margin)

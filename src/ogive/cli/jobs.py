@@ -6,6 +6,7 @@ import json
 import os
 import shlex
 import sys
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,9 +36,7 @@ def _require_outputs(outputs: Iterable[Path], inputs: Iterable[str]) -> None:
     for output in outputs:
         path = require_writable(output)
         if path.exists() and any(path.samefile(given) for given in existing):
-            raise DataError(
-                f"Writing {os.fspath(output)!r} would overwrite an input. Give --out another name."
-            )
+            raise DataError(f"Writing {os.fspath(output)!r} would overwrite an input. Give --out another name.")
 
 
 def analyze(
@@ -63,31 +62,12 @@ def analyze(
 
 
 def predict(
-    saved: str,
-    file: str,
-    options: ReadOptions,
-    out: Path | None,
-    *,
-    level: float,
-    threads: int | None,
-    as_json: bool,
+    saved: str, file: str, options: ReadOptions, out: Path | None, *, level: float, threads: int | None, as_json: bool
 ) -> None:
     if out is not None:
         _require_outputs([out], [saved, _located(file)])
-        if out.suffix.lower() in (
-            ".xlsx",
-            ".xls",
-            ".ods",
-            ".parquet",
-            ".json",
-            ".tsv",
-            ".gz",
-            ".zip",
-            ".ogive",
-        ):
-            raise DataError(
-                f"Predictions are written as CSV, not {out.suffix}. Give --out a name that ends in .csv."
-            )
+        if out.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".json", ".tsv", ".gz", ".zip", ".ogive"):
+            raise DataError(f"Predictions are written as CSV, not {out.suffix}. Give --out a name that ends in .csv.")
     model = load(saved)
     reading = read_file(_located(file), options, model.design.inputs)
     with pool.using(threads):
@@ -106,12 +86,6 @@ def predict(
         print(json.dumps({"out": os.fspath(out), "rows": len(table), "rows_with_notes": noted}))
         return
     print(printable(f"Wrote {count(len(table), 'prediction')} of {model.response.label} to {out}"))
-    for note, rows in (
-        predictions["notes"][predictions["notes"] != ""]
-        .str.split("; ")
-        .explode()
-        .value_counts()
-        .head(5)
-        .items()
-    ):
-        print(printable(f"  {count(rows, 'row')}: {note}"))
+    remarks = Counter(remark for notes in predictions["notes"] if notes for remark in notes.split("; "))
+    for remark, rows in remarks.most_common(5):
+        print(printable(f"  {count(rows, 'row')}: {remark}"))

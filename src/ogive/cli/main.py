@@ -23,9 +23,7 @@ def _option(text: str, *names: str, metavar: str | None = None) -> Any:
     return typer.Option(*names, help=text, metavar=metavar, show_default=False)
 
 
-File = Annotated[
-    str, typer.Argument(metavar="FILE", help="CSV, TSV, a workbook, Parquet or JSON; or example:NAME.")
-]
+File = Annotated[str, typer.Argument(metavar="FILE", help="CSV, TSV, a workbook, Parquet or JSON; or example:NAME.")]
 Sheet = Annotated[str | None, _option("A workbook's sheet, by name or number from 1.")]
 Encoding = Annotated[str | None, _option("Needed only if not UTF-8, UTF-16 or cp1252.")]
 Delimiter = Annotated[str | None, _option("Needed only if not a comma, semicolon, tab or bar.")]
@@ -58,31 +56,21 @@ def _root(
 def analyze(
     file: File,
     target: Annotated[str, _option("The column to predict.", metavar="COLUMN")],
-    out: Annotated[
-        Path, typer.Option(help="The folder for the report, the model and the JSON.", metavar="DIR")
-    ] = Path("out"),
+    out: Annotated[Path, typer.Option(help="The folder for the report, the model and the JSON.", metavar="DIR")] = Path(
+        "out"
+    ),
     event: Annotated[str | None, _option("The class of interest. By default, the rarer of two.")] = None,
-    task: Annotated[
-        str | None, _option("regression or classification. By default, as the target suggests.")
-    ] = None,
-    metric: Annotated[
-        str | None, _option("log_loss, auc, accuracy or brier; rmse, mae or r_squared.")
-    ] = None,
-    ignore: Annotated[
-        list[str] | None, _option("A column to leave out. May be repeated.", metavar="COLUMN")
-    ] = None,
+    task: Annotated[str | None, _option("regression or classification. By default, as the target suggests.")] = None,
+    metric: Annotated[str | None, _option("log_loss, auc, accuracy or brier; rmse, mae or r_squared.")] = None,
+    ignore: Annotated[list[str] | None, _option("A column to leave out. May be repeated.", metavar="COLUMN")] = None,
     keep: Annotated[
         list[str] | None, _option("A column to use though it would be set aside.", metavar="COLUMN")
     ] = None,
     group: Annotated[str | None, _option("Test on unseen values of this column.", metavar="COLUMN")] = None,
-    time: Annotated[
-        str | None, _option("Test on later rows, in this column's order.", metavar="COLUMN")
-    ] = None,
+    time: Annotated[str | None, _option("Test on later rows, in this column's order.", metavar="COLUMN")] = None,
     frequency: Annotated[str | None, _option("How often each row occurs.", metavar="COLUMN")] = None,
     models: Annotated[list[str] | None, _option("The models to compare, such as lasso,forest.")] = None,
-    budget: Annotated[
-        float | None, _option("Start no further fold after this long.", metavar="SECONDS")
-    ] = None,
+    budget: Annotated[float | None, _option("Start no further fold after this long.", metavar="SECONDS")] = None,
     units: Annotated[str | None, _option("The target's units, for the sentences.")] = None,
     seed: Annotated[int, typer.Option(help="Another seed draws other folds.")] = 0,
     threads: Threads = None,
@@ -127,9 +115,7 @@ def predict(
     out: Annotated[
         Path | None, _option("The CSV file to write. By default, standard output.", metavar="FILE.csv")
     ] = None,
-    level: Annotated[
-        float, typer.Option(help="The coverage of the intervals around numeric predictions.")
-    ] = 0.95,
+    level: Annotated[float, typer.Option(help="The coverage of the intervals around numeric predictions.")] = 0.95,
     threads: Threads = None,
     sheet: Sheet = None,
     encoding: Encoding = None,

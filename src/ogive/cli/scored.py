@@ -21,9 +21,7 @@ def joined(cells: pa.Table, predictions: pd.DataFrame) -> pa.Table:
     """A new column whose name the input already has gets a number after it."""
     names = set(cells.column_names)
     for wanted, values in predictions.items():
-        name = next(
-            n for k in range(1, len(names) + 2) if (n := str(wanted) + f"_{k}" * (k > 1)) not in names
-        )
+        name = next(n for k in range(1, len(names) + 2) if (n := str(wanted) + f"_{k}" * (k > 1)) not in names)
         if name != wanted:
             warn(f"The file already has a column {wanted!r}, so the new one is {name!r}.")
         names.add(name)
@@ -40,9 +38,7 @@ def _inert(column: pa.ChunkedArray, for_terminal: bool) -> pa.ChunkedArray:
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         return column
     if pa.types.is_nested(column.type) or "binary" in str(column.type):
-        column = pa.chunked_array(
-            [[None if cell is None else str(cell) for cell in column.to_pylist()]], pa.string()
-        )
+        column = pa.chunked_array([[None if cell is None else str(cell) for cell in column.to_pylist()]], pa.string())
     text = column.cast(pa.string())
     risky = pc.match_substring_regex(text, _FORMULA)
     if pc.any(risky).as_py():
@@ -59,12 +55,8 @@ def write_csv(table: pa.Table, stream: BinaryIO, *, for_terminal: bool = False) 
         """Arrow quotes every text or none, and the input's numbers are text here."""
         texts = (part for part in parts if part.type == pa.string())
         return (
-            "needed"
-            if any(pc.any(pc.match_substring_regex(part, _NEEDS_QUOTES)).as_py() for part in texts)
-            else "none"
+            "needed" if any(pc.any(pc.match_substring_regex(part, _NEEDS_QUOTES)).as_py() for part in texts) else "none"
         )
 
-    options = csv.WriteOptions(
-        quoting_style=quoting(columns), quoting_header=quoting([names]), batch_size=2**16
-    )
+    options = csv.WriteOptions(quoting_style=quoting(columns), quoting_header=quoting([names]), batch_size=2**16)
     csv.write_csv(pa.table(columns, names=names.to_pylist()), stream, options)

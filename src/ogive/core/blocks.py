@@ -93,3 +93,8 @@ class Picture:
 
 
 Block = Title | Heading | Prose | Points | Facts | Grid | Checks | Verbatim | Picture
+
+
+def titled(heading: str, points: Sequence[str]) -> list[Block]:
+    """Some points under a heading, or nothing if there are none."""
+    return [Heading(heading), Points(points)] if points else []

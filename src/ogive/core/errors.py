@@ -48,18 +48,14 @@ def require_choice(option: str, value: object, choices: Sequence[object]) -> Non
 
 
 def require_count(option: str, value: Any, *, least: int = 1, most: int = 2**63 - 1) -> int:
-    whole = isinstance(value, numbers.Integral) or (
-        isinstance(value, numbers.Real) and float(value).is_integer()
-    )
+    whole = isinstance(value, numbers.Integral) or (isinstance(value, numbers.Real) and float(value).is_integer())
     if not whole or isinstance(value, bool) or not least <= value <= most:
         span = f"of at least {least}" if most == 2**63 - 1 else f"from {least} to {most:,}"
         raise ModelError(f"{option}={value!r} cannot be used. Give a whole number {span}.")
     return int(value)
 
 
-def require_number(
-    option: str, value: Any, *, low: float = 0.0, high: float = math.inf, strict: bool = False
-) -> float:
+def require_number(option: str, value: Any, *, low: float = 0.0, high: float = math.inf, strict: bool = False) -> float:
     """`value` as a finite float from `low` to `high`; with `strict`, the ends are not allowed."""
     real = isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value)
     if not real or not (low < value < high if strict else low <= value <= high):

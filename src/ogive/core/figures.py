@@ -35,9 +35,7 @@ def label(text: object, width: int = 48) -> str:
     return shorten(printable(str(text)), width).replace("$", r"\$")
 
 
-def panels(
-    rows: int = 1, columns: int = 1, *, width: float = 6.0, height: float = 3.6
-) -> tuple[Figure, list[Axes]]:
+def panels(rows: int = 1, columns: int = 1, *, width: float = 6.0, height: float = 3.6) -> tuple[Figure, list[Axes]]:
     figure = NotebookFigure(figsize=(width, height), layout="constrained")
     every: list[Axes] = list(figure.subplots(rows, columns, squeeze=False).flat)
     for axes in every:
@@ -66,13 +64,7 @@ def scatter(axes: Axes, x: Floats, y: Floats, tint: str = BLUE) -> Any:
     step = -(-len(x) // MOST_POINTS) or 1
     many = len(x) > 300
     return axes.scatter(
-        x[::step],
-        y[::step],
-        s=7 if many else 18,
-        color=tint,
-        alpha=0.35 if many else 0.7,
-        lw=0,
-        rasterized=many,
+        x[::step], y[::step], s=7 if many else 18, color=tint, alpha=0.35 if many else 0.7, lw=0, rasterized=many
     )
 
 

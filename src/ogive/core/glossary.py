@@ -13,9 +13,7 @@ from ogive.core.errors import OgiveError, suggest
 @functools.cache
 def _entries() -> dict[str, Any]:
     topics = sorted(resources.files("ogive.core").joinpath("definitions").iterdir(), key=str)
-    return {
-        term: entry for topic in topics for term, entry in tomllib.loads(topic.read_text("utf-8")).items()
-    }
+    return {term: entry for topic in topics for term, entry in tomllib.loads(topic.read_text("utf-8")).items()}
 
 
 def _key(spelling: str) -> str:

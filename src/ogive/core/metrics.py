@@ -22,7 +22,7 @@ def squared_errors(truth: Array, estimates: Floats) -> Floats:
 
 
 def absolute_errors(truth: Array, estimates: Floats) -> Floats:
-    return np.abs(truth - estimates, dtype=float)
+    return np.asarray(np.abs(truth - estimates), float)
 
 
 def log_losses(truth: Array, estimates: Floats) -> Floats:
@@ -47,7 +47,7 @@ def _placements(is_event: Mask, scores: Floats) -> Floats:
     others = np.bincount(tied) - events
     beats = (np.cumsum(others) - others / 2) / others.sum()
     beaten = 1 - (np.cumsum(events) - events / 2) / events.sum()
-    return np.where(is_event, beats[tied], beaten[tied])
+    return np.asarray(np.where(is_event, beats[tied], beaten[tied]), float)
 
 
 def auc(is_event: Mask, scores: Floats) -> float:
@@ -58,10 +58,7 @@ def auc(is_event: Mask, scores: Floats) -> float:
 def auc_and_error(is_event: Mask, scores: Floats, clusters: Array | None = None) -> tuple[float, float]:
     """The AUC and its standard error (DeLong and others, 1988). Rows of one cluster count as one draw."""
     placements = _placements(is_event, scores)
-    sides = [
-        mean_and_error(placements[s], None if clusters is None else clusters[s])
-        for s in (is_event, ~is_event)
-    ]
+    sides = [mean_and_error(placements[s], None if clusters is None else clusters[s]) for s in (is_event, ~is_event)]
     return sides[0][0], math.hypot(sides[0][1], sides[1][1])
 
 
@@ -131,9 +128,7 @@ def mean_and_error(values: Floats, clusters: Array | None = None) -> tuple[float
     if len(sums) < 2:
         return mean, math.nan
     size = float(np.abs(sums).max()) or 1.0
-    return mean, size * float(np.linalg.norm(sums / size)) * math.sqrt(len(sums) / (len(sums) - 1)) / len(
-        values
-    )
+    return mean, size * float(np.linalg.norm(sums / size)) * math.sqrt(len(sums) / (len(sums) - 1)) / len(values)
 
 
 def wilson_interval(share: float, rows: float) -> tuple[float, float]:

@@ -98,16 +98,12 @@ def run(work: Callable[[Item], Outcome], items: Iterable[Item], label: str | Non
     return _run(work, list(items), label, in_order=False)
 
 
-def in_turn(
-    work: Callable[[Item], Outcome], items: Iterable[Item], label: str | None = None
-) -> list[Outcome]:
+def in_turn(work: Callable[[Item], Outcome], items: Iterable[Item], label: str | None = None) -> list[Outcome]:
     """As `run`, but one item after another, so that each may use all the threads."""
     return _run(work, list(items), label, in_order=True)
 
 
-def _run(
-    work: Callable[[Item], Outcome], pieces: list[Item], label: str | None, in_order: bool
-) -> list[Outcome]:
+def _run(work: Callable[[Item], Outcome], pieces: list[Item], label: str | None, in_order: bool) -> list[Outcome]:
     with using(None) as job:
         bar = Bar(None if job.has_bar else label, len(pieces), job.since)
         inner = replace(job, has_bar=job.has_bar or label is not None)

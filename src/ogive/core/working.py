@@ -80,9 +80,7 @@ def words(text: str) -> Math:
 def call(function: str, *arguments: Math | float) -> Math:
     parts = [_math(argument) for argument in arguments]
     plain, latex = ", ".join(part.plain for part in parts), ", ".join(part.latex for part in parts)
-    typeset = (
-        rf"\sqrt{{{latex}}}" if function == "sqrt" else rf"\operatorname{{{function}}}\left({latex}\right)"
-    )
+    typeset = rf"\sqrt{{{latex}}}" if function == "sqrt" else rf"\operatorname{{{function}}}\left({latex}\right)"
     return Math(f"{function}({plain})", typeset)
 
 

@@ -110,9 +110,7 @@ def match_levels(found: Sequence[Label], known: Sequence[str]) -> Codes:
         spelt = [key(name) for name in known]
         times = Counter(spelt)
         index = {spelling: k for k, spelling in enumerate(spelt) if times[spelling] == 1}
-        positions = [
-            k if k >= 0 else index.get(key(name), -1) for k, name in zip(positions, names, strict=True)
-        ]
+        positions = [k if k >= 0 else index.get(key(name), -1) for k, name in zip(positions, names, strict=True)]
     return np.array(positions, np.int32)
 
 
@@ -159,8 +157,6 @@ def _categories(series: "pd.Series[Any]") -> Factor:
     numeric = series.dtype.kind in "iufb"
     codes, values = (series if numeric else series.astype("str")).array.factorize()
     found = Factor(codes.astype(np.int32), tuple(map(_label, values.tolist())))
-    spelt: Sequence[Any] = (
-        found.levels if numeric else merge_spellings(values.tolist(), found.counts().tolist())
-    )
+    spelt: Sequence[Any] = found.levels if numeric else merge_spellings(values.tolist(), found.counts().tolist())
     ordered = {level: k for k, level in enumerate(sorted({level for level in spelt if level != ""}))}
     return Factor(found.lookup([ordered.get(level, -1) for level in spelt], -1, np.int32), tuple(ordered))

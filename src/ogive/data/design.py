@@ -125,9 +125,7 @@ class Design:
     @cached_property
     def column_names(self) -> list[str]:
         """R's names for the columns of the design matrix, the intercept apart."""
-        names = [
-            ":".join(self.variables[v].label + end for v, end in source.parts) for source in self.sources
-        ]
+        names = [":".join(self.variables[v].label + end for v, end in source.parts) for source in self.sources]
         terms = len(names) - len(self.flagged)
         return [*names[:terms], *(f"is.na({name})TRUE" for name in names[terms:])]
 
@@ -145,10 +143,7 @@ class Design:
         self._require_size(len(self.sources), features.n)
         columns: list[Array] = []
         for parts in self.coding:
-            each = [
-                self.variables[v].columns(features.values[v], every, features.gaps.get(v))
-                for v, every in parts
-            ]
+            each = [self.variables[v].columns(features.values[v], every, features.gaps.get(v)) for v, every in parts]
             columns += [functools.reduce(np.multiply, factors) for factors in _first_fastest(each)]
         return columns + [features.gaps.get(v, np.zeros(features.n, bool)) for v in self.flagged]
 
@@ -213,9 +208,7 @@ class Design:
         return f"{deparse(sides(response_from)[0])} ~ {' + '.join(parts or ['1'])}"
 
     def validate(self) -> None:
-        ensure(
-            all(term and 0 <= min(term) <= max(term) < len(self.variables) for term in self.terms), "a term"
-        )
+        ensure(all(term and 0 <= min(term) <= max(term) < len(self.variables) for term in self.terms), "a term")
         for variable in self.variables:
             size = variable.width if variable.levels is None else len(variable.levels)
             filled = len(variable.fill) == size or (not variable.fill and self.missing != "impute")
@@ -239,9 +232,7 @@ def _finite(label: str, value: Floats, table: Table, unseen: Unseen) -> _Replaye
     rows = np.flatnonzero(wild.reshape(len(value), -1).any(axis=1))
     if len(rows) and unseen == "error":
         found = compact(float(value[wild][0]))
-        raise DataError(
-            f"Cannot predict: {label} is {found} in row {table.row_number(rows[0]):,}. Correct it."
-        )
+        raise DataError(f"Cannot predict: {label} is {found} in row {table.row_number(rows[0]):,}. Correct it.")
     value = np.where(wild, np.nan, value) if len(rows) else value
     return value, is_missing(value), [(rows, f"{label} is infinite")] if len(rows) else []
 

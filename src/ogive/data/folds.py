@@ -47,9 +47,7 @@ class Folds:
     @property
     def splits(self) -> list[Split]:
         forward = self.scheme == "forward"
-        return [
-            Split(labels, held, forward) for labels in self.repeats for held in range(forward, self.count)
-        ]
+        return [Split(labels, held, forward) for labels in self.repeats for held in range(forward, self.count)]
 
     def average(self, errors: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """The weighted mean of (splits, settings) errors over the splits, and its standard error.
@@ -90,9 +88,7 @@ def make_folds(
     if len(sizes) < 2:
         raise DataError(f"Cross-validation needs at least two {'rows' if groups is None else 'groups'}.")
     count = min(count, len(sizes))
-    kind = (
-        None if strata is None else strata if groups is None else np.round(np.bincount(unit, strata) / sizes)
-    )
+    kind = None if strata is None else strata if groups is None else np.round(np.bincount(unit, strata) / sizes)
     labels = []
     for repeat in range(repeats):
         order = stream(seed, "folds", repeat).permutation(len(sizes))
@@ -109,9 +105,7 @@ def make_folds(
 def _forward(times: Array, count: int) -> Folds:
     _, moment, rows = np.unique(times, return_inverse=True, return_counts=True)
     if len(rows) < 2:
-        raise DataError(
-            "Every row has the same time, so none can be tested on earlier ones. Leave time= out."
-        )
+        raise DataError("Every row has the same time, so none can be tested on earlier ones. Leave time= out.")
     middle = np.cumsum(rows) - rows / 2
     block = np.arange(len(rows)) if len(rows) <= count + 1 else np.floor(middle * (count + 1) / len(times))
     blocks, labels = np.unique_inverse(block)

@@ -56,10 +56,7 @@ class Response:
         return match_levels(labels, [level_name(label) for label in self.classes])
 
     def validate(self) -> None:
-        ensure(
-            len(self.classes) != 1 and len(self.classes) <= MOST_CLASSES and self.event in (0, 1),
-            "the classes",
-        )
+        ensure(len(self.classes) != 1 and len(self.classes) <= MOST_CLASSES and self.event in (0, 1), "the classes")
 
 
 def natural_task(column: Column) -> Task:
@@ -70,18 +67,14 @@ def natural_task(column: Column) -> Task:
     return "classification" if few and len(np.unique(column)) == 2 else "regression"
 
 
-def learn_response(
-    label: str, column: Column, task: Task | None, event: Label | None
-) -> tuple[Response, Array]:
+def learn_response(label: str, column: Column, task: Task | None, event: Label | None) -> tuple[Response, Array]:
     """The response and its values: floats, or class positions. `column` has no missing rows."""
     if isinstance(column, np.ndarray) and column.ndim > 1:
         raise DataError(f"The response {label} has several columns. Give one.")
     if (task or natural_task(column)) == "classification":
         return _classes(label, as_factor(column).used(), event)
     if event is not None:
-        raise ModelError(
-            f"event={event!r} needs two classes, but {label} is modelled as a number. Leave it out."
-        )
+        raise ModelError(f"event={event!r} needs two classes, but {label} is modelled as a number. Leave it out.")
     if isinstance(column, Factor):
         if any(isinstance(level, str) for level in column.levels):
             raise DataError(

@@ -49,9 +49,7 @@ def _case_matters(levels: Sequence[str], keys: Sequence[str], counts: Sequence[i
             groups[key][_tidy(level)] += count
     clashes = {key: group for key, group in groups.items() if len(group) > 1}
     return bool(clashes) and (
-        _are_genotypes(clashes, keys)
-        or _are_design_letters(clashes, keys)
-        or _are_identifiers(clashes, levels, counts)
+        _are_genotypes(clashes, keys) or _are_design_letters(clashes, keys) or _are_identifiers(clashes, levels, counts)
     )
 
 
@@ -81,10 +79,5 @@ def _are_identifiers(clashes: dict[str, Counter[str]], levels: Sequence[str], co
 
 
 def _is_scrambled(text: str) -> bool:
-    usual = (
-        text.lower(),
-        text.upper(),
-        text.capitalize(),
-        text.title() if "-" in text or "'" in text else "",
-    )
+    usual = (text.lower(), text.upper(), text.capitalize(), text.title() if "-" in text or "'" in text else "")
     return " " not in text and text not in usual

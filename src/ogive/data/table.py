@@ -41,9 +41,7 @@ def _from_elsewhere(data: Data) -> pd.DataFrame:
 
     try:
         if isinstance(data, Mapping):
-            return pd.DataFrame(
-                {key: v if isinstance(v, pd.Series) else pd.Series(v) for key, v in _even(data)}
-            )
+            return pd.DataFrame({key: v if isinstance(v, pd.Series) else pd.Series(v) for key, v in _even(data)})
         frame: pd.DataFrame = narwhals.from_native(data).lazy().collect().to_pandas()
     except (TypeError, ValueError) as error:
         raise DataError(
@@ -134,6 +132,21 @@ class Table:
         if isinstance(column, Factor):
             raise DataError(f"Column {name!r} holds categories, but {purpose} must be numbers.")
         return column
+
+    def times(self, name: str) -> Floats:
+        """A column that orders the rows, as numbers. Text is typed as in a file, and 2024-01 is a month."""
+        self.require(name, " for time=")
+        column, series = self.column(name), self.frame()[name]
+        if not isinstance(column, Factor):
+            return column
+        if isinstance(series.dtype, pd.CategoricalDtype) and series.dtype.ordered:
+            return column.lookup(np.arange(len(column.levels)), np.nan, float)
+        from ogive.data.reading.read import type_frame
+
+        text = series.astype("str")
+        months = pd.to_datetime(text, format="%Y-%m", errors="coerce")
+        typed = months.to_frame() if months.count() == text.count() else type_frame(text.to_frame()).frame
+        return Table(typed).numbers(name, "time= (or dates)")
 
     def factor(self, name: str) -> Factor:
         """The column's distinct values as levels. Whole numbers are kept exact, however long."""

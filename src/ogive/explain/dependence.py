@@ -38,9 +38,7 @@ def usual_values(column: Column, points: int, trim: float) -> Column:
         return Factor(commonest.astype(np.int32), column.levels)
     known = column[np.isfinite(column)]
     values = (
-        np.unique(np.quantile(known, np.linspace(trim, 1 - trim, points), method="nearest"))
-        if len(known)
-        else known
+        np.unique(np.quantile(known, np.linspace(trim, 1 - trim, points), method="nearest")) if len(known) else known
     )
     # Where one value fills the middle, only the tails can show a dependence.
     return usual_values(column, points, 0.0) if len(values) < 2 and trim else values
@@ -53,20 +51,14 @@ def value_names(values: Column, is_date: bool) -> tuple[str, ...]:
 
 
 def some_rows(table: Table, most: int, seed: int) -> Table:
-    return (
-        table
-        if table.n <= most
-        else table.take(np.sort(stream(seed, "rows").choice(table.n, most, replace=False)))
-    )
+    return table if table.n <= most else table.take(np.sort(stream(seed, "rows").choice(table.n, most, replace=False)))
 
 
 def dependence(model: Model[Any, Any], table: Table, column: str, values: Column) -> Dependence:
     estimates = []
     for part in spans(len(values), max(MOST_CELLS_AT_ONCE // (table.n * len(model.design.inputs)), 1)):
         which = np.repeat(np.arange(part.start, part.stop), table.n)
-        copies = table.take(np.tile(np.arange(table.n), part.stop - part.start)).replacing(
-            {column: values[which]}
-        )
+        copies = table.take(np.tile(np.arange(table.n), part.stop - part.start)).replacing({column: values[which]})
         estimates.append(model.estimates_for(copies).reshape(part.stop - part.start, table.n, -1))
     is_date = table.kind(column) == "date"
     return Dependence(column, values, value_names(values, is_date), np.concatenate(estimates), is_date)

@@ -117,9 +117,7 @@ class PermutationImportance(Result):
         units, noun = (self.n, "row") if groups is None else (len(np.unique(groups)), "group")
         enough = Check("Enough rows", "ok", f"The intervals rest on {count(units, noun)}.")
         if units < FEW_UNITS:
-            enough = Check(
-                enough.name, "caution", f"With {count(units, noun)}, the intervals may be too narrow."
-            )
+            enough = Check(enough.name, "caution", f"With {count(units, noun)}, the intervals may be too narrow.")
         harm = "either can stand in for the other, and shuffling one makes unreal rows"
         apart = separate_columns(self.sample.table, list(table.index), list(table.index[:5]), harm)
         return [self.held_out, enough, apart, NOT_CAUSAL]
@@ -129,11 +127,7 @@ class PermutationImportance(Result):
         name, (rise, error, low, high) = table.index[0], table.iloc[0]
         return [
             step("Give each held-out row another row's value of one column, and predict it again."),
-            step(
-                f"The rise in {self.loss} for {name}",
-                words("mean loss after") - words("mean loss before"),
-                rise,
-            ),
+            step(f"The rise in {self.loss} for {name}", words("mean loss after") - words("mean loss before"), rise),
             step(
                 "Its 95% interval, from the spread of the rows' own rises",
                 plus_minus(rise, value(metrics.Z_95) * error),
@@ -170,9 +164,7 @@ def _test_sample(model: Model[Any, Any], new: Data) -> Sample:
         positions = response.positions(sample.response.classes)
         if (positions < 0).any():
             unknown = sample.response.quoted(int(positions.argmin()))
-            raise DataError(
-                f"{response.label} is {unknown} in new=, a class that the model never met. Recode it."
-            )
+            raise DataError(f"{response.label} is {unknown} in new=, a class that the model never met. Recode it.")
         y = positions[y]
     return replace(sample, schema=replace(sample.schema, response=response), y=y)
 
@@ -193,18 +185,14 @@ def _unseen(model: Model[Any, Any], table: Table) -> Check:
 
 def _fingerprints(model: Model[Any, Any], table: Table) -> pd.Series[int]:
     values = model.design.features(table, "missing").values
-    return pd.util.hash_pandas_object(
-        pd.DataFrame(np.column_stack([*values, np.zeros(table.n)])), index=False
-    )
+    return pd.util.hash_pandas_object(pd.DataFrame(np.column_stack([*values, np.zeros(table.n)])), index=False)
 
 
 def _as_it_stands(
     model: Model[Any, Any], new: Data, losses: Losses, seed: int
 ) -> tuple[Importance, Sample, int, Check]:
     sample, columns = _test_sample(model, new), list(model.design.inputs)
-    rises = shuffling.shuffled_rises(
-        model, sample, np.arange(sample.n), columns, losses, stream(seed, "importance")
-    )
+    rises = shuffling.shuffled_rises(model, sample, np.arange(sample.n), columns, losses, stream(seed, "importance"))
     return shuffling.averaged(sample, columns, [rises]), sample, 0, _unseen(model, sample.table)
 
 

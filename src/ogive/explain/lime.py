@@ -134,8 +134,7 @@ class Lime(Result):
         if clear.empty:
             return f"{opening} No column clearly tilts it one way near this row."
         moves = listing(
-            f"{target.change(effect)} {'higher' if effect > 0 else 'lower'} "
-            f"with {name} {self._change(name, cell)}"
+            f"{target.change(effect)} {'higher' if effect > 0 else 'lower'} with {name} {self._change(name, cell)}"
             for name, cell, effect, *_ in clear.itertuples()
         )
         trust = ", so read these as rough" * (self.r_squared < GOOD_FIT)
@@ -157,21 +156,14 @@ class Lime(Result):
     def _body(self) -> Sequence[Block]:
         table, largest = self.table(), float(np.abs(self.fit.effects).max())
         rows = [
-            [
-                shorten(name),
-                shorten(cell, 20),
-                self._change(name, cell),
-                *alike(largest, 0, largest, effect, error)[3:],
-            ]
+            [shorten(name), shorten(cell, 20), self._change(name, cell), *alike(largest, 0, largest, effect, error)[3:]]
             for name, cell, effect, error, _ in table.head(MOST_SHOWN).itertuples()
         ]
         note = f"{count(len(table) - len(rows), 'more column')} in .table()." * (len(table) > len(rows))
         return [Grid(["", "value", "change", "adds", "std error"], rows, "lrlrr", note)]
 
     def _remarks(self) -> list[str]:
-        how = (
-            f"The line is fitted to {self.samples:,} made-up rows. Numbers change by one standard deviation."
-        )
+        how = f"The line is fitted to {self.samples:,} made-up rows. Numbers change by one standard deviation."
         levels = "A level is set against the column's other values." * (None in self.spreads.values())
         return [how, levels, self.target.remark()]
 
@@ -199,16 +191,9 @@ class Lime(Result):
         line = total([value(fit.at_row, 6), *terms, *[words("smaller terms")] * (len(table) > MOST_SHOWN)])
         ratio = [value(1) - value(fit.unexplained) / fit.variance] if fit.variance else []
         return [
-            step(
-                f"Predict {self.samples:,} rows near this one, and fit a line that weights the nearest most"
-            ),
+            step(f"Predict {self.samples:,} rows near this one, and fit a line that weights the nearest most"),
             step("", words(self.target.name), line),
-            step(
-                "How much of the predictions' variance it follows",
-                symbol("R²", "R^2"),
-                *ratio,
-                self.r_squared,
-            ),
+            step("How much of the predictions' variance it follows", symbol("R²", "R^2"), *ratio, self.r_squared),
             step("Its misfit at the row", value(fit.at_row, 6) - value(self.prediction, 6), self.misfit),
         ]
 
@@ -264,9 +249,7 @@ def lime(
             )
         mixer = Mixer(model, table, some_rows(rows_held(model).table, MOST_OWN_ROWS, seed))
         # A stream for each name, so that the order of the columns does not matter.
-        nearby = {
-            name: draw(mixer.columns[name], samples, width, stream(seed, f"lime {name}")) for name in names
-        }
+        nearby = {name: draw(mixer.columns[name], samples, width, stream(seed, f"lime {name}")) for name in names}
         own = require_finite(model.estimates_for(table)).ravel()
         target, shifts = target_of(model, of, own), [near.shifts for near in nearby.values()]
         distances = sum(np.square(near.shifts / (width if near.spread else 1.0)) for near in nearby.values())

@@ -98,9 +98,7 @@ class PartialDependence(Result):
         if abs(net) >= 0.7 * np.ptp(means):
             course = f"{'rises' if net > 0 else 'falls'} from {shown[0]} to {shown[-1]}"
         else:
-            turn, at = (
-                ("peaks at", high) if means[high] - ends.max() > ends.min() - means[low] else ("dips to", low)
-            )
+            turn, at = ("peaks at", high) if means[high] - ends.max() > ends.min() - means[low] else ("dips to", low)
             course = f"starts at {shown[0]}, {turn} {shown[at]} near {names[at]} and ends at {shown[-1]}"
         return f"{opening} {subject} {course}, on average, as {column} goes from {names[0]} to {names[-1]}."
 
@@ -128,11 +126,7 @@ class PartialDependence(Result):
 
     def _remarks(self) -> list[str]:
         drawn = f"The rows are a random {self.n:,} of {self.held:,}." * (self.n < self.held)
-        return [
-            "Intervals allow for which rows are averaged, not for error in the fit.",
-            drawn,
-            self.target.remark(),
-        ]
+        return ["Intervals allow for which rows are averaged, not for error in the fit.", drawn, self.target.remark()]
 
     def _run_checks(self) -> Sequence[Check]:
         column, size = self.curve.column, len(self.curve.values)
@@ -154,18 +148,10 @@ class PartialDependence(Result):
     def _steps(self) -> Sequence[Step]:
         column, sums = self.curve.column, self._each.sum(axis=1)
         means = (
-            step(
-                "",
-                words(f"average at {self.curve.names[k]}"),
-                value(sums[k], 6) / value(self.n, 9),
-                sums[k] / self.n,
-            )
+            step("", words(f"average at {self.curve.names[k]}"), value(sums[k], 6) / value(self.n, 9), sums[k] / self.n)
             for k in self._shown()
         )
-        return [
-            step(f"Set {column} to one value in all {count(self.n, 'row')}, predict, and average."),
-            *means,
-        ]
+        return [step(f"Set {column} to one value in all {count(self.n, 'row')}, predict, and average."), *means]
 
     def _figures(self) -> dict[str, Any]:
         return {"column": self.curve.column, "of": self.target.label}
@@ -200,17 +186,12 @@ def partial_dependence(
     most `rows` of the model's own rows, or of `data`, which a loaded model needs. It is of the mean, or of
     the probability of the event or of the class `of`: by default, the class that the column moves most.
     """
-    points, rows = (
-        require_count("points", points, least=2, most=MOST_POINTS),
-        require_count("rows", rows, least=2),
-    )
+    points, rows = (require_count("points", points, least=2, most=MOST_POINTS), require_count("rows", rows, least=2))
     with pool.using(threads):
         model = holding(model, data)
         named_output(model, of)
         if not isinstance(column, str) or column not in model.design.inputs:
-            raise ModelError(
-                f"The model does not use {column!r}. {suggest(str(column), model.design.inputs)}"
-            )
+            raise ModelError(f"The model does not use {column!r}. {suggest(str(column), model.design.inputs)}")
         sample = rows_held(model)
         table = some_rows(sample.table, rows, require_count("seed", seed, least=0))
         units = np.arange(table.n) if sample.spec.group is None else table.factor(sample.spec.group).codes
@@ -222,6 +203,4 @@ def partial_dependence(
             raise DataError(f"{column} is missing in every row. Give the values to try as values=.")
         curve = dependence(model, table, column, grid)
     target = target_of(model, of, np.ptp(require_finite(curve.means), axis=0))
-    return PartialDependence(
-        design=model.design, target=target, curve=curve, rows=table, units=units, held=sample.n
-    )
+    return PartialDependence(design=model.design, target=target, curve=curve, rows=table, units=units, held=sample.n)

@@ -45,7 +45,7 @@ def read_rows(model: Model[Any, Any], new: Data | Row, unseen: Unseen | None) ->
     if isinstance(new, int | np.integer):
         whole = rows_held(model).whole
         new = whole.take(np.array([require_count("row", new, least=0, most=whole.n - 1)]))
-    table, features = model._new_rows(rows_held(model).table if new is None else new, unseen)
+    table, features = model.new_rows(rows_held(model).table if new is None else new, unseen)
     if not table.n:
         raise DataError("The data have no rows. Give at least one.")
     kept = np.flatnonzero(~notes.unpredictable(model.design, features))

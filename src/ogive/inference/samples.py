@@ -122,14 +122,10 @@ def floats_of(column: Column, name: str) -> Floats:
     if isinstance(column, Factor):
         if text := [level for level in column.levels if isinstance(level, str)]:
             shown = shorten(next((word for word in text if not word[-1:].isdigit()), text[0]))
-            raise DataError(
-                f"{name} must be numbers, but holds text such as {shown!r}. Convert or remove it."
-            )
+            raise DataError(f"{name} must be numbers, but holds text such as {shown!r}. Convert or remove it.")
         column = column.lookup(column.levels, np.nan, float)
     if beyond := int(np.count_nonzero(np.abs(column) > LARGEST)):
-        raise DataError(
-            f"{name} has {count(beyond, 'value')} infinite or beyond 1e300. Correct or drop such values."
-        )
+        raise DataError(f"{name} has {count(beyond, 'value')} infinite or beyond 1e300. Correct or drop such values.")
     return column
 
 
@@ -238,13 +234,9 @@ class Samples(Source):
 def _given(arguments: Sequence[Any]) -> list[Any]:
     given = [argument for argument in arguments if argument is not None]
     if not given:
-        raise DataError(
-            'No sample was given. Give its values, or a formula such as "y ~ group" and the data.'
-        )
+        raise DataError('No sample was given. Give its values, or a formula such as "y ~ group" and the data.')
     if isinstance(given[0], str) and len(given) != 2:
-        raise DataError(
-            f"{shorten(given[0])!r} is read as a formula, so the data, alone, must come after it."
-        )
+        raise DataError(f"{shorten(given[0])!r} is read as a formula, so the data, alone, must come after it.")
     return given
 
 
@@ -332,9 +324,7 @@ def _pairs(found: Columns, response: str, by: str = "", levels: tuple[Label, ...
         raise DataError("paired=True needs two samples. Give the second, or give the differences without it.")
     groups = tuple(Numbers(found.numbers(k), name) for k, name in enumerate(found.names))
     dropped = found.dropped * (2 if by else 1)
-    return Samples(
-        groups=groups, response=response, by=by, levels=levels, formula=found.formula, dropped=dropped
-    )
+    return Samples(groups=groups, response=response, by=by, levels=levels, formula=found.formula, dropped=dropped)
 
 
 def _matched(found: Columns) -> Samples:

@@ -45,9 +45,7 @@ class Baseline(Model[NoOptions, Average]):
 
     @classmethod
     def _learn(cls, sample: Sample, options: NoOptions) -> Average:
-        return Average(
-            np.bincount(sample.y) / sample.n if sample.response.classes else sample.y.mean(keepdims=True)
-        )
+        return Average(np.bincount(sample.y) / sample.n if sample.response.classes else sample.y.mean(keepdims=True))
 
     @classmethod
     def entries(cls, sample: Sample) -> Sequence[Entry]:
@@ -82,9 +80,7 @@ class Baseline(Model[NoOptions, Average]):
 
     def call(self, formula: str | None = None, function: str | None = None, **changes: object) -> str:
         constant = f"{deparse(sides(self.formula)[0])} ~ 1"
-        return super().call(
-            formula or constant, function or ("logistic" if self.classes else "lm"), **changes
-        )
+        return super().call(formula or constant, function or ("logistic" if self.classes else "lm"), **changes)
 
     def _arguments(self) -> dict[str, object]:
         return {}
@@ -93,13 +89,11 @@ class Baseline(Model[NoOptions, Average]):
         return []
 
     def _run_checks(self) -> Sequence[Check]:
-        return [self._independence()]
+        return [self.independence()]
 
     def _steps(self) -> Sequence[Step]:
         pairs = zip(self.classes or ["mean"], self.state.values, strict=True)
-        sums = [
-            step("", words(str(name)), value(average * self.n) / self.n, average) for name, average in pairs
-        ]
+        sums = [step("", words(str(name)), value(average * self.n) / self.n, average) for name, average in pairs]
         return [step("The total, or each class's count, over the number of rows"), *sums]
 
     def _row_steps(self, features: Features) -> Sequence[Step]:

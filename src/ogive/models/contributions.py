@@ -68,9 +68,7 @@ class Mixer:
 
     def __init__(self, model: Model[Any, Any], rows: Table, others: Table) -> None:
         self._blank = rows.take(np.zeros(1, np.int64))
-        self.columns = {
-            name: _end_to_end(rows.column(name), others.column(name)) for name in model.design.inputs
-        }
+        self.columns = {name: _end_to_end(rows.column(name), others.column(name)) for name in model.design.inputs}
 
     def table(self, size: int, picks: Callable[[str], Indices]) -> Table:
         """`size` rows, where `picks` gives the row behind each cell of a column."""

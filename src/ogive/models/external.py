@@ -189,7 +189,7 @@ class External(Model[Template, Fitted]):
         return [*super()._remarks(), "" if self.state.sharpness is None else borrowed]
 
     def _run_checks(self) -> Sequence[Check]:
-        return [self.performance.check(), self._independence()]
+        return [self.performance.check(), self.independence()]
 
     def _steps(self) -> Sequence[Step]:
         shape = f"{count(self.n, 'row')} and {count(len(self.design.column_names), 'column')}"

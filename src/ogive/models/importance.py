@@ -51,9 +51,7 @@ class Importance:
 
         table = self.table().head(most)
         return interval_chart(
-            list(table.index),
-            *(table[name].to_numpy() for name in ("importance", "lower", "upper")),
-            axis=axis,
+            list(table.index), *(table[name].to_numpy() for name in ("importance", "lower", "upper")), axis=axis
         )
 
     def validate(self) -> None:
@@ -78,9 +76,7 @@ def shuffled_rises(
 
     def rises(part: slice) -> Floats:
         names = columns[part]
-        picks = {
-            name: np.concatenate([donors if other == name else rows for other in names]) for name in names
-        }
+        picks = {name: np.concatenate([donors if other == name else rows for other in names]) for name in names}
         copies = np.tile(rows, len(names))
         cells = {name: sample.table.column(name)[at] for name, at in picks.items()}
         estimates = model.estimates_for(sample.table.take(copies).replacing(cells), sample.response)

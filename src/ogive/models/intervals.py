@@ -47,15 +47,10 @@ class Intervals:
         outside = math.floor((count + 1) * (1 - level) / 2 + 1e-9)
         low, high = self.errors[max(outside - 1, 0)], self.errors[-max(outside, 1)]
         if not outside:  # Too few errors to reach this level by counting, so normal theory extends them.
-            reach = t_multiplier(max(count - 1, 1), level) * math.sqrt(
-                np.mean(self.errors**2) * (1 + 1 / count)
-            )
+            reach = t_multiplier(max(count - 1, 1), level) * math.sqrt(np.mean(self.errors**2) * (1 + 1 / count))
             low, high = min(low, -reach), max(high, reach)
         size = np.interp(estimates, self.centres, self.sizes)
-        lower, upper = (
-            np.maximum(estimates + low * size, self.floor),
-            np.maximum(estimates + high * size, self.floor),
-        )
+        lower, upper = (np.maximum(estimates + low * size, self.floor), np.maximum(estimates + high * size, self.floor))
         return np.minimum(lower, estimates), np.maximum(upper, estimates)
 
     def validate(self) -> None:

@@ -146,9 +146,7 @@ class Model(Result, Generic[Options, State]):
             return cls.train(cls.sample_of(data, spec, folds=folds, weights=weights), options)
 
     @classmethod
-    def sample_of(
-        cls, data: Data, spec: Spec, *, folds: FoldChoice | None = None, weights: Any = None
-    ) -> Sample:
+    def sample_of(cls, data: Data, spec: Spec, *, folds: FoldChoice | None = None, weights: Any = None) -> Sample:
         require_choice("missing", spec.missing, tuple(dict.fromkeys((cls.default_missing, "drop", "impute"))))
         frame = as_frame(data)
         if isinstance(folds, Iterable):
@@ -162,18 +160,17 @@ class Model(Result, Generic[Options, State]):
         if sample.design.offsets and not cls.takes_offsets:
             raise ModelError(f"A {cls.kind} model cannot use an offset(). Make it an ordinary term.")
         with pool.using(sample.spec.threads):
-            return cls(
-                schema=sample.schema, options=options, state=cls._learn(sample, options), own_rows=sample
-            )
+            return cls(schema=sample.schema, options=options, state=cls._learn(sample, options), own_rows=sample)
 
     def refit(self, data: Data) -> Model[Any, Any]:
         """The same model, with the same options, fitted and tuned afresh on `data`."""
         if self.spec.weights == GIVEN_WEIGHTS:
-            raise ModelError(
-                "The weights were an array, tied to the old rows. Fit with weights= naming a column."
-            )
+            raise ModelError("The weights were an array, tied to the old rows. Fit with weights= naming a column.")
         labels = None if self.spec.fold_labels == GIVEN_FOLDS else self.spec.fold_labels
         return self.of(data, replace(self.spec, fold_labels=labels), self.options)
+
+    def _changed(self, **fields: Any) -> Self:
+        return replace(self, **fields)
 
     # ---- What it was fitted to
 
@@ -216,20 +213,13 @@ class Model(Result, Generic[Options, State]):
     @property
     def sample(self) -> Sample:
         if self.own_rows is None:
-            raise ModelError(
-                "This needs the training rows, which the model does not hold. Use model.refit(data)."
-            )
+            raise ModelError("This needs the training rows, which the model does not hold. Use model.refit(data).")
         return self.own_rows
 
     # ---- Predicting
 
     def predict(
-        self,
-        new: Data = None,
-        *,
-        interval: str | None = None,
-        level: float = 0.95,
-        unseen: Unseen | None = None,
+        self, new: Data = None, *, interval: str | None = None, level: float = 0.95, unseen: Unseen | None = None
     ) -> Any:
         """A Series of labels, or of means on the response's scale, for `new` or else the model's own rows.
 
@@ -238,7 +228,7 @@ class Model(Result, Generic[Options, State]):
         """
         require_choice("interval", interval, (None, "confidence", "prediction"))
         level = require_number("level", level, high=1, strict=True)
-        table, features = self._new_rows(new, unseen)
+        table, features = self.new_rows(new, unseen)
         self._caution(features)
         estimates = self._estimates(features)
         if interval is None:
@@ -250,17 +240,15 @@ class Model(Result, Generic[Options, State]):
     def predict_proba(self, new: Data = None, *, unseen: Unseen | None = None) -> pd.DataFrame:
         """Each class's probability, in a column of its own."""
         if not self.classes:
-            raise ModelError(
-                f"{self.response.label} is modelled as a number, with no classes. Use predict()."
-            )
-        table, features = self._new_rows(new, unseen)
+            raise ModelError(f"{self.response.label} is modelled as a number, with no classes. Use predict().")
+        table, features = self.new_rows(new, unseen)
         self._caution(features)
         return pd.DataFrame(self._estimates(features), table.index, pd.Index(self.classes), copy=False)
 
     def predict_with_notes(self, new: Data, *, level: float = 0.95) -> pd.DataFrame:
         """`prediction`, then `p_<class>` for each class or else `lower` and `upper`, then `notes`."""
         level = require_number("level", level, high=1, strict=True)
-        table, features = self._new_rows(new, None)
+        table, features = self.new_rows(new, None)
         estimates = self._estimates(features)
         columns = {"prediction": self._predictions(estimates)}
         if self.classes:
@@ -283,7 +271,7 @@ class Model(Result, Generic[Options, State]):
         widened /= self.n + 1
         return widened
 
-    def _new_rows(self, new: Data, unseen: Unseen | None) -> tuple[Table, Features]:
+    def new_rows(self, new: Data, unseen: Unseen | None) -> tuple[Table, Features]:
         require_choice("unseen", unseen, (None, "error", "missing"))
         if new is None:
             return self.sample.table, self.sample.features
@@ -297,7 +285,7 @@ class Model(Result, Generic[Options, State]):
         if isinstance(row, int | np.integer):
             whole = self.sample.whole
             row = whole.take(np.array([require_count("row", row, least=0, most=whole.n - 1)]))
-        features = self._new_rows(row, None)[1]
+        features = self.new_rows(row, None)[1]
         if features.n != 1:
             raise DataError(f"row= takes one row, but was given {features.n:,}.")
         if notes.unpredictable(self.design, features).any():
@@ -339,9 +327,7 @@ class Model(Result, Generic[Options, State]):
         sample = self.sample
         small = sample.n * max(len(self.design.variables), 1) <= MOST_CELLS_RETUNED
         options, splits = self.options if small else self._settled_options(), sample.folds(5).splits
-        estimates = pool.run(
-            lambda split: self.trial(sample, options, split), splits, "Testing on held-out rows"
-        )
+        estimates = pool.run(lambda split: self.trial(sample, options, split), splits, "Testing on held-out rows")
         return HeldOut(np.concatenate([split.test for split in splits]), np.concatenate(estimates))
 
     @classmethod
@@ -379,7 +365,7 @@ class Model(Result, Generic[Options, State]):
         with pool.using(self.spec.threads):
             return tuple(self._run_checks())
 
-    def _independence(self) -> Check:
+    def independence(self) -> Check:
         if self.spec.time is not None:
             detail = f"Later rows follow the pattern of earlier ones, in order of {self.spec.time}."
         elif self.spec.group is not None:
@@ -408,9 +394,7 @@ class Model(Result, Generic[Options, State]):
         given = {name: getattr(spec, name) for name in shared if getattr(spec, name) != getattr(plain, name)}
         given |= {**self._arguments(), **changes}
         rows = given.pop("data", "data")
-        return (
-            f"og.{function or self._function}({literal(formula or self.formula)}, {rows}{arguments(given)})"
-        )
+        return f"og.{function or self._function}({literal(formula or self.formula)}, {rows}{arguments(given)})"
 
     def _arguments(self) -> dict[str, object]:
         """The family's own arguments, where they are not the defaults."""
@@ -423,11 +407,7 @@ class Model(Result, Generic[Options, State]):
         said = [f"The event is that {self.response.event_phrase}."] if self.response.is_binary else []
         said += [self.schema.why_dropped] if self.dropped else []
         if gappy := [variable.label for variable in self.design.variables if variable.missing_rows]:
-            how = (
-                "filled in from the other rows"
-                if self.design.missing == "impute"
-                else "sent down the better branch"
-            )
+            how = "filled in from the other rows" if self.design.missing == "impute" else "sent down the better branch"
             said.append(f"Missing values of {listing(gappy, most=4)} are {how}.")
         return said
 
@@ -443,12 +423,7 @@ class Model(Result, Generic[Options, State]):
 
     def write(self, file: BinaryIO) -> None:
         schema = replace(self.schema, spec=replace(self.spec, threads=None))
-        parts = {
-            "schema": schema,
-            "options": self.options,
-            "state": self._saved_state(),
-            "findings": self._findings(),
-        }
+        parts = {"schema": schema, "options": self.options, "state": self._saved_state(), "findings": self._findings()}
         archive.write(file, self.kind, parts)
 
     def _saved_state(self) -> State:
@@ -482,8 +457,6 @@ def _attach(frame: pd.DataFrame, column: str, given: Any) -> str:
     values = np.asarray(list(given) if isinstance(given, Iterable) and not hasattr(given, "shape") else given)
     if values.shape != (len(frame),):
         option = column.strip("()")
-        raise DataError(
-            f"{option}= has {count(values.size, 'value')}, but the data have {count(len(frame), 'row')}."
-        )
+        raise DataError(f"{option}= has {count(values.size, 'value')}, but the data have {count(len(frame), 'row')}.")
     frame[column] = values
     return column

@@ -72,14 +72,10 @@ class Performance:
     def check(self) -> Check:
         name, gain = "Beats the baseline", self.gain
         if gain.lower > 0:
-            return Check(
-                name, "ok", f"On held-out rows it removes {percent(gain.value)} of the baseline's error."
-            )
+            return Check(name, "ok", f"On held-out rows it removes {percent(gain.value)} of the baseline's error.")
         if gain.upper < 0:
             return Check(name, "failed", "On held-out rows it does worse than ignoring the predictors.")
-        return Check(
-            name, "caution", "On held-out rows it is not clearly better than ignoring the predictors."
-        )
+        return Check(name, "caution", "On held-out rows it is not clearly better than ignoring the predictors.")
 
 
 def judge(sample: Sample, held_out: HeldOut) -> Performance:

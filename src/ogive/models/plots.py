@@ -38,9 +38,7 @@ def distribution(y: Array, response: Response) -> Figure:
 
 def held_out_fit(model: Model[Any, Any]) -> Figure:
     """How the model's held-out estimates compare with the truth."""
-    return estimates_against_truth(
-        model.sample.y[model.held_out.rows], model.held_out.estimates, model.response
-    )
+    return estimates_against_truth(model.sample.y[model.held_out.rows], model.held_out.estimates, model.response)
 
 
 def estimates_against_truth(truth: Array, estimates: Floats, response: Response) -> Figure:
@@ -69,12 +67,8 @@ def _roc(axes: Axes, is_event: Array, scores: Floats) -> None:
 def _calibration(axes: Axes, is_event: Array, scores: Floats, response: Response) -> None:
     bands = np.array_split(np.argsort(scores, kind="stable"), min(max(len(scores) // 40, 2), 10))
     axes.plot([0, 1], [0, 1], color=figures.GREY, lw=1, ls=":")
-    axes.plot(
-        [scores[b].mean() for b in bands], [is_event[b].mean() for b in bands], "o-", color=figures.BLUE, ms=4
-    )
-    figures.name_axes(
-        axes, f"predicted chance of {response.quoted(response.event)}", "actual share", "Calibration"
-    )
+    axes.plot([scores[b].mean() for b in bands], [is_event[b].mean() for b in bands], "o-", color=figures.BLUE, ms=4)
+    figures.name_axes(axes, f"predicted chance of {response.quoted(response.event)}", "actual share", "Calibration")
 
 
 def _confusion(axes: Axes, truth: Array, predicted: Array, response: Response) -> None:
@@ -103,9 +97,7 @@ def tuning_curve(axes: Axes, values: Array, errors: Floats, std_errors: Floats, 
 
 def _typical(column: Column, rows: int) -> Column:
     if isinstance(column, Factor):
-        return Factor(
-            np.full(rows, column.counts().argmax() if column.levels else -1, np.int32), column.levels
-        )
+        return Factor(np.full(rows, column.counts().argmax() if column.levels else -1, np.int32), column.levels)
     known = column[~np.isnan(column)]
     return np.full(rows, np.median(known) if len(known) else np.nan)
 
@@ -134,13 +126,9 @@ def decision_boundary(model: Model[Any, Any], x: str, y: str) -> Figure:
     figure, (axes,) = figures.panels(height=4.4)
     tints = [figures.colour(k) for k in range(len(model.classes))]
     shades = ListedColormap(tints)
-    axes.pcolormesh(
-        grid_x, grid_y, regions, cmap=shades, vmin=-0.5, vmax=len(tints) - 0.5, alpha=0.18, rasterized=True
-    )
+    axes.pcolormesh(grid_x, grid_y, regions, cmap=shades, vmin=-0.5, vmax=len(tints) - 0.5, alpha=0.18, rasterized=True)
     members = [model.sample.y == k for k in range(len(tints))]
-    clouds = [
-        figures.scatter(axes, across[rows], up[rows], tint) for rows, tint in zip(members, tints, strict=True)
-    ]
+    clouds = [figures.scatter(axes, across[rows], up[rows], tint) for rows, tint in zip(members, tints, strict=True)]
     figures.legend(axes, clouds[: len(figures.PALETTE)], model.classes[: len(figures.PALETTE)])
     held = ", other columns at typical values" if len(inputs) > 2 else ""
     figures.name_axes(axes, x, y, f"Predicted {model.response.label}{held}")

@@ -79,7 +79,7 @@ class Sample:
 
     @cached_property
     def times(self) -> Floats | None:
-        return None if self.spec.time is None else _moments(self.table, self.spec.time)
+        return None if self.spec.time is None else self.table.times(self.spec.time)
 
     @property
     def rows_are_independent(self) -> bool:
@@ -89,9 +89,7 @@ class Sample:
     def folds(self, count: int, repeats: int = 1) -> Folds:
         """Folds that obey `group=` and `time=`, or else the labels that the user gave."""
         if repeats != 1 and (self.spec.fold_labels or self.spec.time):
-            raise ModelError(
-                "repeats= needs random folds, but these are fixed by folds= or time=. Leave it out."
-            )
+            raise ModelError("repeats= needs random folds, but these are fixed by folds= or time=. Leave it out.")
         if self.spec.fold_labels is not None:
             return given_folds(self.table.factor(self.spec.fold_labels).codes)
         strata, seed = self.y if self.response.classes else None, self.spec.seed
@@ -106,9 +104,7 @@ class Sample:
         """
         classes = self.response.classes
         event = classes[self.response.event] if self.response.is_binary else None
-        spec = replace(
-            self.spec, task="classification" if classes else "regression", event=event, fold_labels=None
-        )
+        spec = replace(self.spec, task="classification" if classes else "regression", event=event, fold_labels=None)
         part = _learn(self.whole, self.table.take(rows), spec, _formula(self.whole, self.spec))
         if part.n < len(rows) or (self.originals is None and np.bincount(rows).max() == 1):
             return part
@@ -136,15 +132,7 @@ def prepare(table: Table, spec: Spec) -> Sample:
 
 def _formula(table: Table, spec: Spec) -> Formula:
     sides(spec.formula)
-    roles = (
-        spec.group,
-        spec.time,
-        spec.frequency,
-        spec.weights,
-        spec.fold_labels,
-        GIVEN_WEIGHTS,
-        GIVEN_FOLDS,
-    )
+    roles = (spec.group, spec.time, spec.frequency, spec.weights, spec.fold_labels, GIVEN_WEIGHTS, GIVEN_FOLDS)
     return expand(spec.formula, tuple(table.names), tuple(name for name in roles if name is not None))
 
 
@@ -177,22 +165,8 @@ def _one_row_a_trial(table: Table, successes: Node, failures: Node) -> Table:
     return Table(table.take(np.concatenate(rows)).frame().assign(**{_OUTCOME: outcome}))
 
 
-def _moments(table: Table, name: str) -> Floats:
-    """The time column as numbers in order. Text is typed as it would be in a file."""
-    column, series = table.column(name), table.frame()[name]
-    if not isinstance(column, Factor):
-        return column
-    if isinstance(series.dtype, pd.CategoricalDtype) and series.dtype.ordered:
-        return column.lookup(np.arange(len(column.levels)), np.nan, float)
-    from ogive.data.reading.read import type_frame
-
-    return Table(type_frame(series.astype("str").to_frame()).frame).numbers(name, "time= (or dates)")
-
-
 def _weights(table: Table, weights: str) -> Floats:
-    values: Floats = numbers(
-        Evaluator(table).column(Name(weights) if weights in table.names else parse(weights))
-    )
+    values: Floats = numbers(Evaluator(table).column(Name(weights) if weights in table.names else parse(weights)))
     if (values < 0).any() or np.isinf(values).any():
         raise DataError("Some weights are negative or infinite. Each must be a finite number, zero or more.")
     return np.where(values == 0, np.nan, values)
@@ -211,19 +185,14 @@ def _learn(whole: Table, table: Table, spec: Spec, formula: Formula) -> Sample:
     weights = None if spec.weights is None else _weights(table, spec.weights)
 
     needed: dict[str, Column] = {name: y, **offsets, **(raw if spec.missing == "drop" else {})}
-    needed |= {
-        role: table.column(role) for role in (spec.group, spec.time, spec.fold_labels) if role is not None
-    }
+    needed |= {role: table.column(role) for role in (spec.group, spec.time, spec.fold_labels) if role is not None}
     needed |= {} if weights is None else {"a weight above zero": weights}
     kept, why_dropped = _complete_rows(needed, table.n)
     used = table if kept is None else table.take(kept)
     rows: Indices | slice = slice(None) if kept is None else kept
 
     response, values = learn_response("outcome" if name == _OUTCOME else name, y[rows], spec.task, spec.event)
-    learnt = [
-        learn_variable(key, column[rows], spec.pooling, spec.missing == "impute")
-        for key, column in raw.items()
-    ]
+    learnt = [learn_variable(key, column[rows], spec.pooling, spec.missing == "impute") for key, column in raw.items()]
     design = Design(
         inputs={column: table.kind(column) for column in evaluator.columns_used},
         variables=tuple(variable for variable, _ in learnt),
@@ -238,12 +207,7 @@ def _learn(whole: Table, table: Table, spec: Spec, formula: Formula) -> Sample:
         require_workable(f"offset({listing(offsets)})", float(offset.min()), float(offset.max()))
     gaps = {v: _gaps(value) for v, (variable, value) in enumerate(learnt) if variable.missing_rows}
     schema = Schema(
-        spec=spec,
-        design=design,
-        response=response,
-        n=used.n,
-        dropped=table.n - used.n,
-        why_dropped=why_dropped,
+        spec=spec, design=design, response=response, n=used.n, dropped=table.n - used.n, why_dropped=why_dropped
     )
     features = Features(used.n, [value for _, value in learnt], gaps, offset)
     used_weights = None if weights is None else weights[rows]
@@ -264,8 +228,6 @@ def _complete_rows(needed: dict[str, Column], n: int) -> tuple[Indices | None, s
     causes = listing((f"{name} ({missing[name].sum():,})" for name in worst), most=4, joiner="or")
     if left < 2:
         lacking = f" The others lack {causes}: leave such columns out, or fill them in." if missing else ""
-        raise DataError(
-            f"Too few rows: {count(left, 'row')} of {n:,} can be used, and a model needs two.{lacking}"
-        )
+        raise DataError(f"Too few rows: {count(left, 'row')} of {n:,} can be used, and a model needs two.{lacking}")
     lack = worst[0] if len(worst) == 1 else causes
     return kept, f"{count(n - left, 'row was', 'rows were')} left out for lack of {lack}." if missing else ""

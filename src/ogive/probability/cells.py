@@ -82,9 +82,7 @@ def gather(data: Data, weights: Any) -> Cells:
     amounts = _amounts(table, weights)
     names = [name for name in table.names if not (isinstance(weights, str) and name == weights)]
     factors = {name: _factor(table, name) for name in names}
-    complete = np.logical_and.reduce(
-        [~np.isnan(amounts), *(factor.codes >= 0 for factor in factors.values())]
-    )
+    complete = np.logical_and.reduce([~np.isnan(amounts), *(factor.codes >= 0 for factor in factors.values())])
     used = np.flatnonzero(complete & (amounts > 0))
     if not names or not len(used):
         raise DataError("A joint table needs a variable, and a complete row with some weight. Add them.")
@@ -95,9 +93,7 @@ def gather(data: Data, weights: Any) -> Cells:
     example[cell] = used
     columns = {name: factor[example] for name, factor in factors.items()}
     kept = int(complete.sum())
-    return Cells(
-        columns, np.bincount(cell, amounts[used]).astype(float), _kind(amounts[used]), kept, table.n - kept
-    )
+    return Cells(columns, np.bincount(cell, amounts[used]).astype(float), _kind(amounts[used]), kept, table.n - kept)
 
 
 def _factor(table: Table, name: str) -> Factor:
@@ -109,9 +105,7 @@ def _factor(table: Table, name: str) -> Factor:
 def _amounts(table: Table, weights: Any) -> Floats:
     if weights is None:
         return np.ones(table.n)
-    amounts = (
-        table.numbers(weights, "the weights") if isinstance(weights, str) else as_floats("weights", weights)
-    )
+    amounts = table.numbers(weights, "the weights") if isinstance(weights, str) else as_floats("weights", weights)
     if amounts.shape != (table.n,):
         raise DataError(f"weights must be a column's name, or {table.n:,} numbers: one for each row.")
     if ((amounts < 0) | (amounts > 1e290)).any():

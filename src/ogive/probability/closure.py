@@ -70,11 +70,7 @@ def enumerated(polynomial: Polynomial) -> Discrete | None:
             total = total and convolved(total, enumerated(Polynomial({monomial: coefficient})))
         return total
     listed = [each for variable in variables if (each := variable.outcomes(MOST_OUTCOMES))]
-    if (
-        len(listed) < len(variables)
-        or len(listed) > 30
-        or math.prod(len(v) for v, _ in listed) > MOST_OUTCOMES
-    ):
+    if len(listed) < len(variables) or len(listed) > 30 or math.prod(len(v) for v, _ in listed) > MOST_OUTCOMES:
         return None
     values = polynomial.at(dict(zip(variables, np.ix_(*(v for v, _ in listed)), strict=True)))
     probabilities = math.prod(np.ix_(*(p for _, p in listed)), start=np.ones(()))

@@ -48,9 +48,7 @@ class _Mixing:
         return []
 
     def checks(self) -> Sequence[Check]:
-        return [
-            Check("Independence", "assumed", "Each value is contaminated or not, independently of the rest")
-        ]
+        return [Check("Independence", "assumed", "Each value is contaminated or not, independently of the rest")]
 
     def steps(self, result: Distribution) -> Sequence[Step]:
         clean, dirty, kept, lost = self.clean, self.dirty, exact(1 - self.fraction), exact(self.fraction)
@@ -60,10 +58,7 @@ class _Mixing:
         return [
             step("Mean: each source's, weighted by its share", mean_of(X), mean, exact(result.mean)),
             step(
-                "Variance: within the sources, then between",
-                variance_of(X),
-                within + between,
-                exact(result.variance),
+                "Variance: within the sources, then between", variance_of(X), within + between, exact(result.variance)
             ),
             root_step(result),
         ]
@@ -80,9 +75,7 @@ class Contaminated(Distribution):
         self.tail_index = min(part.tail_index for _, part in self.parts)
         mean = sum(share * part.mean for share, part in self.parts)
         gap = dirty.mean - clean.mean if len(self.parts) == 2 and not math.isinf(mean) else 0.0
-        variance = (
-            sum(share * part.variance for share, part in self.parts) + fraction * (1 - fraction) * gap * gap
-        )
+        variance = sum(share * part.variance for share, part in self.parts) + fraction * (1 - fraction) * gap * gap
         ends = [end for _, part in self.parts for end in part.support]
         self._define({"fraction": fraction}, mean, variance, (min(ends), max(ends)))
 

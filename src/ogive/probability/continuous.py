@@ -180,9 +180,7 @@ class Weibull(Distribution):
             # log(E[X^2] / E[X]^2), by its series where the two log-gammas would cancel.
             series = np.sum(special.zeta(orders) * (2**orders - 2) / orders * (-step) ** orders)
             excess = series if step < 0.01 else special.gammaln(1 + 2 * step) - 2 * special.gammaln(1 + step)
-            self._define(
-                {"shape": self.shape, "scale": self.scale}, mean, mean**2 * np.expm1(excess), POSITIVES
-            )
+            self._define({"shape": self.shape, "scale": self.scale}, mean, mean**2 * np.expm1(excess), POSITIVES)
 
     def draw(self, generator: np.random.Generator, shape: Shape) -> Floats:
         return self.scale * generator.weibull(self.shape, shape)
@@ -222,11 +220,7 @@ class Inverted(Distribution):
 class Gamma(Inverted):
     """The Gamma distribution, by shape and rate. Its mean is shape / rate."""
 
-    formulas = (
-        "rate^shape * x^(shape - 1) * exp(-rate * x) / gamma(shape)",
-        "shape / rate",
-        "shape / rate^2",
-    )
+    formulas = ("rate^shape * x^(shape - 1) * exp(-rate * x) / gamma(shape)", "shape / rate", "shape / rate^2")
     meaning = "The second parameter is a rate: the scale is 1 / rate."
 
     def __init__(self, shape: float, rate: float = 1.0) -> None:
@@ -326,6 +320,4 @@ class StudentT(Inverted):
     _far_logsf = _far_logcdf
 
     def _quantile(self, tails: Tails) -> Floats:
-        return self._invert(
-            tails, lambda p: special.stdtrit(self.df, p), lambda p: -special.stdtrit(self.df, p)
-        )
+        return self._invert(tails, lambda p: special.stdtrit(self.df, p), lambda p: -special.stdtrit(self.df, p))

@@ -36,9 +36,7 @@ def of_copies(variable: Distribution, n: int, *, average: bool, clt: bool) -> Di
 def _exactly(variable: Distribution, n: int, average: bool) -> Distribution | None:
     if n == 1:
         return family_of_sum({variable: 1}) or Combination(variable.polynomial)
-    base, scale, shift = (
-        variable.law if isinstance(variable, Combination) and variable.is_known else Law(variable)
-    )
+    base, scale, shift = variable.law if isinstance(variable, Combination) and variable.is_known else Law(variable)
     total = family_of_sum({base: n}) or _listed_sum(base, n)
     return total and (total * scale / n + shift if average else total * scale + n * shift)
 
@@ -74,9 +72,7 @@ class _Copies:
         opening = f"the {self._noun} of {count(self.n, 'independent copy', 'independent copies')}"
         if self.approximate:
             return f"By the central limit theorem (CLT), {opening} is approximately {result.label}."
-        return (
-            f"The distribution of {opening} is {f'exactly {result.label}' if result.formulas else 'exact'}."
-        )
+        return f"The distribution of {opening} is {f'exactly {result.label}' if result.formulas else 'exact'}."
 
     def facts(self) -> list[tuple[str, str]]:
         return []

@@ -34,9 +34,7 @@ class Algebra:
 
     def _written(self, factor: Factor, polynomial: Polynomial | None = None) -> Math:
         terms = []
-        for monomial, coefficient in sorted(
-            (polynomial or self.polynomial).terms.items(), key=lambda t: not t[0]
-        ):
+        for monomial, coefficient in sorted((polynomial or self.polynomial).terms.items(), key=lambda t: not t[0]):
             factors = [factor(variable, power) for variable, power in in_order(monomial)]
             size = [exact(abs(as_float(coefficient)))] * (abs(coefficient) != 1 or not factors)
             term = functools.reduce(Math.__mul__, size + factors)
@@ -63,9 +61,7 @@ class Algebra:
     def checks(self) -> Sequence[Check]:
         inherited = [check for variable in self._names for check in variable.checks]
         detail = "Distinct objects are taken as independent; the same object twice is one variable"
-        return list(
-            dict.fromkeys([Check("Independence", "assumed", detail)] * (len(self._names) > 1) + inherited)
-        )
+        return list(dict.fromkeys([Check("Independence", "assumed", detail)] * (len(self._names) > 1) + inherited))
 
     def steps(self, result: Distribution) -> Sequence[Step]:
         sources = [step(f"{name} is {label}") for name, label in self.facts()]
@@ -98,12 +94,7 @@ class Algebra:
         second = exact(result.variance + result.mean * result.mean)
         small = len(self.polynomial.terms) <= 4 and all(k <= 4 for m in self.polynomial.terms for _, k in m)
         return [
-            step(
-                "The mean square",
-                mean_of(W**2),
-                *(self._expectation(self.polynomial**2) if small else ()),
-                second,
-            ),
+            step("The mean square", mean_of(W**2), *(self._expectation(self.polynomial**2) if small else ()), second),
             step(
                 "The variance",
                 variance_of(W),

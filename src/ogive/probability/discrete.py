@@ -140,9 +140,7 @@ class NegativeBinomial(Counting):
     def __init__(self, size: float, p: float | None = None, *, mean: float | None = None) -> None:
         self.size = size = positive("size", size)
         if (p is None) == (mean is None):
-            raise ModelError(
-                "A NegativeBinomial needs a size and one more parameter. Give either p= or mean=."
-            )
+            raise ModelError("A NegativeBinomial needs a size and one more parameter. Give either p= or mean=.")
         if mean is None:
             self.p = require_number("p", positive("p", p), high=1)
             self._q, mean = 1 - self.p, size * (1 - self.p) / self.p
@@ -150,9 +148,7 @@ class NegativeBinomial(Counting):
             mean = require_number("mean", mean)
             self.p, self._q = size / (size + mean), mean / (size + mean)
         if mean > 1e15 or self.p < 1e-15:
-            raise ModelError(
-                "Counts this large cannot be held exactly. Use a Gamma distribution in their place."
-            )
+            raise ModelError("Counts this large cannot be held exactly. Use a Gamma distribution in their place.")
         self._define({"size": size, "p": self.p}, mean, mean / self.p, (0, math.inf if mean else 0))
 
     def draw(self, generator: np.random.Generator, shape: Shape) -> Floats:
@@ -245,10 +241,7 @@ class Discrete(Distribution):
             mean = math.fsum(values * probabilities) if len(values) > 1 else values[0]
             variance = float(np.sum((values - mean) ** 2 * probabilities))
         self._define(
-            dict(zip(values.tolist(), probabilities.tolist(), strict=True)),
-            mean,
-            variance,
-            (values[0], values[-1]),
+            dict(zip(values.tolist(), probabilities.tolist(), strict=True)), mean, variance, (values[0], values[-1])
         )
 
     @property
@@ -285,9 +278,7 @@ class Discrete(Distribution):
     def _quantile(self, tails: Tails) -> Floats:
         give = 1e-13 * tails.smaller + 4 * tails.slack
         from_below = np.searchsorted(self._below[:-1], tails.below - give)
-        return self.values[
-            np.where(tails.is_low, from_below, np.searchsorted(-self._above, -tails.above - give))
-        ]
+        return self.values[np.where(tails.is_low, from_below, np.searchsorted(-self._above, -tails.above - give))]
 
     def _steps(self) -> list[Step]:
         return list(self.origin.steps(self)) if self.origin else display.listed_steps(self)

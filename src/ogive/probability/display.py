@@ -106,9 +106,7 @@ def table(variable: Distribution) -> pd.DataFrame:
 def body(variable: Distribution) -> list[Block]:
     facts = variable.origin.facts() if variable.origin else []
     if variable.formulas and not variable.origin:
-        facts.append(
-            ("P(X = x)" if variable.is_discrete else "Density", deparse(parse(variable.formulas[0])))
-        )
+        facts.append(("P(X = x)" if variable.is_discrete else "Density", deparse(parse(variable.formulas[0]))))
         facts += [("Parameters", variable.meaning)] if variable.meaning else []
     if variable.is_known:
         facts.append(("Support", support_words(variable)))
@@ -117,18 +115,14 @@ def body(variable: Distribution) -> list[Block]:
     distance = abs(variable.mean) / variable.sd if 0 < variable.sd < math.inf else 0
     digits = 4 + int(math.log10(min(max(distance, 1), 1e11)))
     cells = [
-        compact(amount, 4 if name in ("variance", "sd") else digits)
-        if math.isfinite(amount)
-        else shown(amount)
+        compact(amount, 4 if name in ("variance", "sd") else digits) if math.isfinite(amount) else shown(amount)
         for name, amount in figures.items()
     ]
     return [Facts(facts), Grid(list(figures.index), [cells], "r" * len(cells))]
 
 
 def root_step(variable: Distribution, name: Math = X) -> Step:
-    return step(
-        "Standard deviation", call("sd", name), call("sqrt", exact(variable.variance)), exact(variable.sd)
-    )
+    return step("Standard deviation", call("sd", name), call("sqrt", exact(variable.variance)), exact(variable.sd))
 
 
 def family_steps(variable: Distribution) -> list[Step]:
@@ -146,12 +140,7 @@ def family_steps(variable: Distribution) -> list[Step]:
 def listed_steps(variable: Discrete) -> list[Step]:
     pairs, mean = variable.parameters.items(), exact(variable.mean)
     return [
-        step(
-            "Mean: each value times its probability",
-            mean_of(X),
-            series(exact(v) * exact(p) for v, p in pairs),
-            mean,
-        ),
+        step("Mean: each value times its probability", mean_of(X), series(exact(v) * exact(p) for v, p in pairs), mean),
         step(
             "Variance: each squared distance from the mean, times its probability",
             variance_of(X),

@@ -66,9 +66,7 @@ class Distribution(Statement):
         made.serial = next(_serials)
         return made
 
-    def _define(
-        self, parameters: dict[Any, float], mean: float, variance: float, support: tuple[float, float]
-    ) -> None:
+    def _define(self, parameters: dict[Any, float], mean: float, variance: float, support: tuple[float, float]) -> None:
         self.parameters, self.support = parameters, (float(support[0]), float(support[1]))
         self.mean, self.variance = float(mean), float(variance)
         self.sd = parameters.get("sd", math.sqrt(variance))
@@ -225,9 +223,7 @@ class Distribution(Statement):
         return self.origin.steps(self) if self.origin else self._derivation or display.family_steps(self)
 
     def _figures(self) -> dict[str, Any]:
-        return {
-            name: getattr(self, name) for name in ("label", "parameters", "support", "mean", "variance", "sd")
-        }
+        return {name: getattr(self, name) for name in ("label", "parameters", "support", "mean", "variance", "sd")}
 
     def _inside(
         self, x: Any, formula: Callable[[Floats], Floats], before: float, after: float, closed: bool = False
@@ -292,10 +288,7 @@ class Distribution(Statement):
 
 
 def _log_tail(
-    x: Floats,
-    tail: Callable[[Floats], Floats],
-    other: Callable[[Floats], Floats],
-    far: Callable[[Floats], Floats],
+    x: Floats, tail: Callable[[Floats], Floats], other: Callable[[Floats], Floats], far: Callable[[Floats], Floats]
 ) -> Floats:
     probability = tail(x)
     logs = np.log(probability)

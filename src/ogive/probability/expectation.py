@@ -25,8 +25,7 @@ MOST_VALUES = 5_000_000
 # Minus the log of a tail's probability, from the median out to where floats end.
 _DEPTHS = np.concatenate([np.linspace(math.log(2), 4, 60), np.geomspace(4.2, 690, 70)])
 _NO_MEAN = (
-    "E[f(X)] does not exist, or depends on values too extreme to reach. Bound f, or summarise f(X) by a "
-    "quantile."
+    "E[f(X)] does not exist, or depends on values too extreme to reach. Bound f, or summarise f(X) by a quantile."
 )
 
 
@@ -47,9 +46,7 @@ def expect(variable: Distribution, f: Callable[[Any], Any] | str) -> Worked:
             with np.errstate(all="ignore"):
                 terms = zip(function(listed[0][:20]), listed[1], strict=False)
             sides.append(series(exact(amount) * exact(p) for amount, p in terms))
-        return [
-            step(f"Weigh each value by its probability under {variable.label}", left, *sides, exact(answer))
-        ]
+        return [step(f"Weigh each value by its probability under {variable.label}", left, *sides, exact(answer))]
 
     return Worked.by(answer, steps)
 
@@ -103,16 +100,12 @@ def expected(variable: Distribution, function: Function) -> float:
 
 
 def _undefined_at(x: float) -> OgiveError:
-    return ModelError(
-        f"f has no finite value at {shown(x)}, which X can reach. Define it there, or bound it."
-    )
+    return ModelError(f"f has no finite value at {shown(x)}, which X can reach. Define it there, or bound it.")
 
 
 def _summed(variable: Distribution, function: Function) -> float:
     if not (listed := variable.outcomes(MOST_VALUES, trimmed=True)):
-        raise ModelError(
-            f"X has over {MOST_VALUES:,} values to sum. Use a continuous family, or X.sample(n)."
-        )
+        raise ModelError(f"X has over {MOST_VALUES:,} values to sum. Use a continuous family, or X.sample(n).")
     values, probabilities = listed
     terms = function(values) * probabilities
     usable = np.isfinite(terms)

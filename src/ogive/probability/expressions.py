@@ -12,18 +12,7 @@ from ogive.core import working
 from ogive.core.errors import FormulaError, suggest
 from ogive.core.wording import shorten
 from ogive.core.working import Math
-from ogive.data.formula.syntax import (
-    Brackets,
-    Call,
-    Chain,
-    Constant,
-    Name,
-    Node,
-    Prefix,
-    deparse,
-    names_in,
-    parse,
-)
+from ogive.data.formula.syntax import Brackets, Call, Chain, Constant, Name, Node, Prefix, deparse, names_in, parse
 
 MOST_CHARACTERS, MOST_POWER = 1000, 1000
 Values = Mapping[str, Any]
@@ -60,9 +49,7 @@ _GREEK = "alpha beta gamma delta epsilon eta theta kappa lambda mu nu xi pi rho 
 def read(text: Any, what: str) -> Node:
     """The tree of a typed expression that holds only names, numbers, arithmetic and known functions."""
     if not isinstance(text, str) or not 0 < len(text.strip()) <= MOST_CHARACTERS:
-        raise FormulaError(
-            f'Give {what} as text of up to {MOST_CHARACTERS:,} characters, such as "exp(-x^2)".'
-        )
+        raise FormulaError(f'Give {what} as text of up to {MOST_CHARACTERS:,} characters, such as "exp(-x^2)".')
     try:
         node = parse(text)
     except FormulaError as error:
@@ -83,14 +70,8 @@ def _allow(node: Node) -> None:
         case Chain(first, rest) if all(operator in OPERATORS for operator, _ in rest):
             for part in (first, *(operand for _, operand in rest)):
                 _allow(part)
-            if (
-                rest[0][0] == "^"
-                and not list(names_in(rest[0][1]))
-                and abs(evaluate(rest[0][1], {})) > MOST_POWER
-            ):
-                raise FormulaError(
-                    f"The power in {_quoted(node)} is too large. Keep it within {MOST_POWER:,}."
-                )
+            if rest[0][0] == "^" and not list(names_in(rest[0][1])) and abs(evaluate(rest[0][1], {})) > MOST_POWER:
+                raise FormulaError(f"The power in {_quoted(node)} is too large. Keep it within {MOST_POWER:,}.")
         case Call(function, arguments):
             if function not in FUNCTIONS:
                 raise FormulaError(f"{function}() is not a known function. {suggest(function, FUNCTIONS)}")
@@ -100,13 +81,9 @@ def _allow(node: Node) -> None:
             for _, argument in arguments:
                 _allow(argument)
         case _:
-            raise FormulaError(
-                f"Cannot use {_quoted(node)}. Use plain names, numbers, + - * / ^ and functions."
-            )
+            raise FormulaError(f"Cannot use {_quoted(node)}. Use plain names, numbers, + - * / ^ and functions.")
     if not list(names_in(node)) and not np.isfinite(evaluate(node, {})):
-        raise FormulaError(
-            f"{_quoted(node)} is too large or is undefined. Keep numbers real and below 1e308."
-        )
+        raise FormulaError(f"{_quoted(node)} is too large or is undefined. Keep numbers real and below 1e308.")
 
 
 def _quoted(node: Node) -> str:

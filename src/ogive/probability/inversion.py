@@ -57,9 +57,7 @@ def _as_floats(ranks: Indices) -> Floats:
 
 def first_where(reached: Callable[[Floats], Mask], low: Floats, high: Floats, *, whole: bool) -> Floats:
     """The least float, or whole number, from `low` to `high` at which a monotone test holds. By bisection."""
-    left, right = (
-        end.astype(np.int64) if whole else _flip_negatives(end.view(np.int64)) for end in (low, high)
-    )
+    left, right = (end.astype(np.int64) if whole else _flip_negatives(end.view(np.int64)) for end in (low, high))
     while (unsettled := left < right).any():
         middle = (left >> 1) + (right >> 1) + (left & right & 1)
         holds = reached(middle.astype(float) if whole else _as_floats(middle))

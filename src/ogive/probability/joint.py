@@ -39,9 +39,7 @@ class JointTable(Statement):
         self._p = self._cells.weights / self._cells.weights.sum()
         self.names = list(self._cells.columns)
 
-    def probability(
-        self, event: Event | None = None, /, *, given: Event | None = None, **values: Any
-    ) -> Worked:
+    def probability(self, event: Event | None = None, /, *, given: Event | None = None, **values: Any) -> Worked:
         """P(event), or P(event | given): `.probability(y=1, given={"x": 0})`, or `.probability({"y": 1})`."""
         event = self._event(event, values)
         inside, condition = self._cells.where(event), self._condition(given)
@@ -68,9 +66,7 @@ class JointTable(Statement):
         inside, condition = self._cells.where(event), self._condition(given)
         yes, no = (self._mass(cells & condition) / self._mass(condition) for cells in (inside, ~inside))
         odds, name = yes / no if no else math.inf, _p(event, given)
-        return Worked.by(
-            odds, lambda: [step("Odds", name / (exact(1) - name), exact(yes) / exact(no), exact(odds))]
-        )
+        return Worked.by(odds, lambda: [step("Odds", name / (exact(1) - name), exact(yes) / exact(no), exact(odds))])
 
     def marginal(self, *names: str | Sequence[str]) -> pd.Series[float]:
         """The probabilities of some variables' values, summed over all the others."""
@@ -138,9 +134,7 @@ class JointTable(Statement):
             return best[0]
         grid = self._grid(self._listed(others if given is None else given), self._listed(name))
         top, mass = grid.max(axis=1), grid.sum(axis=1)
-        return pd.DataFrame(
-            {"prediction": grid.idxmax(axis=1), "probability": top / mass, "error": mass - top}
-        )
+        return pd.DataFrame({"prediction": grid.idxmax(axis=1), "probability": top / mass, "error": mass - top})
 
     def _event(self, event: Event | None, values: Event) -> Event:
         self._cells.where({} if event is None else event)
@@ -151,9 +145,7 @@ class JointTable(Statement):
     def _condition(self, given: Event | None) -> Mask:
         cells = self._cells.where({} if given is None else given)
         if not cells.any():
-            raise DataError(
-                f"{_p(given or {}).plain} is 0, so nothing follows from it. Condition on what occurs."
-            )
+            raise DataError(f"{_p(given or {}).plain} is 0, so nothing follows from it. Condition on what occurs.")
         return cells
 
     def _mass(self, cells: Mask) -> float:
@@ -185,9 +177,7 @@ class JointTable(Statement):
     def _spread(self, names: list[str], cells: Mask) -> pd.Series[float]:
         columns = [self._cells.column(name) for name in names]
         weights = self._cells.weights * cells
-        shares = (
-            pd.Series(weights, name="probability").groupby([c.codes for c in columns]).sum() / weights.sum()
-        )
+        shares = pd.Series(weights, name="probability").groupby([c.codes for c in columns]).sum() / weights.sum()
         levels = [pd.Index(c.levels).take(shares.index.get_level_values(k)) for k, c in enumerate(columns)]
         index = pd.MultiIndex.from_arrays(levels, names=names)
         return pd.Series(shares.set_axis(index if len(names) > 1 else index.get_level_values(0)))
@@ -203,13 +193,9 @@ class JointTable(Statement):
         cells = self._condition(given)
         if callable(of):
             try:
-                values = np.array(
-                    [of(*row) for row in self._cells.frame(self.names)[cells].itertuples(False)], float
-                )
+                values = np.array([of(*row) for row in self._cells.frame(self.names)[cells].itertuples(False)], float)
             except (TypeError, ValueError, ArithmeticError) as error:
-                raise DataError(
-                    f"The function must take {listing(self.names)} and return a number: {error}"
-                ) from error
+                raise DataError(f"The function must take {listing(self.names)} and return a number: {error}") from error
         elif of in self.names:
             values = self._cells.numbers(of)[cells]
         else:
@@ -217,9 +203,7 @@ class JointTable(Statement):
             columns = {name: self._cells.numbers(name)[cells] for name in free_names(node, tuple(self.names))}
             values = evaluate(node, columns) + np.zeros(cells.sum())
         if not (np.abs(values) < 1e150).all():
-            raise DataError(
-                "Some values are undefined or beyond 1e150. Rule them out with given=, or rescale."
-            )
+            raise DataError("Some values are undefined or beyond 1e150. Rule them out with given=, or rescale.")
         return values, self._p[cells] / self._p[cells].sum()
 
     def _lift(self, a: str, b: str, given: Any = None) -> Floats:
@@ -249,9 +233,7 @@ class JointTable(Statement):
     @property
     def conclusion(self) -> str:
         top = self._cell(int(self._p.argmax()))
-        opening = (
-            "In these rows, no outcome is commoner" if self._has_rows() else "No outcome is more probable"
-        )
+        opening = "In these rows, no outcome is commoner" if self._has_rows() else "No outcome is more probable"
         sentence = f"{opening} than {_event_words(top)} ({percent(self._p.max())})."
         if len(self.names) != 2:
             return sentence
@@ -292,13 +274,9 @@ class JointTable(Statement):
             cells = np.column_stack([grid, grid.sum(axis=1)])
             header = [" \\ ".join(self.names), *(shorten(str(value), 12) for value in grid.columns), "total"]
             lines = zip([*grid.index, "total"], [*cells, cells.sum(axis=0)], strict=True)
-            return [
-                Grid(header, [[shorten(str(value), 24), *(f"{p:.3f}" for p in row)] for value, row in lines])
-            ]
+            return [Grid(header, [[shorten(str(value), 24), *(f"{p:.3f}" for p in row)] for value, row in lines])]
         names, order = self.names[:MOST_COLUMNS], np.sort(np.argsort(-self._p, kind="stable")[:MOST_ROWS])
-        rows = [
-            [*(shorten(str(self._cell(k)[name]), 16) for name in names), number(self._p[k])] for k in order
-        ]
+        rows = [[*(shorten(str(self._cell(k)[name]), 16) for name in names), number(self._p[k])] for k in order]
         note = f"The {MOST_ROWS} most probable of {len(self._p):,} cells." * (len(self._p) > MOST_ROWS)
         return [Grid([*names, "probability"], rows, "l" * len(names) + "r", note)]
 
@@ -310,28 +288,17 @@ class JointTable(Statement):
         if not self._has_rows():
             detail = f"The probabilities add up to {total:.6g}, and each was divided by that"
             return [Check("Total of one", "ok" if abs(total - 1) < 1e-8 else "caution", detail)]
-        checks = [
-            Check(
-                "Whole population", "assumed", "Shares are taken as probabilities. A sample's are estimates"
-            )
-        ]
+        checks = [Check("Whole population", "assumed", "Shares are taken as probabilities. A sample's are estimates")]
         if self._cells.kind == "counts":
             thin = self._mass(self._cells.weights < 5)
-            detail = (
-                f"{percent(thin)} of rows are in cells of under 5, whose shares say little about a population"
-            )
+            detail = f"{percent(thin)} of rows are in cells of under 5, whose shares say little about a population"
             checks.append(Check("Enough rows", "caution" if thin > 0.2 else "ok", detail))
         return checks
 
     def _steps(self) -> Sequence[Step]:
         total, name = exact(self._cells.weights.sum()), self.names[0]
         shares = [
-            step(
-                "" if k else "Each cell over the total",
-                _p(self._cell(k)),
-                exact(weight) / total,
-                exact(self._p[k]),
-            )
+            step("" if k else "Each cell over the total", _p(self._cell(k)), exact(weight) / total, exact(self._p[k]))
             for k, weight in enumerate(self._cells.weights[:MOST_ROWS])
         ]
         events = [{name: level} for level in self._cells.column(name).levels[:MOST_COLUMNS]]
@@ -363,6 +330,5 @@ def _p(event: Event, given: Event | None = None) -> Math:
 def _weighted(note: str, name: Math, values: Floats, p: Floats, term: Callable[[int], Math]) -> Worked:
     answer = math.fsum(values * p)
     return Worked.by(
-        answer,
-        lambda: [step(note, name, series(term(k) * exact(p[k]) for k in range(len(p))), exact(answer))],
+        answer, lambda: [step(note, name, series(term(k) * exact(p[k]) for k in range(len(p))), exact(answer))]
     )

@@ -42,9 +42,7 @@ class MultivariateNormal(Statement):
     def __init__(self, mean: Any, covariance: Any, *, names: Sequence[str] | None = None) -> None:
         if isinstance(mean, Mapping | pd.Series):
             mean = pd.Series(mean)
-            if isinstance(covariance, pd.DataFrame) and set(covariance.index) == set(covariance) == set(
-                mean.index
-            ):
+            if isinstance(covariance, pd.DataFrame) and set(covariance.index) == set(covariance) == set(mean.index):
                 covariance = covariance.loc[mean.index, mean.index]
             names = list(mean.index) if names is None else names
         self.mean = np.atleast_1d(as_floats("mean", mean))
@@ -106,9 +104,7 @@ class MultivariateNormal(Statement):
 
     def sample(self, n: int, seed: int = 0) -> Floats:
         """n independent draws, one to a row."""
-        return self.draw(
-            stream(seed, "sample"), require_count("n", n, least=0, most=MOST_DRAWS // len(self.names))
-        )
+        return self.draw(stream(seed, "sample"), require_count("n", n, least=0, most=MOST_DRAWS // len(self.names)))
 
     def draw(self, generator: np.random.Generator, shape: int | tuple[int, ...]) -> Floats:
         """Independent draws from a NumPy generator, with the variables along a last, extra axis."""
@@ -127,9 +123,7 @@ class MultivariateNormal(Statement):
         known = self._positions(list(given))
         if not (rest := [k for k in range(len(self.names)) if k not in known]):
             raise ModelError("Every variable is given, so none is left to vary. Leave at least one out.")
-        values = np.array(
-            [real(self.names[k], value) for k, value in zip(known, given.values(), strict=True)]
-        )
+        values = np.array([real(self.names[k], value) for k, value in zip(known, given.values(), strict=True)])
         # On the scale of correlations, so that the units of one variable cannot swamp another's.
         scaled = linalg.solve(self.correlation[np.ix_(known, known)], self.correlation[np.ix_(known, rest)])
         slopes = scaled.T * self.sd[rest, None] / self.sd[known]
@@ -139,16 +133,10 @@ class MultivariateNormal(Statement):
         steps = [step("The slopes on the given variables g", symbol("B"), symbol(*_SLOPES))]
         for row, k in enumerate(rest[:MOST_SHOWN]):
             terms = list(zip(map(exact, slopes[row]), known, values, strict=True))
-            moved = series(
-                [exact(self.mean[k]), *(b * (exact(x) - exact(self.mean[j])) for b, j, x in terms)]
-            )
+            moved = series([exact(self.mean[k]), *(b * (exact(x) - exact(self.mean[j])) for b, j, x in terms)])
             narrowed = exact(self.variance[k]) - series(b * exact(self.covariance[j, k]) for b, j, _ in terms)
-            steps.append(
-                step(f"The mean of {self.names[k]} moves by B times each gap", moved, exact(mean[row]))
-            )
-            steps.append(
-                step("Its variance falls by B times each covariance", narrowed, exact(covariance[row, row]))
-            )
+            steps.append(step(f"The mean of {self.names[k]} moves by B times each gap", moved, exact(mean[row])))
+            steps.append(step("Its variance falls by B times each covariance", narrowed, exact(covariance[row, row])))
         part._derivation = steps
         return part
 
@@ -184,9 +172,7 @@ class MultivariateNormal(Statement):
             return rows[0] if isinstance(x, Mapping) and np.isscalar(x[self.names[0]]) else rows
         points = as_floats("x", x)
         if points.ndim > 2 or points.shape[-1:] != self.mean.shape:
-            raise DataError(
-                f"A point needs {count(len(self.names), 'number')}. Give one point, or one to a row."
-            )
+            raise DataError(f"A point needs {count(len(self.names), 'number')}. Give one point, or one to a row.")
         return points
 
     @property
@@ -207,10 +193,7 @@ class MultivariateNormal(Statement):
         a, b = strongest_pair(self.correlation)
         which = "Their correlation" if len(self.names) == 2 else "The strongest correlation"
         between = "" if len(self.names) == 2 else f", between {self.names[a]} and {self.names[b]}"
-        return (
-            f"{listing(self.names)} are modelled as jointly Normal. {which} is "
-            f"{self._correlation(a, b)}{between}."
-        )
+        return f"{listing(self.names)} are modelled as jointly Normal. {which} is {self._correlation(a, b)}{between}."
 
     def _correlation(self, a: int, b: int) -> str:
         return number(self.correlation[a, b])
@@ -262,10 +245,7 @@ class MultivariateNormal(Statement):
             step(
                 "The density",
                 call("f", symbol("x")),
-                *(
-                    _DECAY / call("sqrt", symbol("(2 pi)", r"(2\pi)") ** size * last)
-                    for last in (determinant, volume)
-                ),
+                *(_DECAY / call("sqrt", symbol("(2 pi)", r"(2\pi)") ** size * last) for last in (determinant, volume)),
             ),
         ]
 
@@ -298,9 +278,7 @@ def _as_matrix(covariance: Floats, size: int) -> Floats:
         raise ModelError("The covariance must be finite, with every variance above zero. Correct it.")
     sd = np.sqrt(np.diag(matrix))
     if (np.abs(matrix - matrix.T) > 1e-8 * np.outer(sd, sd)).any():
-        raise ModelError(
-            "The covariance is not symmetric. Give the same number on both sides of the diagonal."
-        )
+        raise ModelError("The covariance is not symmetric. Give the same number on both sides of the diagonal.")
     return np.asarray(matrix / 2 + matrix.T / 2)
 
 

@@ -31,26 +31,18 @@ def fit(data: Data, structure: str) -> "FittedNormal":
     table = Table.of(data)
     names = [name for name in table.names if table.kind(name) == "number"]
     if not 0 < len(names) <= MOST_VARIABLES:
-        raise DataError(
-            f"The data have {count(len(names), 'numeric column')}. Give from 1 to {MOST_VARIABLES:,}."
-        )
+        raise DataError(f"The data have {count(len(names), 'numeric column')}. Give from 1 to {MOST_VARIABLES:,}.")
     rows = np.column_stack([table.numbers(name, "a Normal") for name in names])
     rows = rows[~np.isnan(rows).any(axis=1)]
     if len(rows) < (least := len(names) + 1 if structure == "full" else 2):
         way_out = ', or use covariance="diagonal"' * (least > 2)
-        raise DataError(
-            f"This fit needs {least} complete rows, but there are {len(rows)}. Add rows{way_out}."
-        )
+        raise DataError(f"This fit needs {least} complete rows, but there are {len(rows)}. Add rows{way_out}.")
     sizes = np.abs(rows).max(axis=0)
     if (sizes > 1e150).any():
-        raise DataError(
-            f"Column {names[sizes.argmax()]!r} is infinite or beyond 1e150. Correct or rescale it."
-        )
+        raise DataError(f"Column {names[sizes.argmax()]!r} is infinite or beyond 1e150. Correct or rescale it.")
     constant = np.ptp(rows, axis=0) <= 4 * EPSILON * sizes
     if constant.all() if structure == "spherical" else constant.any():
-        raise DataError(
-            f"Column {names[constant.argmax()]!r} is constant, so it has no variance. Leave it out."
-        )
+        raise DataError(f"Column {names[constant.argmax()]!r} is constant, so it has no variance. Leave it out.")
     return FittedNormal(rows, names, structure, table)
 
 
@@ -125,10 +117,7 @@ class FittedNormal(MultivariateNormal):
         # Each departure as a multiple of what is both beyond chance and large enough to matter.
         sizes = np.maximum(np.abs(skew) / max(0.5, bar * 6**0.5), np.abs(excess) / max(1.0, bar * 24**0.5))
         k = int(sizes.argmax())
-        detail = (
-            f"{self.names[k]} has skewness {skew[k]:z.1f} and excess kurtosis {excess[k]:z.1f}; a Normal "
-            "has 0"
-        )
+        detail = f"{self.names[k]} has skewness {skew[k]:z.1f} and excess kurtosis {excess[k]:z.1f}; a Normal has 0"
         return Check(name, "ok" if sizes[k] < 1 else "caution" if sizes[k] < 2 else "failed", detail)
 
     def _fits_structure(self) -> Check:
@@ -137,27 +126,17 @@ class FittedNormal(MultivariateNormal):
         a, b = strongest_pair(correlation)
         bar = -special.ndtri(0.005 / size**2) / math.sqrt(self.n)
         if a != b and abs(correlation[a, b]) > max(0.2, math.tanh(bar)):
-            detail = (
-                f"{self.names[a]} and {self.names[b]} have correlation {correlation[a, b]:.2f}, taken as 0"
-            )
-            return Check(
-                name, "failed", detail, 'og.MultivariateNormal.fit(data, covariance="full")' * (self.n > size)
-            )
+            detail = f"{self.names[a]} and {self.names[b]} have correlation {correlation[a, b]:.2f}, taken as 0"
+            return Check(name, "failed", detail, 'og.MultivariateNormal.fit(data, covariance="full")' * (self.n > size))
         ratio = float(self._spreads.max() / self._spreads.min())
         if self.structure == "spherical" and math.log(ratio) > max(0.3, bar):
-            detail = (
-                f"The largest standard deviation is {number(ratio, 2)} times the smallest, but they share one"
-            )
+            detail = f"The largest standard deviation is {number(ratio, 2)} times the smallest, but they share one"
             return Check(name, "failed", detail, 'og.MultivariateNormal.fit(data, covariance="diagonal")')
         return Check(name, "ok", "The rows show no clear departure from it")
 
     def _steps(self) -> Sequence[Step]:
         formula = symbol("sum((x_i - mu)(x_i - mu)')", r"\sum_i (x_i - \mu)(x_i - \mu)^\top")
-        kept = {
-            "full": "",
-            "diagonal": ", on the diagonal alone",
-            "spherical": ", averaged along the diagonal",
-        }
+        kept = {"full": "", "diagonal": ", on the diagonal alone", "spherical": ", averaged along the diagonal"}
         note = f"The means are the columns' averages; the covariances are mean products{kept[self.structure]}"
         return [step(note, symbol("S"), formula / exact(self.n)), *super()._steps()]
 

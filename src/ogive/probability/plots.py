@@ -27,9 +27,7 @@ def distribution_plot(variable: Distribution) -> Figure:
         low, high = variable.quantile([tail, 1 - tail])
         margin = 0.06 * (high - low) or 1.0
         x = np.linspace(low - margin, high + margin, 1000)
-        right.plot(
-            x, variable.cdf(x), color=BLUE, drawstyle="steps-post" if variable.is_discrete else "default"
-        )
+        right.plot(x, variable.cdf(x), color=BLUE, drawstyle="steps-post" if variable.is_discrete else "default")
     else:
         x = np.sort(variable.sample(DRAWS))[int(tail * DRAWS) : -int(tail * DRAWS)]
         right.plot(x, np.linspace(tail, 1 - tail, len(x)), color=BLUE)

@@ -41,9 +41,7 @@ class Polynomial:
     @classmethod
     def constant(cls, amount: Any) -> Polynomial:
         if not (isinstance(amount, numbers.Real) and abs(amount) < 1e308):  # type: ignore[operator]
-            raise ModelError(
-                f"A random variable combines with another or with a finite number, not {amount!r}."
-            )
+            raise ModelError(f"A random variable combines with another or with a finite number, not {amount!r}.")
         return cls({ONE: Fraction(float(amount))} if amount else {})
 
     @property
@@ -117,9 +115,7 @@ class Polynomial:
             return self
         pieces: list[tuple[Monomial, Fraction]] = []
         for monomial, coefficient in self.terms.items():
-            factors = (
-                (Polynomial.of(v) + Polynomial.constant(shifts.get(v, 0))) ** k for v, k in in_order(monomial)
-            )
+            factors = ((Polynomial.of(v) + Polynomial.constant(shifts.get(v, 0))) ** k for v, k in in_order(monomial))
             pieces += math.prod(factors, start=Polynomial({ONE: coefficient})).terms.items()
         return Polynomial({})._plus(pieces)
 

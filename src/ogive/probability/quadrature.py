@@ -20,9 +20,7 @@ def over_panels(function: Callable[[Floats], Floats], left: Floats, width: Float
     return np.asarray(function(points.ravel()).reshape(points.shape) @ _WEIGHTS * width)
 
 
-def integrate(
-    function: Callable[[Floats], Floats], edges: Floats, tolerance: float = 1e-14
-) -> tuple[float, float]:
+def integrate(function: Callable[[Floats], Floats], edges: Floats, tolerance: float = 1e-14) -> tuple[float, float]:
     """The integral over the panels between `edges`, and its likely error as a share of their summed sizes."""
     left, width = edges[:-1], np.diff(edges)
     whole = over_panels(function, left, width)

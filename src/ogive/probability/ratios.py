@@ -16,11 +16,7 @@ from ogive.probability.statement import positive
 class Beta(Inverted):
     """The Beta distribution on 0 to 1. Its mean is a / (a + b)."""
 
-    formulas = (
-        "x^(a - 1) * (1 - x)^(b - 1) / beta(a, b)",
-        "a / (a + b)",
-        "a * b / ((a + b)^2 * (a + b + 1))",
-    )
+    formulas = ("x^(a - 1) * (1 - x)^(b - 1) / beta(a, b)", "a / (a + b)", "a * b / ((a + b)^2 * (a + b + 1))")
 
     def __init__(self, a: float, b: float) -> None:
         self.a, self.b = a, b = positive("a", a), positive("b", b)
@@ -35,11 +31,7 @@ class Beta(Inverted):
 
     def _logpdf(self, x: Floats) -> Floats:
         share, rest = self._shares(x)
-        ends = (
-            special.xlogy(self.a - 1, share)
-            + special.xlogy(self.b - 1, rest)
-            - special.betaln(self.a, self.b)
-        )
+        ends = special.xlogy(self.a - 1, share) + special.xlogy(self.b - 1, rest) - special.betaln(self.a, self.b)
         inner = logs.log_beta_kernel(self.a, self.b, share, rest) - np.log(share * rest)
         return np.where(share * rest > 0, inner, ends)
 
@@ -57,9 +49,7 @@ class Beta(Inverted):
 
     def _quantile(self, tails: Tails) -> Floats:
         a, b = self.a, self.b
-        return self._invert(
-            tails, lambda p: special.betaincinv(a, b, p), lambda p: special.betainccinv(a, b, p)
-        )
+        return self._invert(tails, lambda p: special.betaincinv(a, b, p), lambda p: special.betainccinv(a, b, p))
 
 
 class F(Beta):

@@ -45,9 +45,7 @@ def as_floats(name: str, values: Any) -> Floats:
             raise TypeError("not real numbers")
         return np.array(values, float)
     except (TypeError, ValueError, OverflowError) as error:
-        raise DataError(
-            f"{name} must be a number or an array of numbers, with rows of one length."
-        ) from error
+        raise DataError(f"{name} must be a number or an array of numbers, with rows of one length.") from error
 
 
 def shown(amount: float) -> str:

@@ -39,17 +39,7 @@ _FUNCTIONS: dict[str, Callable[..., Expression]] = _KEPT | {
     "trigamma": lambda x: sympy.polygamma(1, x),
     "binomial": sympy.binomial,
 }
-_FACTORIALS = (
-    "gamma",
-    "lgamma",
-    "factorial",
-    "beta",
-    "choose",
-    "binomial",
-    "digamma",
-    "trigamma",
-    "polygamma",
-)
+_FACTORIALS = ("gamma", "lgamma", "factorial", "beta", "choose", "binomial", "digamma", "trigamma", "polygamma")
 
 
 def symbols_of(names: Sequence[str]) -> dict[str, Expression]:
@@ -143,14 +133,9 @@ def derivatives(node: Node, names: Sequence[str], variables: Sequence[str]) -> l
     return [(to_tree(slope), to_tree(slope.diff(symbol))) for slope, symbol in slopes]
 
 
-def substituted(
-    nodes: Sequence[Node], names: Sequence[str], values: Mapping[str, Any]
-) -> list[tuple[Any, Node]]:
+def substituted(nodes: Sequence[Node], names: Sequence[str], values: Mapping[str, Any]) -> list[tuple[Any, Node]]:
     """Each tree as a SymPy expression and as a tree again, with trees or SymPy expressions for some names."""
     symbols = symbols_of(names)
     given = {key: v if isinstance(v, sympy.Basic) else to_sympy(v, symbols) for key, v in values.items()}
-    made = [
-        to_sympy(node, symbols | given).replace(RealAbs, sympy.Abs).replace(RealSign, sympy.sign)
-        for node in nodes
-    ]
+    made = [to_sympy(node, symbols | given).replace(RealAbs, sympy.Abs).replace(RealSign, sympy.sign) for node in nodes]
     return [(expression, to_tree(expression)) for expression in made]

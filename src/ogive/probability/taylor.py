@@ -36,9 +36,7 @@ def taylor(expression: str, *, mean: Any = "mu", variance: Any = "sigma^2") -> T
     node = read(expression, "the function")
     means, variances = _by_variable(node, mean, variance)
     names = free_names(node, tuple(means))
-    slopes = dict(
-        zip(means, within(ROUTINE_SECONDS, _SYMBOLIC, "derivatives", node, names, list(means)), strict=True)
-    )
+    slopes = dict(zip(means, within(ROUTINE_SECONDS, _SYMBOLIC, "derivatives", node, names, list(means)), strict=True))
     given = {name: _moment("mean", amount) for name, amount in means.items()}
     given |= {_spread(name): _moment("variance", variances[name]) for name in means}
     formulas = _formulas(node, slopes)
@@ -89,12 +87,8 @@ def _spread(name: str) -> str:
 def _formulas(node: Node, slopes: Mapping[str, tuple[Node, Node]]) -> tuple[Node, Node]:
     two = Constant(2.0)
     bends = [Chain(second, (("*", Name(_spread(name))), ("/", two))) for name, (_, second) in slopes.items()]
-    first, *rest = [
-        Chain(slope, (("^", two), ("*", Name(_spread(name))))) for name, (slope, _) in slopes.items()
-    ]
-    return Chain(node, tuple(("+", bend) for bend in bends)), Chain(
-        first, tuple(("+", term) for term in rest)
-    )
+    first, *rest = [Chain(slope, (("^", two), ("*", Name(_spread(name))))) for name, (slope, _) in slopes.items()]
+    return Chain(node, tuple(("+", bend) for bend in bends)), Chain(first, tuple(("+", term) for term in rest))
 
 
 def _has_kink(node: Node, values: Mapping[str, float]) -> bool:
@@ -123,15 +117,10 @@ class Taylor(Statement):
 
     @property
     def conclusion(self) -> str:
-        mean, variance = (
-            map(number, (self.mean, self.variance)) if self._values else (a.plain for a in self._answers)
-        )
-        doubt = " A check failed, so these may be far off." * any(
-            check.status == "failed" for check in self.checks
-        )
+        mean, variance = map(number, (self.mean, self.variance)) if self._values else (a.plain for a in self._answers)
+        doubt = " A check failed, so these may be far off." * any(check.status == "failed" for check in self.checks)
         return (
-            f"The mean of {self._subject()} is approximately {mean}, and its variance approximately "
-            f"{variance}.{doubt}"
+            f"The mean of {self._subject()} is approximately {mean}, and its variance approximately {variance}.{doubt}"
         )
 
     def table(self) -> pd.DataFrame:
@@ -164,14 +153,9 @@ class Taylor(Statement):
         return deparse(self._function)
 
     def _body(self) -> Sequence[Block]:
-        given = [
-            (n, f"mean {self._given[n].plain}, variance {self._given[_spread(n)].plain}")
-            for n in self._slopes
-        ]
+        given = [(n, f"mean {self._given[n].plain}, variance {self._given[_spread(n)].plain}") for n in self._slopes]
         mean, variance = (answer.plain for answer in self._answers)
-        return [
-            Facts([*given, ("Mean", f"{mean}, to second order"), ("Variance", f"{variance}, to first order")])
-        ]
+        return [Facts([*given, ("Mean", f"{mean}, to second order"), ("Variance", f"{variance}, to first order")])]
 
     def _run_checks(self) -> Sequence[Check]:
         apart = Check("Independence", "assumed", f"{listing(self._slopes)} are taken as independent")
@@ -184,26 +168,16 @@ class Taylor(Statement):
             return Check(title, "assumed", "The function must be nearly straight over the likely values")
         missed = 0.0
         for name, (slope, _) in self._slopes.items():
-            centre, reach = (
-                self._values[name],
-                math.sqrt(3 * self._values[_spread(name)]) * np.array([-1, 0, 1]),
-            )
+            centre, reach = (self._values[name], math.sqrt(3 * self._values[_spread(name)]) * np.array([-1, 0, 1]))
             heights = self._along(name, centre + reach)
             if not np.isfinite(heights).all():
-                return Check(
-                    title, "failed", f"The function is undefined within 1.7 sd of the mean of {name}"
-                )
+                return Check(title, "failed", f"The function is undefined within 1.7 sd of the mean of {name}")
             with np.errstate(all="ignore"):
                 spread = np.cov(heights, aweights=[1, 4, 1], ddof=0)
                 missed += abs(float(spread - (evaluate(slope, self._values) * reach[2]) ** 2 / 3))
-        share = (
-            missed / (missed + self.variance)
-            if self.variance or missed > 1e-28 * self.mean * self.mean
-            else 0.0
-        )
+        share = missed / (missed + self.variance) if self.variance or missed > 1e-28 * self.mean * self.mean else 0.0
         detail = (
-            f"The function curves over the likely values: first order misses about {percent(share)} of "
-            "the variance"
+            f"The function curves over the likely values: first order misses about {percent(share)} of the variance"
         )
         return Check(title, "ok" if share < 0.1 else "caution" if share < 0.3 else "failed", detail)
 
@@ -214,10 +188,7 @@ class Taylor(Statement):
         for name, (slope, bend) in self._slopes.items():
             variable, spread = name_math(name), variance_of(name_math(name))
             first, second = (
-                Math(
-                    f"g{mark}" if len(self._slopes) == 1 else f"g{mark}_{name}",
-                    f"{{g{mark}_{{{variable.latex}}}}}",
-                )
+                Math(f"g{mark}" if len(self._slopes) == 1 else f"g{mark}_{name}", f"{{g{mark}_{{{variable.latex}}}}}")
                 for mark in ("'", "''")
             )
             slopes, curves = self._at_mean(slope), self._at_mean(bend)

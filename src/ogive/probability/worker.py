@@ -43,9 +43,7 @@ def within(seconds: float, module: str, function: str, *arguments: Any) -> Any:
             raise
         if started:
             raise OutOfTime(f"The algebra took over {seconds:g} seconds. Simplify the expression.") from None
-        raise ModelError(
-            f"The algebra could not start. Check that {sys.executable} can import SymPy."
-        ) from error
+        raise ModelError(f"The algebra could not start. Check that {sys.executable} can import SymPy.") from error
     _idle[os.getpid()].append(process)
     if isinstance(answer, OgiveError):
         raise answer
@@ -62,11 +60,7 @@ def _take() -> "subprocess.Popen[bytes]":
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        env={
-            **os.environ,
-            "PYTHONPATH": os.pathsep.join(filter(None, map(str, sys.path))),
-            "OMP_NUM_THREADS": "1",
-        },
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, map(str, sys.path))), "OMP_NUM_THREADS": "1"},
     )
 
 
@@ -97,9 +91,7 @@ def _serve() -> None:
         except OgiveError as error:
             answer = error
         except Exception as error:
-            answer = ModelError(
-                f"The algebra failed ({type(error).__name__}). Write the expression another way."
-            )
+            answer = ModelError(f"The algebra failed ({type(error).__name__}). Write the expression another way.")
         faulthandler.cancel_dump_traceback_later()
         send(answer)
 

@@ -81,9 +81,7 @@ def test_classes_are_scored_against_the_last_class():
     data = AIR.assign(up=AIR.passengers.diff() > 0)
     result = og.backtest(og.logistic("up ~ t", data), time="t", step=4)
     tested = np.arange(72, 144, 4)
-    assert result.scores["last_value"] == np.mean(
-        data.up.to_numpy()[tested] == data.up.to_numpy()[tested - 1]
-    )
+    assert result.scores["last_value"] == np.mean(data.up.to_numpy()[tested] == data.up.to_numpy()[tested - 1])
     assert result.forecasts.actual.tolist() == data.up[tested].tolist()
     assert result.plot().axes
 

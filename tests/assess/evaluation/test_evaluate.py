@@ -59,10 +59,7 @@ def test_the_cheapest_threshold_matches_brute_force():
     random = np.random.default_rng(1)
     scores = random.random(300).round(2)
     truth, costs = random.random(300) < scores, {"fp": 1, "fn": 5, "tp": -1, "tn": 0.5}
-    every = [
-        np.where(truth, np.where(scores >= t, -1, 5), np.where(scores >= t, 1, 0.5)).mean()
-        for t in [*scores, 2]
-    ]
+    every = [np.where(truth, np.where(scores >= t, -1, 5), np.where(scores >= t, 1, 0.5)).mean() for t in [*scores, 2]]
     assert og.evaluate(truth, scores, costs=costs, threshold="best").cost == pytest.approx(min(every))
     assert og.evaluate(truth, scores, threshold=scores.max()).cells["tp"] > 0
 
@@ -78,9 +75,7 @@ def test_many_classes_and_numbers_match_scikit_learn():
     for result in (og.evaluate(model, iris), og.evaluate(iris.Species, chances.iloc[:, ::-1])):
         assert result.auc == pytest.approx(peer.roc_auc_score(iris.Species, chances, multi_class="ovr"))
         assert result.log_loss == pytest.approx(peer.log_loss(iris.Species, chances))
-    assert og.evaluate(iris.Species, labels).f1 == pytest.approx(
-        peer.f1_score(iris.Species, labels, average="macro")
-    )
+    assert og.evaluate(iris.Species, labels).f1 == pytest.approx(peer.f1_score(iris.Species, labels, average="macro"))
     assert og.evaluate(line, cars).r_squared == pytest.approx(peer.r2_score(cars.mpg, line.predict()))
     assert og.evaluate(cars.mpg * 1e-9, line.predict() * 1e-9).mae == pytest.approx(
         1e-9 * peer.mean_absolute_error(cars.mpg, line.predict()), rel=1e-12, abs=0

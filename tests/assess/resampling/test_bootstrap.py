@@ -50,10 +50,7 @@ def test_a_named_statistic_equals_its_function_on_the_same_resamples(name):
 @pytest.mark.parametrize("name", ["median", "q1", "iqr"])
 @pytest.mark.parametrize("n", [2, 5, 6])
 def test_quantiles_drawn_without_rows_have_the_exact_distribution(name, n):
-    exact, drawn = (
-        og.bootstrap(SKEWED[:n], name, exact=True),
-        og.bootstrap(SKEWED[:n], name, resamples=40_000),
-    )
+    exact, drawn = (og.bootstrap(SKEWED[:n], name, exact=True), og.bootstrap(SKEWED[:n], name, resamples=40_000))
     points = np.unique(exact.replicates) + 1e-9
     expected = (exact.replicates <= points[:, None]) @ exact.chances
     found = np.searchsorted(np.sort(drawn.replicates), points) / 40_000
@@ -131,17 +128,13 @@ def test_groups_are_drawn_whole_and_strata_keep_their_sizes():
     copies = pd.DataFrame({"y": np.repeat(SKEWED, 5), "who": np.repeat(np.arange(100, 140), 5)})
     grouped = og.bootstrap(copies, "mean", group="who")
     assert grouped.interval == pytest.approx(og.bootstrap(SKEWED, "mean").interval)
-    manual = og.bootstrap(
-        CARS, lambda d: {"manual": d.am.sum(), "mpg": d.mpg.mean()}, strata="am", resamples=50
-    )
+    manual = og.bootstrap(CARS, lambda d: {"manual": d.am.sum(), "mpg": d.mpg.mean()}, strata="am", resamples=50)
     assert set(manual.replicates["manual"]) == {13}
 
 
 def test_missing_rows_take_their_labels_with_them():
     air = dataset("airquality")
-    whole, kept = (
-        og.bootstrap("Ozone", "mean", data=d, strata="Month") for d in (air, air.dropna(subset="Ozone"))
-    )
+    whole, kept = (og.bootstrap("Ozone", "mean", data=d, strata="Month") for d in (air, air.dropna(subset="Ozone")))
     assert (whole.n, whole.dropped, whole.interval) == (116, 37, kept.interval)
 
 

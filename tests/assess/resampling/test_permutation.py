@@ -65,16 +65,11 @@ def test_a_function_gets_the_samples_in_order_and_a_ratio_is_two_sided():
     assert (ours.estimate, ours.p_value) == pytest.approx((theirs.statistic, theirs.pvalue))
 
 
-@pytest.mark.parametrize(
-    "options", [{}, {"statistic": "median"}, {"statistic": "spearman"}, {"paired": True}]
-)
+@pytest.mark.parametrize("options", [{}, {"statistic": "median"}, {"statistic": "spearman"}, {"paired": True}])
 def test_random_arrangements_approach_the_exact_p(options):
     n = {"spearman": 8, None: 9, "median": 9}[options.get("statistic")] + 7 * ("paired" in options)
     x, y = np.random.default_rng(2).normal([[0.3], [0]], size=(2, n))
-    exact, drawn = (
-        og.permutation_test(x, y, resamples=70_000, **options),
-        og.permutation_test(x, y, **options),
-    )
+    exact, drawn = (og.permutation_test(x, y, resamples=70_000, **options), og.permutation_test(x, y, **options))
     assert (exact.exact, drawn.exact) == (True, False)
     assert drawn.p_value == (1 + drawn.tally.count) / 10_000
     assert abs(drawn.p_value - exact.p_value) < 4 * drawn.p_value_error
@@ -88,9 +83,7 @@ def test_the_interval_is_the_shifts_that_the_test_accepts(n, paired, alternative
     options = {"paired": paired, "alternative": alternative, "resamples": 1999}
     for end, inward in zip(og.permutation_test(x, y, **options).interval, (1e-7, -1e-7), strict=True):
         if np.isfinite(end):
-            inside, outside = (
-                og.permutation_test(x - end - step, y, **options).p_value for step in (inward, -inward)
-            )
+            inside, outside = (og.permutation_test(x - end - step, y, **options).p_value for step in (inward, -inward))
             assert outside <= 0.05 < inside
 
 
@@ -104,9 +97,7 @@ def test_ties_survive_a_change_of_units(scale, shift):
 
 def test_false_alarms_come_at_the_stated_rate():
     samples = np.random.default_rng(0).exponential(size=(600, 25))
-    p = np.array(
-        [og.permutation_test(s[:8], s[8:], resamples=99, seed=k).p_value for k, s in enumerate(samples)]
-    )
+    p = np.array([og.permutation_test(s[:8], s[8:], resamples=99, seed=k).p_value for k, s in enumerate(samples)])
     assert abs((p <= 0.1).mean() - 0.1) < 0.04
 
 
@@ -119,13 +110,9 @@ def test_threads_do_not_change_the_answer():
 
 def test_remedies_run():
     rng = np.random.default_rng(0)
-    uneven = pd.DataFrame(
-        {"y": np.append(rng.normal(0, 9, 15), rng.normal(size=90)), "g": [0] * 15 + [1] * 90}
-    )
+    uneven = pd.DataFrame({"y": np.append(rng.normal(0, 9, 15), rng.normal(size=90)), "g": [0] * 15 + [1] * 90})
     for formula, data, resamples in (("y ~ g", uneven, 999), ("len ~ supp", TEETH, 99)):
-        (remedy,) = (
-            c.remedy for c in og.permutation_test(formula, data, resamples=resamples).checks if c.remedy
-        )
+        (remedy,) = (c.remedy for c in og.permutation_test(formula, data, resamples=resamples).checks if c.remedy)
         assert 0 < eval(remedy, {"og": og, "data": data}).p_value <= 1
 
 

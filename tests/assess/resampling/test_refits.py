@@ -21,10 +21,7 @@ def test_the_quick_route_equals_refitting_and_least_squares():
 
     model = og.lm("mpg ~ wt + hp", CARS)
     quick = og.bootstrap(model, resamples=60)
-    for other in (
-        og.bootstrap(model, lambda fit: fit.coef, resamples=60),
-        og.bootstrap(CARS, by_numpy, resamples=60),
-    ):
+    for other in (og.bootstrap(model, lambda fit: fit.coef, resamples=60), og.bootstrap(CARS, by_numpy, resamples=60)):
         np.testing.assert_allclose(quick.replicates, other.replicates, rtol=1e-8)
         np.testing.assert_allclose(quick.table(), other.table(), rtol=1e-6)
     assert "coefficient of wt" in quick.conclusion
@@ -82,8 +79,6 @@ def test_predictions_and_a_loaded_model(tmp_path):
 
 def test_a_model_without_coefficients_is_scored_out_of_bag():
     data = noisy(120).assign(label=np.random.default_rng(1).choice(["a", "b"], 120))
-    result = og.bootstrap(
-        og.knn("label ~ x + z", data, k=1, kernel="rectangular", distance="euclidean"), resamples=30
-    )
+    result = og.bootstrap(og.knn("label ~ x + z", data, k=1, kernel="rectangular", distance="euclidean"), resamples=30)
     assert 0.35 < result.estimate["accuracy"] < 0.65  # On its own rows, one neighbour is always right.
     assert "accuracy on new rows" in result.conclusion

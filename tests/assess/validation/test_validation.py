@@ -16,10 +16,7 @@ def test_given_folds_match_scikit_learn_for_a_loaded_model_on_an_executor(tmp_pa
     cars, labels = dataset("mtcars"), np.arange(32) % 4
     og.lm("mpg ~ .", cars).save(tmp_path / "m")
     expected = cross_val_predict(
-        LinearRegression(),
-        cars.drop(columns="mpg").pipe(pd.get_dummies),
-        cars.mpg,
-        cv=PredefinedSplit(labels),
+        LinearRegression(), cars.drop(columns="mpg").pipe(pd.get_dummies), cars.mpg, cv=PredefinedSplit(labels)
     )
     with ThreadPoolExecutor(2) as executor:
         result = og.cross_validate(og.load(tmp_path / "m"), data=cars, folds=labels, executor=executor)
@@ -46,10 +43,7 @@ def test_groups_stay_together_and_memorising_is_overfitting():
     grouped = og.cross_validate(model, group="id")
     assert og.cross_validate(model).score < 0.3 < 0.8 < grouped.score
     assert grouped.verdict == "overfit"
-    assert (
-        og.cross_validate(og.lm("y ~ factor(id)", data), group="id").table().loc["r_squared", "held_out"]
-        < 0.1
-    )
+    assert og.cross_validate(og.lm("y ~ factor(id)", data), group="id").table().loc["r_squared", "held_out"] < 0.1
 
 
 def test_a_class_missing_from_a_fold_leaves_a_score():
@@ -63,13 +57,9 @@ def test_a_class_missing_from_a_fold_leaves_a_score():
 
 def test_compare_finds_the_curve_and_scores_an_equation_as_given():
     random = np.random.default_rng(2)
-    data = pd.DataFrame({"x": random.uniform(0, 3, 200)}).assign(
-        y=lambda t: t.x**2 + random.normal(0, 0.3, 200)
-    )
+    data = pd.DataFrame({"x": random.uniform(0, 3, 200)}).assign(y=lambda t: t.x**2 + random.normal(0, 0.3, 200))
     given = og.equation({"I(x^2)": 1.0})
-    result = og.compare(
-        {"line": og.lm("y ~ x", data), "curve": og.lm("y ~ poly(x, 2)", data), "given": given}
-    )
+    result = og.compare({"line": og.lm("y ~ x", data), "curve": og.lm("y ~ poly(x, 2)", data), "given": given})
     table = result.table()
     assert set(result.tied) == {"curve", "given"}
     assert table.loc["line", "verdict"] == "underfit"

@@ -47,11 +47,7 @@ COLUMNS = [
     (["2020-04-03", "NA"], "datetime64[us]", [APRIL_3, None]),
     (["03/04/2020", "13/04/2020"], "datetime64[us]", [APRIL_3, APRIL_13]),
     (["4/3/20", "4/13/20"], "datetime64[us]", [APRIL_3, APRIL_13]),
-    (
-        ["03.04.2020", "3 Apr 2020", "April 3rd, 2020", "03-APR-20", "2020/4/3"],
-        "datetime64[us]",
-        [APRIL_3] * 5,
-    ),
+    (["03.04.2020", "3 Apr 2020", "April 3rd, 2020", "03-APR-20", "2020/4/3"], "datetime64[us]", [APRIL_3] * 5),
     (["4/13/2020 12:05 AM"], "datetime64[us]", [pd.Timestamp("2020-04-13 00:05")]),
     (["2020-04-03T05:30:00+05:30", "2020-04-02 20:30-03:30", "2020-04-03"], "datetime64[us]", [APRIL_3] * 3),
 ]
@@ -73,9 +69,7 @@ def test_floats_round_trip_exactly(reading, mark):
 
 def test_written_dates_match_the_calendar(reading):
     rng = random.Random(0)
-    moments = [
-        datetime.datetime(1970, 1, 1) + datetime.timedelta(seconds=rng.randrange(2**31)) for _ in range(300)
-    ]
+    moments = [datetime.datetime(1970, 1, 1) + datetime.timedelta(seconds=rng.randrange(2**31)) for _ in range(300)]
     for form in ("%d/%m/%Y %H:%M:%S", "%m-%d-%y %I:%M:%S %p", "%a, %d %b %Y %H:%M:%S GMT"):
         assert reading(table([moment.strftime(form) for moment in moments])).frame["x"].tolist() == moments
 
@@ -126,10 +120,7 @@ def test_what_is_ambiguous_needs_its_option(reading, cells, message, option, exp
 def test_other_columns_settle_an_ambiguous_one(reading):
     frame = reading("a;b;c;d\n1.234;0,5;03/04/2020;13/04/2020\n").frame
     assert frame.iloc[0].tolist() == [1234, 0.5, APRIL_3, APRIL_13]
-    assert frame.attrs["decisions"].splitlines()[1:3] == [
-        "b: numbers (decimal comma)",
-        "c: dates (day first)",
-    ]
+    assert frame.attrs["decisions"].splitlines()[1:3] == ["b: numbers (decimal comma)", "c: dates (day first)"]
     assert reading("a;b\n1,234;0.5\n").frame.iloc[0].tolist() == [1234, 0.5]
 
 

@@ -14,9 +14,7 @@ from support import cases, dataset, nist, path_of, reference
 PENGUINS = dataset("penguins")
 
 
-@pytest.mark.parametrize(
-    "case", [name for name, case in cases("describe").items() if "fivenum" in case["values"]]
-)
+@pytest.mark.parametrize("case", [name for name, case in cases("describe").items() if "fivenum" in case["values"]])
 def test_columns_match_r(case):
     (name, column), expected = case.split("_", 1), reference("describe", case)
     values = dataset(name)[column]
@@ -33,9 +31,7 @@ def test_columns_match_r(case):
     assert og.describe(values, ddof=0).table().variance.item() == pytest.approx(expected["var_ml"], rel=1e-13)
     assert (row["missing"], row["outliers"]) == (values.isna().sum(), len(expected["boxplot_outliers"]))
     assert row["skew"] == pytest.approx(stats.skew(ordered))
-    np.testing.assert_allclose(
-        [quantile(ordered, p) for p in expected["probs"]], expected["quantile"], rtol=1e-13
-    )
+    np.testing.assert_allclose([quantile(ordered, p) for p in expected["probs"]], expected["quantile"], rtol=1e-13)
     box = box_of(ordered)
     five = [box.whiskers[0], box.hinges[0], box.median, box.hinges[1], box.whiskers[1]]
     np.testing.assert_allclose(five, expected["boxplot_stats"], rtol=1e-13)
@@ -94,10 +90,7 @@ def test_awkward_columns_are_described_and_flagged(rows, by):
     result = og.describe(data, by=by)
     assert "2024-02-27" in str(result)
     assert result.working()
-    assert {check.name for check in result.checks if check.status == "caution"} >= {
-        "Finite values",
-        "Variation",
-    }
+    assert {check.name for check in result.checks if check.status == "caution"} >= {"Finite values", "Variation"}
     assert json.dumps(result.to_dict(), allow_nan=False)
     assert result.plot().axes
 
@@ -111,8 +104,7 @@ def test_later_edits_do_not_reach_a_description():
 
 
 @pytest.mark.parametrize(
-    ("arguments", "cause"),
-    [([PENGUINS[:0]], "no rows"), ([[]], "no rows"), ([PENGUINS, "Sex"], "'sex'"), ([5], "int")],
+    ("arguments", "cause"), [([PENGUINS[:0]], "no rows"), ([[]], "no rows"), ([PENGUINS, "Sex"], "'sex'"), ([5], "int")]
 )
 def test_bad_input_names_its_cause(arguments, cause):
     with pytest.raises(og.DataError, match=cause):

@@ -14,9 +14,7 @@ ARRESTS = dataset("USArrests")
 
 
 def test_zscores_match_r():
-    np.testing.assert_allclose(
-        og.scaler(ARRESTS, "zscore").data, matrix(reference("describe", "scale_USArrests"))
-    )
+    np.testing.assert_allclose(og.scaler(ARRESTS, "zscore").data, matrix(reference("describe", "scale_USArrests")))
 
 
 def test_new_rows_get_the_training_numbers_and_are_matched_by_name():
@@ -33,9 +31,7 @@ def test_new_rows_get_the_training_numbers_and_are_matched_by_name():
 def test_inverse_restores_the_table_and_inputs_are_unchanged(method):
     data = dataset("penguins")
     fitted = og.scaler(data, method)
-    pd.testing.assert_frame_equal(
-        fitted.inverse_transform(fitted.transform(data)), data, check_dtype=False, rtol=1e-13
-    )
+    pd.testing.assert_frame_equal(fitted.inverse_transform(fitted.transform(data)), data, check_dtype=False, rtol=1e-13)
     pd.testing.assert_frame_equal(data, dataset("penguins"))
 
 
@@ -57,9 +53,7 @@ def test_a_value_on_an_edge_is_in_the_lower_bucket(unit, origin):
 
 def test_clipping_and_buckets_handle_new_and_missing_values():
     new = [-50, 3, None, 50]
-    np.testing.assert_array_equal(
-        og.scaler(range(9), "clip", bounds=(0, None)).transform(new), [0, 3, np.nan, 50]
-    )
+    np.testing.assert_array_equal(og.scaler(range(9), "clip", bounds=(0, None)).transform(new), [0, 3, np.nan, 50])
     buckets = og.scaler(range(9), "bucket")
     np.testing.assert_array_equal(buckets.inverse_transform(buckets.transform(new)), [1, 3, np.nan, 7])
 

@@ -80,9 +80,7 @@ def test_bad_studies_are_refused(estimators, options, message):
 def test_shrinkage_formulas_match_a_simulation():
     result = og.shrinkage_mean([1, 2, 3, 6], 2, mean=1, variance=9)
     assert result.estimate == pytest.approx(2)
-    found = (
-        og.compare_estimators({"s": lambda y: y.sum() / 6}, og.Normal(1, 3), n=4, truth=1).table().loc["s"]
-    )
+    found = og.compare_estimators({"s": lambda y: y.sum() / 6}, og.Normal(1, 3), n=4, truth=1).table().loc["s"]
     assert_near(found, bias=result.bias, variance=result.variance, mse=result.mse)
     assert "4 / (4 + 2) * 3 = 2" in result.working()
     assert result.plot().axes[0].get_ylabel() == "mean squared error"

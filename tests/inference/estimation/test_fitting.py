@@ -34,18 +34,9 @@ POPULATIONS = {
 def test_fits_match_r(family):
     table, column = COLUMNS[family]
     fit, r = og.fit_distribution(dataset(table)[column], family), reference("fitting", family)
-    by_optim = family in (
-        "gamma",
-        "weibull",
-        "logistic",
-        "negative_binomial",
-    )  # As the reference's notes say.
-    assert list(fit.parameters.values()) == pytest.approx(
-        list(r["estimate"].values()), rel=1e-4 if by_optim else 1e-12
-    )
-    assert list(fit.std_errors.values()) == pytest.approx(
-        list(r["se"].values()), rel=1e-3 if by_optim else 1e-12
-    )
+    by_optim = family in ("gamma", "weibull", "logistic", "negative_binomial")  # As the reference's notes say.
+    assert list(fit.parameters.values()) == pytest.approx(list(r["estimate"].values()), rel=1e-4 if by_optim else 1e-12)
+    assert list(fit.std_errors.values()) == pytest.approx(list(r["se"].values()), rel=1e-3 if by_optim else 1e-12)
     assert (fit.log_likelihood, fit.aic, fit.bic, fit.n) == pytest.approx(
         (r["loglik"], r["aic"], r["bic"], r["n"]), rel=1e-10
     )
@@ -59,9 +50,7 @@ def test_a_weibull_does_not_run_to_the_edge():
 
 
 @pytest.mark.parametrize("scale", [1e-9, 1e9, 1e-200, 1e200])
-@pytest.mark.parametrize(
-    "family", ["normal", "logistic", "exponential", "gamma", "lognormal", "weibull", "uniform"]
-)
+@pytest.mark.parametrize("family", ["normal", "logistic", "exponential", "gamma", "lognormal", "weibull", "uniform"])
 def test_units_change_only_the_scale(family, scale):
     plain, scaled = og.fit_distribution(WIND, family), og.fit_distribution(WIND * scale, family)
     assert scaled.log_likelihood + len(WIND) * math.log(scale) == pytest.approx(plain.log_likelihood)

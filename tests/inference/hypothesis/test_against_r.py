@@ -63,9 +63,7 @@ def assert_matches(result, case):
 @pytest.mark.parametrize("case", SIDED)
 def test_sided_cases(case, alternative):
     test, arguments, options = SIDED[case]
-    assert_matches(
-        test(*arguments, alternative=alternative, **options), f"{case}_{alternative.replace('-', '.')}"
-    )
+    assert_matches(test(*arguments, alternative=alternative, **options), f"{case}_{alternative.replace('-', '.')}")
 
 
 @pytest.mark.parametrize("case", TABLES)
@@ -82,14 +80,10 @@ def test_proportion_intervals(case):
         np.testing.assert_allclose(result.interval, expected[key], rtol=1e-10)
 
 
-@pytest.mark.parametrize(
-    ("case", "values"), [(10, SLEEP[:10]), (32, CARS.mpg), (272, dataset("faithful").eruptions)]
-)
+@pytest.mark.parametrize(("case", "values"), [(10, SLEEP[:10]), (32, CARS.mpg), (272, dataset("faithful").eruptions)])
 def test_shapiro_wilk(case, values):
     expected = reference("tests", f"shapiro_n{case}")
-    np.testing.assert_allclose(
-        shapiro_wilk(values.to_numpy()), [expected["statistic"], expected["p_value"]], rtol=1e-9
-    )
+    np.testing.assert_allclose(shapiro_wilk(values.to_numpy()), [expected["statistic"], expected["p_value"]], rtol=1e-9)
 
 
 def test_one_way_from_a_formula_samples_or_summaries():
@@ -104,9 +98,7 @@ def test_one_way_from_a_formula_samples_or_summaries():
 def test_one_way_and_its_pairs_match_scipy(equal_variance):
     samples = [values.to_numpy() for _, values in CARS.groupby("cyl").mpg]
     result = one_way(*samples, equal_variance=equal_variance)
-    np.testing.assert_allclose(
-        [result.statistic, result.p_value], stats.f_oneway(*samples, equal_var=equal_variance)
-    )
+    np.testing.assert_allclose([result.statistic, result.p_value], stats.f_oneway(*samples, equal_var=equal_variance))
     peer, upper = stats.tukey_hsd(*samples, equal_var=equal_variance), np.triu_indices(3, 1)
     np.testing.assert_allclose(result.pairs().lower, peer.confidence_interval().low[upper], rtol=1e-7)
     np.testing.assert_allclose(result.pairs().p_value, peer.pvalue[upper], atol=1e-9)
@@ -138,14 +130,10 @@ def test_rounding_noise_is_no_signal(equal_variance):
 
 
 def test_a_far_tail_does_not_collapse():
-    assert og.chi2_test([[60, 4], [5, 55]], correct=False).p_value == pytest.approx(
-        1.768909e-21, rel=1e-6, abs=0
-    )
+    assert og.chi2_test([[60, 4], [5, 55]], correct=False).p_value == pytest.approx(1.768909e-21, rel=1e-6, abs=0)
 
 
 @pytest.mark.parametrize(("unit", "origin"), [(1, 0), (1e-9, 0), (1e9, 0), (2.54, 0), (1, 1.7e9)])
 def test_ties_survive_rounding_in_any_unit(unit, origin):
-    x, y = (
-        np.array([[1.1, 2.2, 3.3, 4.4, 5.5, 6.6, 0.8], [1.0, 2.3, 3.2, 4.2, 5.7, 6.3, 0.7]]) * unit + origin
-    )
+    x, y = np.array([[1.1, 2.2, 3.3, 4.4, 5.5, 6.6, 0.8], [1.0, 2.3, 3.2, 4.2, 5.7, 6.3, 0.7]]) * unit + origin
     assert og.wilcoxon_test(x, y, paired=True).p_value == 0.40625

@@ -62,10 +62,7 @@ def test_the_first_sketch():
         (og.t_test("len ~ supp", TEETH, alpha=0.05), "do not reject H0; that does not show that the two"),
         (og.t_test([4, 6, 9], [2, 3, 6]), "more data"),
         (og.t_test(og.Summary(mean=0.01, sd=1, n=10**6)), "the effect is slight"),
-        (
-            og.t_test([1, 2, 3], [0, 2, 4], level=0.9),
-            "about as high for x as for y (difference 0, 90% interval",
-        ),
+        (og.t_test([1, 2, 3], [0, 2, 4], level=0.9), "about as high for x as for y (difference 0, 90% interval"),
         (og.wilcoxon_test([1, 2, 4]), "2.25 (too few values for a 95% interval)"),
         (og.fisher_test([[7, 0], [3, 6]]), "an empty cell"),
         (og.proportion_test(0, 12, method="wald"), "a check failed"),
@@ -76,9 +73,8 @@ def test_sentences_suit_the_side_sign_and_size(result, phrase):
 
 
 def test_an_interval_that_disagrees_with_p_says_why():
-    assert (
-        "The interval excludes 0 although p is not below 0.05, because only the p-value has Yates"
-        in " ".join(str(og.chi2_test([[14, 6], [7, 13]])).split())
+    assert "The interval excludes 0 although p is not below 0.05, because only the p-value has Yates" in " ".join(
+        str(og.chi2_test([[14, 6], [7, 13]])).split()
     )
 
 
@@ -92,8 +88,7 @@ def arithmetic(side):
 
 @pytest.mark.parametrize(
     ("name", "options"),
-    [(name, {}) for name in EVERY]
-    + [(name, {"alternative": s}) for name in SIDED for s in ("less", "greater")],
+    [(name, {}) for name in EVERY] + [(name, {"alternative": s}) for name in SIDED for s in ("less", "greater")],
 )
 def test_every_answer_is_whole_and_its_working_adds_up(name, options):
     result = EVERY[name](TEETH, units="$mm_", **options)
@@ -107,9 +102,7 @@ def test_every_answer_is_whole_and_its_working_adds_up(name, options):
         sides = [arithmetic(side) for side in line.split(" = ")] if line.startswith("    ") else []
         # Each number shown has four digits, and a difference of two of them fewer.
         if len(worked := [side for side in sides if side is not None]) > 1:
-            np.testing.assert_allclose(
-                worked, worked[-1], rtol=5e-3, atol=1e-4 * (" + " in line), err_msg=line
-            )
+            np.testing.assert_allclose(worked, worked[-1], rtol=5e-3, atol=1e-4 * (" + " in line), err_msg=line)
 
 
 @pytest.mark.parametrize("name", ["paired", "rank sum", "Pearson", "scores", "score", "F", "Yates", "shares"])
@@ -184,17 +177,7 @@ def test_bad_input_names_its_cause(call, cause):
         call()
 
 
-AWKWARD = [
-    [],
-    [1],
-    [1, 2],
-    [3, 3, 3],
-    [1, 2, 3],
-    [0, 0, 1],
-    [1, None, 5],
-    [1e-300, 3e-300, 9e-300],
-    [1e300, -1e300, 0],
-]
+AWKWARD = [[], [1], [1, 2], [3, 3, 3], [1, 2, 3], [0, 0, 1], [1, None, 5], [1e-300, 3e-300, 9e-300], [1e300, -1e300, 0]]
 AWKWARD += [[0] * 19 + [1], list(range(20)), [True, False, True], ["a", "b", "a"]]
 
 

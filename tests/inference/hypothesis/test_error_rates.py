@@ -96,6 +96,4 @@ def status(result, name):
 )
 def test_checks_flag_what_matters_and_little_else(name, run, least, most):
     generator = np.random.default_rng(14)
-    assert (
-        least <= np.mean([status(run(generator), name) in ("caution", "failed") for _ in range(60)]) <= most
-    )
+    assert least <= np.mean([status(run(generator), name) in ("caution", "failed") for _ in range(60)]) <= most

@@ -22,9 +22,7 @@ def test_rank_sum_with_ties_matches_every_split(seed):
     x, y = generator.integers(0, 5, 3 + seed), generator.integers(0, 5, 5)
     ranks = stats.rankdata(np.append(x, y))
     sums = np.array([sum(chosen) for chosen in itertools.combinations(ranks, len(x))])
-    assert og.wilcoxon_test(x, y, alternative="less").p_value == pytest.approx(
-        np.mean(sums <= ranks[: len(x)].sum())
-    )
+    assert og.wilcoxon_test(x, y, alternative="less").p_value == pytest.approx(np.mean(sums <= ranks[: len(x)].sum()))
 
 
 def test_hodges_lehmann_matches_r():
@@ -64,9 +62,7 @@ def test_kendall_matches_scipy(n, tied, alternative):
 def test_spearman_without_ties_matches_r(n, expected):
     # cor.test(i, sin(i * i) + i / n, method = "spearman") in R 4.4, for each alternative.
     i = np.arange(1, n + 1)
-    found = [
-        og.cor_test(i, np.sin(i * i) + i / n, method="spearman", alternative=side).p_value for side in SIDES
-    ]
+    found = [og.cor_test(i, np.sin(i * i) + i / n, method="spearman", alternative=side).p_value for side in SIDES]
     np.testing.assert_allclose(found, expected, rtol=1e-8)
 
 
@@ -117,9 +113,7 @@ def test_a_table_too_large_to_list_is_simulated_and_says_so():
     assert result.p_value == pytest.approx(peer.pvalue, abs=0.02)  # Three standard errors of the gap.
 
 
-@pytest.mark.parametrize(
-    ("q", "groups", "df"), [(3.5, 3, 10), (20, 4, 1), (5, 30, 3.5), (6, 100, 5000), (0.5, 2, 40)]
-)
+@pytest.mark.parametrize(("q", "groups", "df"), [(3.5, 3, 10), (20, 4, 1), (5, 30, 3.5), (6, 100, 5000), (0.5, 2, 40)])
 def test_studentized_range_matches_scipy(q, groups, df):
     assert range_above(q, groups, df) == pytest.approx(stats.studentized_range.sf(q, groups, df), rel=1e-6)
 

@@ -91,9 +91,7 @@ def test_a_mixture_reaches_the_peak_that_em_finds():
     y = dataset("faithful")["waiting"]
     fit = og.mle("(w*exp(-(y-a)^2/(2*s^2))/s + (1-w)*exp(-(y-b)^2/(2*t^2))/t) / sqrt(2*pi)", y)
     rows = y.to_numpy(float)[:, None]
-    peer = GaussianMixture(
-        2, tol=1e-10, means_init=[[55], [80]], init_params="random_from_data", random_state=0
-    )
+    peer = GaussianMixture(2, tol=1e-10, means_init=[[55], [80]], init_params="random_from_data", random_state=0)
     assert fit.log_likelihood == pytest.approx(peer.fit(rows).score(rows) * len(y))
 
 

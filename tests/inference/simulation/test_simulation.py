@@ -79,9 +79,7 @@ def test_a_function_of_single_draws_means_the_same():
 def test_related_variables_share_their_draws():
     wait = og.Exponential(1)
     assert (
-        og.monte_carlo(
-            lambda x, again, more: (x == again) & (more > x), STANDARD, STANDARD, STANDARD + wait
-        ).estimate
+        og.monte_carlo(lambda x, again, more: (x == again) & (more > x), STANDARD, STANDARD, STANDARD + wait).estimate
         == 1
     )
 

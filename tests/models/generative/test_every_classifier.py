@@ -64,8 +64,7 @@ def cut_arrays(part):
         for field in dataclasses.fields(part):
             if field.name != "history":
                 yield from (
-                    dataclasses.replace(part, **{field.name: cut})
-                    for cut in cut_arrays(getattr(part, field.name))
+                    dataclasses.replace(part, **{field.name: cut}) for cut in cut_arrays(getattr(part, field.name))
                 )
 
 
@@ -76,12 +75,7 @@ def test_a_file_with_a_short_array_is_refused(fit, tmp_path):
     assert len(states) >= 3
     for state in states:
         with (tmp_path / "bad").open("wb") as file:
-            parts = {
-                "schema": model.schema,
-                "options": model.options,
-                "state": state,
-                "findings": model.findings,
-            }
+            parts = {"schema": model.schema, "options": model.options, "state": state, "findings": model.findings}
             archive.write(file, model.kind, parts)
         with pytest.raises(og.ModelError, match="damaged"):
             og.load(tmp_path / "bad")

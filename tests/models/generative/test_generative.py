@@ -25,10 +25,7 @@ def normal_classes(n, *, spread=1.0, correlation=0.0, seed=0):
 @pytest.mark.parametrize("fit", FITS)
 def test_posteriors_match_r(fit):
     iris, train, test = dataset("iris"), dataset("Pima.tr"), dataset("Pima.te")
-    found = {
-        "iris": fit("Species ~ .", iris).predict_proba(iris),
-        "pima": fit("type ~ .", train).predict_proba(test),
-    }
+    found = {"iris": fit("Species ~ .", iris).predict_proba(iris), "pima": fit("type ~ .", train).predict_proba(test)}
     if fit is not og.naive_bayes:
         found["pima_equal_priors"] = fit("type ~ .", train, priors=[0.5, 0.5]).predict_proba(test)
     for case, chances in found.items():
@@ -52,9 +49,7 @@ def test_the_discriminants_match_r():
     np.testing.assert_allclose(model.means, matrix(known["means"]))
     np.testing.assert_allclose(model.singular_values, known["svd"])
     np.testing.assert_allclose(model.scaling * np.sign(model.scaling.iloc[0] * scaling.iloc[0]), scaling)
-    np.testing.assert_allclose(
-        model.transform(iris), (iris.iloc[:, :4] - iris.iloc[:, :4].mean()) @ model.scaling
-    )
+    np.testing.assert_allclose(model.transform(iris), (iris.iloc[:, :4] - iris.iloc[:, :4].mean()) @ model.scaling)
 
 
 @pytest.mark.parametrize("fit", FITS)
@@ -93,10 +88,7 @@ def test_a_column_that_is_constant_within_classes_decides(fit):
     data = normal_classes(60).eval("c = 0.1 + 0.7 * y")
     model = fit("y ~ .", data)
     assert model.predict(data).tolist() == data.y.tolist()
-    assert {check.name for check in model.checks if check.status != "ok"} & {
-        "Full covariance",
-        "Variety in each class",
-    }
+    assert {check.name for check in model.checks if check.status != "ok"} & {"Full covariance", "Variety in each class"}
 
 
 @pytest.mark.parametrize("fit", FITS)

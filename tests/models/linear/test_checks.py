@@ -44,24 +44,14 @@ def outlier(data, generator):
 
 FAULTS = {
     "a curve": ("gaussian", 100, "Linearity", lambda d, r: d.assign(y=d["y"] + 0.6 * d["x"] ** 2)),
-    "a bend with no trend": (
-        "gaussian",
-        100,
-        "Linearity",
-        lambda d, r: d.assign(y=d["y"] + (d["z"] - 1.35) ** 2),
-    ),
+    "a bend with no trend": ("gaussian", 100, "Linearity", lambda d, r: d.assign(y=d["y"] + (d["z"] - 1.35) ** 2)),
     "a bend in the log-odds": (
         "binomial",
         500,
         "Linearity",
         lambda d, r: d.assign(y=d["x"] ** 2 + r.logistic(size=500) > 1),
     ),
-    "a fan": (
-        "gaussian",
-        200,
-        "Equal spread",
-        lambda d, r: d.assign(y=d["x"] + (0.3 + d["z"]) * r.normal(size=200)),
-    ),
+    "a fan": ("gaussian", 200, "Equal spread", lambda d, r: d.assign(y=d["x"] + (0.3 + d["z"]) * r.normal(size=200))),
     "skew": ("gaussian", 40, "Normal errors", lambda d, r: d.assign(y=d["x"] + r.lognormal(size=40))),
     "an outlier": ("gaussian", 50, "Influence", outlier),
     "drift": (
@@ -85,16 +75,12 @@ def test_a_fault_is_caught_and_its_remedy_runs(fault):
     generator = np.random.default_rng(1)
     tables = [spoil(sound(family, n, generator), generator) for _ in range(20)]
     caught = [
-        (data, model)
-        for data in tables
-        if name in failures(model := og.glm("y ~ x + z + g", data, family=family))
+        (data, model) for data in tables if name in failures(model := og.glm("y ~ x + z + g", data, family=family))
     ]
 
     assert len(caught) >= 17
     data, model = caught[0]
-    mended = eval(
-        next(check.remedy for check in model.checks if check.name == name), {"og": og, "data": data}
-    )
+    mended = eval(next(check.remedy for check in model.checks if check.name == name), {"og": og, "data": data})
     assert name not in failures(mended)
 
 

@@ -18,37 +18,17 @@ SEXES = {"sex": ["f", "m"]}
     ("coefficients", "options", "sentence"),
     [
         ({"x": -2.5}, {"units": "kg"}, "Each extra unit of x goes with 2.50 kg lower mean y."),
-        (
-            {"z": 1, "log(x)": 1 / math.log(2)},
-            {},
-            "Holding z fixed, each doubling of x goes with 1.00 higher mean y.",
-        ),
+        ({"z": 1, "log(x)": 1 / math.log(2)}, {}, "Holding z fixed, each doubling of x goes with 1.00 higher mean y."),
         (
             {"x": math.log(1.2)},
             {"response": "log(y)"},
             "Each extra unit of x goes with 1.20 times the geometric mean y.",
         ),
-        (
-            {"log10(x)": 2},
-            {"response": "log10(y)"},
-            "Each doubling of x goes with 4.00 times the geometric mean y.",
-        ),
-        (
-            {"x": math.log(3)},
-            {"family": "binomial"},
-            "Each extra unit of x goes with 3.00 times the odds that y is 1.",
-        ),
+        ({"log10(x)": 2}, {"response": "log10(y)"}, "Each doubling of x goes with 4.00 times the geometric mean y."),
+        ({"x": math.log(3)}, {"family": "binomial"}, "Each extra unit of x goes with 3.00 times the odds that y is 1."),
         ({"x": math.log(3)}, {"family": "poisson"}, "Each extra unit of x goes with 3.00 times the mean y."),
-        (
-            {"(Intercept)": 0, "sexm": 4},
-            {"levels": SEXES},
-            "sex being m rather than f goes with 4.00 higher mean y.",
-        ),
-        (
-            {"x": 1, "I(x^2)": 1},
-            {},
-            "This is one part of how the model bends with x, and has no meaning alone.",
-        ),
+        ({"(Intercept)": 0, "sexm": 4}, {"levels": SEXES}, "sex being m rather than f goes with 4.00 higher mean y."),
+        ({"x": 1, "I(x^2)": 1}, {}, "This is one part of how the model bends with x, and has no meaning alone."),
     ],
 )
 def test_a_coefficient_in_words(coefficients, options, sentence):
@@ -72,9 +52,9 @@ def test_the_conclusion_leads_with_the_first_term():
 
 
 def test_working_goes_from_the_linear_predictor_to_the_class():
-    working = og.equation(
-        {"(Intercept)": -2, "age": 0.05}, family="binomial", classes=["well", "ill"]
-    ).working(row={"age": 60})
+    working = og.equation({"(Intercept)": -2, "age": 0.05}, family="binomial", classes=["well", "ill"]).working(
+        row={"age": 60}
+    )
 
     assert "-2 + 0.05 * 60 = 1" in working
     assert "2.718 / (1 + 2.718) = 0.7311" in working
@@ -96,6 +76,4 @@ def test_a_models_own_coefficients_make_an_equal_equation(levels, tmp_path):
 
 def test_an_equation_takes_any_column_name_and_comparisons_with_text():
     model = og.equation({"blood pressure": 2, 'sex == "m"': 10})
-    assert model.predict(pd.DataFrame({"blood pressure": [1, 2, np.nan], "sex": list("mfm")})).tolist()[
-        :2
-    ] == [12, 4]
+    assert model.predict(pd.DataFrame({"blood pressure": [1, 2, np.nan], "sex": list("mfm")})).tolist()[:2] == [12, 4]

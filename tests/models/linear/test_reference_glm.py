@@ -15,9 +15,7 @@ FITS = [name for name in cases("glm") if not name.startswith("predict")]
 
 
 def fit(name):
-    formula, family, data = re.search(
-        r"glm\((.*?), (binomial|poisson), ([\w.]+)", cases("glm")[name]["call"]
-    ).groups()
+    formula, family, data = re.search(r"glm\((.*?), (binomial|poisson), ([\w.]+)", cases("glm")[name]["call"]).groups()
     return og.glm(formula, dataset(data), family=family)
 
 
@@ -34,16 +32,12 @@ def test_fit_matches_r(name):
     assert_allclose(table["p_value"], matrix(r["table"]).iloc[:, 3], rtol=1e-4, atol=1e-200)
     assert_allclose(model.confint(), matrix(r["confint_wald"]), rtol=1e-5)
     ours = [model.deviance, model.null_deviance, model.log_likelihood, model.aic, model.bic]
-    assert_allclose(
-        ours, [r[key] for key in ("deviance", "null_deviance", "loglik", "aic", "bic")], rtol=1e-10
-    )
+    assert_allclose(ours, [r[key] for key in ("deviance", "null_deviance", "loglik", "aic", "bic")], rtol=1e-10)
     rows = [model.predict_link()["link"], model.fitted, model.residuals, model.pearson_residuals]
     expected = [r[key] for key in ("link", "fitted", "deviance_residuals", "pearson_residuals")]
     assert_allclose([values[:50] for values in rows], expected, rtol=1e-8)
     assert_allclose(model.influence()["leverage"][:50], r["hat"], rtol=1e-6)
-    assert_allclose(
-        og.anova(model).table().iloc[:-1, [0, 1, 3]], matrix(r["anova"]).iloc[1:, [0, 1, 4]], rtol=1e-7
-    )
+    assert_allclose(og.anova(model).table().iloc[:-1, [0, 1, 3]], matrix(r["anova"]).iloc[1:, [0, 1, 4]], rtol=1e-7)
 
 
 @pytest.mark.parametrize("name", FITS)
@@ -56,15 +50,8 @@ def test_profile_intervals_match_r(name):
 @pytest.mark.parametrize("family", ["binomial", "poisson"])
 def test_predictions_match_r(family):
     model = fit(f"predict_{family}_link")
-    new = (
-        dataset("Pima.te")
-        if family == "binomial"
-        else pd.DataFrame({"wool": ["A", "B"], "tension": ["L", "H"]})
-    )
-    link, response = (
-        reference("glm", f"predict_{family}_link"),
-        reference("glm", f"predict_{family}_response"),
-    )
+    new = dataset("Pima.te") if family == "binomial" else pd.DataFrame({"wool": ["A", "B"], "tension": ["L", "H"]})
+    link, response = (reference("glm", f"predict_{family}_link"), reference("glm", f"predict_{family}_response"))
 
     assert_allclose(model.predict_link(new).T, [link["fit"], link["se"]], rtol=1e-6)
     means = model.predict_proba(new)["Yes"] if family == "binomial" else model.predict(new)

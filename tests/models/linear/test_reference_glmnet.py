@@ -51,18 +51,11 @@ def test_default_grid_matches_glmnet(name):
 @pytest.mark.parametrize("name", [name for name in cases("glmnet") if "_cv_" in name])
 def test_cross_validation_matches_glmnet(name):
     r = reference("glmnet", name)
-    options = {
-        "penalty": r["lambda"],
-        "folds": r["foldid"],
-        "measure": "class" if "class" in name else "deviance",
-    }
+    options = {"penalty": r["lambda"], "folds": r["foldid"], "measure": "class" if "class" in name else "deviance"}
     model = fit(name, **options)
 
     assert_allclose(
-        model.cv[["penalty", "error", "std_error"]].T,
-        [r["lambda"], r["cvm"], r["cvsd"]],
-        rtol=1e-6,
-        atol=1e-12,
+        model.cv[["penalty", "error", "std_error"]].T, [r["lambda"], r["cvm"], r["cvsd"]], rtol=1e-6, atol=1e-12
     )
     assert model.penalty == r["lambda.min"]
     assert fit(name, **options, rule="1se").penalty == r["lambda.1se"] == model.penalty_1se

@@ -33,17 +33,11 @@ def test_fit_matches_r(name):
     assert_allclose(table["p_value"], matrix(r["table"]).iloc[:, 3], rtol=1e-7, atol=1e-300)
     assert_allclose(table[["lower", "upper"]], matrix(r["confint"]).dropna(), rtol=RTOL)
     ours = [model.sigma, model.deviance, model.r_squared, model.adjusted_r_squared]
-    assert_allclose(
-        ours, [r[key] for key in ("sigma", "rss", "r_squared", "adj_r_squared")], rtol=RTOL, atol=1e-15
-    )
-    assert_allclose(
-        [model.log_likelihood, model.aic, model.bic], [r["loglik"], r["aic"], r["bic"]], rtol=RTOL
-    )
+    assert_allclose(ours, [r[key] for key in ("sigma", "rss", "r_squared", "adj_r_squared")], rtol=RTOL, atol=1e-15)
+    assert_allclose([model.log_likelihood, model.aic, model.bic], [r["loglik"], r["aic"], r["bic"]], rtol=RTOL)
     if "f" in r:
         assert model.f_test.df == (r["f"]["numdf"], r["f"]["dendf"])
-        assert_allclose(
-            [model.f_test.statistic, model.f_test.p_value], [r["f"]["value"], r["f_p_value"]], rtol=1e-7
-        )
+        assert_allclose([model.f_test.statistic, model.f_test.p_value], [r["f"]["value"], r["f_p_value"]], rtol=1e-7)
 
 
 @pytest.mark.parametrize("name", FITS)
@@ -93,21 +87,13 @@ def test_diagnostics_match_r():
     ozone = og.lm("Ozone ~ Solar.R + Wind + Temp", dataset("airquality"))
     trend = og.lm("log(passengers) ~ t", dataset("AirPassengers").assign(t=range(144)))
 
-    assert_allclose(
-        og.lm("Fertility ~ .", dataset("swiss")).vif()["gvif"], list(reference("lm", "vif").values())
-    )
-    assert_allclose(
-        og.lm("Sales ~ .", dataset("Carseats")).vif(), matrix(reference("lm", "vif_factors")).iloc[:, :2]
-    )
+    assert_allclose(og.lm("Fertility ~ .", dataset("swiss")).vif()["gvif"], list(reference("lm", "vif").values()))
+    assert_allclose(og.lm("Sales ~ .", dataset("Carseats")).vif(), matrix(reference("lm", "vif_factors")).iloc[:, :2])
     for name, studentize in (("studentized", True), ("original", False)):
         test, r = ozone.breusch_pagan(studentize=studentize), reference("lm", f"breusch_pagan_{name}")
-        assert_allclose(
-            [test.statistic, test.df, test.p_value], [r["statistic"], r["parameter"], r["p_value"]]
-        )
+        assert_allclose([test.statistic, test.df, test.p_value], [r["statistic"], r["parameter"], r["p_value"]])
     assert_allclose(trend.durbin_watson(), reference("lm", "durbin_watson")["DW"])
-    assert_allclose(
-        og.lm("mpg ~ wt + hp", dataset("mtcars"), robust="HC3").covariance, matrix(reference("lm", "hc3"))
-    )
+    assert_allclose(og.lm("mpg ~ wt + hp", dataset("mtcars"), robust="HC3").covariance, matrix(reference("lm", "hc3")))
 
 
 def digits(found, certified):
@@ -122,12 +108,7 @@ def test_nist_gets_at_least_as_many_digits_as_r(name):
     table = og.lm(cases("nist")[name]["call"][3:].rpartition(",")[0], nist(name)).table()
     names = [key for key in r["certified"] if key.startswith("B")]
 
-    for column, prefix, r_digits in (
-        ("estimate", "", "min_digits_coef"),
-        ("std_error", "se_", "min_digits_se"),
-    ):
-        ours = min(
-            digits(x, r["certified"][prefix + key]) for x, key in zip(table[column], names, strict=True)
-        )
+    for column, prefix, r_digits in (("estimate", "", "min_digits_coef"), ("std_error", "se_", "min_digits_se")):
+        ours = min(digits(x, r["certified"][prefix + key]) for x, key in zip(table[column], names, strict=True))
         # The certified values have 15 digits: NoInt2's exact standard error scores 14.9, and R's 15 is luck.
         assert ours >= max(min(r[r_digits], 14.85), 7 if name == "Filip" else 0)

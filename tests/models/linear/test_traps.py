@@ -21,10 +21,7 @@ def check(model, name):
 def test_none_is_a_dose(tmp_path):
     (tmp_path / "doses.csv").write_text("dose,y\nNone,1\nNone,2\nLow,4\nLow,5\nHigh,8\nHigh,9\n")
     model = og.lm("y ~ dose", tmp_path / "doses.csv")
-    assert (model.n, model.coef.to_dict()) == (
-        6,
-        pytest.approx({"(Intercept)": 8.5, "doseLow": -4, "doseNone": -7}),
-    )
+    assert (model.n, model.coef.to_dict()) == (6, pytest.approx({"(Intercept)": 8.5, "doseLow": -4, "doseNone": -7}))
 
 
 def test_the_later_twin_is_named_as_aliased():
@@ -144,8 +141,7 @@ def test_multinomial_matches_a_general_optimiser(firth):
     def fitted(beta):
         p = special.softmax(np.column_stack([np.zeros(50), full @ beta.reshape(2, 2).T]), axis=1)
         return p, sum(
-            np.kron(np.diag(q[1:]) - np.outer(q[1:], q[1:]), np.outer(x, x))
-            for q, x in zip(p, full, strict=True)
+            np.kron(np.diag(q[1:]) - np.outer(q[1:], q[1:]), np.outer(x, x)) for q, x in zip(p, full, strict=True)
         )
 
     def loss(beta):
@@ -163,9 +159,7 @@ def test_counts_of_successes_and_weights_equal_their_rows():
     long = table.melt("dose", var_name="state", value_name="rows")
     weighted = og.logistic("state ~ dose", long, weights="rows").table()
 
-    assert_allclose(
-        og.glm("cbind(dead, alive) ~ dose", table, family="binomial").table(), weighted, rtol=1e-7
-    )
+    assert_allclose(og.glm("cbind(dead, alive) ~ dose", table, family="binomial").table(), weighted, rtol=1e-7)
     assert_allclose(og.logistic("state ~ dose", long, frequency="rows").table(), weighted, rtol=1e-7)
 
 
@@ -210,10 +204,7 @@ def test_criteria_on_both_scales_and_bonferroni():
 def test_best_subset_matches_brute_force_with_factors_and_a_hierarchy(response):
     data, terms = dataset("Carseats")[:90], ["Price", "ShelveLoc", "Age", "US", "Income", "Price:US"]
     subsets = [
-        s
-        for k in range(7)
-        for s in itertools.combinations(terms, k)
-        if "Price:US" not in s or {"Price", "US"} < set(s)
+        s for k in range(7) for s in itertools.combinations(terms, k) if "Price:US" not in s or {"Price", "US"} < set(s)
     ]
     best = min(subsets, key=lambda s: og.glm(f"{response} ~ {' + '.join(('1', *s))}", data).aic)
     model = og.best_subset(f"{response} ~ {' + '.join(terms)}", data)
@@ -238,9 +229,7 @@ def test_wide_penalised_fits_meet_their_optimality_conditions(family, mix):
     )
 
     for penalty, (intercept, *slopes) in model.path.iloc[[5, -1]].iterrows():
-        mean = {"gaussian": np.positive, "binomial": special.expit, "poisson": np.exp}[family](
-            intercept + x @ slopes
-        )
+        mean = {"gaussian": np.positive, "binomial": special.expit, "poisson": np.exp}[family](intercept + x @ slopes)
         size = np.array(slopes) * x.std(axis=0)
         pull = (y - mean) @ (x - x.mean(axis=0)) / x.std(axis=0) / 60 - penalty * (1 - mix) * size / (
             y.std() if family == "gaussian" else 1
@@ -256,9 +245,7 @@ def test_weights_in_penalised_fits_match_scikit_learn():
     linear = og.lasso("age ~ . - type", data, penalty=0.5, weights=weights, standardize=False)
     logit = og.ridge("type ~ .", data, penalty=0.1, weights=weights, standardize=False)
 
-    peer = ElasticNet(alpha=0.5, l1_ratio=1, tol=1e-12, max_iter=10**5).fit(
-        x.drop(columns="age"), x["age"], weights
-    )
+    peer = ElasticNet(alpha=0.5, l1_ratio=1, tol=1e-12, max_iter=10**5).fit(x.drop(columns="age"), x["age"], weights)
     assert_allclose(linear.coef, [peer.intercept_, *peer.coef_], atol=1e-7)
     peer = LogisticRegression(C=1 / (0.1 * weights.sum()), solver="newton-cholesky", tol=1e-12).fit(
         x, data["type"], weights
@@ -273,17 +260,13 @@ def test_forward_folds_of_a_lasso_match_refitting_by_hand():
     errors = [
         pd.concat(
             [
-                og.lasso("y ~ bmi + bp", data[data["day"] < day], penalty=penalty).predict(
-                    data[data["day"] == day]
-                )
+                og.lasso("y ~ bmi + bp", data[data["day"] < day], penalty=penalty).predict(data[data["day"] == day])
                 for day in (1, 2, 3)
             ]
         )
         for penalty in (5, 1)
     ]
-    assert_allclose(
-        model.cv["error"], [((data["y"] - predicted) ** 2).mean() for predicted in errors], rtol=1e-8
-    )
+    assert_allclose(model.cv["error"], [((data["y"] - predicted) ** 2).mean() for predicted in errors], rtol=1e-8)
 
 
 def test_quick_refits_equal_weighted_fits():

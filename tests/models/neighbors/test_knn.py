@@ -9,11 +9,7 @@ from ogive.models.neighbors.weights import KERNELS
 
 from support import dataset, matrix, reference
 
-FORMULAS = {
-    "sonar": ("Class ~ .", "Sonar"),
-    "pima": ("type ~ .", "Pima.tr"),
-    "diabetes": ("y ~ .", "diabetes"),
-}
+FORMULAS = {"sonar": ("Class ~ .", "Sonar"), "pima": ("type ~ .", "Pima.tr"), "diabetes": ("y ~ .", "diabetes")}
 PLAIN = {"kernel": "rectangular", "distance": "euclidean"}
 
 
@@ -107,9 +103,7 @@ def test_a_tie_is_shared_in_any_order_and_unit(order, scale, origin):
 @pytest.mark.parametrize("k", [1, 2, 4])
 def test_tied_rows_get_their_mean_weight_over_all_orders(k):
     x, y = np.array([0, 1, 1, -1, 2, -2.0]), np.array([1, 10, 100, 1e3, 1e4, 1e5])
-    orders = [
-        np.array(p)[np.argsort(np.abs(x[list(p)]), kind="stable")] for p in itertools.permutations(range(6))
-    ]
+    orders = [np.array(p)[np.argsort(np.abs(x[list(p)]), kind="stable")] for p in itertools.permutations(range(6))]
     expected = np.mean([np.average(y[order[:k]], weights=np.arange(k, 0, -1)) for order in orders])
     model = og.knn("y ~ x", {"x": x, "y": y}, k=k, kernel="rank")
     near = model.neighbors({"x": 0})
@@ -122,9 +116,7 @@ def test_leave_one_out_among_duplicates_is_leaving_each_row_out():
     data = pd.DataFrame({"x": rng.integers(0, 6, 30), "y": rng.normal(size=30)})
     options = {"k": 6, "kernel": "triangular", "distance": "manhattan"}
     left_out = [og.knn("y ~ x", data.drop(i), **options).predict(data.loc[[i]]).item() for i in data.index]
-    assert og.knn("y ~ x", data, **options).cv.error.item() == pytest.approx(
-        np.mean((data.y - left_out) ** 2)
-    )
+    assert og.knn("y ~ x", data, **options).cv.error.item() == pytest.approx(np.mean((data.y - left_out) ** 2))
 
 
 @pytest.mark.parametrize("formula", ["Species ~ .", "Sepal.Width ~ ."])
@@ -169,8 +161,7 @@ def test_time_is_validated_forward():
 def test_given_folds_scale_within_each_fold():
     data, labels = dataset("mtcars"), np.arange(32) % 3
     errors = [
-        og.knn("mpg ~ wt + hp", data[labels != f], k=3, **PLAIN).predict(data[labels == f])
-        - data.mpg[labels == f]
+        og.knn("mpg ~ wt + hp", data[labels != f], k=3, **PLAIN).predict(data[labels == f]) - data.mpg[labels == f]
         for f in range(3)
     ]
     model = og.knn("mpg ~ wt + hp", data, k=3, folds=labels, **PLAIN)

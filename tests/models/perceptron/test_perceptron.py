@@ -43,9 +43,7 @@ def test_overlap_gives_the_mean_weights_and_a_remedy():
     data = dataset("Pima.tr")
     model = og.perceptron("type ~ ped + npreg", data, passes=7, **BY_HAND)
     options = {"penalty": None, "learning_rate": "constant", "eta0": 1, "shuffle": False, "tol": None}
-    peer = SGDClassifier("perceptron", average=True, max_iter=7, **options).fit(
-        data[["ped", "npreg"]], data.type
-    )
+    peer = SGDClassifier("perceptron", average=True, max_iter=7, **options).fit(data[["ped", "npreg"]], data.type)
     np.testing.assert_allclose(model.coef, [*peer.intercept_, *peer.coef_[0]])
     assert (model.converged, model.mistake_bound, model.checks[0].status) == (False, math.inf, "failed")
     assert model.margin < 0

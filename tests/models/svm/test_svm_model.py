@@ -21,11 +21,7 @@ PIMA, IRIS, CARS = dataset("Pima.tr"), dataset("iris"), dataset("mtcars")
 FITS = {
     "two classes": ("type ~ .", PIMA, {"cost": [0.3, 3], "gamma": [0.02, 0.1]}),
     "boundary": ("type ~ glu + bmi", PIMA, {"kernel": "linear", "cost": 1, "event": "No"}),
-    "many classes": (
-        "Species ~ .",
-        IRIS,
-        {"kernel": "poly", "cost": 1, "gamma": 0.2, "degree": 3, "coef0": 1},
-    ),
+    "many classes": ("Species ~ .", IRIS, {"kernel": "poly", "cost": 1, "gamma": 0.2, "degree": 3, "coef0": 1}),
     "votes": ("Species ~ .", IRIS, {"kernel": "linear", "cost": 1, "probability": False}),
     "curve": ("mpg ~ wt", CARS, {"cost": [1, 10], "gamma": 0.5}),
     "number": ("mpg ~ wt + factor(cyl)", CARS, {"kernel": "sigmoid", "cost": 1, "gamma": 0.1}),
@@ -38,13 +34,9 @@ def fitted(name, data=None, **changes):
 
 
 def answers(model, data):
-    return (
-        model.predict_proba
-        if model.calibrated
-        else model.decision_function
-        if model.classes
-        else model.predict
-    )(data)
+    return (model.predict_proba if model.calibrated else model.decision_function if model.classes else model.predict)(
+        data
+    )
 
 
 def check(model, name):
@@ -61,9 +53,7 @@ def test_cv_scales_inside_each_fold(target):
             train = folds != fold
             rows = (x - x[train].mean()) / x[train].std()
             if target == "type":
-                losses += list(
-                    SVC(C=cost, gamma=gamma).fit(rows[train], y[train]).predict(rows[~train]) != y[~train]
-                )
+                losses += list(SVC(C=cost, gamma=gamma).fit(rows[train], y[train]).predict(rows[~train]) != y[~train])
             else:
                 z = (y - y[train].mean()) / y[train].std()
                 guess = SVR(C=cost, gamma=gamma).fit(rows[train], z[train]).predict(rows[~train])
@@ -80,9 +70,7 @@ def test_groups_stay_out_of_their_own_folds():
     assert og.svm("y ~ a + b", data, **options).cv.error[0] < 0.05
     assert og.svm("y ~ a + b", data, group="id", **options).cv.error[0] > 0.3
     assert og.svm("y ~ a + b", data, time="id", **options).cv.error[0] > 0.3
-    assert "Support vector" in str(
-        og.svm("y ~ a + b", data.assign(site=data.id < 20), group="site", **options)
-    )
+    assert "Support vector" in str(og.svm("y ~ a + b", data.assign(site=data.id < 20), group="site", **options))
 
 
 def test_frequency_equals_repeating_the_rows():
@@ -193,9 +181,7 @@ def test_the_working_adds_up(name):
     lines = [line.split(" = ") for line in fitted(name).working(row=5).splitlines() if line.count(" = ") == 2]
     assert len(lines) >= 4
     for _, sum_, result in lines:
-        assert eval(sum_, {"exp": math.exp, "logistic": special.expit}) == pytest.approx(
-            float(result), abs=0.02
-        )
+        assert eval(sum_, {"exp": math.exp, "logistic": special.expit}) == pytest.approx(float(result), abs=0.02)
 
 
 @pytest.mark.parametrize("part", ["support", "owners", "weights", "vectors", "intercepts"])
@@ -228,12 +214,7 @@ def test_missing_values_and_categories():
         ("Tuning grid", "Species ~ .", IRIS, {"cost": [0.001, 0.01], "kernel": "linear"}),
         ("Valid kernel", "type ~ .", PIMA, {"kernel": "sigmoid", "cost": 1, "gamma": 2, "coef0": 1}),
         ("Calibration", "Species ~ .", IRIS.head(105), {"cost": 1, "gamma": 0.2}),
-        (
-            "Outliers",
-            "mpg ~ wt",
-            CARS.assign(wt=CARS.wt.mask(CARS.index == 4, 3440)),
-            {"cost": 1, "gamma": 1},
-        ),
+        ("Outliers", "mpg ~ wt", CARS.assign(wt=CARS.wt.mask(CARS.index == 4, 3440)), {"cost": 1, "gamma": 1}),
     ],
 )
 def test_checks_notice_trouble_and_their_remedies_run(name, formula, data, options):

@@ -116,9 +116,7 @@ def test_regression_matches_libsvm():
     model = og.svm("mpg ~ wt + hp", cars, cost=3, gamma=0.5, epsilon=0.2)
     rows = scaled(cars[["wt", "hp"]])
     peer = SVR(C=3, gamma=0.5, epsilon=0.2, tol=1e-9).fit(rows, scaled(cars.mpg))
-    np.testing.assert_allclose(
-        model.predict(), cars.mpg.mean() + cars.mpg.std() * peer.predict(rows), atol=1e-4
-    )
+    np.testing.assert_allclose(model.predict(), cars.mpg.mean() + cars.mpg.std() * peer.predict(rows), atol=1e-4)
     assert model.margin == pytest.approx(0.2 * cars.mpg.std())
     assert model.table().rows["above the tube"] == (cars.mpg - model.predict() > model.margin + 1e-6).sum()
 

@@ -63,9 +63,7 @@ def test_pruning_sequence_matches_r(name):
         if key in r:
             ours = fit(name, measure=measure).cv[::-1]
             assert list(ours["leaves"]) == r[key]["size"]
-            assert_allclose(
-                ours[["training", "price"]].T, np.array([r[key]["dev"], r[key]["k"]], float), rtol=1e-9
-            )
+            assert_allclose(ours[["training", "price"]].T, np.array([r[key]["dev"], r[key]["k"]], float), rtol=1e-9)
 
 
 @pytest.mark.parametrize("name", FITS)

@@ -32,9 +32,7 @@ def test_the_first_split_is_the_best_of_all(classes, seed):
     y = generator.choice(list("pqrs"[:classes]), 80) if classes else generator.normal(size=80)
     sides = [(x < cut) | (np.isnan(x) & missing) for cut in range(13) for missing in (False, True)]
     sides += [
-        pd.Series(level).fillna("f").isin(s).to_numpy()
-        for k in (1, 2, 3)
-        for s in itertools.combinations("abcdef", k)
+        pd.Series(level).fillna("f").isin(s).to_numpy() for k in (1, 2, 3) for s in itertools.combinations("abcdef", k)
     ]
 
     model = og.tree("y ~ x + level", {"x": x, "level": level, "y": y}, leaves=math.inf, min_leaf=1)
@@ -51,9 +49,7 @@ def test_training_rows_reach_the_leaves_that_they_were_grown_into():
 
 
 def test_a_value_at_the_cut_goes_right_and_a_missing_one_with_the_larger_child():
-    model = og.tree(
-        "y ~ x", {"x": [1.0] * 6 + [2.0] * 5, "y": [0.0] * 6 + [1.0] * 5}, leaves=2, task="regression"
-    )
+    model = og.tree("y ~ x", {"x": [1.0] * 6 + [2.0] * 5, "y": [0.0] * 6 + [1.0] * 5}, leaves=2, task="regression")
     assert model.predict({"x": [1.4999, 1.5, np.nan]}).tolist() == [0, 1, 0]
     assert model.path({"x": 1.5}) == ["x >= 1.5"]
 
@@ -142,9 +138,7 @@ def test_out_of_bag_loss_is_as_good_as_scikit_learns(table, target):
     theirs = peer.oob_decision_function_ if model.classes else peer.oob_prediction_
 
     # Two forests differ by chance alone by a few percent on tables this small.
-    assert np.sum((truth - model.held_out.estimates) ** 2) == pytest.approx(
-        np.sum((truth - theirs) ** 2), rel=0.08
-    )
+    assert np.sum((truth - model.held_out.estimates) ** 2) == pytest.approx(np.sum((truth - theirs) ** 2), rel=0.08)
 
 
 def test_a_grid_is_compared_out_of_bag():

@@ -12,7 +12,7 @@ import pandas as pd
 from ogive.assess.backtesting.lags import require_known_lags
 from ogive.assess.backtesting.plan import Plan
 from ogive.assess.backtesting.result import LAST, MODEL, SEASONAL, Backtest
-from ogive.assess.backtesting.timeline import History, Timeline, times_in
+from ogive.assess.backtesting.timeline import History, Timeline
 from ogive.core import pool
 from ogive.core.arrays import Floats
 from ogive.core.errors import ModelError, OgiveError, require_choice, require_count
@@ -93,7 +93,7 @@ def _in_time(model: Model[Any, Any], data: Data, time: str, seed: int | None) ->
     spec = replace(model.spec, seed=model.spec.seed if seed is None else seed)
     # Written out in full, since what a dot covers depends on the roles, which change here.
     formula = prepare(table, spec).design.formula(spec.formula)
-    ordered = Table(table.frame().assign(**{_ORDER: times_in(table, time)}))
+    ordered = Table(table.frame().assign(**{_ORDER: table.times(time)}))
     return prepare(ordered, replace(spec, formula=formula, time=_ORDER, fold_labels=None))
 
 
@@ -110,9 +110,7 @@ def _forecast(model: Model[Any, Any], sample: Sample, split: Split) -> tuple[Flo
 
 
 def _season(sample: Sample, plan: Plan, time: str) -> int | None:
-    if sample.whole.kind(time) == "number" or isinstance(
-        sample.whole.frame()[time].dtype, pd.CategoricalDtype
-    ):
+    if sample.whole.kind(time) == "number" or isinstance(sample.whole.frame()[time].dtype, pd.CategoricalDtype):
         return None
     moments = plan.timeline.moments
     spacing = float(np.median(np.diff(moments)))

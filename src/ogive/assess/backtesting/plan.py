@@ -30,14 +30,7 @@ class Plan:
 
     @classmethod
     def of(
-        cls,
-        timeline: Timeline,
-        *,
-        horizon: int,
-        gap: int,
-        window: int | None,
-        initial: int | None,
-        step: int | None,
+        cls, timeline: Timeline, *, horizon: int, gap: int, window: int | None, initial: int | None, step: int | None
     ) -> Plan:
         horizon, gap = require_count("horizon", horizon), require_count("gap", gap, least=0)
         window = None if window is None else require_count("window", window)
@@ -66,11 +59,5 @@ class Plan:
         if not splits:
             raise DataError("No origin has both rows to train on and rows to test. Lower gap= or step=.")
         return cls(
-            timeline=timeline,
-            horizon=horizon,
-            gap=gap,
-            window=window,
-            step=step,
-            origins=origins,
-            splits=splits,
+            timeline=timeline, horizon=horizon, gap=gap, window=window, step=step, origins=origins, splits=splits
         )

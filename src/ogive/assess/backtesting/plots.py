@@ -31,18 +31,12 @@ def _over_time(axes: Axes, result: Backtest) -> None:
     means = pd.Series(actual).groupby(steps).mean()
     lines = axes.plot(means.index, means, color=figures.INK, lw=1)
     for split, given in zip(result.plan.splits, result.estimates[MODEL], strict=True):
-        path = (
-            pd.Series(given[:, response.event] if response.classes else given)
-            .groupby(steps[split.test])
-            .mean()
-        )
+        path = pd.Series(given[:, response.event] if response.classes else given).groupby(steps[split.test]).mean()
         lines += axes.plot(path.index, path, ".-", color=figures.ORANGE, lw=1.2, ms=4)
     figures.legend(axes, lines[:2], ["actual", "forecast"])
     places, rows = np.unique(steps, return_index=True)
     marked = np.unique(np.linspace(0, len(places) - 1, 5).astype(int))
     times = sample.table.frame()[result.time].iloc[rows[marked]]
-    axes.set_xticks(
-        places[marked], [figures.label(str(time).removesuffix(" 00:00:00"), 19) for time in times]
-    )
+    axes.set_xticks(places[marked], [figures.label(str(time).removesuffix(" 00:00:00"), 19) for time in times])
     name = f"share where {response.event_phrase}" if response.classes else response.label
     figures.name_axes(axes, result.time, name, "Forecasts from each origin")

@@ -106,9 +106,7 @@ class Backtest(Result):
         if response.classes:
             said = {k: response.labels(v if v.ndim == 1 else v.argmax(axis=1)) for k, v in said.items()}
         times, split = self._times.iloc[self.rows], np.searchsorted(self.plan.origins, self._origins)
-        return pd.DataFrame(
-            {"time": times.array, "split": split, "horizon": self._horizons, **said}, times.index
-        )
+        return pd.DataFrame({"time": times.array, "split": split, "horizon": self._horizons, **said}, times.index)
 
     def table(self) -> pd.DataFrame:
         """By horizon: the count of forecasts, and each forecaster's score."""
@@ -179,11 +177,7 @@ class Backtest(Result):
         ]
 
     def _run_checks(self) -> Sequence[Check]:
-        details = {
-            "ok": "It does better.",
-            "caution": "It is not clearly better.",
-            "failed": "It does worse.",
-        }
+        details = {"ok": "It does better.", "caution": "It is not clearly better.", "failed": "It does worse."}
         statuses = {name: self._verdict(name)[0] for name in list(self.estimates)[1:]}
         checks = [Check(f"Beats {NAMES[name]}", status, details[status]) for name, status in statuses.items()]
         origins = len(self.plan.origins)

@@ -5,23 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from ogive.core.arrays import Array, Floats, Indices
-from ogive.data.columns import Factor, encode
 from ogive.data.table import Table
-from ogive.models.sample import _moments
-
-
-def times_in(table: Table, time: str) -> Floats:
-    """The column as numbers in order. Months written as 2024-01 count as dates."""
-    table.require(time, " for time=")
-    if isinstance(table.column(time), Factor):
-        text = table.frame()[time].astype("str")
-        months = pd.to_datetime(text, format="%Y-%m", errors="coerce")
-        if months.count() == text.count():
-            return np.asarray(encode(months, "date"))
-    return _moments(table, time)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +20,7 @@ class Timeline:
 
     @classmethod
     def of(cls, table: Table, time: str, series: str | None, moments: Floats | None = None) -> Timeline:
-        times = times_in(table, time)
+        times = table.times(time)
         known = np.isfinite(times)
         moments = np.unique(times[known]) if moments is None else moments
         codes = np.zeros(table.n, np.int64)

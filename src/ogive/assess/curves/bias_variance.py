@@ -110,9 +110,7 @@ class BiasVariance(Result):
             advice = "Bias outweighs variance, so a more flexible model has more to gain than more rows."
         else:
             advice = "Variance outweighs bias, so more rows or a steadier model have the most to gain."
-        bias, variance, noise = (
-            percent(part / error) for part in (self.squared_bias, self.variance, self.noise)
-        )
+        bias, variance, noise = (percent(part / error) for part in (self.squared_bias, self.variance, self.noise))
         return (
             "If this is the truth, the expected "
             f"{'Brier score' if self.model.classes else 'squared error'} is "
@@ -145,9 +143,7 @@ class BiasVariance(Result):
         rough = share > 0.05
         checks = [Check("Enough repeats", "caution" if rough else "ok", detail + " Raise repeats=." * rough)]
         if self.failures:
-            detail = (
-                f"{count(len(self.failures), 'refit')} failed, which hides some variance. {self.failures[0]}"
-            )
+            detail = f"{count(len(self.failures), 'refit')} failed, which hides some variance. {self.failures[0]}"
             checks.append(Check("Every refit ran", "caution", detail))
         return [*checks, Check("The truth", "assumed", "Outcomes scatter independently about truth=.")]
 
@@ -156,8 +152,7 @@ class BiasVariance(Result):
         return [
             step("Variance: the mean squared gap between a refit and the mean of the refits", self.variance),
             step(
-                "Squared bias: the mean squared gap between that mean and the truth, "
-                "less the part due to chance",
+                "Squared bias: the mean squared gap between that mean and the truth, less the part due to chance",
                 value(raw) - value(self.variance) / len(self.fits),
                 self.squared_bias,
             ),
@@ -193,13 +188,9 @@ class BiasVariance(Result):
         figures.legend(left, lines, ["single refits", "their mean", "the truth"])
         figures.name_axes(left, name, f"predicted {what}", "Refits against the truth")
         parts = [self.squared_bias, self.variance, self.noise]
-        bars = right.bar(
-            list(PARTS.values())[:3], parts, 0.6, color=[figures.ORANGE, figures.BLUE, figures.GREY]
-        )
+        bars = right.bar(list(PARTS.values())[:3], parts, 0.6, color=[figures.ORANGE, figures.BLUE, figures.GREY])
         right.bar_label(bars, [number(part) for part in parts], fontsize=9)
-        figures.name_axes(
-            right, "", "Brier score" if response.classes else "squared error", "Sources of error"
-        )
+        figures.name_axes(right, "", "Brier score" if response.classes else "squared error", "Sources of error")
         return figure
 
 
@@ -247,7 +238,5 @@ def bias_variance(
     )
     if len(fits) < max(repeats / 2, 3):
         hint = "" if world.sd is None else ' For counts, use noise="poisson".'
-        raise ModelError(
-            f"The model could not be refitted to outcomes with {world.description}. {failures[0]}{hint}"
-        )
+        raise ModelError(f"The model could not be refitted to outcomes with {world.description}. {failures[0]}{hint}")
     return BiasVariance(model=model, world=world, rows=rows, fits=np.array(fits), failures=failures)

@@ -90,16 +90,13 @@ class LearningCurve(Validated):
         if gain.lower > 0 and gain.value > notable:
             outlook = "The curve has not levelled off, so more rows are likely to help."
         elif gain.upper < 5 * notable:
-            outlook = (
-                "The curve has about levelled off, so other columns or another model offer "
-                "more than more rows."
-            )
+            outlook = "The curve has about levelled off, so other columns or another model offer more than more rows."
         else:
             outlook = "These rows cannot show whether more of them would help."
         return (
             f"Going from {self._half.rows:,.0f} training rows to {last.rows:,.0f} is "
             "estimated to improve the "
-            f"{self._label} on {self._new_rows} by "
+            f"{self._label} on {self.new_rows} by "
             f"{self._with_interval(gain.value, gain.lower, gain.upper)}. {outlook}"
         )
 
@@ -180,8 +177,7 @@ def _sizes(given: object, available: Sequence[int]) -> list[list[int]]:
         sizes[round(float(np.mean(rows)))] = rows
     if len(sizes) < 2:
         raise ModelError(
-            f"A curve needs two different sizes, and the folds train on {least:,} rows. "
-            "Give more rows, or sizes=."
+            f"A curve needs two different sizes, and the folds train on {least:,} rows. Give more rows, or sizes=."
         )
     return [sizes[size] for size in sorted(sizes)]
 
@@ -210,19 +206,10 @@ def learning_curve(
     metric = chosen_metric(metric, model.response)
     with pool.using(threads):
         field = field_of(
-            {NAME: model},
-            data,
-            folds=folds,
-            usual_folds=5,
-            repeats=repeats,
-            group=group,
-            time=time,
-            seed=seed,
+            {NAME: model}, data, folds=folds, usual_folds=5, repeats=repeats, group=group, time=time, seed=seed
         )
         sample, splits = field.sample, field.folds.splits
-        orders = [
-            _joining_order(sample, s.train, stream(seed, "learning curve", k)) for k, s in enumerate(splits)
-        ]
+        orders = [_joining_order(sample, s.train, stream(seed, "learning curve", k)) for k, s in enumerate(splits)]
         rounds = [
             [
                 Trial.of(np.sort(order[:n]), split.test, seed)

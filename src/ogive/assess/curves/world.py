@@ -70,9 +70,7 @@ def _values(truth: Any, sample: Sample) -> Any:
     if isinstance(truth, Model):
         return (truth.predict_proba if truth.classes else truth.predict)(sample.table.frame())
     if isinstance(truth, str):
-        return numbers(
-            Evaluator(sample.table).column(Name(truth) if truth in sample.table.names else parse(truth))
-        )
+        return numbers(Evaluator(sample.table).column(Name(truth) if truth in sample.table.names else parse(truth)))
     if callable(truth):
         return truth(sample.table.frame().copy(deep=False))
     if np.ndim(truth) and len(truth) == sample.whole.n != sample.n:
@@ -84,9 +82,7 @@ def _values(truth: Any, sample: Sample) -> Any:
 def _truth(truth: Any, sample: Sample) -> Floats:
     response, given = sample.response, _values(truth, sample)
     if response.classes and isinstance(given, pd.DataFrame) and given.shape[1] == response.outputs:
-        given = given.iloc[
-            :, np.argsort(positions_in(response, tuple(given.columns), "truth=", response.label))
-        ]
+        given = given.iloc[:, np.argsort(positions_in(response, tuple(given.columns), "truth=", response.label))]
     wanted = "the true mean" if not response.classes else "the true chance of each class"
     wanted = f"the true chance that {response.event_phrase}" if response.is_binary else wanted
     refusal = DataError(
@@ -118,16 +114,12 @@ def world_of(sample: Sample, truth: Any, noise: float | str | None) -> World:
     if isinstance(noise, str):
         require_choice("noise", noise, ("poisson",))
         if values.min() < 0 or values.max() > 1e15:
-            raise DataError(
-                "Poisson counts need true means from 0 to 1e15. Give noise= a standard deviation."
-            )
+            raise DataError("Poisson counts need true means from 0 to 1e15. Give noise= a standard deviation.")
         return World(sample, values, None)
     if noise is not None:
         return World(sample, values, require_number("noise", noise, high=1e150))
     variance, y = float(np.square(sample.y - values).mean()), sample.y
     counts = y.min() >= 0 and (y == np.floor(y)).all() and 0 <= values.min() <= values.max() <= 1e15
     return World(
-        sample,
-        values,
-        None if counts and 2 / 3 < variance / (values.mean() or math.inf) < 1.5 else math.sqrt(variance),
+        sample, values, None if counts and 2 / 3 < variance / (values.mean() or math.inf) < 1.5 else math.sqrt(variance)
     )

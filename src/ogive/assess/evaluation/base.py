@@ -123,9 +123,7 @@ class Evaluation(Result):
         return [Grid(["", "estimate", "95% interval", "baseline"], rows)]
 
     def _remarks(self) -> list[str]:
-        left_out = (
-            f"{count(self.dropped, 'row was', 'rows were')} left out for lack of an outcome or a prediction."
-        )
+        left_out = f"{count(self.dropped, 'row was', 'rows were')} left out for lack of an outcome or a prediction."
         return [left_out] if self.dropped else []
 
     def _figures(self) -> dict[str, Any]:

@@ -85,9 +85,7 @@ class BinaryEvaluation(ClassEvaluation):
     @cached_property
     def threshold(self) -> float:
         """The one behind the confusion matrix and the rates."""
-        return (
-            self.asked if isinstance(self.asked, float) else self.best_threshold if self._chosen_here else 0.5
-        )
+        return self.asked if isinstance(self.asked, float) else self.best_threshold if self._chosen_here else 0.5
 
     @cached_property
     def _predicted(self) -> Array:
@@ -203,9 +201,7 @@ class BinaryEvaluation(ClassEvaluation):
             status: Any = "failed" if gap > 0.1 else "caution"
             return Check("Calibration", status, f"{detail} Do not read the scores as probabilities.")
         if self._counts.sum(axis=1).min() < 25:
-            return Check(
-                "Calibration", "assumed", "Too few rows to show whether the probabilities are right."
-            )
+            return Check("Calibration", "assumed", "Too few rows to show whether the probabilities are right.")
         return Check("Calibration", "ok", detail)
 
     def _confusion_grid(self) -> Grid:
@@ -237,10 +233,7 @@ class BinaryEvaluation(ClassEvaluation):
         if self.cost is None:
             return [*said, f"{rule} has the best Youden index on these rows ({rates})."]
         now = "" if self._chosen_here else f", against {number(self.cost)} at {compact(self.threshold)}"
-        return [
-            *said,
-            f"{rule} ({rates}) costs least on these rows: {number(self._cost_of(best))} a row{now}.",
-        ]
+        return [*said, f"{rule} ({rates}) costs least on these rows: {number(self._cost_of(best))} a row{now}."]
 
     def _rate_steps(self) -> list[Step]:
         cells = self.cells
@@ -259,15 +252,11 @@ class BinaryEvaluation(ClassEvaluation):
                 self.f1,
             ),
             step(
-                "AUC: the pairs in which the event scores higher, with ties as a half, over all pairs",
-                pairs,
-                self.auc,
+                "AUC: the pairs in which the event scores higher, with ties as a half, over all pairs", pairs, self.auc
             ),
         ]
         if self.auc_std_error > 1e-12:
-            steps.append(
-                step("DeLong's 95% interval", plus_minus(self.auc, value(metrics.Z_95) * self.auc_std_error))
-            )
+            steps.append(step("DeLong's 95% interval", plus_minus(self.auc, value(metrics.Z_95) * self.auc_std_error)))
         if self.costs is not None:
             spent = total(value(cells[cell]) * price for cell, price in self.costs.items() if price)
             steps.append(step("Cost a row", spent / self.n, self._cost_of(cells)))

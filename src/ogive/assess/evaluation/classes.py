@@ -47,9 +47,7 @@ class ClassEvaluation(Evaluation):
     def confusion(self) -> pd.DataFrame:
         """Counts of rows, with the actual classes down the side and the predicted ones across the top."""
         classes = self.cases.response.classes
-        return pd.DataFrame(
-            self._counts, pd.Index(classes, name="actual"), pd.Index(classes, name="predicted")
-        )
+        return pd.DataFrame(self._counts, pd.Index(classes, name="actual"), pd.Index(classes, name="predicted"))
 
     @cached_property
     def _rates(self) -> dict[str, Floats]:
@@ -106,9 +104,7 @@ class ClassEvaluation(Evaluation):
         if self._probabilities is None:
             return None
         truth, present = self.cases.truth, np.flatnonzero(self._shares)
-        return float(
-            np.mean([Ranking.of(truth == k, self._probabilities[:, k]).auc_and_error()[0] for k in present])
-        )
+        return float(np.mean([Ranking.of(truth == k, self._probabilities[:, k]).auc_and_error()[0] for k in present]))
 
     @cached_property
     def _smoothing(self) -> float:
@@ -118,11 +114,7 @@ class ClassEvaluation(Evaluation):
     @cached_property
     def _log_losses(self) -> Floats | None:
         chances = self._probabilities
-        return (
-            None
-            if chances is None
-            else metrics.log_losses(self.cases.truth, smoothed(chances, self._smoothing))
-        )
+        return None if chances is None else metrics.log_losses(self.cases.truth, smoothed(chances, self._smoothing))
 
     @property
     def log_loss(self) -> float | None:
@@ -169,11 +161,7 @@ class ClassEvaluation(Evaluation):
 
     def _own_checks(self) -> list[Check]:
         gains = self._hits.astype(float) - (self.cases.truth == self._shares.argmax())
-        return [
-            self._against_baseline(gains, f"the accuracy of {self._always}"),
-            self._paradox(),
-            self._enough(),
-        ]
+        return [self._against_baseline(gains, f"the accuracy of {self._always}"), self._paradox(), self._enough()]
 
     def _paradox(self) -> Check:
         name, recalls = "Rare classes found", self._rates["sensitivity"]
@@ -200,10 +188,7 @@ class ClassEvaluation(Evaluation):
     def _confusion_grid(self) -> Grid:
         shown = np.sort(np.argsort(-self._shares, kind="stable")[:MOST_CLASSES_SHOWN])
         names = [shorten(str(self.cases.response.classes[k]), 12) for k in shown]
-        rows = [
-            [name, *(f"{cell:,}" for cell in self._counts[k, shown])]
-            for k, name in zip(shown, names, strict=True)
-        ]
+        rows = [[name, *(f"{cell:,}" for cell in self._counts[k, shown])] for k, name in zip(shown, names, strict=True)]
         cut = " These are the commonest classes; .confusion has all." * (len(shown) < len(self._shares))
         note = f"Rates below are means over the classes; .by_class has each.{cut}"
         return Grid(["actual \\ predicted", *names], rows, note=note)
@@ -242,12 +227,7 @@ class ClassEvaluation(Evaluation):
 
     def _figures(self) -> dict[str, Any]:
         classes = self.cases.response.classes
-        return {
-            **super()._figures(),
-            "baseline": self.baseline,
-            "classes": classes,
-            "confusion": self._counts,
-        }
+        return {**super()._figures(), "baseline": self.baseline, "classes": classes, "confusion": self._counts}
 
     def plot(self) -> Figure:
         from ogive.assess.evaluation.plots import against_truth

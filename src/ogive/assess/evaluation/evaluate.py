@@ -48,8 +48,7 @@ def evaluate(
     if not cases.response.is_binary:
         if costs is not None or threshold is not None:
             raise ModelError(
-                f"costs= and threshold= need two classes, which {cases.response.label} does not have. "
-                "Leave them out."
+                f"costs= and threshold= need two classes, which {cases.response.label} does not have. Leave them out."
             )
         return (ClassEvaluation if cases.response.classes else NumberEvaluation)(cases=cases)
     if threshold is not None and cases.only_labels:
@@ -86,9 +85,7 @@ def _threshold(given: Any) -> float | Literal["best"] | None:
 
 def _costs(given: object, response: Response, event_is_named: bool) -> dict[str, float]:
     if not isinstance(given, Mapping) or not given or not set(given) <= set(CELLS):
-        raise ModelError(
-            'costs= takes a dict with some of "tp", "fp", "fn" and "tn", as in {"fp": 1, "fn": 5}.'
-        )
+        raise ModelError('costs= takes a dict with some of "tp", "fp", "fn" and "tn", as in {"fp": 1, "fn": 5}.')
     if not event_is_named and set(response.classes) != {0, 1}:
         raise ModelError(
             "costs= depend on which class is the event. "
@@ -96,7 +93,5 @@ def _costs(given: object, response: Response, event_is_named: bool) -> dict[str,
         )
     costs = {cell: require_number(cell, given.get(cell, 0), low=-1e100, high=1e100) for cell in CELLS}
     if costs["fn"] <= costs["tp"] and costs["fp"] <= costs["tn"]:
-        raise ModelError(
-            "With these costs= no mistake costs more than a right answer. Give gains as negative costs."
-        )
+        raise ModelError("With these costs= no mistake costs more than a right answer. Give gains as negative costs.")
     return costs

@@ -92,12 +92,7 @@ class NumberEvaluation(Evaluation):
         misses, spread = value(self._squares.sum()), value(self._plain.sum())
         sse, sst, n = symbol("SSE"), symbol("SST"), symbol("n")
         return [
-            step(
-                "The root of the mean squared miss",
-                call("sqrt", sse / n),
-                call("sqrt", misses / self.n),
-                self.rmse,
-            ),
+            step("The root of the mean squared miss", call("sqrt", sse / n), call("sqrt", misses / self.n), self.rmse),
             step("The mean size of a miss", symbol("MAE"), value(self.mae * self.n) / self.n, self.mae),
             step(
                 "R², against the squares about the mean",

@@ -79,9 +79,7 @@ def bootstrap(
     )
 
 
-def _subject(
-    sample: Any, statistic: Any, data: Data, new: Data, strata: Any, group: Any, paired: Any
-) -> Subject:
+def _subject(sample: Any, statistic: Any, data: Data, new: Data, strata: Any, group: Any, paired: Any) -> Subject:
     if not isinstance(sample, Result):
         if new is not None:
             raise ModelError("new= gives rows for a model to predict, but this is a sample. Leave it out.")
@@ -90,13 +88,9 @@ def _subject(
     from ogive.models.model import Model
 
     if not isinstance(sample, Model):
-        raise ModelError(
-            f"A {type(sample).__name__} cannot be refitted. Give a model, or a sample and a statistic."
-        )
+        raise ModelError(f"A {type(sample).__name__} cannot be refitted. Give a model, or a sample and a statistic.")
     if paired is not None:
-        raise ModelError(
-            "paired= is for two samples, not for a model. Use group= for rows that belong together."
-        )
+        raise ModelError("paired= is for two samples, not for a model. Use group= for rows that belong together.")
     return of_model(sample, statistic, data, new, strata, group)
 
 
@@ -123,9 +117,7 @@ def _spreads(
         values = replicates[:, k]
         estimate = float(target.estimates[k] if len(target.estimates) else values[np.isfinite(values)].mean())
         with np.errstate(all="ignore"):
-            pulls = (
-                None if left_out is None or strata is None else influences(left_out[:, k], estimate, strata)
-            )
+            pulls = None if left_out is None or strata is None else influences(left_out[:, k], estimate, strata)
         spreads.append(Spread.of(estimate, values, chances, pulls, target.rough))
     return tuple(spreads), replicates, chances
 

@@ -53,9 +53,7 @@ def defined(judged: Judged, resamples: int) -> Check:
         "If they lack a rare level, strata= keeps it in."
     )
     return Check(
-        "Always defined",
-        "ok" if lost < resamples / 100 else "caution" if lost < resamples / 5 else "failed",
-        detail,
+        "Always defined", "ok" if lost < resamples / 100 else "caution" if lost < resamples / 5 else "failed", detail
     )
 
 
@@ -63,25 +61,17 @@ def smooth(judged: Judged, selects: bool) -> Check:
     """Selection piles coefficients on zero by design, which is a matter for caution, not a failure."""
     name = "Smooth statistic"
     if selects:
-        return Check(
-            name, "caution", "Terms come and go, so the intervals of weak terms are only a rough guide."
-        )
+        return Check(name, "caution", "Terms come and go, so the intervals of weak terms are only a rough guide.")
     for label, spread, read in judged:
         below, tied = spread.below_and_tied
         if read.upper - read.lower <= spread.tolerance:
-            detail = (
-                f"{label} is the same in nearly every resample, so the interval's lack of width means little."
-            )
+            detail = f"{label} is the same in nearly every resample, so the interval's lack of width means little."
             return Check(name, "failed", detail)
         if tied > 0.5 and min(below, 1 - below - tied) < 1e-9:
-            detail = (
-                f"No resample passes the estimate of {label}, as with a maximum, where the bootstrap fails."
-            )
+            detail = f"No resample passes the estimate of {label}, as with a maximum, where the bootstrap fails."
             return Check(name, "failed", detail)
     for label, spread, _ in judged:
-        if (distinct := 1 + int((np.diff(spread.values) > spread.tolerance).sum())) < min(
-            20, len(spread.values) / 5
-        ):
+        if (distinct := 1 + int((np.diff(spread.values) > spread.tolerance).sum())) < min(20, len(spread.values) / 5):
             detail = f"{label} takes only {distinct} values in the resamples, so the interval is coarse."
             return Check(name, "caution", detail)
     return Check(name, "ok", "The resamples give many different values.")
@@ -111,9 +101,7 @@ def no_dominant_unit(judged: Judged, scheme: Scheme) -> list[Check]:
     name = max(shares, key=shares.__getitem__)
     detail = f"The most influential {scheme.noun} makes {percent(shares[name])} of the variance of {name}."
     if shares[name] > 0.6:
-        return [
-            Check("Influence", "caution", f"{detail} With tails so heavy, the interval may be too narrow.")
-        ]
+        return [Check("Influence", "caution", f"{detail} With tails so heavy, the interval may be too narrow.")]
     return [Check("Influence", "ok", detail)]
 
 

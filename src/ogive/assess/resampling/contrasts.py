@@ -36,42 +36,25 @@ class Contrast:
 
 def _called(function: Callable[..., Any], parts: list[Floats]) -> Floats:
     """A user's function of the same row of each matrix."""
-    return np.array(
-        [one_number(ask(function, *(row.copy() for row in rows))) for rows in zip(*parts, strict=True)]
-    )
+    return np.array([one_number(ask(function, *(row.copy() for row in rows))) for rows in zip(*parts, strict=True)])
 
 
 def between_groups(groups: list[Floats], name: str, function: Any, resamples: int, seed: int) -> Contrast:
     """The first group's statistic minus the second's; past two, the share of variation between means."""
     order = np.argsort([len(group) for group in groups], kind="stable")
     sizes = np.array([len(groups[k]) for k in order])
-    ways, deck = (
-        Arrangements(sizes=sizes, resamples=resamples, seed=seed),
-        np.concatenate([groups[k] for k in order]),
-    )
+    ways, deck = (Arrangements(sizes=sizes, resamples=resamples, seed=seed), np.concatenate([groups[k] for k in order]))
     if name == "mean":
-        return (
-            _mean_difference(ways, deck, 1 - 2 * int(order[0]))
-            if len(groups) == 2
-            else _mean_spread(ways, deck)
-        )
+        return _mean_difference(ways, deck, 1 - 2 * int(order[0])) if len(groups) == 2 else _mean_spread(ways, deck)
     if name and len(groups) > 2:
-        raise ModelError(
-            f"{name!r} compares two groups. For more, leave statistic= out or give a function of them."
-        )
+        raise ModelError(f"{name!r} compares two groups. For more, leave statistic= out or give a function of them.")
     if name and sizes[0] < NAMED[name].fewest:
-        raise ModelError(
-            f"A {NAMED[name].label} needs at least two values in each group. Give more, or use the mean."
-        )
+        raise ModelError(f"A {NAMED[name].label} needs at least two values in each group. Give more, or use the mean.")
 
     def statistic(dealt: Floats) -> Floats:
         dealt_parts = np.split(dealt, sizes.cumsum()[:-1], axis=1)
         parts = [dealt_parts[k] for k in np.argsort(order)]
-        return (
-            NAMED[name].of_rows(parts[0]) - NAMED[name].of_rows(parts[1])
-            if name
-            else _called(function, parts)
-        )
+        return NAMED[name].of_rows(parts[0]) - NAMED[name].of_rows(parts[1]) if name else _called(function, parts)
 
     label = f"difference in {NAMED[name].label}" if name else label_of(function)
     return _contrast("difference", name, label, ways, deck, statistic, ways.n)
@@ -114,18 +97,9 @@ def _mean_difference(ways: Arrangements, deck: Floats, sign: int) -> Contrast:
     """With the values centred, the smaller group's sum settles the difference, so only it is dealt."""
     small = int(ways.sizes[0])
     weights = np.full(small, sign * (1 / ways.sizes).sum())
-    response = ways.values(
-        _centred(sign * (np.arange(ways.n) < small).astype(float)), lambda d: d @ weights, small
-    )
+    response = ways.values(_centred(sign * (np.arange(ways.n) < small).astype(float)), lambda d: d @ weights, small)
     return _contrast(
-        "difference",
-        "mean",
-        "difference in mean",
-        ways,
-        _centred(deck),
-        lambda d: d @ weights,
-        small,
-        response,
+        "difference", "mean", "difference in mean", ways, _centred(deck), lambda d: d @ weights, small, response
     )
 
 
@@ -136,14 +110,10 @@ def _mean_spread(ways: Arrangements, deck: Floats) -> Contrast:
         sums = np.add.reduceat(dealt, (sizes.cumsum() - sizes)[:-1], axis=1)
         return np.asarray(np.square(sums) @ (1 / sizes[:-1]) + np.square(sums.sum(axis=1)) / sizes[-1])
 
-    return _contrast(
-        "spread of means", "mean", "eta squared", ways, _direction(deck), share, int(sizes[:-1].sum())
-    )
+    return _contrast("spread of means", "mean", "eta squared", ways, _direction(deck), share, int(sizes[:-1].sum()))
 
 
-def association(
-    first: Floats, second: Floats, name: str, function: Any, resamples: int, seed: int
-) -> Contrast:
+def association(first: Floats, second: Floats, name: str, function: Any, resamples: int, seed: int) -> Contrast:
     """The first column is shuffled against the second. Of a correlation, only the cross-product changes."""
     ways = Arrangements(sizes=np.ones(len(first), np.int64), resamples=resamples, seed=seed)
     if not name:
@@ -153,12 +123,9 @@ def association(
 
         return _contrast("association", "", label_of(function), ways, first, statistic, ways.n)
     deck, fixed = (
-        _direction(midranks(dense_ranks(column)) if name == "spearman" else column)
-        for column in (first, second)
+        _direction(midranks(dense_ranks(column)) if name == "spearman" else column) for column in (first, second)
     )
-    return _contrast(
-        "association", name, CORRELATIONS[name], ways, deck, lambda d: np.clip(d @ fixed, -1, 1), ways.n
-    )
+    return _contrast("association", name, CORRELATIONS[name], ways, deck, lambda d: np.clip(d @ fixed, -1, 1), ways.n)
 
 
 def within_pairs(columns: list[Floats], name: str, function: Any, resamples: int, seed: int) -> Contrast:

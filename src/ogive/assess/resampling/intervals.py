@@ -96,9 +96,7 @@ class Spread:
         """The value of rank (m + 1) x share, interpolated; or the exact distribution's own quantile."""
         values = self.values
         if self.chances is not None:
-            return float(
-                values[min(int(np.searchsorted(self.chances.cumsum(), share - 1e-12)), len(values) - 1)]
-            )
+            return float(values[min(int(np.searchsorted(self.chances.cumsum(), share - 1e-12)), len(values) - 1)])
         rank = min(max(round((len(values) + 1) * share - 1, 9), 0), len(values) - 1)
         below, above = values[math.floor(rank)], values[math.ceil(rank)]
         return float(below + rank % 1 * (above - below))

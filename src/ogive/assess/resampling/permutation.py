@@ -53,10 +53,7 @@ def permutation_test(
     """
     question = Question(alternative, level, alpha, units)
     require_choice("paired", paired, (False, True))
-    resamples, seed = (
-        require_count("resamples", resamples, most=MOST_RESAMPLES),
-        require_count("seed", seed, least=0),
-    )
+    resamples, seed = (require_count("resamples", resamples, most=MOST_RESAMPLES), require_count("seed", seed, least=0))
     name = None if statistic is None else name_of(statistic, tuple(CORRELATIONS))
     if data is not None and not isinstance(x, str):
         raise DataError('data= goes with a formula, such as "y ~ group". Give one, or leave data= out.')
@@ -73,35 +70,25 @@ def permutation_test(
 
 
 def _compared(given: list[Any], name: str | None, paired: bool) -> Compared:
-    found = (
-        samples.read_columns(*given)
-        if name in CORRELATIONS or (isinstance(given[0], str) and not paired)
-        else None
-    )
+    found = samples.read_columns(*given) if name in CORRELATIONS or (isinstance(given[0], str) and not paired) else None
     if found is not None and (name in CORRELATIONS or (not name and _is_measured(found))):
         if len(found.columns) != 2:
             raise DataError('A correlation takes two columns. Give two samples, or "y ~ x" and the data.')
         groups = tuple(samples.Numbers(found.numbers(k), own) for k, own in enumerate(found.names))
         for group in groups:
             require_spread(group.values, group.name)
-        return Compared(
-            "association", samples.Samples(groups=groups, formula=found.formula, dropped=found.dropped)
-        )
+        return Compared("association", samples.Samples(groups=groups, formula=found.formula, dropped=found.dropped))
     read = samples.read_samples(*given, paired=paired) if found is None else samples.split(found)
     if read.by:
         read.require_groups(2, math.inf, "A permutation test")
     values = [group.values for group in read.raw()]
     if paired or len(values) == 1:
         if np.abs(values[0] - (values[1] if paired else 0)).max() <= samples.rounding_noise(*values):
-            raise DataError(
-                "Every difference is zero, so there are no signs to flip. Give values that differ."
-            )
+            raise DataError("Every difference is zero, so there are no signs to flip. Give values that differ.")
         return Compared("signs", read)
     require_spread(np.concatenate(values), read.response or read.subject)
     if read.n == len(values):
-        raise DataError(
-            "Every group has a single value, so all arrangements are alike. Give some groups more rows."
-        )
+        raise DataError("Every group has a single value, so all arrangements are alike. Give some groups more rows.")
     return Compared("difference" if len(values) == 2 else "spread of means", read)
 
 

@@ -170,9 +170,7 @@ class PermutationTest(HypothesisTest):
             return Claims(null, "their means differ", sought, supposing, "means this far apart")
         centre = "zero" if self.contrast.name else "what chance gives"
         sought = pick(sought, f"that it is below {centre}", f"that it is above {centre}")
-        return Claims(
-            null, f"the {label} is {pick('not', 'below', 'above')} {centre}", sought, supposing, outcome
-        )
+        return Claims(null, f"the {label} is {pick('not', 'below', 'above')} {centre}", sought, supposing, outcome)
 
     def _statistic_line(self) -> str:
         name = "F" if self.contrast.kind == "spread of means" else self.contrast.label
@@ -209,11 +207,7 @@ class PermutationTest(HypothesisTest):
         if self.compared.kind == "signs":
             return [
                 *checks,
-                Check(
-                    "Symmetry",
-                    "assumed",
-                    "Under H0, the differences are independent and symmetric about zero.",
-                ),
+                Check("Symmetry", "assumed", "Under H0, the differences are independent and symmetric about zero."),
             ]
         if self.contrast.kind == "difference" and self.contrast.name in ("mean", "median"):
             checks += self._equal_spread()
@@ -236,16 +230,12 @@ class PermutationTest(HypothesisTest):
             return Check(
                 name,
                 "caution",
-                f"With {count(ways.tried, 'arrangement')}, p cannot fall below "
-                f"{number(min(least, 1), 2)}. {way_out}",
+                f"With {count(ways.tried, 'arrangement')}, p cannot fall below {number(min(least, 1), 2)}. {way_out}",
             )
         if abs(self.p_value - mark) < 2 * self.p_value_error:
             more = self._again(resamples=20 * (ways.tried + 1) - 1) if ways.tried < 10**5 else ""
             return Check(
-                name,
-                "caution",
-                f"Another seed could put p on the other side of {mark:.6g}. Raise resamples=.",
-                more,
+                name, "caution", f"Another seed could put p on the other side of {mark:.6g}. Raise resamples=.", more
             )
         return Check(name, "ok", f"The p-value has a Monte Carlo error of {number(self.p_value_error, 2)}.")
 
@@ -271,38 +261,19 @@ class PermutationTest(HypothesisTest):
             f"centres alone, p is too {'small' if own > pooled else 'large'}."
         )
         status: Any = "failed" if own > 1.5 * pooled and min(first.n, second.n) >= 8 else "caution"
-        return [
-            Check(
-                "Equal spread",
-                status,
-                detail,
-                self.compared.samples.call("t_test", **self.question.changed()),
-            )
-        ]
+        return [Check("Equal spread", status, detail, self.compared.samples.call("t_test", **self.question.changed()))]
 
     def _steps(self) -> Sequence[Step]:
         contrast, ways, tally = self.contrast, self.contrast.arrangements, self.tally
         parts = []
         if contrast.kind == "difference" and contrast.name:
             first, second = (float(NAMED[contrast.name].of_rows(v[None])[0]) for v in self.compared.values)
-            names = (
-                call(contrast.name.replace("_", " "), words(g.name)) for g in self.compared.samples.groups
-            )
+            names = (call(contrast.name.replace("_", " "), words(g.name)) for g in self.compared.samples.groups)
             parts = [next(names) - next(names), value(first) - second]
         how = "flip the signs of the differences" if ways.flips else "rearrange the values"
-        tried = (
-            f"List all {ways.tried:,} ways to {how}"
-            if self.exact
-            else f"{ways.tried:,} times, {how} at random"
-        )
-        formula = (
-            symbol("count") / symbol("m") if self.exact else (value(1) + symbol("count")) / (symbol("m") + 1)
-        )
-        share = (
-            value(tally.count) / ways.tried
-            if self.exact
-            else (value(1) + tally.count) / (value(ways.tried) + 1)
-        )
+        tried = f"List all {ways.tried:,} ways to {how}" if self.exact else f"{ways.tried:,} times, {how} at random"
+        formula = symbol("count") / symbol("m") if self.exact else (value(1) + symbol("count")) / (symbol("m") + 1)
+        share = value(tally.count) / ways.tried if self.exact else (value(1) + tally.count) / (value(ways.tried) + 1)
         if tally.tails == 2:
             formula, share = (call("min", 1, value(2) * part) for part in (formula, share))
         return [
@@ -324,10 +295,7 @@ class PermutationTest(HypothesisTest):
             lines.append(axes.axvline(-self.estimate, color=figures.ORANGE, ls=":"))
         figures.legend(axes, lines, ["observed", "its mirror image"][: len(lines)])
         figures.name_axes(
-            axes,
-            self.contrast.label,
-            "share of arrangements",
-            f"If H0 were true (p = {number(self.p_value, 2)})",
+            axes, self.contrast.label, "share of arrangements", f"If H0 were true (p = {number(self.p_value, 2)})"
         )
         return figure
 

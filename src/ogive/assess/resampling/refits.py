@@ -37,8 +37,7 @@ class _Measure:
 def of_model(model: AnyModel, statistic: Any, data: Data, new: Data, strata: Any, group: Any) -> Subject:
     if not (statistic is None or (callable(statistic) and new is None)):
         raise ModelError(
-            "For a model, give a function of the fitted model as the statistic, or rows to predict as new=, "
-            "or neither."
+            "For a model, give a function of the fitted model as the statistic, or rows to predict as new=, or neither."
         )
     if data is None and model.own_rows is None:
         raise ModelError("A loaded model does not hold its rows. Give them as data=.")
@@ -99,10 +98,7 @@ def _measure(model: AnyModel, statistic: Any, new: Data) -> _Measure:
     if statistic is not None:
         names, estimates = targets.named_numbers(ask(statistic, model), label_of(statistic))
         return _Measure(
-            names,
-            estimates,
-            lambda fit, _: targets.lined_up(ask(statistic, fit), names),
-            "The value of {name}",
+            names, estimates, lambda fit, _: targets.lined_up(ask(statistic, fit), names), "The value of {name}"
         )
     if new is not None:
         return _predictions(model, new)
@@ -117,16 +113,10 @@ def _parameters(model: AnyModel) -> _Measure:
     def of_fit(fit: AnyModel, _: Indices) -> Floats:
         # Without a baseline level or class, coefficients of the same name would mean something else.
         firsts = {variable.label: (variable.levels or ())[:1] for variable in fit.design.variables}
-        if fit.classes != model.classes or any(
-            baselines.get(k, first) != first for k, first in firsts.items()
-        ):
+        if fit.classes != model.classes or any(baselines.get(k, first) != first for k, first in firsts.items()):
             return np.full(len(names), np.nan)
         found = fit.parameters()
-        return (
-            np.full(len(names), absent)
-            if found is None or found.empty
-            else targets.lined_up(found, names, absent)
-        )
+        return np.full(len(names), absent) if found is None or found.empty else targets.lined_up(found, names, absent)
 
     return _Measure(names, estimates, of_fit, "The coefficient of {name}")
 

@@ -102,9 +102,7 @@ class Bootstrap(Result):
             return None
         chosen = self.drawn[:, len(self._names) :]
         fitted = ~np.isnan(chosen[:, 0])
-        shares = np.average(
-            chosen[fitted], axis=0, weights=None if self.chances is None else self.chances[fitted]
-        )
+        shares = np.average(chosen[fitted], axis=0, weights=None if self.chances is None else self.chances[fitted])
         return pd.Series(shares, pd.Index(self.subject.scope, name="term"), name="chosen")
 
     @property
@@ -122,9 +120,7 @@ class Bootstrap(Result):
     def table(self) -> pd.DataFrame:
         """`estimate bias std_error lower upper` for each quantity."""
         pairs = zip(self.spreads, self._readings, strict=True)
-        rows = [
-            (spread.estimate, spread.bias, spread.std_error, read.lower, read.upper) for spread, read in pairs
-        ]
+        rows = [(spread.estimate, spread.bias, spread.std_error, read.lower, read.upper) for spread, read in pairs]
         columns = pd.Index(["estimate", "bias", "std_error", "lower", "upper"])
         return pd.DataFrame(rows, pd.Index(self._names, name="term"), columns)
 
@@ -148,15 +144,10 @@ class Bootstrap(Result):
         phrase = self.subject.phrase.replace("{name}", name, 1)
         said = [f"In the population, {phrase[0].lower()}{phrase[1:]} is estimated to be {amount}."]
         if (selection := self.selection) is not None:
-            steady, unsure = (
-                selection[selection >= 0.9].index,
-                selection[selection.between(0.3, 0.9, "left")].index,
-            )
+            steady, unsure = (selection[selection >= 0.9].index, selection[selection.between(0.3, 0.9, "left")].index)
             verb = "are" if len(steady) > 1 else "is"
             found = f"{listing(steady) or 'No term'} {verb} chosen in at least 90% of resamples"
-            said.append(
-                found + (f"; the choice of {listing(unsure)} depends on the sample." if len(unsure) else ".")
-            )
+            said.append(found + (f"; the choice of {listing(unsure)} depends on the sample." if len(unsure) else "."))
         if any(check.status == "failed" for check in self.checks):
             said.append("A check failed, so do not rely on this interval.")
         return " ".join(said)
@@ -189,9 +180,7 @@ class Bootstrap(Result):
 
     def _body(self) -> Sequence[Block]:
         rows = []
-        for name, spread, read in list(zip(self._names, self.spreads, self._readings, strict=True))[
-            :MOST_SHOWN
-        ]:
+        for name, spread, read in list(zip(self._names, self.spreads, self._readings, strict=True))[:MOST_SHOWN]:
             estimate, lower, upper, bias = alike(spread.estimate, read.lower, read.upper, spread.bias)
             rows.append([shorten(name), estimate, bias, number(spread.std_error), f"{lower} to {upper}"])
         hidden = len(self._names) - len(rows)
@@ -200,9 +189,7 @@ class Bootstrap(Result):
         if (selection := self.selection) is not None:
             top = selection.sort_values(ascending=False, kind="stable").head(MOST_SHOWN)
             note = "The other terms are in .selection." if len(top) < len(selection) else ""
-            blocks.append(
-                Grid(["", "chosen"], [[shorten(str(k)), percent(s)] for k, s in top.items()], note=note)
-            )
+            blocks.append(Grid(["", "chosen"], [[shorten(str(k)), percent(s)] for k, s in top.items()], note=note))
         return blocks
 
     def _remarks(self) -> list[str]:
@@ -213,15 +200,9 @@ class Bootstrap(Result):
         kind = f"{used[0].upper()}{used[1:]} interval{'s' * (len(self._names) > 1)}"
         said = [f"{kind} from {amount} resamples of {count(scheme.units, scheme.noun)}{within}."]
         if lapsed := [(name, read.why) for name, _, read in self._judged if read.why]:
-            some = (
-                f" for {listing((name for name, _ in lapsed), most=3)}"
-                if len(lapsed) < len(self._judged)
-                else ""
-            )
+            some = f" for {listing((name for name, _ in lapsed), most=3)}" if len(lapsed) < len(self._judged) else ""
             said.append(f"BCa cannot be used{some}, because {lapsed[0][1]}.")
-        if unknown := [
-            name for name, spread in zip(self._names, self.spreads, strict=True) if not spread.is_defined
-        ]:
+        if unknown := [name for name, spread in zip(self._names, self.spreads, strict=True) if not spread.is_defined]:
             said.append(f"There is no interval for {listing(unknown, most=3)}, which cannot be estimated.")
         return [*said, *self.subject.notes]
 
@@ -240,20 +221,11 @@ class Bootstrap(Result):
     def _steps(self) -> Sequence[Step]:
         name, spread, read = self._leading
         t, star, scheme = symbol("t"), symbol("t*", "t^*"), self.subject.scheme
-        drawn = (
-            "List every way, with its probability, to draw"
-            if self.exact
-            else f"{self.resamples:,} times, draw"
-        )
+        drawn = "List every way, with its probability, to draw" if self.exact else f"{self.resamples:,} times, draw"
         lines = [
             step(f"The estimate of {name}", t, spread.estimate),
             step(f"{drawn} {count(scheme.units, scheme.noun)} with replacement, and work it out again as t*"),
-            step(
-                "Bias",
-                call("mean", star) - t,
-                value(spread.estimate + spread.bias) - spread.estimate,
-                spread.bias,
-            ),
+            step("Bias", call("mean", star) - t, value(spread.estimate + spread.bias) - spread.estimate, spread.bias),
             step("Standard error", call("sd", star), spread.std_error),
             *(_bca_steps(spread, read, self.level) if read.method == "bca" else []),
         ]
@@ -282,10 +254,7 @@ def _bca_steps(spread: Spread, read: Reading, level: float) -> list[Step]:
             "Acceleration, from each jackknife pull u on the estimate",
             *(symbol("a"), skewness, value(cubes) / (value(6) * value(squares) ** 1.5), a),
         ),
-        step(
-            "Each normal quantile z becomes the share",
-            call("pnorm", z0 + (z0 + z) / (one - symbol("a") * (z0 + z))),
-        ),
+        step("Each normal quantile z becomes the share", call("pnorm", z0 + (z0 + z) / (one - symbol("a") * (z0 + z)))),
     ]
     for tail, share in zip(((1 - level) / 2, (1 + level) / 2), read.shares, strict=True):
         both = value(shift) + float(special.ndtri(tail))

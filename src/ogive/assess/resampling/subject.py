@@ -62,42 +62,30 @@ def _labels(option: str, given: Any, n: int, table: Table | None) -> Array | Non
     if not isinstance(given, str):
         table, given = Table.of({option: given}), option
     elif table is None:
-        raise DataError(
-            f"{option}={given!r} names a column, but there is no table. Give a label for each row."
-        )
+        raise DataError(f"{option}={given!r} names a column, but there is no table. Give a label for each row.")
     table.require(given, f" for {option}=")
     codes = table.factor(given).codes
     if len(codes) != n:
-        raise DataError(
-            f"{option}= has {count(len(codes), 'label')} for {count(n, 'row')}. Give one for each."
-        )
+        raise DataError(f"{option}= has {count(len(codes), 'label')} for {count(n, 'row')}. Give one for each.")
     if lacking := int((codes < 0).sum()):
-        raise DataError(
-            f"{option}= is missing in {count(lacking, 'row')}. Label those rows or leave them out."
-        )
+        raise DataError(f"{option}= is missing in {count(lacking, 'row')}. Label those rows or leave them out.")
     return codes
 
 
-def of_sample(
-    sample: Any, statistic: Any, data: Data, strata: Any, group: Any, paired: bool | None
-) -> Subject:
+def of_sample(sample: Any, statistic: Any, data: Data, strata: Any, group: Any, paired: bool | None) -> Subject:
     name = name_of(statistic, ("correlation",))
     table, found = _read(sample, data, [role for role in (strata, group) if isinstance(role, str)], name)
     if paired is not None and (found is None or len(found.columns) != 2 or found.formula):
         raise ModelError("paired= is for two samples given as (x, y). Leave it out.")
     if found is None:
         assert table is not None
-        return _of_table(
-            table, isinstance(sample, np.ndarray), statistic, Layout.of(strata, group, table.n, table)
-        )
+        return _of_table(table, isinstance(sample, np.ndarray), statistic, Layout.of(strata, group, table.n, table))
     lengths = [len(column) for column in found.columns]
     if len(lengths) == 2 and not found.formula:
         if paired is None:
             paired = name == "correlation" or (not name and lengths[0] == lengths[1])
         if paired and lengths[0] != lengths[1]:
-            raise DataError(
-                f"The values must come in pairs, but there are {listing(lengths)}. Match them up."
-            )
+            raise DataError(f"The values must come in pairs, but there are {listing(lengths)}. Match them up.")
         if not paired:
             found = _stacked(found)
     layout = Layout.of(strata, group, len(found.columns[0]), table)
@@ -113,9 +101,7 @@ def of_sample(
     return replace(subject, dropped=found.dropped, notes=subject.notes + (lacking,) * bool(found.dropped))
 
 
-def _read(
-    sample: Any, data: Data, roles: list[str], name: str
-) -> tuple[Table | None, samples.Columns | None]:
+def _read(sample: Any, data: Data, roles: list[str], name: str) -> tuple[Table | None, samples.Columns | None]:
     """The table, if there is one, and the columns, unless a function is to have the whole table."""
     if data is not None:
         if not isinstance(sample, str):
@@ -140,9 +126,7 @@ def _read(
             f"The {name} takes {count(wanted, 'column')}, but the table has {len(names)}. "
             'Pick them, as in og.bootstrap("y", "mean", data=data), or give a function of the table.'
         )
-    return table, samples.Columns(
-        columns=tuple(map(table.column, names)), names=tuple(names)
-    ) if name else None
+    return table, samples.Columns(columns=tuple(map(table.column, names)), names=tuple(names)) if name else None
 
 
 def _stacked(found: samples.Columns) -> samples.Columns:
@@ -195,9 +179,7 @@ def _of_rows(found: samples.Columns, name: str, statistic: Any, layout: Layout) 
     if not name:
         target = targets.function_target(statistic, lambda rows: [c[rows] for c in columns], n, label)
     else:
-        target = (
-            targets.named_target(name, columns[0]) if name in NAMED else targets.correlation_target(*columns)
-        )
+        target = targets.named_target(name, columns[0]) if name in NAMED else targets.correlation_target(*columns)
     pairs = len(columns) == 2 and not name
     return Subject(
         target=target,
@@ -214,13 +196,9 @@ def _of_two_samples(found: samples.Columns, name: str, statistic: Any, layout: L
     split.require_groups(2, 2, "A bootstrap of a difference", 'For two numeric columns, use "correlation".')
     first, second = (group.values for group in split.raw())
     if min(len(first), len(second)) < 2:
-        raise DataError(
-            "One of the two samples has a single value, which shows no spread. Give each two or more."
-        )
+        raise DataError("One of the two samples has a single value, which shows no spread. Give each two or more.")
     if not any(group.sd for group in split.raw()):
-        raise DataError(
-            "Both samples are constant, so every resample would be the same. Give samples that vary."
-        )
+        raise DataError("Both samples are constant, so every resample would be the same. Give samples that vary.")
     which = as_factor(found.columns[1]).used().codes
     if layout.groups is None:
         layout = Layout(which if layout.strata is None else 2 * layout.strata + which, None)

@@ -12,14 +12,7 @@ import pandas as pd
 from ogive.assess.resampling import kernels
 from ogive.core.arrays import EPSILON, Floats, Indices
 from ogive.core.errors import DataError, ModelError, OgiveError
-from ogive.inference.simulation.statistics import (
-    NAMED,
-    QUANTILES,
-    as_numbers,
-    ask,
-    quantile_or_gap,
-    unit_of,
-)
+from ogive.inference.simulation.statistics import NAMED, QUANTILES, as_numbers, ask, quantile_or_gap, unit_of
 
 # From counts (resamples x rows) to values (resamples, or resamples x quantities), NaN where undefined.
 OfCounts = Callable[[Floats], Floats]
@@ -111,9 +104,7 @@ class _Quantiles:
 
     def of_counts(self, counts: Floats) -> Floats:
         found = np.empty((len(counts), len(self._shares)))
-        kernels.counted_quantiles(
-            np.ascontiguousarray(counts), self._order, self._ordered, self._shares, found
-        )
+        kernels.counted_quantiles(np.ascontiguousarray(counts), self._order, self._ordered, self._shares, found)
         return quantile_or_gap(found)
 
     def draw(self, generator: np.random.Generator, resamples: int) -> Floats:
@@ -132,18 +123,14 @@ class _Quantiles:
         return quantile_or_gap(below + ranks % 1 * (above - below))
 
 
-def function_target(
-    function: Callable[..., Any], take: Callable[[Indices], Any], n: int, label: str
-) -> Target:
+def function_target(function: Callable[..., Any], take: Callable[[Indices], Any], n: int, label: str) -> Target:
     """A user's function, called with the arguments that `take` makes of a resample's rows."""
     names, estimates = named_numbers(ask(function, *take(np.arange(n))), label)
 
     def of_rows(rows: Indices) -> Floats:
         return lined_up(ask(function, *take(rows)), names)
 
-    return Target(
-        names=names, estimates=estimates, of_counts=row_by_row(of_rows, len(names)), one_by_one=True
-    )
+    return Target(names=names, estimates=estimates, of_counts=row_by_row(of_rows, len(names)), one_by_one=True)
 
 
 def named_numbers(answer: Any, label: str) -> tuple[tuple[str, ...], Floats]:

@@ -57,9 +57,7 @@ class Ledger:
         """A point that depends only on `seed` and the finished trials."""
         samplers = optuna.samplers
         self._memory.sampler = (
-            samplers.TPESampler(seed=seed, n_startup_trials=RANDOM_STARTS)
-            if learning
-            else samplers.RandomSampler(seed)
+            samplers.TPESampler(seed=seed, n_startup_trials=RANDOM_STARTS) if learning else samplers.RandomSampler(seed)
         )
         asked = self._memory.ask(self._distributions)
         self._memory.tell(asked, state=optuna.trial.TrialState.FAIL)  # The samplers overlook failures.

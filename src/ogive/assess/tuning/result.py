@@ -141,10 +141,8 @@ class Tuning(Result):
 
     def _run_checks(self) -> Sequence[Check]:
         kept = len(self.reserved.rows)
-        few = Check(
-            "Rows kept back", "caution", f"The winner's score rests on {count(kept, 'row')}, so is rough."
-        )
-        checks = [self.performance.check(), self._edges(), self._failures(), self.best._independence()]
+        few = Check("Rows kept back", "caution", f"The winner's score rests on {count(kept, 'row')}, so is rough.")
+        checks = [self.performance.check(), self._edges(), self._failures(), self.best.independence()]
         return checks + [few] * (kept < _FEW_RESERVED)
 
     def _edges(self) -> Check:
@@ -155,9 +153,7 @@ class Tuning(Result):
         ]
         if not at_edge:
             return Check("Wide enough", "ok", "The winner is not at the end of a range.")
-        detail = (
-            f"The winner is at the end of the range of {listing(at_edge)}. Widen it if it can go further."
-        )
+        detail = f"The winner is at the end of the range of {listing(at_edge)}. Widen it if it can go further."
         return Check("Wide enough", "caution", detail)
 
     def _failures(self) -> Check:
@@ -169,12 +165,8 @@ class Tuning(Result):
     def _steps(self) -> Sequence[Step]:
         kept, label = len(self.reserved.rows), words(self.metric.label)
         return [
-            step(
-                "Keep some rows back", words("rows to search on"), words(f"{self.n} - {kept}"), self.n - kept
-            ),
-            step(
-                f"Cross-validate each trial on those. Trial {self.winner} is best", label, self.search_score
-            ),
+            step("Keep some rows back", words("rows to search on"), words(f"{self.n} - {kept}"), self.n - kept),
+            step(f"Cross-validate each trial on those. Trial {self.winner} is best", label, self.search_score),
             step("Fit it to all of those, and score it on the rows kept back", label, self.score),
         ]
 

@@ -26,9 +26,7 @@ class Range:
     def __post_init__(self) -> None:
         require_count("points", self.points, least=2, most=10_000)
         if not self.low < self.high:
-            raise ModelError(
-                f"A range cannot run from {self.low:g} to {self.high:g}. Put the lower end first."
-            )
+            raise ModelError(f"A range cannot run from {self.low:g} to {self.high:g}. Put the lower end first.")
 
     def grid(self) -> list[float]:
         values = (np.geomspace if self.log else np.linspace)(self.low, self.high, int(self.points)).tolist()
@@ -48,9 +46,7 @@ def log_range(low: float, high: float, *, points: int = 5) -> Range:
 
 def linear_range(low: float, high: float, *, points: int = 5) -> Range:
     """Numbers spread evenly from `low` to `high`. A grid search tries `points` of them."""
-    return Range(
-        require_number("low", low, low=-math.inf), require_number("high", high, low=-math.inf), points
-    )
+    return Range(require_number("low", low, low=-math.inf), require_number("high", high, low=-math.inf), points)
 
 
 def int_range(low: int, high: int, *, log: bool = False, points: int = 10) -> Range:

@@ -71,9 +71,7 @@ class Subject:
 
     def fit(self, settings: dict[str, Any]) -> Model[Any, Any]:
         """The model on every row."""
-        seeded: dict[str, Any] = (
-            {"seed": self.seed} if "seed" in inspect.signature(self._function).parameters else {}
-        )
+        seeded: dict[str, Any] = {"seed": self.seed} if "seed" in inspect.signature(self._function).parameters else {}
         if self._is_estimator:
             with blamed_on(self.family, "take those settings"):
                 estimator = fresh(self.family).set_params(**settings)
@@ -94,9 +92,7 @@ class Subject:
         strata, groups, times = (None if column is None else column[rows] for column in given)
         if times is not None and repeats != 1:
             raise ModelError("repeats= needs random folds, but these are fixed by time=. Leave it out.")
-        return make_folds(
-            len(rows), count, strata=strata, groups=groups, times=times, repeats=repeats, seed=self.seed
-        )
+        return make_folds(len(rows), count, strata=strata, groups=groups, times=times, repeats=repeats, seed=self.seed)
 
     def reserve(self, sample: Sample) -> Split:
         """The rows to search on, and those kept back: whole groups, or the latest times."""

@@ -73,9 +73,7 @@ def _shuffled_grid(space: Space, seed: int) -> list[Point]:
     """In random order, so that a search cut short has still ranged over the whole space."""
     axes = space.grid()
     if (size := math.prod(map(len, axes.values()))) > MOST_TRIALS:
-        raise ModelError(
-            f'The grid has {size:,} points, past the limit of {MOST_TRIALS:,}. Use method="bayes".'
-        )
+        raise ModelError(f'The grid has {size:,} points, past the limit of {MOST_TRIALS:,}. Use method="bayes".')
     points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
     return [points[k] for k in stream(seed, "grid").permutation(size)]
 

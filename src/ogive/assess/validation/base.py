@@ -44,17 +44,13 @@ class Validated(Result):
         return unit_suffix(self.field.sample.spec.units) if self.metric in ("rmse", "mae") else ""
 
     @property
-    def _new_rows(self) -> str:
+    def new_rows(self) -> str:
         field = self.field
         return "later rows" if field.time else f"rows from a new {field.group}" if field.group else "new rows"
 
     def _with_interval(self, estimate: float, lower: float, upper: float) -> str:
         middle, low, high = alike(estimate, lower, upper)
-        interval = (
-            f"95% interval {low} to {high}"
-            if math.isfinite(upper - lower)
-            else "too few folds for an interval"
-        )
+        interval = f"95% interval {low} to {high}" if math.isfinite(upper - lower) else "too few folds for an interval"
         return f"{middle}{self._units} ({interval})"
 
     def _fold_remarks(self, records: dict[str, Record]) -> list[str]:
@@ -62,9 +58,7 @@ class Validated(Result):
         said = [f"Scores are from {field.description}, with everything learnt afresh in each."]
         said += [field.sample.schema.why_dropped]
         if field.imputed:
-            said.append(
-                f"So that all use the same rows, missing values are filled in for {listing(field.imputed)}."
-            )
+            said.append(f"So that all use the same rows, missing values are filled in for {listing(field.imputed)}.")
         if fixed := [name for name, entrant in field.entrants.items() if entrant.fixed is not None]:
             said.append(f"Nothing is refitted for {listing(fixed)}, whose coefficients were given.")
         if smooth := {name: own.smoothing for name, own in records.items() if own.smoothing}:
@@ -76,9 +70,7 @@ class Validated(Result):
         folds, name = len(field.folds.splits) // len(field.folds.repeats), "Enough rows"
         rarest = int(np.bincount(sample.y).min()) if sample.response.classes else sample.n
         if folds < FEWEST_FOLDS:
-            enough = Check(
-                "Enough folds", "caution", f"With {count(folds, 'fold')}, the intervals are rough."
-            )
+            enough = Check("Enough folds", "caution", f"With {count(folds, 'fold')}, the intervals are rough.")
         elif rarest < min(folds, 10) or sample.n < 20:
             few = f"{count(rarest, 'row')}{' in the rarest class' * bool(sample.response.classes)}"
             enough = Check(name, "caution", f"With {few}, the scores rest on very few cases.")
@@ -104,8 +96,7 @@ class Validated(Result):
         return [
             step(what, gap.value),
             step(
-                "Its standard error, from the spread s of the k folds' gaps, widened "
-                "since training sets overlap",
+                "Its standard error, from the spread s of the k folds' gaps, widened since training sets overlap",
                 formula,
                 value(spread) * call("sqrt", value(1) / splits + overlap),
                 gap.std_error,

@@ -110,13 +110,10 @@ class Comparison(Validated):
         winner, rivals, tied = self.winner, self._ranking[1:], self.tied[1:]
         score = f"{number(self.records[winner].score(self.metric))}{self._units}"
         if winner == BASELINE:
-            return (
-                f"On {self._new_rows}, no model is estimated to beat ignoring the predictors "
-                f"({self._label} {score})."
-            )
+            return f"On {self.new_rows}, no model is estimated to beat ignoring the predictors ({self._label} {score})."
         gap = self._behind[rivals[0]]
         lead = (
-            f"On {self._new_rows}, {winner} has the best estimated {self._label}, {score}, ahead of "
+            f"On {self.new_rows}, {winner} has the best estimated {self._label}, {score}, ahead of "
             f"{rivals[0]} by {self._with_interval(gap.value, gap.lower, gap.upper)}."
         )
         if BASELINE in tied:
@@ -130,16 +127,12 @@ class Comparison(Validated):
 
     def _body(self) -> Sequence[Block]:
         second = next(
-            key
-            for key in ("auc", "r_squared", "log_loss", "rmse")
-            if key in self._table and key != self.metric
+            key for key in ("auc", "r_squared", "log_loss", "rmse") if key in self._table and key != self.metric
         )
         rows = []
         for name, gap in self._behind.items():
             own, (_, low, high) = self._table.loc[name].to_dict(), alike(gap.value, gap.lower, gap.upper)
-            standing = (
-                "best" if name == self.winner else f"{'tied' if gap.tied else 'worse'} ({low} to {high})"
-            )
+            standing = "best" if name == self.winner else f"{'tied' if gap.tied else 'worse'} ({low} to {high})"
             scores = [number(own[key]) for key in ("score", second, "training")]
             rows.append([shorten(name, 24), *scores, standing, own["verdict"]])
         header = ["", self._label, METRICS[second].label, "in training", "behind the best", "fit"]
@@ -161,22 +154,18 @@ class Comparison(Validated):
             for name, record in self.records.items():
                 if self.records[self.winner].behind(record, key).lower > 0:
                     detail = (
-                        f"By {METRICS[key].label}, {name} is clearly better than "
-                        f"{self.winner}. Choose with metric=."
+                        f"By {METRICS[key].label}, {name} is clearly better than {self.winner}. Choose with metric=."
                     )
                     return Check("Metrics agree", "caution", detail)
         return Check("Metrics agree", "ok", f"No other metric puts a model clearly ahead of {self.winner}.")
 
     def _steps(self) -> Sequence[Step]:
         steps = [
-            step(f"Held-out {self._label} of {name}", self.records[name].score(self.metric))
-            for name in self._ranking
+            step(f"Held-out {self._label} of {name}", self.records[name].score(self.metric)) for name in self._ranking
         ]
         for name in self._ranking[1:]:
             overlap = self.records[name].judge.overlap
-            steps += self._difference_steps(
-                f"How far {name} is behind {self.winner}", self._behind[name], overlap
-            )
+            steps += self._difference_steps(f"How far {name} is behind {self.winner}", self._behind[name], overlap)
         return steps
 
     def _figures(self) -> dict[str, Any]:
@@ -205,9 +194,7 @@ def _named(given: Sequence[Any]) -> dict[str, Model[Any, Any]]:
     for model in models:
         require_model(model)
     names = (
-        [str(name) for name in given[0]]
-        if keyed
-        else [m.call().partition("(")[0].removeprefix("og.") for m in models]
+        [str(name) for name in given[0]] if keyed else [m.call().partition("(")[0].removeprefix("og.") for m in models]
     )
     times, met, named = Counter([BASELINE, *names]), Counter[str](), {}
     for name, model in zip(names, models, strict=True):
@@ -235,9 +222,7 @@ def compare(
     """
     named = _named(models)
     with pool.using(threads):
-        field = field_of(
-            named, data, folds=folds, usual_folds=10, repeats=repeats, group=group, time=time, seed=seed
-        )
+        field = field_of(named, data, folds=folds, usual_folds=10, repeats=repeats, group=group, time=time, seed=seed)
         metric = chosen_metric(metric, field.sample.response)
         records, plain = run_folds(field, seed, executor)
     return Comparison(field=field, metric=metric, records={BASELINE: plain, **records})

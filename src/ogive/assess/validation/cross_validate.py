@@ -85,9 +85,7 @@ class CrossValidation(Validated):
             "held_out": record.fold_scores(self.metric),
             "baseline": self.plain.fold_scores(self.metric),
         }
-        return pd.DataFrame(
-            columns, pd.MultiIndex.from_arrays([repeat + 1, fold + 1], names=["repeat", "fold"])
-        )
+        return pd.DataFrame(columns, pd.MultiIndex.from_arrays([repeat + 1, fold + 1], names=["repeat", "fold"]))
 
     @property
     def predictions(self) -> pd.DataFrame:
@@ -117,7 +115,7 @@ class CrossValidation(Validated):
             "balanced": "It shows no clear sign of overfitting, given its score on the rows it learnt from",
         }
         return (
-            f"On {self._new_rows}, its {self._label} is estimated at "
+            f"On {self.new_rows}, its {self._label} is estimated at "
             f"{self._with_interval(self.score, *self.interval)}, "
             f"against {number(self.baseline)} for ignoring the predictors. "
             f"{verdicts[self.verdict]} ({number(self.training)})."
@@ -146,9 +144,7 @@ class CrossValidation(Validated):
             step(f"The {self._label} of each fold, from a fit to other rows: {each}"),
             step("Over all the held-out rows", self.score),
             step("The baseline's, on the same folds", self.baseline),
-            *self._difference_steps(
-                "How much worse than the baseline", self.difference, self.record.judge.overlap
-            ),
+            *self._difference_steps("How much worse than the baseline", self.difference, self.record.judge.overlap),
         ]
 
     def _figures(self) -> dict[str, Any]:
@@ -159,19 +155,11 @@ class CrossValidation(Validated):
         from ogive.core import figures
 
         figure, (axes,) = figures.panels()
-        folds, tints = (
-            self.folds,
-            {"training": figures.ORANGE, "held_out": figures.BLUE, "baseline": figures.GREY},
-        )
+        folds, tints = (self.folds, {"training": figures.ORANGE, "held_out": figures.BLUE, "baseline": figures.GREY})
         for position, (column, tint) in enumerate(tints.items()):
-            figures.scatter(
-                axes, position + np.linspace(-0.15, 0.15, len(folds)), folds[column].to_numpy(), tint
-            )
+            figures.scatter(axes, position + np.linspace(-0.15, 0.15, len(folds)), folds[column].to_numpy(), tint)
         axes.hlines(
-            [self.training, self.score, self.baseline],
-            np.arange(3) - 0.25,
-            np.arange(3) + 0.25,
-            list(tints.values()),
+            [self.training, self.score, self.baseline], np.arange(3) - 0.25, np.arange(3) + 0.25, list(tints.values())
         )
         axes.set_xticks(range(3), ["training rows", "held-out rows", "baseline, held out"])
         figures.name_axes(axes, "", self._label, f"Each fold's {self._label}: {self.verdict}")
@@ -200,14 +188,7 @@ def cross_validate(
     metric = chosen_metric(metric, model.response)
     with pool.using(threads):
         field = field_of(
-            {NAME: model},
-            data,
-            folds=folds,
-            usual_folds=10,
-            repeats=repeats,
-            group=group,
-            time=time,
-            seed=seed,
+            {NAME: model}, data, folds=folds, usual_folds=10, repeats=repeats, group=group, time=time, seed=seed
         )
         records, plain = run_folds(field, seed, executor)
     return CrossValidation(field=field, metric=metric, record=records[NAME], plain=plain)

@@ -68,8 +68,7 @@ class Field:
 def require_model(model: object) -> None:
     if not isinstance(model, Model):
         raise ModelError(
-            "This takes a fitted model, such as og.lm(formula, data) or analysis.best, "
-            f"not a {type(model).__name__}."
+            f"This takes a fitted model, such as og.lm(formula, data) or analysis.best, not a {type(model).__name__}."
         )
 
 
@@ -82,9 +81,7 @@ def sample_for(model: Model[Any, Any], data: Data, **changes: Any) -> Sample:
     spec = model.spec
     frame = as_frame(model.sample.whole.frame() if data is None else data, model.design.inputs)
     if spec.weights == GIVEN_WEIGHTS and GIVEN_WEIGHTS not in frame:
-        raise ModelError(
-            "The weights were an array, tied to the old rows. Fit with weights= naming a column."
-        )
+        raise ModelError("The weights were an array, tied to the old rows. Fit with weights= naming a column.")
     if spec.fold_labels not in frame:
         spec = replace(spec, fold_labels=None)
     folds = changes.pop("folds", None)
@@ -96,10 +93,7 @@ def sample_for(model: Model[Any, Any], data: Data, **changes: Any) -> Sample:
             Table(frame).require(name, f" for {role.replace('_labels', 's')}=")
             changes[role] = GIVEN_FOLDS if role == "fold_labels" else f"({name})"
             frame[changes[role]] = frame[name]
-        former, replaced = (
-            getattr(spec, role),
-            name is not None or (role == "fold_labels" and folds is not None),
-        )
+        former, replaced = (getattr(spec, role), name is not None or (role == "fold_labels" and folds is not None))
         if replaced and former in frame and former not in spec.formula and former != changes.get(role):
             frame = frame.drop(columns=former)
     task: Task = "classification" if model.classes else "regression"
@@ -126,10 +120,7 @@ def _require_alike(samples: Mapping[str, Sample]) -> None:
         if first.response.classes != other.response.classes or (
             first.response.label != other.response.label and not np.array_equal(first.y, other.y)
         ):
-            kinds = [
-                f"{s.response.label} as {'classes' if s.response.classes else 'a number'}"
-                for s in (first, other)
-            ]
+            kinds = [f"{s.response.label} as {'classes' if s.response.classes else 'a number'}" for s in (first, other)]
             raise ModelError(
                 f"{name} predicts {kinds[0]} and {rival} predicts {kinds[1]}, so their errors cannot be "
                 "compared. Fit them to the same response, on the same scale and with the same classes."
@@ -147,9 +138,7 @@ def _entrant(model: Model[Any, Any], sample: Sample) -> Entrant:
         return Entrant(model, sample)
     estimates = model.estimates_for(Table.of(sample.table.frame(), model.design.inputs))
     if model.classes:
-        estimates = estimates[
-            :, positions_in(model.response, sample.response.classes, "the data", "the model")
-        ]
+        estimates = estimates[:, positions_in(model.response, sample.response.classes, "the data", "the model")]
     return Entrant(model, sample, estimates)
 
 
@@ -166,13 +155,9 @@ def field_of(
 ) -> Field:
     """Without `folds`, the first model's own fold labels serve, if it has any and no role overrides them."""
     repeats, overridden = require_count("repeats", repeats, most=1000), group is not None or time is not None
-    labels = (
-        {"folds": folds if isinstance(folds, str) else list(folds)} if isinstance(folds, Iterable) else {}
-    )
+    labels = {"folds": folds if isinstance(folds, str) else list(folds)} if isinstance(folds, Iterable) else {}
     if labels and overridden:
-        raise ModelError(
-            "folds= already says which rows go together. Leave out group= and time=, or give a count."
-        )
+        raise ModelError("folds= already says which rows go together. Leave out group= and time=, or give a count.")
     roles = {
         "group": _shared_role(models.values(), "group", group),
         "time": _shared_role(models.values(), "time", time),
@@ -183,9 +168,7 @@ def field_of(
 
     def prepared(model: Model[Any, Any], **changes: Any) -> Sample:
         changes |= {role: name for role, name in roles.items() if name != getattr(model.spec, role)}
-        return sample_for(
-            model, lent if data is None and model.own_rows is None else data, **changes, **labels
-        )
+        return sample_for(model, lent if data is None and model.own_rows is None else data, **changes, **labels)
 
     samples = {name: prepared(model) for name, model in models.items()}
     imputed: Sequence[str] = []
@@ -199,9 +182,7 @@ def field_of(
     _require_alike(samples)
     first = next(iter(samples.values()))
     given = first.spec.fold_labels if labels or (folds is None and not overridden) else None
-    dealer = replace(
-        first, schema=replace(first.schema, spec=replace(first.spec, seed=seed, fold_labels=given))
-    )
+    dealer = replace(first, schema=replace(first.schema, spec=replace(first.spec, seed=seed, fold_labels=given)))
     return Field(
         entrants={name: _entrant(models[name], sample) for name, sample in samples.items()},
         folds=dealer.folds(usual_folds if folds is None or isinstance(folds, Iterable) else folds, repeats),

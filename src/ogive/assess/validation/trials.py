@@ -58,14 +58,10 @@ def _attempt(task: tuple[Entrant, Trial]) -> Floats | str:
         estimates = entrant.estimates(trial.train, np.concatenate([trial.test, trial.scored]))
     except OgiveError as error:
         return str(error)
-    return (
-        estimates if np.isfinite(estimates).all() else "Some predictions are not finite. Simplify the model."
-    )
+    return estimates if np.isfinite(estimates).all() else "Some predictions are not finite. Simplify the model."
 
 
-def attempt_all(
-    tasks: Sequence[tuple[Entrant, Trial]], executor: Executor | None, label: str
-) -> list[Floats | str]:
+def attempt_all(tasks: Sequence[tuple[Entrant, Trial]], executor: Executor | None, label: str) -> list[Floats | str]:
     if executor is None:
         return pool.run(_attempt, tasks, label)
     if not hasattr(executor, "submit"):
@@ -168,9 +164,7 @@ def run_folds(field: Field, seed: int, executor: Executor | None) -> tuple[dict[
         estimates = []
         for trial in trials:
             if isinstance(outcome := next(outcomes), str):
-                raise ModelError(
-                    f"In a fold, {name} could not be refitted on {len(trial.train):,} rows. {outcome}"
-                )
+                raise ModelError(f"In a fold, {name} could not be refitted on {len(trial.train):,} rows. {outcome}")
             estimates.append(outcome)
         records[name] = Record(judge, sample.y, trials, estimates)
     return records, BaselineRecord.of(judge, sample.y, len(sample.response.classes), trials)

@@ -35,11 +35,7 @@ class Fit:
     def verdict(self, outdone_by: Fit | None = None) -> Verdict:
         """`outdone_by` is a model that is clearly better on held-out rows."""
         gap = self.training - self.held_out
-        if (
-            gap > NOTABLE_GAP
-            and (gap > self.std_error or self.held_out < 0)
-            and self.training >= LITTLE_LEARNT
-        ):
+        if gap > NOTABLE_GAP and (gap > self.std_error or self.held_out < 0) and self.training >= LITTLE_LEARNT:
             return "overfit"
         outdone = outdone_by is not None and outdone_by.held_out > self.training
         return "underfit" if self.training < LITTLE_LEARNT or outdone else "balanced"

@@ -22,12 +22,7 @@ Learnt = Mapping[str, tuple[float, ...]]
 CONSTANTS: dict[str, Label] = {"pi": math.pi, "Inf": math.inf, "T": True, "F": False}
 _ARITHMETIC: dict[str, np.ufunc] = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 _ARITHMETIC |= {"^": np.power, "%%": np.mod, "%/%": np.floor_divide}
-_COMPARISONS: dict[str, np.ufunc] = {
-    "<": np.less,
-    "<=": np.less_equal,
-    ">": np.greater,
-    ">=": np.greater_equal,
-}
+_COMPARISONS: dict[str, np.ufunc] = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 
 
 def numbers(value: Value) -> Any:
@@ -80,12 +75,7 @@ def _operate(operator: str, left: Value, right: Value) -> Value:
     if operator == "%in%":
         return _is_among(left, _listed(right))
     a, b = numbers(left), numbers(right)
-    if (
-        operator == ":"
-        and isinstance(a, float)
-        and isinstance(b, float)
-        and abs(b - a) < transforms.MOST_PIECES
-    ):
+    if operator == ":" and isinstance(a, float) and isinstance(b, float) and abs(b - a) < transforms.MOST_PIECES:
         return tuple(np.arange(a, b + math.copysign(0.5, b - a), math.copysign(1, b - a)).tolist())
     if np.ndim(a) > 1 or np.ndim(b) > 1 or operator in (":", "~"):
         raise FormulaError(f"{operator} cannot be used there")
@@ -193,13 +183,9 @@ class Evaluator:
             with np.errstate(all="ignore"):
                 value = self._value(node)
         except OgiveError as error:
-            raise type(error)(
-                f"Cannot compute {shorten(deparse(node), 80)}: {error}.".replace("?.", "?")
-            ) from None
+            raise type(error)(f"Cannot compute {shorten(deparse(node), 80)}: {error}.".replace("?.", "?")) from None
         except (TypeError, ValueError, OverflowError, IndexError) as error:
-            raise FormulaError(
-                f"Cannot compute {shorten(deparse(node), 80)}: check its arguments."
-            ) from error
+            raise FormulaError(f"Cannot compute {shorten(deparse(node), 80)}: check its arguments.") from error
         if not isinstance(value, Factor | np.ndarray):
             raise FormulaError(f"{shorten(deparse(node), 80)} is the same for every row. Use a column in it.")
         return value[:, 0] if isinstance(value, np.ndarray) and value.shape[1:] == (1,) else value
@@ -211,9 +197,7 @@ class Evaluator:
             case Name(name) if name in CONSTANTS:
                 return CONSTANTS[name]
             case Name(name):
-                raise FormulaError(
-                    f"the data have no column {name!r}. {suggest(name, self._table.names)}".rstrip(".")
-                )
+                raise FormulaError(f"the data have no column {name!r}. {suggest(name, self._table.names)}".rstrip("."))
             case Constant(value):
                 return value
             case Brackets(inner) | Prefix("+", inner):

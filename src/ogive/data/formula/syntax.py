@@ -178,9 +178,7 @@ def deparse(node: Node) -> str:
         case Prefix(operator, operand):
             return operator + deparse(operand)
         case Chain(first, rest):
-            return deparse(first) + "".join(
-                (op if op in _UNSPACED else f" {op} ") + deparse(n) for op, n in rest
-            )
+            return deparse(first) + "".join((op if op in _UNSPACED else f" {op} ") + deparse(n) for op, n in rest)
         case Brackets(inner):
             return f"({deparse(inner)})"
         case _:

@@ -5,19 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ogive.core.errors import FormulaError, suggest
-from ogive.data.formula.syntax import (
-    Brackets,
-    Call,
-    Chain,
-    Constant,
-    Dot,
-    Name,
-    Node,
-    Prefix,
-    deparse,
-    names_in,
-    parse,
-)
+from ogive.data.formula.syntax import Brackets, Call, Chain, Constant, Dot, Name, Node, Prefix, deparse, names_in, parse
 
 MOST_TERMS = 200_000
 
@@ -42,9 +30,7 @@ def sides(text: str) -> tuple[Node, Node]:
         raise FormulaError(f'The formula comes first, as text such as "y ~ x", not a {type(text).__name__}.')
     node = None if text.lstrip().startswith("~") else parse(text)
     if not (isinstance(node, Chain) and len(node.rest) == 1 and node.rest[0][0] == "~"):
-        raise FormulaError(
-            f'A formula needs a response, one ~ and predictors, as in "y ~ x", not {text[:80]!r}.'
-        )
+        raise FormulaError(f'A formula needs a response, one ~ and predictors, as in "y ~ x", not {text[:80]!r}.')
     return node.first, node.rest[0][1]
 
 
@@ -136,7 +122,5 @@ class _Algebra:
 def _products(left: Iterable[frozenset[int]], right: Iterable[frozenset[int]]) -> _Terms:
     firsts, seconds = list(left), list(right)
     if len(firsts) * len(seconds) > MOST_TERMS:
-        raise FormulaError(
-            f"The formula multiplies out to over {MOST_TERMS:,} terms. Ask for fewer interactions."
-        )
+        raise FormulaError(f"The formula multiplies out to over {MOST_TERMS:,} terms. Ask for fewer interactions.")
     return dict.fromkeys(first | second for first in firsts for second in seconds)

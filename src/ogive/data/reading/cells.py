@@ -54,11 +54,7 @@ def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
         return column
     if pa.types.is_dictionary(column.type):
         return as_text(column.cast(column.type.value_type))
-    if (
-        pa.types.is_integer(column.type)
-        or pa.types.is_decimal(column.type)
-        or column.type == pa.string_view()
-    ):
+    if pa.types.is_integer(column.type) or pa.types.is_decimal(column.type) or column.type == pa.string_view():
         return column.cast(pa.large_string())
     return pa.chunked_array([text_array(column.to_pylist())])
 

@@ -47,9 +47,7 @@ class Typist:
     def type_columns(self, table: pa.Table) -> list[Any]:
         """One NumPy or pandas array for each column."""
         names, columns = table.column_names, table.columns
-        typed = {
-            i: self._ready(name, column) for i, (name, column) in enumerate(zip(names, columns, strict=True))
-        }
+        typed = {i: self._ready(name, column) for i, (name, column) in enumerate(zip(names, columns, strict=True))}
         texts = {i: as_text(columns[i]) for i, values in typed.items() if values is None}
         conventions = Conventions(self.options, self.delimiter, self.in_frame)
         if self.options.decimal != ",":
@@ -91,9 +89,7 @@ class Typist:
         levels, kind = Levels.of(name, column, self.options.missing), self._kind(name)
         text = levels.present()
         if kind is not None:
-            return levels, Numerals.scan(text) if kind == "number" else Dates.scan(
-                text
-            ) if kind == "date" else None
+            return levels, Numerals.scan(text) if kind == "number" else Dates.scan(text) if kind == "date" else None
         sample = text[:: len(text) // _SAMPLED_LEVELS + 1]
         if not pc.any(pc.match_substring_regex(sample, r"\p{Nd}|^-?[Ii]nf$")).as_py():
             return levels, None
@@ -120,9 +116,7 @@ class Typist:
         if kind == "boolean" or (kind is None and _are_booleans(levels)):
             lower = pc.ascii_lower(levels.present())
             true, false = among(lower, _TRUE), among(lower, _FALSE)
-            flags = self._spread(
-                levels, np.where(true | false, true, np.nan), ~(true | false), np.nan, "booleans"
-            )
+            flags = self._spread(levels, np.where(true | false, true, np.nan), ~(true | false), np.nan, "booleans")
             return _booleans(flags == 1, np.isnan(flags))
         return self._words(levels)
 
@@ -150,19 +144,14 @@ class Typist:
         # Strays that training would have read as missing must not stop a file from being scored.
         if stray.any() and self.kinds is not None and not _mostly(~unread, levels):
             word = str(levels.text[int(stray.argmax())])
-            remedy = (
-                "set them to missing"
-                if self.in_frame
-                else f"mark them missing, as in {option('na', word[:40])}"
-            )
+            remedy = "set them to missing" if self.in_frame else f"mark them missing, as in {option('na', word[:40])}"
             raise DataError(
                 f"Column {levels.name!r} must hold {what}, as it did for the model, but has "
                 f"{levels.cite(stray, self.rows)}. Correct such cells, or {remedy}."
             )
         if (lost := stray | levels.worded_gaps()).any():
             self.notes.append(
-                f"Column {levels.name!r} holds {what}, so these were read as missing: "
-                f"{levels.cite(lost, self.rows)}."
+                f"Column {levels.name!r} holds {what}, so these were read as missing: {levels.cite(lost, self.rows)}."
             )
         by_level = np.full(len(levels.text), gap)
         by_level[~levels.absent] = values
@@ -199,9 +188,7 @@ class Typist:
             return text
         pairs = sorted({(old, new) for old, new in zip(spellings, chosen, strict=True) if old != new})
         changes = listing([f"{quote(old)} as {quote(new)}" for old, new in pairs])
-        self.notes.append(
-            f"Column {levels.name!r} spells some levels in several ways, and was read with {changes}."
-        )
+        self.notes.append(f"Column {levels.name!r} spells some levels in several ways, and was read with {changes}.")
         return pc.replace_with_mask(text, pa.array(kept), pa.array(chosen, text.type))
 
 

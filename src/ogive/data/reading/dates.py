@@ -51,11 +51,7 @@ class Dates:
         parts = _parts(pc.utf8_lower(text))
         fixed = np.isnan(parts["one"])
         day_first, month_first = (
-            _moments(
-                parts,
-                np.where(fixed, parts["month"], parts[month]),
-                np.where(fixed, parts["day"], parts[day]),
-            )
+            _moments(parts, np.where(fixed, parts["month"], parts[month]), np.where(fixed, parts["day"], parts[day]))
             for day, month in (("one", "two"), ("two", "one"))
         )
         return cls(day_first, month_first)
@@ -67,9 +63,7 @@ class Dates:
     def proved_orders(self) -> set[bool]:
         """The values of `dayfirst` without which some text is no date."""
         no_day, no_month = np.isnat(self.day_first), np.isnat(self.month_first)
-        return {
-            first for first, only in ((True, no_month & ~no_day), (False, no_day & ~no_month)) if only.any()
-        }
+        return {first for first, only in ((True, no_month & ~no_day), (False, no_day & ~no_month)) if only.any()}
 
     def two_way(self) -> Mask:
         differ: Mask = self.day_first != self.month_first
@@ -102,9 +96,7 @@ def _parts(text: pa.Array) -> dict[str, Floats]:
         on_the_clock = hour % 12 + 12 * mask(pc.equal(half, "pm"))
         parts["hour"][found] = np.where(mask(pc.equal(half, "")), hour, on_the_clock)
     year = parts["year"]
-    parts["year"] = np.where(
-        year < 69, year + 2000, np.where(year < 100, year + 1900, year)
-    )  # As POSIX does.
+    parts["year"] = np.where(year < 69, year + 2000, np.where(year < 100, year + 1900, year))  # As POSIX does.
     return parts
 
 

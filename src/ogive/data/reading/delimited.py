@@ -110,9 +110,7 @@ def _arrow_table(data: bytes, delimiter: str, width: int, on_odd_line: Any) -> p
         pa.BufferReader(data),
         # Arrow numbers its lines only on one thread.
         pyarrow.csv.ReadOptions(
-            column_names=names,
-            use_threads=on_odd_line is None,
-            block_size=min(max(2**22, width * 2**12), 2**30),
+            column_names=names, use_threads=on_odd_line is None, block_size=min(max(2**22, width * 2**12), 2**30)
         ),
         pyarrow.csv.ParseOptions(
             delimiter=delimiter,
@@ -121,10 +119,7 @@ def _arrow_table(data: bytes, delimiter: str, width: int, on_odd_line: Any) -> p
             invalid_row_handler=on_odd_line,
         ),
         pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()),
-            null_values=[""],
-            strings_can_be_null=True,
-            check_utf8=False,
+            column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True, check_utf8=False
         ),
     )
 

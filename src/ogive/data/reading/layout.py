@@ -32,9 +32,7 @@ def find_table(
     kept = ~blank
     if keep_rows:
         kept[:] = True
-        kept[
-            [position for position, count in grid.field_counts.items() if count <= 1 and blank[position]]
-        ] = False
+        kept[[position for position, count in grid.field_counts.items() if count <= 1 and blank[position]]] = False
     elif grid.table.num_columns == 1:
         kept[: filled[-1]] = True  # In a single column, an empty line is a missing value.
     rows = start + np.flatnonzero(kept[start:stop])
@@ -105,9 +103,7 @@ def _header_names(grid: Grid, position: int, body: pa.Table) -> Row:
     # R writes no field above its row names, which are distinct. Numbers split at a decimal comma are not.
     labels = body.column(0)
     if count == len(names) - 1 and pc.count_distinct(labels).as_py() == len(body):
-        split_numbers = (
-            grid.delimiter == "," and not _counts_rows(labels) and NUMBER.fullmatch(str(labels[0]))
-        )
+        split_numbers = grid.delimiter == "," and not _counts_rows(labels) and NUMBER.fullmatch(str(labels[0]))
         if not split_numbers and (count > 1 or grid.delimiter != ","):
             return ["", *names[:-1]]
     raise _uneven(grid, position)
@@ -125,9 +121,7 @@ def _repeats_header(body: pa.Table, names: Row) -> Mask:
 def _counts_rows(column: pa.ChunkedArray) -> bool:
     if not len(column) or (first := column[0].as_py()) not in ("0", "1"):
         return False
-    return bool(
-        column.equals(pa.chunked_array([pa.array(np.arange(len(column)) + int(first)).cast(pa.string())]))
-    )
+    return bool(column.equals(pa.chunked_array([pa.array(np.arange(len(column)) + int(first)).cast(pa.string())])))
 
 
 def _named(body: pa.Table, names: Row, notes: list[str], *, keep_rows: bool) -> pa.Table:

@@ -16,14 +16,7 @@ ERROR_CELLS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPI
 _MISSING_AMONG_WORDS = ("N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "\\N", "n.a.")
 _SYMBOLS = ("-", "--", "---", "–", "—", ".", "..", "...", "?")
 _MISSING_WORDS = ("none", "nil", "missing", "unknown", *map(str.lower, ERROR_CELLS))
-MISSING_AMONG_VALUES = (
-    "na",
-    "n.a",
-    "n/d",
-    *map(str.lower, _MISSING_AMONG_WORDS),
-    *_SYMBOLS,
-    *_MISSING_WORDS,
-)
+MISSING_AMONG_VALUES = ("na", "n.a", "n/d", *map(str.lower, _MISSING_AMONG_WORDS), *_SYMBOLS, *_MISSING_WORDS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,9 +33,7 @@ class Levels:
     @classmethod
     def of(cls, name: str, column: pa.ChunkedArray, missing: Sequence[str]) -> "Levels":
         whole = column.cast(pa.large_string())
-        encoded = pc.dictionary_encode(
-            pc.fill_null(whole, "") if whole.null_count else whole
-        ).combine_chunks()
+        encoded = pc.dictionary_encode(pc.fill_null(whole, "") if whole.null_count else whole).combine_chunks()
         text, codes = pc.utf8_trim_whitespace(encoded.dictionary), encoded.indices.to_numpy()
         blank = among(text, ["", *missing])
         absent, short = blank.copy(), pc.binary_length(text).to_numpy() <= 8

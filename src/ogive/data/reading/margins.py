@@ -65,18 +65,12 @@ def has_units_row(grid: Grid, filled: Integers, header: int | None, notes: list[
     if any(map(NUMBER.fullmatch, row)):
         return False
     numeric = [any(map(NUMBER.fullmatch, cells)) for cells in zip(*below, strict=True)]
-    units = [
-        cell for cell in itertools.compress(row, numeric) if cell and cell.lower() not in MISSING_AMONG_VALUES
-    ]
+    units = [cell for cell in itertools.compress(row, numeric) if cell and cell.lower() not in MISSING_AMONG_VALUES]
     others = [cell for cell, number in zip(row, numeric, strict=True) if not number]
     # One plain word could as well be a stray in a sparse row of data.
-    if not all(map(_NO_LABEL.fullmatch, others)) or not (
-        len(set(units)) > 1 or any(map(_NO_LABEL.fullmatch, units))
-    ):
+    if not all(map(_NO_LABEL.fullmatch, others)) or not (len(set(units)) > 1 or any(map(_NO_LABEL.fullmatch, units))):
         return False
-    notes.append(
-        f"Row {header + 2} holds units ({listing([quote(unit) for unit in units])}), and was skipped."
-    )
+    notes.append(f"Row {header + 2} holds units ({listing([quote(unit) for unit in units])}), and was skipped.")
     return True
 
 
@@ -86,9 +80,7 @@ def find_end(grid: Grid, filled: Integers, blank: Mask, notes: list[str], *, kee
     if not positions.size or grid.table.num_columns == 1:
         return end
     first_line, rows = "", rows_at(grid.table, positions)
-    terse = (
-        all(len(row[0].split()) < 3 for row in rows if _count_filled(row) > 1) and _count_filled(rows[0]) > 2
-    )
+    terse = all(len(row[0].split()) < 3 for row in rows if _count_filled(row) > 1) and _count_filled(rows[0]) > 2
     for position, row in zip(positions[::-1].tolist(), rows[::-1], strict=True):
         text, uneven, alone = _first_filled(row), position in grid.field_counts, _count_filled(row) == 1
         marked, set_off = bool(_NOTE.match(text)), blank[position - 1]
@@ -127,9 +119,7 @@ def _first_table_row(grid: Grid, positions: Integers, rows: list[Row]) -> int:
     # A preamble of any shape ends where a gap is followed by a row of words wider than all before it.
     at = sizes.index(widest)
     if at and positions[at] > positions[at - 1] + 1 and not any(map(NUMBER.fullmatch, rows[at])):
-        names_above = any(
-            size == widest - 1 and not row[0] for size, row in zip(sizes[:at], rows, strict=False)
-        )
+        names_above = any(size == widest - 1 and not row[0] for size, row in zip(sizes[:at], rows, strict=False))
         data_above = any(NUMBER.fullmatch(row[0]) for row in rows[:at])
         if not (names_above or data_above) and at < len(rows) - 1:
             return at

@@ -131,9 +131,7 @@ def plain_numbers(columns: Sequence[pa.ChunkedArray], *, trust_point: bool) -> t
     batches = [candidates[start : start + size] for start in range(0, len(candidates), size)]
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         found = {
-            i: row
-            for part in (pool.map if len(batches) > 1 else map)(convert, batches)
-            for i, row in part.items()
+            i: row for part in (pool.map if len(batches) > 1 else map)(convert, batches) for i, row in part.items()
         }
     return found, bool(proved[list(found)].any())
 

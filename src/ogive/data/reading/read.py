@@ -65,13 +65,7 @@ def read(
         dayfirst: Whether 03/04/2020 is 3 April.
     """
     options = ReadOptions(
-        sheet=sheet,
-        encoding=encoding,
-        delimiter=delimiter,
-        decimal=decimal,
-        header=header,
-        na=na,
-        dayfirst=dayfirst,
+        sheet=sheet, encoding=encoding, delimiter=delimiter, decimal=decimal, header=header, na=na, dayfirst=dayfirst
     )
     reading = read_file(path, options)
     if reading.notes:
@@ -81,9 +75,7 @@ def read(
     return reading.frame
 
 
-def read_file(
-    path: str | os.PathLike[str], options: ReadOptions, kinds: Mapping[str, str] | None = None
-) -> Reading:
+def read_file(path: str | os.PathLike[str], options: ReadOptions, kinds: Mapping[str, str] | None = None) -> Reading:
     """Read a file without warning. With `kinds`, a model's column types rule and every data row is kept."""
     if not isinstance(path, str | os.PathLike) or not isinstance(os.fspath(path), str):
         raise DataError(f"A {type(path).__name__} cannot be read as a file. Give a path, such as 'data.csv'.")
@@ -117,9 +109,7 @@ def type_frame(frame: pd.DataFrame, kinds: Mapping[str, str] | None = None) -> R
     positions = [i for i in positions if kinds is None or str(frame.columns[i]) in kinds]
     if not positions:
         return Reading(frame, (), pa.table({}))
-    cells = pa.table(
-        [_to_arrow(frame.iloc[:, i]) for i in positions], names=[str(frame.columns[i]) for i in positions]
-    )
+    cells = pa.table([_to_arrow(frame.iloc[:, i]) for i in positions], names=[str(frame.columns[i]) for i in positions])
     typist = Typist(options=ReadOptions(), rows=frame.index, kinds=kinds, in_frame=True)
     typed = frame.copy(deep=False)
     for position, values in zip(positions, typist.type_columns(cells), strict=True):
@@ -154,17 +144,11 @@ def _read_cells(
 
 
 def _numbered(table: pa.Table, notes: list[str]) -> tuple[pa.Table, Integers, None]:
-    return (
-        table.rename_columns(layout.unique_names(table.column_names, notes)),
-        np.arange(len(table)) + 1,
-        None,
-    )
+    return (table.rename_columns(layout.unique_names(table.column_names, notes)), np.arange(len(table)) + 1, None)
 
 
 def _holds_text(dtype: Any) -> bool:
-    return not isinstance(dtype, pd.CategoricalDtype) and (
-        dtype.kind == "U" or pd.api.types.is_string_dtype(dtype)
-    )
+    return not isinstance(dtype, pd.CategoricalDtype) and (dtype.kind == "U" or pd.api.types.is_string_dtype(dtype))
 
 
 def _to_arrow(column: "pd.Series[Any]") -> pa.ChunkedArray:

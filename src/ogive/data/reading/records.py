@@ -24,9 +24,7 @@ def read_parquet(data: bytes) -> pa.Table:
     except (pa.ArrowException, OSError, ValueError) as error:
         raise DataError(f"It is not a whole Parquet file ({error}). Get a fresh copy.") from error
     # pandas stores an unnamed index as a column, which is no part of the data.
-    return table.select(
-        [i for i, name in enumerate(table.column_names) if not name.startswith("__index_level_")]
-    )
+    return table.select([i for i, name in enumerate(table.column_names) if not name.startswith("__index_level_")])
 
 
 def read_json(data: bytes, decimal: str | None) -> pa.Table:

@@ -91,9 +91,7 @@ def _tints(figure: Figure, axes: Axes, column: Column, name: str) -> Floats:
         _key(figure, axes, name)
         return _shades(column)
     places, names = _commonest(column, len(figures.PALETTE) - 2)
-    figures.legend(
-        axes, [Line2D([], [], ls="", marker="o", color=t) for t in figures.PALETTE[: len(names)]], names
-    )
+    figures.legend(axes, [Line2D([], [], ls="", marker="o", color=t) for t in figures.PALETTE[: len(names)]], names)
     return np.asarray(to_rgba_array(figures.PALETTE)[places.astype(int)])
 
 

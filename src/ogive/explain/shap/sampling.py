@@ -50,9 +50,7 @@ class _Walks:
     def gains(self, row: int, own: Floats, others: Floats) -> Floats:
         """What each column adds in each draw, as (draws, columns, outputs)."""
         size = max(MOST_CELLS_AT_ONCE // (2 * len(self._position) ** 2), 1)
-        between = np.concatenate(
-            pool.in_turn(lambda part: self._between(row, part), spans(len(self.donors), size))
-        )
+        between = np.concatenate(pool.in_turn(lambda part: self._between(row, part), spans(len(self.donors), size)))
         whole = (own - others[self.donors])[:, None]
         # After j steps one walk has the first j columns from the row, and the other has all but those.
         apart = np.concatenate([-whole, between[:, 0] - between[:, 1], whole], axis=1)

@@ -58,17 +58,13 @@ def associate(
     formula = " ~ ".join(map(quote, names))
     found = Columns(columns=tuple(map(table.column, names)), names=names, formula=formula).complete()
     if len(numeric) == 2:
-        return NumericAssociation(
-            correlate(found, question, "pearson"), correlate(found, question, "spearman")
-        )
+        return NumericAssociation(correlate(found, question, "pearson"), correlate(found, question, "spearman"))
     if not numeric:
         return CategoryAssociation(independence_test(tabulate(found), question))
     samples = split(found)
     if len(samples.groups) == 2 and all(group.n > 1 for group in samples.groups):
         return GroupAssociation(compare_means(samples, question))
-    return GroupAssociation(
-        compare_groups(samples, question, pooled=not all(group.sd for group in samples.groups))
-    )
+    return GroupAssociation(compare_groups(samples, question, pooled=not all(group.sd for group in samples.groups)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -154,9 +150,7 @@ class NumericAssociation(Association):
         return self.test._remarks()
 
     def _figures(self) -> dict[str, Any]:
-        return super()._figures() | {
-            name: getattr(self, name) for name in ("pearson", "spearman", "covariance")
-        }
+        return super()._figures() | {name: getattr(self, name) for name in ("pearson", "spearman", "covariance")}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -184,6 +178,4 @@ class GroupAssociation(Association):
         groups, names = self.test.samples.raw(), ["n", "mean", "sd", "min", "q1", "median", "q3", "max"]
         profiles = [profile_of(group.values, 1) for group in groups]
         index = pd.Index([group.name for group in groups], name="group")
-        return pd.DataFrame(
-            [[getattr(profile, name) for name in names] for profile in profiles], index, names
-        )
+        return pd.DataFrame([[getattr(profile, name) for name in names] for profile in profiles], index, names)

@@ -47,9 +47,7 @@ def describe(data: Data, by: str | None = None, *, ddof: int = 1, units: str | N
         table.require(by, " to group by")
         factor = table.factor(by).used()
         if not factor.levels or len(table.names) == 1:
-            raise DataError(
-                f"There is nothing to describe by {by!r}. It needs values, and another column beside it."
-            )
+            raise DataError(f"There is nothing to describe by {by!r}. It needs values, and another column beside it.")
         if len(factor.levels) * len(table.names) > MOST_PROFILES:
             raise DataError(
                 f"{by!r} has {len(factor.levels):,} levels, too many to describe. Group by a coarser column."
@@ -57,15 +55,11 @@ def describe(data: Data, by: str | None = None, *, ddof: int = 1, units: str | N
         groups = dict(zip(map(level_name, factor.levels), by_level(np.arange(table.n), factor), strict=True))
     columns = {name: table.column(name) for name in table.names if name != by}
     profiles = {
-        (name, group): profile_of(columns[name][rows], ddof)
-        for name in columns
-        for group, rows in groups.items()
+        (name, group): profile_of(columns[name][rows], ddof) for name in columns for group, rows in groups.items()
     }
     kinds = {name: table.kind(name) for name in columns}
     used = table.n if by is None else int(factor.counts().sum())
-    return Description(
-        table.frame(), columns, kinds, by or "", groups, profiles, used, ddof, Question(units=units)
-    )
+    return Description(table.frame(), columns, kinds, by or "", groups, profiles, used, ddof, Question(units=units))
 
 
 def _date(days: float) -> str:
@@ -76,9 +70,7 @@ def _date(days: float) -> str:
 class Description(Result):
     """The answer of `describe`. In its table, dates are days since 1970."""
 
-    _frame: (
-        pd.DataFrame
-    )  # Held so that pandas copies on write, and the user's edits cannot reach the columns.
+    _frame: pd.DataFrame  # Held so that pandas copies on write, and the user's edits cannot reach the columns.
     _columns: Mapping[str, Column]
     kinds: Mapping[str, Kind]
     by: str
@@ -118,9 +110,7 @@ class Description(Result):
         if self.by:
             by_group = {group: factor[rows].counts() for group, rows in self._groups.items()}
             return pd.DataFrame(by_group, index).rename_axis(columns=self.by)
-        return pd.DataFrame(
-            {"count": factor.counts(), "share": factor.counts() / max(factor.counts().sum(), 1)}, index
-        )
+        return pd.DataFrame({"count": factor.counts(), "share": factor.counts() / max(factor.counts().sum(), 1)}, index)
 
     @property
     def conclusion(self) -> str:
@@ -148,9 +138,7 @@ class Description(Result):
             else:
                 plots.histogram(axes, self._values(name, ""))
             name_axes(
-                axes,
-                "days since 1970" if self.kinds[name] == "date" else axes.get_xlabel(),
-                title=shorten(name, 26),
+                axes, "days since 1970" if self.kinds[name] == "date" else axes.get_xlabel(), title=shorten(name, 26)
             )
         return figure
 
@@ -169,9 +157,7 @@ class Description(Result):
         opening = "If these rows are a random sample,"
         if numeric := {key: profile for key, profile in self._of_kind("number").items() if profile.sd > 0}:
             # A column that only numbers the rows comes last.
-            name = min(
-                numeric, key=lambda key: numeric[key].range + 1 == numeric[key].distinct == numeric[key].n
-            )[0]
+            name = min(numeric, key=lambda key: numeric[key].range + 1 == numeric[key].distinct == numeric[key].n)[0]
             means = sorted((profile.mean, key[1]) for key, profile in numeric.items() if key[0] == name)
             ends = [
                 self._mean(numeric[name, group]) + f" for {self.by} = {group}" * bool(self.by)
@@ -183,17 +169,12 @@ class Description(Result):
             if 1 < profile.distinct < profile.n:
                 interval = clopper_pearson(int(profile.mode_count), profile.n, 0.025)
                 share = self._question.share(profile.mode_count / profile.n, interval)
-                return (
-                    f"{opening} {self._where(key)} is {profile.mode!r} in an estimated {share} "
-                    "of the population."
-                )
+                return f"{opening} {self._where(key)} is {profile.mode!r} in an estimated {share} of the population."
         return ""
 
     def _mean(self, profile: Profile) -> str:
         error = profile.sd * math.sqrt((profile.n - self.ddof) / (profile.n - 1) / profile.n)
-        return self._question.amount(
-            profile.mean, Bell(profile.n - 1).interval(profile.mean, error, self._question)
-        )
+        return self._question.amount(profile.mean, Bell(profile.n - 1).interval(profile.mean, error, self._question))
 
     def _skews(self) -> str:
         phrases = {
@@ -207,13 +188,10 @@ class Description(Result):
             names = [self._where(key) for key, profile in numeric.items() if profile.shape == shape]
             if names and not (self.by and shape == "symmetric" and clauses):
                 clauses.append(
-                    f"{listing(names, most=3 if self.by else 5)} "
-                    f"{'is' if len(names) == 1 else 'are'} {phrase}"
+                    f"{listing(names, most=3 if self.by else 5)} {'is' if len(names) == 1 else 'are'} {phrase}"
                 )
         skewed = any(profile.shape.endswith("skewed") for profile in numeric.values())
-        advice = (
-            " Where there is skew, the median is a better guide to a typical value than the mean." * skewed
-        )
+        advice = " Where there is skew, the median is a better guide to a typical value than the mean." * skewed
         return f"In the sample, {'; '.join(clauses)}.{advice}" if clauses else ""
 
     def _subject(self) -> str:
@@ -222,16 +200,12 @@ class Description(Result):
 
     def _body(self) -> Sequence[Block]:
         return [
-            *self._grid(
-                ["mean", "sd", "min", "q1", "median", "q3", "max", "skew"], self._number_cells, "number"
-            ),
+            *self._grid(["mean", "sd", "min", "q1", "median", "q3", "max", "skew"], self._number_cells, "number"),
             *self._grid(["first", "median", "last"], self._date_cells, "date"),
             *self._grid(["levels", "commonest"], self._level_cells, "category", "boolean"),
         ]
 
-    def _grid(
-        self, header: list[str], cells: Callable[[tuple[str, str]], list[str]], *kinds: Kind
-    ) -> list[Grid]:
+    def _grid(self, header: list[str], cells: Callable[[tuple[str, str]], list[str]], *kinds: Kind) -> list[Grid]:
         profiles, rows, last = self._of_kind(*kinds), [], None
         for (name, group), profile in list(profiles.items())[:MOST_SHOWN]:
             start = [shorten(name, 20) if name != last else "", *[shorten(group, 14)] * bool(self.by)]
@@ -239,9 +213,7 @@ class Description(Result):
             last = name
         align = "l" * (1 + bool(self.by)) + "r" * len(header) + ("l" if "boolean" in kinds else "r")
         note = f"And {len(profiles) - len(rows):,} more in .table()." * (len(profiles) > len(rows))
-        return [Grid(["", *[shorten(self.by, 14)] * bool(self.by), "n", *header], rows, align, note)] * bool(
-            rows
-        )
+        return [Grid(["", *[shorten(self.by, 14)] * bool(self.by), "n", *header], rows, align, note)] * bool(rows)
 
     def _number_cells(self, key: tuple[str, str]) -> list[str]:
         p = self._profiles[key]
@@ -295,11 +267,7 @@ class Description(Result):
                 "None.",
             ),
             tally(
-                "Finite values",
-                self._totals(lambda p: p.infinite),
-                0,
-                "Infinite values are left out of {}.",
-                "All.",
+                "Finite values", self._totals(lambda p: p.infinite), 0, "Infinite values are left out of {}.", "All."
             ),
             tally(
                 "Outliers",
@@ -338,9 +306,7 @@ class Description(Result):
 
     def _figures(self) -> dict[str, Any]:
         few = [
-            name
-            for name, column in self._columns.items()
-            if isinstance(column, Factor) and len(column.levels) <= 100
+            name for name, column in self._columns.items() if isinstance(column, Factor) and len(column.levels) <= 100
         ]
         return {
             "by": self.by or None,

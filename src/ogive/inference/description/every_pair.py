@@ -82,9 +82,7 @@ class _Variable:
         if not isinstance(self.column, Factor):
             return "" if self.scores(self.present, self.n).any() else "constant"
         levels = np.count_nonzero(self.column.counts())
-        return (
-            "constant" if levels == 1 else "too many levels" if levels > min(MOST_LEVELS, self.n - 1) else ""
-        )
+        return "constant" if levels == 1 else "too many levels" if levels > min(MOST_LEVELS, self.n - 1) else ""
 
 
 def _link(a: _Variable, b: _Variable) -> Link | None:
@@ -97,10 +95,7 @@ def _link(a: _Variable, b: _Variable) -> Link | None:
     if not all(1 < len(factor.levels) < n for factor in factors) or not all(z.any() for z in scores):
         return None
     if len(scores) == 2:
-        r, rho = (
-            correlation(*scores),
-            correlation(a.scores(rows, n, ranked=True), b.scores(rows, n, ranked=True)),
-        )
+        r, rho = (correlation(*scores), correlation(a.scores(rows, n, ranked=True), b.scores(rows, n, ranked=True)))
         x, y = scores if n <= MOST_FOR_CURVE else (standardised(thinned(z, MOST_FOR_CURVE)) for z in scores)
         curved = is_curved(*curve_gain(x, y)) or is_curved(*curve_gain(y, x))
         return Link(a.name, b.name, n, "r", r, 2 * min(Bell(n - 2).tails(t_of(r, n))), rho, curved)
@@ -111,21 +106,14 @@ def _link(a: _Variable, b: _Variable) -> Link | None:
         return Link(a.name, b.name, n, "eta", math.sqrt(share), p)
     cells = cross(*factors)
     expected = np.outer(cells.sum(1) / n, cells.sum(0))
-    statistic, curve = (
-        float(pearson_terms(cells, expected).sum()),
-        Squares((len(cells) - 1) * (cells.shape[1] - 1)),
-    )
+    statistic, curve = (float(pearson_terms(cells, expected).sum()), Squares((len(cells) - 1) * (cells.shape[1] - 1)))
     size = min(math.sqrt(statistic / n / (min(cells.shape) - 1)), 1.0)
-    return Link(
-        a.name, b.name, n, "V", size, curve.above(statistic), sparse=bool(np.mean(expected < 5) > 0.2)
-    )
+    return Link(a.name, b.name, n, "V", size, curve.above(statistic), sparse=bool(np.mean(expected < 5) > 0.2))
 
 
 def every_pair(table: Table, focus: str | None) -> Associations:
     if focus is None and math.comb(len(table.names), 2) > MOST_PAIRS:
-        raise DataError(
-            f"{len(table.names):,} columns make over {MOST_PAIRS:,} pairs. Name one column, or give fewer."
-        )
+        raise DataError(f"{len(table.names):,} columns make over {MOST_PAIRS:,} pairs. Name one column, or give fewer.")
     variables = {name: _Variable(name, table.column(name)) for name in table.names}
     skipped = {name: flaw for name, variable in variables.items() if (flaw := variable.flaw())}
     usable = [variable for name, variable in variables.items() if name not in skipped]
@@ -201,9 +189,7 @@ class Associations(Result):
             return heatmap(self.matrix(), "Strength of association: r, V or eta")
         sizes = [link.strength for link in self._links[:30]]
         axis = f"association with {self._links[0].a}: r, V or eta"
-        return interval_chart(
-            [link.b for link in self._links[:30]], sizes, [0.0] * len(sizes), sizes, axis=axis
-        )
+        return interval_chart([link.b for link in self._links[:30]], sizes, [0.0] * len(sizes), sizes, axis=axis)
 
     @cached_property
     def _adjusted(self) -> Floats:
@@ -214,8 +200,7 @@ class Associations(Result):
         """The test of the first pair, unless its groups are constant, which leaves nothing to test."""
         top = self._links[0]
         pair = sorted(
-            (_Variable(name, self._table.column(name)) for name in top[:2]),
-            key=lambda v: isinstance(v.column, Factor),
+            (_Variable(name, self._table.column(name)) for name in top[:2]), key=lambda v: isinstance(v.column, Factor)
         )
         rows = pair[0].present & pair[1].present
         found = Columns(columns=tuple(v.column[rows] for v in pair), names=tuple(v.name for v in pair))
@@ -246,47 +231,33 @@ class Associations(Result):
             "eta": "eta is the correlation ratio, for one of each",
         }
         used = {link.measure for link in self._links[:MOST_SHOWN]}
-        note = (
-            "Each runs from 0 to 1 in size: "
-            f"{'; '.join(text for key, text in meanings.items() if key in used)}."
-        )
+        note = f"Each runs from 0 to 1 in size: {'; '.join(text for key, text in meanings.items() if key in used)}."
         note += f" {len(self._links) - len(rows):,} more in .table()." * (len(self._links) > len(rows))
         return [Grid(["", "", "n", "strength", "adjusted p", ""], rows, "llrrrl", note)]
 
     def _remarks(self) -> list[str]:
         gappy = any(link.n < self.n for link in self._links)
         left_out = listing(f"{name} ({flaw})" for name, flaw in self.skipped.items())
-        return ["Each pair uses the rows where both have a finite value."] * gappy + [
-            f"Left out: {left_out}."
-        ] * bool(left_out)
+        return ["Each pair uses the rows where both have a finite value."] * gappy + [f"Left out: {left_out}."] * bool(
+            left_out
+        )
 
     def _run_checks(self) -> Sequence[Check]:
         found = []
         for name, kind, flagged, trouble in (
             ("Linearity", "r", [link for link in self._links if link.curved], "r misses a curve in"),
-            (
-                "Enough counts",
-                "V",
-                [link for link in self._links if link.sparse],
-                "Small counts make p rough for",
-            ),
+            ("Enough counts", "V", [link for link in self._links if link.sparse], "Small counts make p rough for"),
         ):
             if flagged:
                 pairs = listing((f"{link.a} with {link.b}" for link in flagged), most=4)
-                found.append(
-                    Check(name, "caution", f"{trouble} {pairs}.", written("associate", DATA, *flagged[0][:2]))
-                )
+                found.append(Check(name, "caution", f"{trouble} {pairs}.", written("associate", DATA, *flagged[0][:2])))
             elif any(link.measure == kind for link in self._links):
                 found.append(Check(name, "ok", "No pair is flagged."))
         return [*found, independence()]
 
     def _steps(self) -> Sequence[Step]:
         top = self._links[0]
-        worked = (
-            [step("Each group is constant, so eta is 1.")]
-            if self._strongest is None
-            else self._strongest._steps()
-        )
+        worked = [step("Each group is constant, so eta is 1.")] if self._strongest is None else self._strongest._steps()
         return [step(f"The strongest pair, {top.a} and {top.b}; the others go the same way."), *worked]
 
     def _figures(self) -> dict[str, Any]:

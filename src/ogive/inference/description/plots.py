@@ -27,10 +27,7 @@ def _draw_box(axes: Axes, values: Floats, position: float, width: float, *, flat
     box = box_of(np.sort(values))
     far = np.unique(box.outliers)
     figures = {"med": box.median, "q1": box.hinges[0], "q3": box.hinges[1], "whislo": box.whiskers[0]}
-    figures_far = {
-        "whishi": box.whiskers[1],
-        "fliers": np.append(thinned(far, 300), far[-1]) if len(far) else far,
-    }
+    figures_far = {"whishi": box.whiskers[1], "fliers": np.append(thinned(far, 300), far[-1]) if len(far) else far}
     axes.bxp(
         [figures | figures_far],
         [position],
@@ -64,9 +61,7 @@ def histogram(axes: Axes, values: Floats) -> None:
         edges = np.arange(low - 0.5, high + 1)
     else:
         pad = 0.0 if mean_and_sd(values)[1] else abs(low) / 100
-        edges = np.unique(
-            np.linspace(low - pad, high + pad, min(max(round(2 * len(values) ** (1 / 3)), 6), 50) + 1)
-        )
+        edges = np.unique(np.linspace(low - pad, high + pad, min(max(round(2 * len(values) ** (1 / 3)), 6), 50) + 1))
     counts = np.histogram(values, edges)[0]
     axes.bar(edges[:-1], counts, np.diff(edges), align="edge", color=BLUE, alpha=0.65, ec="white", lw=0.4)
     _draw_box(axes, values, -0.12 * counts.max(), 0.11 * counts.max(), flat=True)
@@ -92,17 +87,12 @@ def stacked_shares(axes: Axes, counts: pd.DataFrame) -> None:
         cells = np.column_stack([cells[:, order[:8]], cells[:, order[8:]].sum(axis=1)])
     shares = 100 * cells / np.maximum(cells.sum(axis=1, keepdims=True), 1)
     starts, rows = np.cumsum(shares, axis=1) - shares, range(len(cells))
-    drawn = [
-        axes.barh(rows, shares[:, k], left=starts[:, k], color=colour(k), ec="white")
-        for k in range(len(names))
-    ]
+    drawn = [axes.barh(rows, shares[:, k], left=starts[:, k], color=colour(k), ec="white") for k in range(len(names))]
     axes.set_yticks(rows, [label(name, 16) for name in counts.index])
     axes.set(xlim=(0, 100), ylim=(len(cells) - 0.4, -0.6))
     entries = [f" {label(name, 14)}" for name in names]
     title = label(counts.columns.name or "", 16)
-    axes.legend(
-        drawn, entries, title=title, frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1)
-    )
+    axes.legend(drawn, entries, title=title, frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
     name_axes(axes, "% of the row", counts.index.name or "")
 
 

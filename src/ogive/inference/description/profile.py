@@ -24,9 +24,7 @@ NAN = math.nan
 def is_one_sample(data: Data) -> bool:
     if isinstance(data, list | tuple | range):
         return not any(isinstance(item, list | tuple | dict | np.ndarray) for item in data[:5])
-    return len(getattr(data, "shape", ())) == 1 or (
-        hasattr(data, "null_count") and not hasattr(data, "columns")
-    )
+    return len(getattr(data, "shape", ())) == 1 or (hasattr(data, "null_count") and not hasattr(data, "columns"))
 
 
 def as_data(data: Data, name: str = "x") -> Data:
@@ -42,9 +40,7 @@ def as_data(data: Data, name: str = "x") -> Data:
 def table_with_rows(data: Data) -> Table:
     table = Table.of(as_data(data))
     if not table.n or not table.names:
-        raise DataError(
-            f"The data have no {'rows' if table.names else 'columns'}. Give a table with some values."
-        )
+        raise DataError(f"The data have no {'rows' if table.names else 'columns'}. Give a table with some values.")
     return table
 
 
@@ -141,15 +137,10 @@ def number_steps(name: str, ordered: Floats, profile: Profile, ddof: int) -> lis
     steps.append(step("The quantile p is at position 1 + (n - 1) p of the sorted values"))
     for label, share in (("q1", 0.25), ("median", 0.5), ("q3", 0.75)):
         place, part = divmod(share * (n - 1), 1)
-        below, above = (
-            value(ordered[int(place)], digits + 2),
-            value(ordered[min(int(place) + 1, n - 1)], digits + 2),
-        )
+        below, above = (value(ordered[int(place)], digits + 2), value(ordered[min(int(place) + 1, n - 1)], digits + 2))
         between = [below + value(part) * (above - below)] if part else []
         steps.append(
-            step(
-                "", symbol(label, rf"\text{{{label}}}"), *between, value(getattr(profile, label), digits + 2)
-            )
+            step("", symbol(label, rf"\text{{{label}}}"), *between, value(getattr(profile, label), digits + 2))
         )
     reach = value(1.5) * (value(high, digits + 2) - value(low, digits + 2))
     return [

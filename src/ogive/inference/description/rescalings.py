@@ -90,31 +90,20 @@ class Buckets(Unchanged):
 
     def forward(self, x: Floats) -> Floats:
         inner = np.array(self.edges[1:-1])
-        noise = rounding_noise(np.array([np.median(np.abs(self.edges))])) + rounding_noise(
-            np.ones(1)
-        ) * np.abs(inner)
+        noise = rounding_noise(np.array([np.median(np.abs(self.edges))])) + rounding_noise(np.ones(1)) * np.abs(inner)
         return np.where(np.isnan(x), np.nan, (inner + noise).searchsorted(x))
 
     def backward(self, y: Floats) -> Floats:
         edges = np.array(self.edges)
-        return np.where(
-            np.isnan(y), np.nan, np.interp(y, np.arange(len(edges) - 1), (edges[1:] + edges[:-1]) / 2)
-        )
+        return np.where(np.isnan(y), np.nan, np.interp(y, np.arange(len(edges) - 1), (edges[1:] + edges[:-1]) / 2))
 
     def formula(self, x: Math) -> Math:
         cuts = listing((compact(edge, 6) for edge in self.edges[1:-1]), most=10) or "none"
-        return Math(
-            f"how many of the cuts {cuts} are below {x.plain}", rf"\#\{{\text{{cuts {cuts}}} < {x.latex}\}}"
-        )
+        return Math(f"how many of the cuts {cuts} are below {x.plain}", rf"\#\{{\text{{cuts {cuts}}} < {x.latex}\}}")
 
 
 def learn(
-    name: str,
-    ordered: Floats,
-    method: str,
-    span: tuple[float, float],
-    bounds: tuple[float, float] | None,
-    bins: int,
+    name: str, ordered: Floats, method: str, span: tuple[float, float], bounds: tuple[float, float] | None, bins: int
 ) -> Unchanged:
     """The rescaling of a column with these sorted values. A constant column is shifted but not stretched."""
     (mean, sd), low, high = mean_and_sd(ordered), float(ordered[0]), float(ordered[-1])
@@ -150,10 +139,7 @@ def choose(ordered: Floats) -> tuple[str, str]:
         method = "log" if ordered[0] > 0 else "log1p"
         logged = skewness(np.log(ordered) if ordered[0] > 0 else np.log1p(ordered))
         if abs(logged) < skew / 2:
-            return (
-                method,
-                f"a long right tail: the log takes its skew from {number(skew, 2)} to {logged:z.1f}",
-            )
+            return (method, f"a long right tail: the log takes its skew from {number(skew, 2)} to {logged:z.1f}")
     if abs(core_skew) > 2:
         return "quantile_bucket", f"a skew of {number(skew, 2)} that a log cannot cure"
     normal_reach = math.sqrt(2 * math.log(len(ordered))) + 1.5  # Well past the largest of n Normal values.
@@ -161,6 +147,4 @@ def choose(ordered: Floats) -> tuple[str, str]:
         return "clip", f"{count(len(far), 'value')} far from the rest"
     if float(np.mean(standardised(ordered) ** 4)) < 2.1:
         return "minmax", "spread across its range, with no tails"
-    return "zscore", "no strong skew or extreme outlier" if abs(
-        skew
-    ) < 1 else f"a moderate skew of {number(skew, 2)}"
+    return "zscore", "no strong skew or extreme outlier" if abs(skew) < 1 else f"a moderate skew of {number(skew, 2)}"

@@ -49,11 +49,7 @@ def scaler(
     """
     table = table_with_rows(data)
     wanted = _methods(table, method, columns)
-    for option, given, users in (
-        ("range", range, "minmax"),
-        ("bounds", bounds, "clip"),
-        ("bins", bins, "bucket"),
-    ):
+    for option, given, users in (("range", range, "minmax"), ("bounds", bounds, "clip"), ("bins", bins, "bucket")):
         if given is not None and not any(name == "auto" or name.endswith(users) for name in wanted.values()):
             raise ModelError(f"{option}= is for {users!r}, which is not the method here. Leave it out.")
     span = (0.0, 1.0) if range is None else _ends("range", range, open_ended=False)
@@ -64,11 +60,7 @@ def scaler(
         values = floats_of(table.numbers(name, "scaling"), name)
         ordered = np.sort(values[~np.isnan(values)])
         chosen, reason = (
-            ("none", "it has no values")
-            if not len(ordered)
-            else choose(ordered)
-            if asked == "auto"
-            else (asked, "")
+            ("none", "it has no values") if not len(ordered) else choose(ordered) if asked == "auto" else (asked, "")
         )
         rule = learn(name, ordered, chosen, span, limits, pieces) if len(ordered) else Unchanged()
         fitted[name] = Scaling(chosen, reason, rule)
@@ -87,9 +79,7 @@ def _methods(table: Table, method: str | Mapping[str, str], columns: Sequence[st
     for name in wanted.values():
         require_choice("method", name, ("auto", *METHODS))
     if not wanted:
-        raise DataError(
-            "There is no numeric column to scale. Give a table with numbers, or convert its text."
-        )
+        raise DataError("There is no numeric column to scale. Give a table with numbers, or convert its text.")
     return wanted
 
 
@@ -150,18 +140,14 @@ class Scaler(Result):
             with np.errstate(over="ignore"):
                 scaled = scaling.rule.forward(values) if forward else scaling.rule.backward(values)
             if np.isinf(scaled).any():
-                raise DataError(
-                    f"Rescaling {name!r} overflows. Check that its values are on the scale expected."
-                )
+                raise DataError(f"Rescaling {name!r} overflows. Check that its values are on the scale expected.")
             frame[name] = scaled
         return frame[first] if lone else frame
 
     def table(self) -> pd.DataFrame:
         """Each column's method, its formula with the learnt numbers and, under "auto", the reason."""
         rows = [[s.method, s.rule.formula(symbol("x")).plain, s.reason] for s in self._fitted.values()]
-        return pd.DataFrame(
-            rows, pd.Index(list(self._fitted), name="column"), ["method", "formula", "reason"]
-        )
+        return pd.DataFrame(rows, pd.Index(list(self._fitted), name="column"), ["method", "formula", "reason"])
 
     @property
     def conclusion(self) -> str:
@@ -180,10 +166,7 @@ class Scaler(Result):
             for method, outcome in outcomes.items()
             if (names := self._using(method))
         ]
-        return (
-            f"In any table, {'; '.join(clauses)}. New rows get the numbers learnt from these "
-            f"{count(self.n, 'row')}."
-        )
+        return f"In any table, {'; '.join(clauses)}. New rows get the numbers learnt from these {count(self.n, 'row')}."
 
     def plot(self) -> Figure:
         """Histograms before and after, for the first eight columns."""
@@ -219,9 +202,7 @@ class Scaler(Result):
         ordered = {name: self._ordered(name) for name in self._fitted}
         flat = [name for name, values in ordered.items() if not len(values) or not mean_and_sd(values)[1]]
         detail = (
-            f"Nothing varies in {listing(flat)}, so there is no scale to learn."
-            if flat
-            else "Every column varies."
+            f"Nothing varies in {listing(flat)}, so there is no scale to learn." if flat else "Every column varies."
         )
         found = [Check("Variation", "caution" if flat else "ok", detail)]
         if stretched := [name for name in self._using("zscore", "minmax", "bucket") if name not in flat]:
@@ -234,22 +215,13 @@ class Scaler(Result):
                 else Check("Outliers", "ok", "None sets a scale.")
             )
         short = [
-            name
-            for name, s in self._fitted.items()
-            if isinstance(s.rule, Buckets) and len(s.rule.edges) <= self._bins
+            name for name, s in self._fitted.items() if isinstance(s.rule, Buckets) and len(s.rule.edges) <= self._bins
         ]
         if short:
             found.append(
-                Check(
-                    "Buckets",
-                    "caution",
-                    f"Tied values leave {listing(short)} with under {self._bins} buckets.",
-                )
+                Check("Buckets", "caution", f"Tied values leave {listing(short)} with under {self._bins} buckets.")
             )
-        return [
-            *found,
-            Check("Training rows", "assumed", "These rows include none that a model will be tested on."),
-        ]
+        return [*found, Check("Training rows", "assumed", "These rows include none that a model will be tested on.")]
 
     def _steps(self) -> Sequence[Step]:
         steps = []
@@ -258,11 +230,7 @@ class Scaler(Result):
             values = self._table.numbers(name, "scaling")
             for x in values[~np.isnan(values)][:1]:
                 steps.append(
-                    step(
-                        "Its first value",
-                        scaling.rule.formula(value(x, 12)),
-                        scaling.rule.forward(np.array([x]))[0],
-                    )
+                    step("Its first value", scaling.rule.formula(value(x, 12)), scaling.rule.forward(np.array([x]))[0])
                 )
         return steps
 

@@ -55,9 +55,7 @@ def box_of(ordered: Floats, reach: float = 1.5) -> Box:
     margin = reach * (high - low) + 2 * rounding_noise(np.array([low, high]))  # On a fence is inside it.
     first, last = ordered.searchsorted(low - margin), ordered.searchsorted(high + margin, "right")
     outliers = np.concatenate([ordered[:first], ordered[last:]])
-    return Box(
-        (float(ordered[first]), float(ordered[last - 1])), (low, high), quantile(ordered, 0.5), outliers
-    )
+    return Box((float(ordered[first]), float(ordered[last - 1])), (low, high), quantile(ordered, 0.5), outliers)
 
 
 def dense_ranks(values: Floats, sizes: Floats | None = None) -> Indices:

@@ -75,9 +75,7 @@ def _summary(errors: Floats, first: Floats) -> dict[str, float]:
         found["relative_mse"] = ratio, _with_error(squares - ratio * np.square(first))[1] / base
     else:
         found["relative_mse"] = math.inf if squares.any() else 1.0, 0.0
-    return {key: pair[0] for key, pair in found.items()} | {
-        f"{key}_error": pair[1] for key, pair in found.items()
-    }
+    return {key: pair[0] for key, pair in found.items()} | {f"{key}_error": pair[1] for key, pair in found.items()}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -116,20 +114,14 @@ class EstimatorComparison(Simulation):
     @property
     def consistent(self) -> dict[str, bool] | None:
         """With several n, whether each estimator's error keeps falling with no sign of a floor."""
-        return (
-            None
-            if len(self.study.sizes) < 2
-            else {name: self._converges(k) for k, name in enumerate(self.names)}
-        )
+        return None if len(self.study.sizes) < 2 else {name: self._converges(k) for k, name in enumerate(self.names)}
 
     def _converges(self, k: int) -> bool:
         """Over the last two sizes, the typical error must shrink, and so must any clear bias."""
         small, large = self.study.sizes[-2:]
         before, after = (self._rows[self.names[k], n] for n in (small, large))
         # The mean absolute error of the best 90% of samples, which heavy tails cannot upset.
-        errors = np.sort(np.abs(self.drawn[-2:, :, k] - self.truth), axis=1)[
-            :, : math.ceil(0.9 * self.repeats)
-        ]
+        errors = np.sort(np.abs(self.drawn[-2:, :, k] - self.truth), axis=1)[:, : math.ceil(0.9 * self.repeats)]
         wide, narrow = errors.mean(axis=1)
         slowest = (small / large) ** 0.2
         lasting = abs(after["bias"]) - CLEAR * after["bias_error"] > slowest * (
@@ -151,9 +143,7 @@ class EstimatorComparison(Simulation):
         start = f"For estimating {number(self.truth)} from samples of {self.n:,}, {best} has"
         if not others:
             return f"{start} a mean squared error of {mse}."
-        own, rival = (
-            np.square(self.drawn[-1, :, self.names.index(name)] - self.truth) for name in (best, others[0])
-        )
+        own, rival = (np.square(self.drawn[-1, :, self.names.index(name)] - self.truth) for name in (best, others[0]))
         gap, error = _with_error(rival - own)
         lowest = f"{start} the lowest mean squared error ({mse})"
         if gap <= Z_95 * error:
@@ -171,12 +161,8 @@ class EstimatorComparison(Simulation):
             f"On average, {leaning}." if biases else "No bias stands out from the simulation's noise.",
         ]
         if (consistent := self.consistent) is not None:
-            settles, stalls = (
-                [name for name in self.names if consistent[name] == state] for state in (True, False)
-            )
-            parts = [f"the error of {listing(settles)} keeps shrinking, as consistency requires"] * bool(
-                settles
-            )
+            settles, stalls = ([name for name in self.names if consistent[name] == state] for state in (True, False))
+            parts = [f"the error of {listing(settles)} keeps shrinking, as consistency requires"] * bool(settles)
             parts += [f"the error of {listing(stalls)} does not seem to head for zero"] * bool(stalls)
             said.append(f"As n grows, {'; '.join(parts)}.")
         return " ".join(said)
@@ -216,21 +202,9 @@ class EstimatorComparison(Simulation):
         for (name, n), row in self._rows.items():
             mean = value(self.truth + row["bias"], 6)
             lines += [
-                step(
-                    f"{name}, n = {n:,}",
-                    bias,
-                    call("mean", t) - truth,
-                    mean - value(self.truth, 6),
-                    row["bias"],
-                ),
+                step(f"{name}, n = {n:,}", bias, call("mean", t) - truth, mean - value(self.truth, 6), row["bias"]),
                 step("", variance, call("mean", (t - call("mean", t)) ** 2), row["variance"]),
-                step(
-                    "",
-                    symbol("MSE"),
-                    bias**2 + variance,
-                    value(row["bias"]) ** 2 + row["variance"],
-                    row["mse"],
-                ),
+                step("", symbol("MSE"), bias**2 + variance, value(row["bias"]) ** 2 + row["variance"], row["mse"]),
             ]
         return lines
 
@@ -246,22 +220,16 @@ class EstimatorComparison(Simulation):
         spread.hlines(places, q1, q3, colors=tints, lw=9, alpha=0.5)
         spread.scatter(self.drawn[-1].mean(axis=0), places, color=tints, zorder=3)
         spread.axvline(self.truth, color=figures.INK, lw=1)
-        figures.name_axes(
-            spread, "estimate: mean, middle 50% and 95%", title=f"Around the truth, n = {self.n:,}"
-        )
+        figures.name_axes(spread, "estimate: mean, middle 50% and 95%", title=f"Around the truth, n = {self.n:,}")
         sizes, several = self.study.sizes, len(self.study.sizes) > 1
         if several:
             curves = [[self._rows[name, n]["mse"] or math.nan for n in sizes] for name in self.names]
-            lines = [
-                error.plot(sizes, curve, "o-", color=tint)[0]
-                for curve, tint in zip(curves, tints, strict=True)
-            ]
+            lines = [error.plot(sizes, curve, "o-", color=tint)[0] for curve, tint in zip(curves, tints, strict=True)]
             error.set(xscale="log", yscale="log" if np.isfinite(curves).any() else "linear")
             figures.legend(error, lines, self.names)
         else:
             variance, bias = (
-                np.array([self._rows[name, self.n][key] for name in self.names])
-                for key in ("variance", "bias")
+                np.array([self._rows[name, self.n][key] for name in self.names]) for key in ("variance", "bias")
             )
             bars = [
                 error.barh(places, variance, 0.5, color=figures.GREY),

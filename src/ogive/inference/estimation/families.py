@@ -48,18 +48,14 @@ def _positive(name: str, estimate: float, relative_error: float, level: float) -
 
 def _gamma_ends(low_shape: float, high_shape: float, level: float) -> Floats:
     tail = (1 - level) / 2
-    return np.array(
-        [special.gammaincinv(low_shape, tail) if low_shape else 0, special.gammainccinv(high_shape, tail)]
-    )
+    return np.array([special.gammaincinv(low_shape, tail) if low_shape else 0, special.gammainccinv(high_shape, tail)])
 
 
 def _mean_step(name: str, y: Floats, mean: float, of: Math = Y) -> Step:
     return step("", symbol(name), call("sum", of) / N, value(mean * len(y), 6) / len(y), mean)
 
 
-def _normal_parts(
-    y: Floats, names: tuple[str, str], of: Math, level: float
-) -> tuple[list[Parameter], list[Step]]:
+def _normal_parts(y: Floats, names: tuple[str, str], of: Math, level: float) -> tuple[list[Parameter], list[Step]]:
     """The intervals are the exact ones, from t and chi-squared."""
     n, (mean, sd) = len(y), mean_and_sd(y, ddof=0)
     margin = t_multiplier(n - 1, level) * sd / math.sqrt(n - 1)
@@ -88,9 +84,7 @@ def exponential(y: Floats, level: float) -> Fit:
     n, mean = len(y), mean_and_sd(y)[0]
     if not mean:
         raise DataError("every value is zero, so the rate would be infinite")
-    rate = Parameter(
-        "rate", 1 / mean, 1 / mean / math.sqrt(n), *(_gamma_ends(n, n, level) / n / mean).tolist()
-    )
+    rate = Parameter("rate", 1 / mean, 1 / mean / math.sqrt(n), *(_gamma_ends(n, n, level) / n / mean).tolist())
     working = step("", symbol("rate"), N / call("sum", Y), value(n) / value(n * mean, 6), rate.estimate)
     return Fit(continuous.Exponential(rate.estimate), [rate], [working])
 
@@ -103,11 +97,7 @@ def gamma(y: Floats, level: float) -> Fit:
         _positive("shape", shape, 1 / math.sqrt(n * shape * excess), level),
         _positive("rate", rate, math.sqrt((1 + excess) / (n * shape * excess)), level),
     ]
-    sides = (
-        call("log", k) - call("digamma", k),
-        call("log", call("mean", Y)) - call("mean", call("log", Y)),
-        gap,
-    )
+    sides = (call("log", k) - call("digamma", k), call("log", call("mean", Y)) - call("mean", call("log", Y)), gap)
     steps = [
         step("Solve numerically", *sides),
         step("", k, shape),
@@ -120,11 +110,7 @@ def weibull(y: Floats, level: float) -> Fit:
     (shape, scale), errors = equations.weibull(y)
     k, log_y = symbol("shape"), call("log", Y)
     steps = [
-        step(
-            "Solve numerically",
-            value(1) / k,
-            call("sum", Y**k * log_y) / call("sum", Y**k) - call("mean", log_y),
-        ),
+        step("Solve numerically", value(1) / k, call("sum", Y**k * log_y) / call("sum", Y**k) - call("mean", log_y)),
         step("", k, shape),
         step("", symbol("scale"), call("mean", Y**k) ** (value(1) / k), scale),
     ]
@@ -140,9 +126,7 @@ def logistic(y: Floats, level: float) -> Fit:
         _positive("scale", scale, relative_error, level),
     ]
     steps = [
-        step(
-            "With z = (y - location) / scale, solve by Newton's method", call("mean", call("tanh", z / 2)), 0
-        ),
+        step("With z = (y - location) / scale, solve by Newton's method", call("mean", call("tanh", z / 2)), 0),
         step("", call("mean", z * call("tanh", z / 2)), 1),
         *(step("", symbol(parameter.name), parameter.estimate) for parameter in found),
     ]
@@ -161,9 +145,7 @@ def uniform(y: Floats, level: float) -> Fit:
 
 def poisson(y: Floats, level: float) -> Fit:
     n, total = len(y), float(y.sum())
-    rate = Parameter(
-        "rate", total / n, math.sqrt(total) / n, *(_gamma_ends(total, total + 1, level) / n).tolist()
-    )
+    rate = Parameter("rate", total / n, math.sqrt(total) / n, *(_gamma_ends(total, total + 1, level) / n).tolist())
     return Fit(discrete.Poisson(total / n), [rate], [_mean_step("rate", y, total / n)])
 
 
@@ -183,9 +165,7 @@ def binomial(y: Floats, level: float, trials: int = 1) -> Fit:
         raise DataError(f"a count of {y.max():,.0f} is more than trials={trials}")
     wins, tries = float(y.sum()), len(y) * trials
     p, ends = wins / tries, clopper_pearson(int(wins), tries, (1 - level) / 2)
-    working = step(
-        "", symbol("p"), call("sum", Y) / (N if trials == 1 else N * trials), value(wins) / tries, p
-    )
+    working = step("", symbol("p"), call("sum", Y) / (N if trials == 1 else N * trials), value(wins) / tries, p)
     distribution = discrete.Bernoulli(p) if trials == 1 else discrete.Binomial(trials, p)
     return Fit(distribution, [Parameter("p", p, math.sqrt(p * (1 - p) / tries), *ends)], [working])
 
@@ -197,10 +177,7 @@ def negative_binomial(y: Floats, level: float) -> Fit:
         _positive("size", size, relative_error, level),
         _positive("mean", mean, math.sqrt((1 / mean + 1 / size) / len(y)), level),
     ]
-    sides = (
-        call("mean", call("digamma", Y + r)) - call("digamma", r),
-        call("log", value(1) + symbol("mean") / r),
-    )
+    sides = (call("mean", call("digamma", Y + r)) - call("digamma", r), call("log", value(1) + symbol("mean") / r))
     steps = [_mean_step("mean", y, mean), step("Solve numerically", *sides), step("", r, size)]
     return Fit(discrete.NegativeBinomial(size, mean=mean), found, steps)
 
@@ -222,11 +199,7 @@ class Family:
         """The values that the family cannot produce."""
         if self.is_discrete:
             return y.compress((y < 0) | (y != np.floor(y)) | (y > (1 if self.support == "0 and 1" else 1e15)))
-        return (
-            y[:0]
-            if self.support == "any number"
-            else y[y <= 0 if self.support == "numbers above zero" else y < 0]
-        )
+        return y[:0] if self.support == "any number" else y[y <= 0 if self.support == "numbers above zero" else y < 0]
 
 
 FAMILIES = {

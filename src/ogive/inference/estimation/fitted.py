@@ -144,34 +144,22 @@ class FittedDistribution(Result):
 
     @property
     def conclusion(self) -> str:
-        worded = (
-            (p.name, *self.question.worded(p.estimate, (p.lower, p.upper))) for p in self._best.fit.parameters
-        )
+        worded = ((p.name, *self.question.worded(p.estimate, (p.lower, p.upper))) for p in self._best.fit.parameters)
         estimates = listing(f"{name} = {text} ({span})" for name, text, span in worded)
         label, name = self._best.family.label, self.sample.name
         said = [f"Taking {name} to be {label} in the population, the fit gives {estimates}."]
         if len(self.candidates) > 1:
             tied = [c.family.label for c in self.candidates[1:] if self._behind(c) < TIED_WITHIN]
-            rivals = (
-                f", though the {listing(tied)} {'does' if len(tied) == 1 else 'do'} about as well"
-                if tied
-                else ""
-            )
-            said.append(
-                f"Of {len(self.candidates)} families, it has the lowest {self.criterion.upper()}{rivals}."
-            )
+            rivals = f", though the {listing(tied)} {'does' if len(tied) == 1 else 'do'} about as well" if tied else ""
+            said.append(f"Of {len(self.candidates)} families, it has the lowest {self.criterion.upper()}{rivals}.")
         if any(check.status == "failed" for check in self.checks):
             said.append("A check failed, so do not rely on its probabilities or these intervals.")
         elif self.family != "bernoulli":
             ends = self.distribution.quantile([0.05, 0.95]).tolist()
             low, high = (
-                (fixed(e, 0) for e in ends)
-                if self._best.family.is_discrete
-                else alike(sum(ends) / 2, *ends)[1:]
+                (fixed(e, 0) for e in ends) if self._best.family.is_discrete else alike(sum(ends) / 2, *ends)[1:]
             )
-            said.append(
-                f"Its middle 90% of values run from {low} to {high}{unit_suffix(self.question.units)}."
-            )
+            said.append(f"Its middle 90% of values run from {low} to {high}{unit_suffix(self.question.units)}.")
         return " ".join(said)
 
     def _body(self) -> Sequence[Block]:
@@ -180,10 +168,7 @@ class FittedDistribution(Result):
             estimate, lower, upper = alike(p.estimate, p.lower, p.upper)
             rows.append([p.name, estimate, number(p.std_error), f"{lower} to {upper}"])
         ranked = [
-            [
-                c.family.label,
-                *(fixed(x, 1) for x in (c.log_likelihood, c.criterion(self.criterion), self._behind(c))),
-            ]
+            [c.family.label, *(fixed(x, 1) for x in (c.log_likelihood, c.criterion(self.criterion), self._behind(c)))]
             for c in self.candidates
         ]
         header = ["", "log-likelihood", self.criterion.upper(), "behind the best"]
@@ -207,10 +192,7 @@ class FittedDistribution(Result):
         checks = [] if self.family == "bernoulli" else [self._shape()]
         if self._best.family.support == "counts" and self.n > 1 and self.sample.mean:
             checks.append(self._dispersion())
-        return [
-            *checks,
-            Check("Independence", "assumed", "The values are independent draws from one population."),
-        ]
+        return [*checks, Check("Independence", "assumed", "The values are independent draws from one population.")]
 
     def _largest_gap(self) -> float:
         """Between the fitted and the sample's cumulative shares. Tied measurements count as rounded."""
@@ -228,15 +210,11 @@ class FittedDistribution(Result):
         if gap < 0.02 or gap * math.sqrt(self.n) < 1.05:
             few = f"With {count(self.n, 'value')}, almost any family would seem to fit."
             return Check("Shape", "ok", detail) if self.n >= FEWEST_JUDGED else Check("Shape", "caution", few)
-        remedy = (
-            self._remedy(None).replace(" null,", "") if len(self.candidates) + len(self.skipped) == 1 else ""
-        )
+        remedy = self._remedy(None).replace(" null,", "") if len(self.candidates) + len(self.skipped) == 1 else ""
         if self._best.family.is_discrete and not remedy and self.sample.values.min() > 0 and self.sample.sd:
             detail += " If these are rounded measurements and not counts, name continuous families."
             remedy = self._remedy(["normal", "gamma", "lognormal", "weibull"])
-        return Check(
-            "Shape", "failed" if gap > 0.08 and gap * math.sqrt(self.n) > 1.3 else "caution", detail, remedy
-        )
+        return Check("Shape", "failed" if gap > 0.08 and gap * math.sqrt(self.n) > 1.3 else "caution", detail, remedy)
 
     def _dispersion(self) -> Check:
         name, fitted = "Variance to mean", self.distribution
@@ -260,9 +238,7 @@ class FittedDistribution(Result):
         best, length, k = self._best, symbol("log L", r"\log L"), symbol("k")
         density, cost = symbol("f(x)"), CRITERIA[self.criterion](self.n)
         total = value(-2) * value(best.log_likelihood, 6) + value(cost) * len(best.fit.parameters)
-        formula = (
-            value(-2) * length + (call("log", symbol("n")) if self.criterion == "bic" else value(cost)) * k
-        )
+        formula = value(-2) * length + (call("log", symbol("n")) if self.criterion == "bic" else value(cost)) * k
         return [
             step(
                 f"Take the {self.n:,} values y as independent {best.family.label} draws",

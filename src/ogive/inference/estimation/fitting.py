@@ -46,9 +46,7 @@ def fit_distribution(
     trials = None if trials is None else require_count("trials", trials)
     names = _allowed(sample.values, trials) if family is None else _named(family)
     if ("binomial" in names) != (trials is not None):
-        raise ModelError(
-            'The family "binomial" and trials=, the most that a count can be, go together. Give both.'
-        )
+        raise ModelError('The family "binomial" and trials=, the most that a count can be, go together. Give both.')
     if family is None and not sample.sd and names != ["bernoulli"]:
         raise DataError(
             f"{sample.name} has the one value {compact(sample.mean)}, so it shows no shape. Give more values."
@@ -84,9 +82,7 @@ def one_sample(y: Any, data: Data) -> Numbers:
         return numbers_of(y, "y")
     found = read_samples(y, data)
     if found.by:
-        raise DataError(
-            f"This takes one sample, not {y!r}. Give a column's name, or fit a model with og.glm."
-        )
+        raise DataError(f"This takes one sample, not {y!r}. Give a column's name, or fit a model with og.glm.")
     return found.raw()[0]
 
 
@@ -106,13 +102,9 @@ def _named(family: Any) -> list[str]:
     for given in family if isinstance(family, list | tuple) and family else [family]:
         text = given.__name__ if isinstance(given, type) else given
         if not isinstance(text, str):
-            raise ModelError(
-                'family= takes a name such as "gamma", or a list of names. A table goes in data=.'
-            )
+            raise ModelError('family= takes a name such as "gamma", or a list of names. A table goes in data=.')
         if (name := _SPELLINGS.get(re.sub(r"[\s_-]", "", text).casefold())) is None:
-            raise ModelError(
-                f"The family {text!r} cannot be fitted. {suggest(text, FAMILIES)} For others, use og.mle."
-            )
+            raise ModelError(f"The family {text!r} cannot be fitted. {suggest(text, FAMILIES)} For others, use og.mle.")
         names.append(name)
     if len({FAMILIES[name].is_discrete for name in names}) > 1:
         raise ModelError(

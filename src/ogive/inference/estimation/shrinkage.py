@@ -44,22 +44,14 @@ def shrinkage_mean(
     """
     sample, c = one_sample(y, data), require_number("c", c, high=1e15)
     if variance is None and not sample.sd:
-        raise DataError(
-            f"{sample.name} does not vary, so it cannot show the population's variance. Give variance=."
-        )
+        raise DataError(f"{sample.name} does not vary, so it cannot show the population's variance. Give variance=.")
     if abs(sample.mean) > LARGEST or (variance is None and not 1 / LARGEST < sample.sd < LARGEST):
-        raise DataError(
-            f"The values of {sample.name} are too large or too small to square. Change their units."
-        )
+        raise DataError(f"The values of {sample.name} are too large or too small to square. Change their units.")
     return ShrinkageMean(
         sample=sample,
         c=c,
-        population_mean=sample.mean
-        if mean is None
-        else require_number("mean", mean, low=-LARGEST, high=LARGEST),
-        population_variance=sample.sd**2
-        if variance is None
-        else require_number("variance", variance, strict=True),
+        population_mean=sample.mean if mean is None else require_number("mean", mean, low=-LARGEST, high=LARGEST),
+        population_variance=sample.sd**2 if variance is None else require_number("variance", variance, strict=True),
         plugged_in=("mean",) * (mean is None) + ("variance",) * (variance is None),
         question=Question(level=level, units=units),
     )
@@ -167,18 +159,13 @@ class ShrinkageMean(Result):
         return [Grid(["", "estimate", "bias", "variance", "MSE"], rows, note=note)]
 
     def _remarks(self) -> list[str]:
-        said = [f"The sample stands in for the population's {' and '.join(self.plugged_in)}."] * bool(
-            self.plugged_in
-        )
+        said = [f"The sample stands in for the population's {' and '.join(self.plugged_in)}."] * bool(self.plugged_in)
         return said + [f"{count(self.dropped, 'missing value was', 'missing values were')} left out."] * bool(
             self.dropped
         )
 
     def _run_checks(self) -> Sequence[Check]:
-        (lower, upper), gap = (
-            self.interval,
-            abs(self.sample.mean - self.population_mean) / math.sqrt(self._plain_mse),
-        )
+        (lower, upper), gap = (self.interval, abs(self.sample.mean - self.population_mean) / math.sqrt(self._plain_mse))
         if "mean" not in self.plugged_in:
             detail = f"The sample's mean is {number(gap, 2)} standard errors from the mean given."
             found = Check("Given mean", "ok" if lower <= self.population_mean <= upper else "caution", detail)
@@ -192,29 +179,22 @@ class ShrinkageMean(Result):
             found = Check("Clear verdict", "ok", "The verdict is the same for every mean in the interval.")
         return [
             found,
-            Check(
-                "Independence", "assumed", "The values are independent, and c was chosen without seeing them."
-            ),
+            Check("Independence", "assumed", "The values are independent, and c was chosen without seeing them."),
         ]
 
     def _steps(self) -> Sequence[Step]:
         n, c, mu, sigma2 = symbol("n"), symbol("c"), symbol("mu", r"\mu"), symbol("sigma", r"\sigma") ** 2
-        rows, added, mean, spread = map(
-            value, (self.n, self.c, self.population_mean, self.population_variance)
-        )
+        rows, added, mean, spread = map(value, (self.n, self.c, self.population_mean, self.population_variance))
         shrunk = (n / (n + c) * call("mean", symbol("y")), rows / (rows + added) * self.sample.mean)
         biases = (value(-1) * c * mu / (n + c), value(-self.c) * mean / (rows + added))
         errors = (symbol("bias") ** 2 + symbol("variance"), value(self.bias) ** 2 + self.variance)
         limits = (
-            call("sqrt", s * (value(2) / k + value(1) / m))
-            for s, k, m in ((sigma2, c, n), (spread, added, rows))
+            call("sqrt", s * (value(2) / k + value(1) / m)) for s, k, m in ((sigma2, c, n), (spread, added, rows))
         )
         return [
             step("The estimate", *shrunk, self.estimate),
             step("Its bias", *biases, self.bias),
-            step(
-                "Its variance", n * sigma2 / (n + c) ** 2, rows * spread / (rows + added) ** 2, self.variance
-            ),
+            step("Its variance", n * sigma2 / (n + c) ** 2, rows * spread / (rows + added) ** 2, self.variance),
             step("Its mean squared error", *errors, self.mse),
             step("The sample mean's", sigma2 / n, spread / rows, self._plain_mse),
             *[step("Shrinking wins where the size of mu is below", *limits, self.threshold)] * bool(self.c),

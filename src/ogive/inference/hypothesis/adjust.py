@@ -27,9 +27,7 @@ def adjust_p(p: Any, method: str = "bonferroni") -> Any:
     listed = isinstance(given, list | tuple) or (isinstance(given, pd.Series) and given.dtype == object)
     values = floats_of(column_of([getattr(x, "p_value", x) for x in given] if listed else given, "p"), "p")
     if len(wrong := values[(values < 0) | (values > 1)]):
-        raise DataError(
-            f"P-values lie between 0 and 1, but p holds {wrong[0]:g}. Give shares, not percentages."
-        )
+        raise DataError(f"P-values lie between 0 and 1, but p holds {wrong[0]:g}. Give shares, not percentages.")
     order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
     adjusted = np.full(len(values), np.nan)
     adjusted[order] = np.minimum(_adjusted(values[order], method), 1)

@@ -7,14 +7,7 @@ import numpy as np
 
 from ogive.core.blocks import Check, Status
 from ogive.core.wording import compact, count, number, p_phrase
-from ogive.inference.description.shape import (
-    MOST_FOR_SHAPIRO,
-    box_of,
-    shapiro_wilk,
-    skewness,
-    standardised,
-    thinned,
-)
+from ogive.inference.description.shape import MOST_FOR_SHAPIRO, box_of, shapiro_wilk, skewness, standardised, thinned
 from ogive.inference.hypothesis.curves import Squares
 from ogive.inference.samples import Numbers, Summary
 
@@ -24,9 +17,7 @@ NORMAL = "Normal enough"
 
 def independence(*, unit: str = "row", could_pair: bool = False) -> Check:
     hint = " If rows are matched, use paired=True." if could_pair else ""
-    return Check(
-        "Independence", "assumed", f"Each {unit} is a different individual, sampled at random.{hint}"
-    )
+    return Check("Independence", "assumed", f"Each {unit} is a different individual, sampled at random.{hint}")
 
 
 def pairing(by: str) -> Check:
@@ -48,9 +39,7 @@ def normal_enough(groups: Sequence[Group], labels: Sequence[str], way_out: str, 
     raw = {label: group for label, group in zip(labels, groups, strict=True) if isinstance(group, Numbers)}
     smallest, total = min(group.n for group in groups), sum(group.n for group in groups)
     if len(raw) < len(groups):
-        return Check(
-            NORMAL, "assumed", "Summary figures cannot show skew or outliers, which matter in small samples."
-        )
+        return Check(NORMAL, "assumed", "Summary figures cannot show skew or outliers, which matter in small samples.")
     varied = {label: group for label, group in raw.items() if group.sd and group.n > 2}
     if fault := varied and (_outlier(varied) or _skew(varied)):
         return Check(NORMAL, fault[0], f"{fault[1]} {way_out}", remedy)
@@ -64,9 +53,7 @@ def normal_enough(groups: Sequence[Group], labels: Sequence[str], way_out: str, 
 def _outlier(groups: dict[str, Numbers]) -> tuple[Status, str] | None:
     """A far-out value that supplies much of the estimate's variance by itself."""
     error = math.hypot(*(group.sd / math.sqrt(group.n) for group in groups.values()))
-    label, group = max(
-        groups.items(), key=lambda item: np.abs(item[1].values - item[1].mean).max() / item[1].n
-    )
+    label, group = max(groups.items(), key=lambda item: np.abs(item[1].values - item[1].mean).max() / item[1].n)
     farthest = float(group.values[np.argmax(np.abs(group.values - group.mean))])
     share = ((farthest - group.mean) / error) ** 2 / (group.n * (group.n - 1))
     if share < 0.3 or farthest not in box_of(np.sort(group.values), reach=3).outliers:
@@ -112,14 +99,10 @@ def equal_spread(groups: Sequence[Group], labels: Sequence[str], remedy: str) ->
     p = _bartlett([(sd, n) for sd, n, _ in varied], pooled)
     if p > 0.1 or (misstated < 1.25 and high < 3 * low):
         if min(n for _, n, _ in varied) < 10 and high > 2 * low:
-            return Check(
-                "Equal spread", "caution", f"{detail} So few values cannot show that it is equal.", remedy
-            )
+            return Check("Equal spread", "caution", f"{detail} So few values cannot show that it is equal.", remedy)
         return Check("Equal spread", "ok", detail)
     status: Status = "failed" if misstated > 2 and p < 0.01 else "caution"
-    return Check(
-        "Equal spread", status, f"{detail} Welch's test, equal_variance=False, allows for that.", remedy
-    )
+    return Check("Equal spread", status, f"{detail} Welch's test, equal_variance=False, allows for that.", remedy)
 
 
 def _bartlett(spreads: Sequence[tuple[float, int]], pooled: float) -> float:

@@ -65,20 +65,14 @@ def correlate(found: Columns, question: Question, method: str, exact: bool | Non
     places = [] if method == "pearson" else [dense_ranks(column) for column in columns]
     possible = n < EXACT_BELOW[method] and all(place.max() == n - 1 for place in places)
     if exact and not possible:
-        raise ModelError(
-            "exact=True needs no ties, and under 50 rows for Kendall or 1,290 for Spearman. Leave it out."
-        )
+        raise ModelError("exact=True needs no ties, and under 50 rows for Kendall or 1,290 for Spearman. Leave it out.")
     if method == "pearson":
         figures = _pearson(columns, question)
     else:
-        figures = (_spearman if method == "spearman" else _kendall)(
-            places, question, possible and exact is not False
-        )
+        figures = (_spearman if method == "spearman" else _kendall)(places, question, possible and exact is not False)
     r = figures["estimate"]
     interval = question.bounds(*_fisher_interval(r, n, method, question), (-1.0, 1.0))
-    return CorrelationTest(
-        question=question, source=found, kind=method, effect_size=r, interval=interval, **figures
-    )
+    return CorrelationTest(question=question, source=found, kind=method, effect_size=r, interval=interval, **figures)
 
 
 def t_of(r: float, n: int) -> float:
@@ -135,9 +129,7 @@ def _kendall(places: Sequence[Indices], question: Question, exact: bool) -> dict
             "own_tails": tails,
         }
     triples = [1 - float(t @ ((t - 1) * (t - 2))) / (n * (n - 1) * (n - 2)) for t in ties]
-    variance = (pairs - tied_x) * (pairs - tied_y) / pairs + n * (n - 1) * (n - 2) * triples[0] * triples[
-        1
-    ] / 9
+    variance = (pairs - tied_x) * (pairs - tied_y) / pairs + n * (n - 1) * (n - 2) * triples[0] * triples[1] / 9
     z = (concordant - discordant) / math.sqrt(variance)
     return figures | {"statistic": z, "p_value": question.p_from(*Bell().tails(z)), "named": "z"}
 
@@ -203,9 +195,7 @@ class CorrelationTest(HypothesisTest):
     def _finding(self) -> str:
         (first, second), (size, span) = self._names, self.question.worded(self.estimate, self.interval)
         kind = "correlation" if self.kind == "pearson" else "rank correlation"
-        trend = (
-            f": higher {second} goes with {'higher' if self.estimate > 0 else 'lower'} {self.source.names[0]}"
-        )
+        trend = f": higher {second} goes with {'higher' if self.estimate > 0 else 'lower'} {self.source.names[0]}"
         clear = self.evidence != "weak" and not self._contrary
         return (
             f"The {kind} between {first} and {second} in the population is estimated to be {size} "
@@ -274,9 +264,7 @@ class CorrelationTest(HypothesisTest):
         concordant, discordant, first, second = self.pairs
         lead = value(concordant) - discordant
         note = "Concordant less discordant pairs, over the root of the product of each column's untied pairs"
-        steps = [
-            step(note, symbol("tau", r"\tau"), lead / call("sqrt", value(first) * second), self.estimate)
-        ]
+        steps = [step(note, symbol("tau", r"\tau"), lead / call("sqrt", value(first) * second), self.estimate)]
         if self.own_tails is None and self.statistic:
             sd = (concordant - discordant) / self.statistic
             steps.append(step("That lead over its sd under H0", symbol("z"), lead / sd, self.statistic))

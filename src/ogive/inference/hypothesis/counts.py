@@ -121,16 +121,8 @@ def whole_counts(values: Any, name: str) -> Indices:
     numbers = floats_of(column_of(values, name), name)
     wrong = numbers[~((numbers >= 0) & (np.abs(numbers - np.round(numbers)) < 1e-7))]
     if len(wrong) or numbers.sum() > MOST_CASES:
-        shown = (
-            "too many cases"
-            if not len(wrong)
-            else "a missing value"
-            if np.isnan(wrong[0])
-            else f"{wrong[0]:g}"
-        )
-        raise DataError(
-            f"{name} holds {shown}. Give counts: whole numbers from 0 to 1e15, not shares or means."
-        )
+        shown = "too many cases" if not len(wrong) else "a missing value" if np.isnan(wrong[0]) else f"{wrong[0]:g}"
+        raise DataError(f"{name} holds {shown}. Give counts: whole numbers from 0 to 1e15, not shares or means.")
     return np.round(numbers).astype(np.int64)
 
 
@@ -148,10 +140,7 @@ def read_counts(x: Any, y: Any, data: Any) -> Counts:
         cells = whole_counts(x, name_of(x, "x"))
         index = x.index if isinstance(x, pd.Series) else pd.RangeIndex(len(cells))
         found = Counts(
-            cells=cells[None],
-            rows=("count",),
-            columns=_labels(index, "category"),
-            names=("", name_of(index, "")),
+            cells=cells[None], rows=("count",), columns=_labels(index, "category"), names=("", name_of(index, ""))
         )
     if not found.n:
         raise DataError("The table has no cases. Give counts above zero.")
@@ -160,9 +149,7 @@ def read_counts(x: Any, y: Any, data: Any) -> Counts:
 
 def _labels(index: pd.Index[Any], word: str) -> tuple[str, ...]:
     unnamed = isinstance(index, pd.RangeIndex) and index.name is None
-    return tuple(
-        f"{word} {k + 1}" if unnamed else level_name(label) for k, label in enumerate(index.tolist())
-    )
+    return tuple(f"{word} {k + 1}" if unnamed else level_name(label) for k, label in enumerate(index.tolist()))
 
 
 def _from_table(table: Any) -> Counts:
@@ -175,9 +162,7 @@ def _from_table(table: Any) -> Counts:
     if frame.shape[1] > 2 and pd.api.types.is_string_dtype(frame.iloc[:, 0]):
         frame = frame.set_index(frame.columns[0])
     if not all(dtype.kind in "iuf" for dtype in frame.infer_objects().dtypes):
-        raise DataError(
-            'A table must hold counts alone. To count rows, give a formula first, as in "a ~ b", data.'
-        )
+        raise DataError('A table must hold counts alone. To count rows, give a formula first, as in "a ~ b", data.')
     cells = whole_counts(frame.to_numpy(float, na_value=np.nan).ravel(), "The table").reshape(frame.shape)
     labels = [_labels(frame.index, "row"), _labels(frame.columns, "column")]
     for axis in (0, 1):  # A margin of totals, as pandas.crosstab can add, is no category.

@@ -46,16 +46,12 @@ def binomial_p(successes: int, n: int, p: float, question: Question) -> float:
 
 def clopper_pearson(successes: int, n: int, tail: float) -> Interval:
     lower = special.betaincinv(successes, n - successes + 1, tail) if successes else 0
-    return float(lower), float(
-        special.betainccinv(successes + 1, n - successes, tail) if successes < n else 1
-    )
+    return float(lower), float(special.betainccinv(successes + 1, n - successes, tail) if successes < n else 1)
 
 
 def require_countable(counts: Indices) -> None:
     if counts.sum() >= MOST_COUNTED:
-        raise DataError(
-            "An exact test takes under a billion cases. Use og.chi2_test, which is as good there."
-        )
+        raise DataError("An exact test takes under a billion cases. Use og.chi2_test, which is as good there.")
 
 
 class TwoByTwo:
@@ -78,9 +74,7 @@ class TwoByTwo:
     def p_value(self, question: Question) -> float:
         moves, logs = self._near(self._expected)
         limit = logs[moves == 0].max(initial=-math.inf) + TIE
-        return min(
-            1.0, float(special.softmax(logs)[question.pick(logs <= limit, moves <= 0, moves >= 0)].sum())
-        )
+        return min(1.0, float(special.softmax(logs)[question.pick(logs <= limit, moves <= 0, moves >= 0)].sum()))
 
     def odds_ratio(self, question: Question) -> tuple[float, Interval]:
         """The conditional maximum likelihood estimate, and the ratios that neither one-sided test rejects."""
@@ -164,9 +158,7 @@ def _run_starts(keys: Array) -> Indices:
     return np.flatnonzero(np.append(True, np.diff(keys).any(axis=0)))
 
 
-def _fill_column(
-    room: Array, cost: Floats, ways: Floats, size: int, costs: Floats
-) -> tuple[Array, Floats, Floats]:
+def _fill_column(room: Array, cost: Floats, ways: Floats, size: int, costs: Floats) -> tuple[Array, Floats, Floats]:
     """Every way to extend each partial table by a column that adds up to `size`."""
     left = np.full(len(room), size)
     for row in range(room.shape[1]):

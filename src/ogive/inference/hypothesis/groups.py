@@ -30,9 +30,7 @@ def require_spread(group: Group, label: str, way_out: str) -> None:
     if group.n < 2:
         raise DataError(f"There is only one value for {label}, which cannot show a spread. {way_out}")
     if group.sd is None:
-        raise DataError(
-            f"The Summary of {label} has no sd. Give it one, as in og.Summary(mean=5, sd=2, n=30)."
-        )
+        raise DataError(f"The Summary of {label} has no sd. Give it one, as in og.Summary(mean=5, sd=2, n=30).")
 
 
 def means_grid(groups: tuple[Group, ...], by: str) -> Grid:
@@ -41,18 +39,11 @@ def means_grid(groups: tuple[Group, ...], by: str) -> Grid:
     top = max(abs(group.mean) for group in shown)
     means = alike(top, top - 2 * error, top + 2 * error, *(group.mean for group in shown))[3:]
     rows = [
-        [
-            shorten(group.name, 30),
-            f"{group.n:,}",
-            mean,
-            "" if group.sd is None or group.n < 2 else number(group.sd),
-        ]
+        [shorten(group.name, 30), f"{group.n:,}", mean, "" if group.sd is None or group.n < 2 else number(group.sd)]
         for group, mean in zip(shown, means, strict=True)
     ]
     return Grid(
-        [shorten(by, 30), "n", "mean", "sd"],
-        rows,
-        note=f"And {len(groups) - len(shown):,} more." * (groups != shown),
+        [shorten(by, 30), "n", "mean", "sd"], rows, note=f"And {len(groups) - len(shown):,} more." * (groups != shown)
     )
 
 
@@ -90,9 +81,7 @@ class SamplesTest(HypothesisTest):
         """As in "Mean len in the population is estimated to be"."""
         response = self.samples.response
         named = f"{average.capitalize()} {response} in the population"
-        return (
-            f"{named if response not in ('', 'x') else f'The {average} in the population'} is estimated to be"
-        )
+        return f"{named if response not in ('', 'x') else f'The {average} in the population'} is estimated to be"
 
     def _located(self, average: str) -> str:
         """The first sentence, for one sample or for the gap between two."""

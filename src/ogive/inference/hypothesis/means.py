@@ -16,12 +16,7 @@ from ogive.core.working import Math, Step, call, step, symbol, total, value
 from ogive.data.table import Data
 from ogive.inference.hypothesis.checks import Group, equal_spread, normal_enough, pooled_sd, spread_of
 from ogive.inference.hypothesis.curves import Bell, Squares
-from ogive.inference.hypothesis.groups import (
-    SamplesTest,
-    differences,
-    means_grid,
-    require_spread,
-)
+from ogive.inference.hypothesis.groups import SamplesTest, differences, means_grid, require_spread
 from ogive.inference.hypothesis.result import Claims, Question
 from ogive.inference.hypothesis.steps import digits_for, interval_step
 from ogive.inference.samples import Samples, read_samples
@@ -81,11 +76,7 @@ def z_test(
     question, samples = Question(alternative, level, alpha, units), read_samples(x, y, data, paired=paired)
     samples.require_groups(1, 2, "A z-test", "Use og.anova to compare more.")
     wanted = 1 if paired else len(samples.groups)
-    given = (
-        list(sigma)
-        if isinstance(sigma, list | tuple | np.ndarray) and np.size(sigma) > 1
-        else [sigma] * wanted
-    )
+    given = list(sigma) if isinstance(sigma, list | tuple | np.ndarray) and np.size(sigma) > 1 else [sigma] * wanted
     if len(given) != wanted:
         raise ModelError(f"sigma has {len(given)} values for {count(wanted, 'sample')}. Give one for each.")
     known = () if sigma is None else tuple(require_number("sigma", item, strict=True) for item in given)
@@ -169,9 +160,7 @@ class MeanTest(SamplesTest):
 
         figure, (left, right) = plots.two_panels()
         axis = "difference within a pair" if self.paired else self.samples.response
-        plots.groups(
-            left, self.averaged, axis, self.question.units, self.null if len(self.averaged) == 1 else None
-        )
+        plots.groups(left, self.averaged, axis, self.question.units, self.null if len(self.averaged) == 1 else None)
         plots.null_curve(right, Bell(self.df), self.statistic, self)
         return figure
 
@@ -207,9 +196,7 @@ class MeanTest(SamplesTest):
         detail = f"With sigma estimated from these values, the interval covers about {covers} of the time."
         if excess < 1.2:
             return Check("Large sample", "ok", detail)
-        return Check(
-            "Large sample", "failed" if excess > 1.6 else "caution", f"{detail} Use og.t_test.", remedy
-        )
+        return Check("Large sample", "failed" if excess > 1.6 else "caution", f"{detail} Use og.t_test.", remedy)
 
     def _known_sigma(self, remedy: str) -> Check:
         for group, sigma in zip(self.averaged, self.sigma, strict=True):
@@ -217,13 +204,9 @@ class MeanTest(SamplesTest):
                 ratio = min(group.sd / sigma, 1e100)
                 above = Squares(group.n - 1).above((group.n - 1) * ratio**2)
                 if min(above, 1 - above) < 0.005 and not 0.85 < ratio < 1.15:
-                    detail = (
-                        f"The sd of {group.name} is {number(group.sd)}, far from sigma = {number(sigma)}."
-                    )
+                    detail = f"The sd of {group.name} is {number(group.sd)}, far from sigma = {number(sigma)}."
                     status: Status = "failed" if ratio > 1.4 else "caution"
-                    return Check(
-                        "Known sigma", status, f"{detail} og.t_test estimates it.", remedy * bool(ratio)
-                    )
+                    return Check("Known sigma", status, f"{detail} og.t_test estimates it.", remedy * bool(ratio))
         return Check("Known sigma", "assumed", f"The population's sd is {listing(map(number, self.sigma))}.")
 
     def _steps(self) -> Sequence[Step]:
@@ -237,33 +220,23 @@ class MeanTest(SamplesTest):
         if self.null or len(groups) == 1:
             gap, worked = gap - symbol("mu", r"\mu_0"), worked - value(self.null, 12)
         sizes, counts = [symbol(f"n{tag}") for tag in tags], [value(group.n) for group in groups]
-        letters = [
-            symbol(f"sigma{tag}", rf"\sigma{tag}") if self.sigma else symbol(f"s{tag}") for tag in tags
-        ]
+        letters = [symbol(f"sigma{tag}", rf"\sigma{tag}") if self.sigma else symbol(f"s{tag}") for tag in tags]
         spreads = [value(spread) for spread in self.sigma or map(spread_of, groups)]
         steps = [step(f"The differences are {' minus '.join(self._labels)}, pair by pair.")] * self.paired
         if self.pooled:
             sd = pooled_sd(groups)
-            steps.append(
-                step("The pooled sd", symbol("s_p"), _pool(letters, sizes), _pool(spreads, counts), sd)
-            )
+            steps.append(step("The pooled sd", symbol("s_p"), _pool(letters, sizes), _pool(spreads, counts), sd))
             letters, spreads = [symbol("s_p")], [value(sd)]
         letter, ratio = symbol(curve.letter), value(self.estimate - self.null) / self.std_error
         steps += [
             step(
-                "The statistic: how many standard errors the estimate is from H0",
-                letter,
-                gap / _error(letters, sizes),
+                "The statistic: how many standard errors the estimate is from H0", letter, gap / _error(letters, sizes)
             ),
             step("", letter, worked / _error(spreads, counts), ratio, self.statistic),
         ]
         if self.df is not None:
             welch = len(spreads) == 2
-            forms = (
-                [_welch_df(letters, sizes), _welch_df(spreads, counts)]
-                if welch
-                else [total(counts) - len(counts)]
-            )
+            forms = [_welch_df(letters, sizes), _welch_df(spreads, counts)] if welch else [total(counts) - len(counts)]
             steps.append(step("The degrees of freedom" + " (Welch)" * welch, symbol("df"), *forms, self.df))
         centre, critical = (
             value(self.estimate, digits_for(self.estimate, self.std_error)),

@@ -45,9 +45,7 @@ def one_way(
     Welch's test with Games and Howell's. The estimate is eta squared, the groups' share of the variation.
     """
     require_choice("equal_variance", equal_variance, (False, True))
-    return compare_groups(
-        read_samples(*arguments), Question("two-sided", level, alpha, units), equal_variance
-    )
+    return compare_groups(read_samples(*arguments), Question("two-sided", level, alpha, units), equal_variance)
 
 
 def compare_groups(samples: Samples, question: Question, pooled: bool) -> OneWay:
@@ -88,9 +86,7 @@ def _require_comparable(samples: Samples, pooled: bool) -> None:
             require_spread(group, samples.label(position), "Drop that group, or use equal_variance=True.")
     spread, means = pooled_sd(samples.groups), [group.mean for group in samples.groups]
     if spread <= 1e-60 * (max(means) - min(means)):
-        raise DataError(
-            "Every group is constant, so there is no spread to judge the means against. Check the columns."
-        )
+        raise DataError("Every group is constant, so there is no spread to judge the means against. Check the columns.")
     if not pooled and (flat := [g.name for g in samples.groups if spread_of(g) <= 1e-60 * spread]):
         raise DataError(f"Welch's test cannot weigh {flat[0]}, which is constant. Use equal_variance=True.")
 
@@ -146,9 +142,7 @@ class OneWay(SamplesTest):
     def pairs(self) -> pd.DataFrame:
         """First minus second for each pair of groups. Intervals and p-values allow for all the pairs."""
         if len(self.samples.groups) > MOST_PAIRED_OFF:
-            raise DataError(
-                f"Pairs are listed for up to {MOST_PAIRED_OFF} groups. Merge or drop some groups."
-            )
+            raise DataError(f"Pairs are listed for up to {MOST_PAIRED_OFF} groups. Merge or drop some groups.")
         every = itertools.combinations(range(len(self.samples.groups)), 2)
         return pd.DataFrame(list(itertools.starmap(self._pair, every))).set_index(["first", "second"])
 
@@ -185,17 +179,13 @@ class OneWay(SamplesTest):
 
     def _finding(self) -> str:
         pair, pairs = self._pair(*self._extremes), math.comb(len(self.samples.groups), 2)
-        gap = self.question.gap(
-            pair.estimate, (pair.lower, pair.upper), *map(self.samples.label, self._extremes)
-        )
+        gap = self.question.gap(pair.estimate, (pair.lower, pair.upper), *map(self.samples.label, self._extremes))
         among = f", the widest of the {pairs:,} gaps between groups" if pairs > 1 else ""
         return f"{self._opening('mean')} {gap}{among}."
 
     def _claims(self) -> Claims:
         null = "all the means are equal"
-        return Claims(
-            null, "at least two differ", "that the means differ", "with equal means", "gaps this large"
-        )
+        return Claims(null, "at least two differ", "that the means differ", "with equal means", "gaps this large")
 
     def _statistic_line(self) -> str:
         share = self.question.share(self.estimate, self.interval)
@@ -239,9 +229,7 @@ class OneWay(SamplesTest):
         pair = self._pair(*self._extremes)
         critical = (pair.upper - pair.estimate) / pair.std_error
         return [
-            *self._statistic_steps(
-                digits_for(self.samples.groups[0].mean, max(pair.estimate, pair.std_error))
-            ),
+            *self._statistic_steps(digits_for(self.samples.groups[0].mean, max(pair.estimate, pair.std_error))),
             self._curve.p_step(self.statistic),
             step(f"{pair.first} minus {pair.second}: the multiplier is a studentized range over sqrt(2)."),
             interval_step(self.question, value(pair.estimate), critical, pair.std_error, pair.estimate),
@@ -257,12 +245,7 @@ class OneWay(SamplesTest):
         between = long_sum([w * (m - centre) ** 2 for w, m in zip(weights, means, strict=True)])
         weight = "n" if self.pooled else "n / s^2"
         steps = [
-            step(
-                f"The overall mean, with each group weighted by {weight}",
-                symbol("mean", r"\bar{x}"),
-                sums,
-                centre,
-            )
+            step(f"The overall mean, with each group weighted by {weight}", symbol("mean", r"\bar{x}"), sums, centre)
         ]
         if self.pooled:
             top, bottom = self.table()["sum_sq"]
@@ -270,9 +253,7 @@ class OneWay(SamplesTest):
             formula = (symbol("SSB") / (symbol("k") - 1)) / (symbol("SSW") / (symbol("n") - symbol("k")))
             return [
                 *steps,
-                step(
-                    "Between groups: the sum of n (group mean - overall mean)^2", symbol("SSB"), between, top
-                ),
+                step("Between groups: the sum of n (group mean - overall mean)^2", symbol("SSB"), between, top),
                 step("Within groups: the sum of (n - 1) s^2", symbol("SSW"), within, bottom),
                 step(
                     "The statistic",
@@ -283,9 +264,7 @@ class OneWay(SamplesTest):
                 ),
             ]
         imbalance = _imbalance(self.samples, relative)
-        terms = [
-            (value(1) - w / relative.sum()) ** 2 / (g.n - 1) for w, g in zip(relative, groups, strict=True)
-        ]
+        terms = [(value(1) - w / relative.sum()) ** 2 / (g.n - 1) for w, g in zip(relative, groups, strict=True)]
         squares = self.statistic * (k - 1) * (1 + 2 * (k - 2) * imbalance / (k * k - 1))
         damping = value(1) + value(2) * (value(k) - 2) * imbalance / (value(k) ** 2 - 1)
         return [

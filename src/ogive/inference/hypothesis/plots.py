@@ -22,29 +22,17 @@ def two_panels() -> tuple[Figure, list[Axes]]:
 
 
 def groups(
-    axes: Axes,
-    samples: Sequence[Group],
-    axis: str,
-    units: str | None,
-    null: float | None,
-    *,
-    means: bool = True,
+    axes: Axes, samples: Sequence[Group], axis: str, units: str | None, null: float | None, *, means: bool = True
 ) -> None:
     """A boxplot of each sample whose values are known, and each mean with one standard error either side."""
     shown = samples[:MOST_BOXES]
     boxes(axes, [g.values if isinstance(g, Numbers) else np.empty(0) for g in shown], [g.name for g in shown])
     if means:
         errors = [spread_of(group) / math.sqrt(group.n) for group in shown]
-        axes.errorbar(
-            np.arange(len(shown)) + 0.33, [g.mean for g in shown], errors, fmt="D", ms=5, color=ORANGE
-        )
+        axes.errorbar(np.arange(len(shown)) + 0.33, [g.mean for g in shown], errors, fmt="D", ms=5, color=ORANGE)
     if null is not None:
         axes.axhline(null, color=GREY, lw=1, ls="--")
-    title = (
-        "The data"
-        + ", with mean ± standard error" * means
-        + " (H0 dashed)" * (null is not None and not means)
-    )
+    title = "The data" + ", with mean ± standard error" * means + " (H0 dashed)" * (null is not None and not means)
     title = title if len(shown) == len(samples) else f"The first {len(shown)} of {len(samples):,} groups"
     name_axes(axes, y=f"{axis or 'value'} ({units})" if units else axis or "value", title=title)
 
@@ -67,9 +55,7 @@ def null_curve(axes: Axes, curve: Bell | Squares, seen: float, test: HypothesisT
     text = f"seen: {number(seen)}" + " (off the scale)" * (place != seen)
     axes.text(place, 0.88 * top, text, color=INK, fontsize=9, ha="right" if place > x[400] else "left")
     axes.set(ylim=(0, top), yticks=[])
-    name_axes(
-        axes, curve.name.removeprefix("the "), title=f"The statistic under H0: {p_phrase(test.p_value)}"
-    )
+    name_axes(axes, curve.name.removeprefix("the "), title=f"The statistic under H0: {p_phrase(test.p_value)}")
 
 
 def against_expected(axes: Axes, names: Sequence[str], observed: Indices, expected: Floats) -> None:

@@ -73,21 +73,12 @@ class ProportionTest(HypothesisTest):
         if not self._compares:
             axis = f"{self._share} ({self.question.interval_name}; the line is H0)"
             return interval_chart(
-                ["estimate"],
-                [self.estimate],
-                self.interval[:1],
-                self.interval[1:],
-                axis=axis,
-                reference=self.null,
+                ["estimate"], [self.estimate], self.interval[:1], self.interval[1:], axis=axis, reference=self.null
             )
-        limits = [
-            clopper_pearson(hit, size, tail) for hit, size in zip(trials.hits, trials.sizes, strict=True)
-        ]
+        limits = [clopper_pearson(hit, size, tail) for hit, size in zip(trials.hits, trials.sizes, strict=True)]
         lower, upper = zip(*limits, self.interval, strict=True)
         axis = f"{self._share} ({self.question.interval_name}s)"
-        return interval_chart(
-            [*self._labels, "difference"], [*trials.shares, self.estimate], lower, upper, axis=axis
-        )
+        return interval_chart([*self._labels, "difference"], [*trials.shares, self.estimate], lower, upper, axis=axis)
 
     @property
     def _compares(self) -> bool:
@@ -121,29 +112,20 @@ class ProportionTest(HypothesisTest):
 
     @property
     def _letter(self) -> str:
-        name = {
-            "score": "chi-squared",
-            "wald": "z",
-            "exact": "successes" + " in the first group" * self._compares,
-        }
+        name = {"score": "chi-squared", "wald": "z", "exact": "successes" + " in the first group" * self._compares}
         return name[self.approach]
 
     def _exhibits(self) -> Sequence[Block]:
         trials = self.trials
         rows = [
             [shorten(label, 30), f"{size:,}", f"{hit:,}", f"{number(100 * share)}%"]
-            for label, size, hit, share in zip(
-                self._labels, trials.sizes, trials.hits, trials.shares, strict=True
-            )
+            for label, size, hit, share in zip(self._labels, trials.sizes, trials.hits, trials.shares, strict=True)
         ]
         return [Grid(["", "n", shorten(trials.counts.label(1, 1), 30), "share"], rows)]
 
     def _why_apart(self) -> str:
         if self.approach == "exact":
-            return (
-                "the interval is built from one tail at a time, and p from all outcomes no "
-                "likelier than this one"
-            )
+            return "the interval is built from one tail at a time, and p from all outcomes no likelier than this one"
         return "p uses the standard error under H0, and the interval the one estimated from the sample"
 
     def _figures(self) -> dict[str, Any]:
@@ -161,12 +143,7 @@ class ProportionTest(HypothesisTest):
         if self.approach == "wald" and not trials.error:
             detail = "With every case one way, Wald's standard error is zero and its interval worthless."
             return [
-                Check(
-                    "Enough counts",
-                    "failed",
-                    f"{detail} The z uses the standard error under H0. {way_out}",
-                    remedy,
-                ),
+                Check("Enough counts", "failed", f"{detail} The z uses the standard error under H0. {way_out}", remedy),
                 separate,
             ]
         found = enough_counts(np.outer(trials.sizes, [1 - trials.common, trials.common]), way_out, remedy)
@@ -178,11 +155,7 @@ class ProportionTest(HypothesisTest):
 
     def _exact_call(self) -> str:
         trials, counts = self.trials, self.trials.counts
-        options = {
-            "method": "exact",
-            **({} if self._compares else {"p": self.null}),
-            **self.question.changed(),
-        }
+        options = {"method": "exact", **({} if self._compares else {"p": self.null}), **self.question.changed()}
         if counts.formula:
             return counts.call("proportion_test", event=counts.columns[1], **options)
         given = (trials.hits, trials.sizes) if self._compares else (trials.hits[0], trials.sizes[0])
@@ -191,9 +164,7 @@ class ProportionTest(HypothesisTest):
     def _steps(self) -> Sequence[Step]:
         trials = self.trials
         fractions = [value(hit) / size for hit, size in zip(trials.hits, trials.sizes, strict=True)]
-        first = step(
-            "The estimate", fractions[0] - fractions[1] if self._compares else fractions[0], self.estimate
-        )
+        first = step("The estimate", fractions[0] - fractions[1] if self._compares else fractions[0], self.estimate)
         return [first, *(self._exact_steps() if self.approach == "exact" else self._normal_steps())]
 
     def _exact_steps(self) -> list[Step]:
@@ -201,25 +172,12 @@ class ProportionTest(HypothesisTest):
         law = f"Binomial({trials.sizes[0]}, {compact(self.null)})"
         law = "hypergeometric, given the totals" if self._compares else law
         if self.alternative == "two-sided":
-            p = step(
-                f"The p-value adds the chances of all counts no likelier than {trials.hits[0]}",
-                P,
-                self.p_value,
-            )
+            p = step(f"The p-value adds the chances of all counts no likelier than {trials.hits[0]}", P, self.p_value)
         else:
-            p = step(
-                "The p-value",
-                P,
-                chance("X", self.question.pick("", "<=", ">="), trials.hits[0]),
-                self.p_value,
-            )
+            p = step("The p-value", P, chance("X", self.question.pick("", "<=", ">="), trials.hits[0]), self.p_value)
         how = "the proportions that the exact one-sided tests do not rule out (Clopper-Pearson)"
         how += ", combined for the two groups by Newcombe's rule" * self._compares
-        return [
-            step(f"Under H0 the count of successes X is {law}."),
-            p,
-            ends_step(how, self.interval, self.question),
-        ]
+        return [step(f"Under H0 the count of successes X is {law}."), p, ends_step(how, self.interval, self.question)]
 
     def _normal_steps(self) -> list[Step]:
         trials, se = self.trials, symbol("se")
@@ -241,13 +199,9 @@ class ProportionTest(HypothesisTest):
         )
         if self.approach == "score" or not error:
             z, error = trials.score, trials.null_error
-            under_null = _error(
-                [value(trials.common)] * len(trials.sizes), [value(size) for size in trials.sizes]
-            )
+            under_null = _error([value(trials.common)] * len(trials.sizes), [value(size) for size in trials.sizes])
             if self._compares:
-                steps.append(
-                    step("The pooled proportion", total(trials.hits) / total(trials.sizes), trials.common)
-                )
+                steps.append(step("The pooled proportion", total(trials.hits) / total(trials.sizes), trials.common))
             steps.append(step("The standard error under H0", symbol("se_0"), under_null, error))
         if trials.correction:
             gap = gap - math.copysign(trials.correction, self.estimate - self.null)
@@ -265,19 +219,13 @@ class ProportionTest(HypothesisTest):
             margin = value(critical) * trials.error
             margin = margin + trials.correction if trials.correction else margin
             worked = step("The margin of error", margin, critical * trials.error + trials.correction)
-            return [
-                worked,
-                ends_step("the estimate, give or take that, within -1 to 1", self.interval, self.question),
-            ]
+            return [worked, ends_step("the estimate, give or take that, within -1 to 1", self.interval, self.question)]
         p, z, n = symbol("p"), symbol("z"), symbol("n")
         reach = z * call("sqrt", p * (value(1) - p) / n + z**2 / (value(4) * n**2))
         formula = plus_minus(p + z**2 / (value(2) * n), reach) / (value(1) + z**2 / n)
         moved = f" moved out by {compact(trials.correction)}" * bool(trials.correction)
         given = f"z = {compact(critical)}, n = {trials.sizes[0]} and p = {compact(self.estimate)}{moved}"
-        return [
-            step("Wilson's limits", formula),
-            ends_step(f"those limits at {given}", self.interval, self.question),
-        ]
+        return [step("Wilson's limits", formula), ends_step(f"those limits at {given}", self.interval, self.question)]
 
 
 def _error(shares: Sequence[Math], sizes: Sequence[Math]) -> Math:

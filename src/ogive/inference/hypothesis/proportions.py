@@ -77,9 +77,7 @@ def _given_counts(successes: Any, n: Any) -> Counts:
         for given, name in ((successes, "successes"), (n, "n"))
     )
     if len(hits) != len(sizes) or len(hits) not in (1, 2):
-        raise DataError(
-            "Give one count of successes and one n, or a pair of each. For more, use og.chi2_test."
-        )
+        raise DataError("Give one count of successes and one n, or a pair of each. For more, use og.chi2_test.")
     if (hits > sizes).any() or not sizes.all():
         raise DataError(
             f"{listing(hits)} out of {listing(sizes)} cannot be. Give successes, then an n of at least 1 "
@@ -97,9 +95,7 @@ def _count_events(counts: Counts, event: Label | None) -> Counts:
     # A sample can be all one way, and then the other level is known only for these codings.
     levels = next((pair for pair in (("0", "1"), ("FALSE", "TRUE")) if set(levels) < set(pair)), levels)
     if event is None and len(levels) != 2:
-        raise DataError(
-            f"{name} has {count(len(levels), 'value')} ({listing(levels)}). Name the success with event=."
-        )
+        raise DataError(f"{name} has {count(len(levels), 'value')} ({listing(levels)}). Name the success with event=.")
     (place,) = [1] if event is None else match_levels([event], levels)
     if place < 0:
         raise DataError(f"{name} is never {event!r}. {suggest(level_name(event or ''), levels)}")
@@ -114,9 +110,7 @@ def _wilson(share: float, n: int, z: float) -> float:
     if (share >= 1 and z > 0) or (share <= 0 and z < 0):
         return float(z > 0)
     share = min(max(share, 0.0), 1.0)
-    return (share + z * z / (2 * n) + z * math.sqrt(share * (1 - share) / n + (z / (2 * n)) ** 2)) / (
-        1 + z * z / n
-    )
+    return (share + z * z / (2 * n) + z * math.sqrt(share * (1 - share) / n + (z / (2 * n)) ** 2)) / (1 + z * z / n)
 
 
 def _score(trials: Trials, question: Question) -> dict[str, Any]:
@@ -127,37 +121,22 @@ def _score(trials: Trials, question: Question) -> dict[str, Any]:
         margin = z * trials.error + slack
         ends = max(estimate - margin, -1.0), min(estimate + margin, 1.0)
     p = question.p_from(*Bell().tails(trials.score))
-    return {
-        "statistic": trials.score**2,
-        "df": 1,
-        "p_value": p,
-        "interval": question.bounds(*ends, trials.whole),
-    }
+    return {"statistic": trials.score**2, "df": 1, "p_value": p, "interval": question.bounds(*ends, trials.whole)}
 
 
 def _wald(trials: Trials, question: Question) -> dict[str, Any]:
     statistic = (trials.estimate - trials.null) / (trials.error or trials.null_error)
     interval = question.bounds(*Bell().interval(trials.estimate, trials.error, question), trials.whole)
-    return {
-        "statistic": statistic,
-        "p_value": question.p_from(*Bell().tails(statistic)),
-        "interval": interval,
-    }
+    return {"statistic": statistic, "p_value": question.p_from(*Bell().tails(statistic)), "interval": interval}
 
 
 def _exact(trials: Trials, question: Question) -> dict[str, Any]:
-    limits = [
-        exact.clopper_pearson(*group, question.tail) for group in zip(trials.hits, trials.sizes, strict=True)
-    ]
+    limits = [exact.clopper_pearson(*group, question.tail) for group in zip(trials.hits, trials.sizes, strict=True)]
     if len(limits) == 1:
         p, ends = exact.binomial_p(trials.hits[0], trials.sizes[0], trials.null, question), limits[0]
     else:
         p, ends = exact.TwoByTwo(trials.counts.cells[:, ::-1]).p_value(question), _combined(trials, limits)
-    return {
-        "statistic": float(trials.hits[0]),
-        "p_value": p,
-        "interval": question.bounds(*ends, trials.whole),
-    }
+    return {"statistic": float(trials.hits[0]), "p_value": p, "interval": question.bounds(*ends, trials.whole)}
 
 
 def _combined(trials: Trials, limits: list[Interval]) -> Interval:

@@ -59,9 +59,7 @@ def wilcoxon_test(
     null = require_number("mu", mu, low=-LARGEST, high=LARGEST)
     ranked = (differences(samples),) if paired else samples.raw()
     if exact and sum(group.n for group in ranked) > MOST_EXACT:
-        raise ModelError(
-            f"exact=True takes up to {MOST_EXACT} values. Leave it out: the approximation is close here."
-        )
+        raise ModelError(f"exact=True takes up to {MOST_EXACT} values. Leave it out: the approximation is close here.")
     exact = max(group.n for group in ranked) < EXACT_BELOW if exact is None else exact
     ranks = _signed_ranks(samples, null) if len(ranked) == 1 else _joint_ranks(ranked[0], ranked[1], null)
     estimate, interval = _hodges_lehmann(ranked, question, exact, correct)
@@ -117,9 +115,7 @@ def _signed_ranks(samples: Samples, null: float) -> Ranks:
     kept = np.abs(gaps) > 4 * EPSILON * sizes
     if not kept.any():
         what = "difference" if second else "value"
-        raise DataError(
-            f"Every {what} equals {compact(null)}, so there is nothing to rank. Check the columns and mu=."
-        )
+        raise DataError(f"Every {what} equals {compact(null)}, so there is nothing to rank. Check the columns and mu=.")
     return Ranks(midranks(dense_ranks(np.abs(gaps[kept]), sizes[kept])), gaps[kept] > 0, signed=True)
 
 
@@ -147,12 +143,8 @@ def _hodges_lehmann(
     else:
         depth = math.ceil(pairs / 2 - Bell().critical(question.tail) * math.sqrt(variance) - correct / 2)
     wanted = {(pairs - 1) // 2, pairs // 2, depth - 1, pairs - depth}
-    found = {
-        k: rank_laws.kth_sum(a, b, first, k) if 0 <= k < pairs else math.copysign(math.inf, k) for k in wanted
-    }
-    return (found[(pairs - 1) // 2] + found[pairs // 2]) / 2, question.bounds(
-        found[depth - 1], found[pairs - depth]
-    )
+    found = {k: rank_laws.kth_sum(a, b, first, k) if 0 <= k < pairs else math.copysign(math.inf, k) for k in wanted}
+    return (found[(pairs - 1) // 2] + found[pairs // 2]) / 2, question.bounds(found[depth - 1], found[pairs - depth])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -178,12 +170,7 @@ class RankTest(SamplesTest):
         figure, (axes,) = panels()
         axis = "difference within a pair" if self.paired else self.samples.response
         plots.groups(
-            axes,
-            self.ranked,
-            axis,
-            self.question.units,
-            self.null if self.ranks.signed else None,
-            means=False,
+            axes, self.ranked, axis, self.question.units, self.null if self.ranks.signed else None, means=False
         )
         return figure
 
@@ -193,9 +180,7 @@ class RankTest(SamplesTest):
 
     @property
     def _contrary(self) -> bool:
-        return bool(
-            self.question.pick(False, self.statistic > self.ranks.mean, self.statistic < self.ranks.mean)
-        )
+        return bool(self.question.pick(False, self.statistic > self.ranks.mean, self.statistic < self.ranks.mean))
 
     def _finding(self) -> str:
         return self._located("typical value" if self.samples.response in ("", "x") else "typical")
@@ -216,16 +201,12 @@ class RankTest(SamplesTest):
     def _remarks(self) -> list[str]:
         zeros = sum(group.n for group in self.ranked) - len(self.ranks.ranks)
         what = count(zeros, "difference" if self.paired else "value")
-        return super()._remarks() + [f"The ranks leave out {what} equal to {compact(self.null)}."] * (
-            zeros > 0
-        )
+        return super()._remarks() + [f"The ranks leave out {what} equal to {compact(self.null)}."] * (zeros > 0)
 
     def _run_checks(self) -> Sequence[Check]:
         found = [self._symmetry() if self.ranks.signed else self._same_shape(), *self._design_checks()]
         if all(map(math.isinf, self.interval)):
-            detail = (
-                f"So few values cannot give a {self.question.interval_name}, or p below {1 - self.level:.6g}."
-            )
+            detail = f"So few values cannot give a {self.question.interval_name}, or p below {1 - self.level:.6g}."
             found.append(Check("Enough values", "caution", f"{detail} Collect more."))
         return found
 
@@ -233,9 +214,7 @@ class RankTest(SamplesTest):
         (group,) = self.ranked
         if group.n < 15:
             return Check(
-                "Symmetry",
-                "assumed",
-                f"The population is symmetric; {count(group.n, 'value')} cannot show that.",
+                "Symmetry", "assumed", f"The population is symmetric; {count(group.n, 'value')} cannot show that."
             )
         # Skew matters as far as it parts the estimate from the median, which a reader will take it for.
         skew, median = skewness(group.values), float(np.median(group.values))
@@ -243,33 +222,24 @@ class RankTest(SamplesTest):
         if drift and abs(skew) > max(0.5, 2 * math.sqrt(6 / group.n)):
             detail = f"The skew is {number(skew, 2)}, so the centre tested is neither the mean nor the median"
             return Check(
-                "Symmetry",
-                "caution",
-                f"{detail} ({compact(median)}). og.bootstrap gives an interval for either.",
+                "Symmetry", "caution", f"{detail} ({compact(median)}). og.bootstrap gives an interval for either."
             )
-        return Check(
-            "Symmetry", "ok", f"The skew, {number(skew, 2)}, does not move the centre enough to matter."
-        )
+        return Check("Symmetry", "ok", f"The skew, {number(skew, 2)}, does not move the centre enough to matter.")
 
     def _same_shape(self) -> Check:
         if min(group.n for group in self.ranked) < 10:
             return Check(
-                "Same shape",
-                "assumed",
-                "The populations differ only by a shift; so few values cannot show that.",
+                "Same shape", "assumed", "The populations differ only by a shift; so few values cannot show that."
             )
         ordered = [np.sort(group.values) for group in self.ranked]
         narrow, wide = sorted(quantile(values, 0.9) - quantile(values, 0.1) for values in ordered)
         detail = (
-            f"The middle 80% of values spans {compact(narrow, 3)} in one group and "
-            f"{compact(wide, 3)} in the other."
+            f"The middle 80% of values spans {compact(narrow, 3)} in one group and {compact(wide, 3)} in the other."
         )
         if wide <= narrow * max(1.5, math.exp(2.3 * math.sqrt(sum(1 / group.n for group in self.ranked)))):
             return Check("Same shape", "ok", detail)
         welch = self.samples.call("t_test", mu=self.null or None, **self.question.changed())
-        return Check(
-            "Same shape", "caution", f"{detail} No single shift describes that, and p is rough.", welch
-        )
+        return Check("Same shape", "caution", f"{detail} No single shift describes that, and p is rough.", welch)
 
     def _steps(self) -> Sequence[Step]:
         ranks, letter = self.ranks, symbol(self._letter)
@@ -288,9 +258,7 @@ class RankTest(SamplesTest):
             ways = f"2^{len(ranks.ranks)} choices of signs" if ranks.signed else "splits of these ranks"
             tails = ranks.tails(True, self.correct, self.question)
             steps.append(
-                tail_step(
-                    f"The p-value, over all {ways}", self._letter, self.statistic, tails, self.question, 15
-                )
+                tail_step(f"The p-value, over all {ways}", self._letter, self.statistic, tails, self.question, 15)
             )
         else:
             correction = ranks.correction(self.correct, self.question)

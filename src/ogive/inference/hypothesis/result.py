@@ -92,9 +92,7 @@ class Question:
         """As in "3.70 microns higher for OJ than for VC (95% interval -0.17 to 7.57)"."""
         text, span = self.worded(estimate, interval, flip=estimate < 0)
         if estimate == 0:
-            return (
-                f"about as high for {first} as for {second} (difference 0{unit_suffix(self.units)}, {span})"
-            )
+            return f"about as high for {first} as for {second} (difference 0{unit_suffix(self.units)}, {span})"
         way = "higher" if estimate > 0 else "lower"
         return f"{text}{unit_suffix(self.units)} {way} for {first} than for {second} ({span})"
 
@@ -199,15 +197,7 @@ class HypothesisTest(Result):
 
     def table(self) -> pd.DataFrame:
         """One row with the test's figures."""
-        row = [
-            self.estimate,
-            self.std_error,
-            self.statistic,
-            self.df,
-            self.p_value,
-            *self.interval,
-            self.effect_size,
-        ]
+        row = [self.estimate, self.std_error, self.statistic, self.df, self.p_value, *self.interval, self.effect_size]
         return pd.DataFrame(np.array([row], float), pd.Index([self.method], name="test"), _COLUMNS.copy())
 
     @abstractmethod
@@ -292,8 +282,4 @@ class HypothesisTest(Result):
         names = "estimate std_error statistic df p_value effect_size interval null evidence rejected"
         claims = self._claims()
         hypotheses = {"h0": claims.null, "ha": claims.alternative}
-        return (
-            {name: getattr(self, name) for name in names.split()}
-            | dataclasses.asdict(self.question)
-            | hypotheses
-        )
+        return {name: getattr(self, name) for name in names.split()} | dataclasses.asdict(self.question) | hypotheses

@@ -20,9 +20,7 @@ def digits_for(size: float, precision: float) -> int:
     return 4 + (min(max(int(math.log10(abs(size)) - math.log10(precision)), 0), 11) if size else 0)
 
 
-def interval_step(
-    question: Question, centre: Math, critical: float, std_error: float, estimate: float
-) -> Step:
+def interval_step(question: Question, centre: Math, critical: float, std_error: float, estimate: float) -> Step:
     margin, digits = critical * std_error, digits_for(estimate, abs(critical * std_error) or 1)
     ends = [value(end, digits) for end in question.bounds(estimate - margin, estimate + margin)]
     product = value(critical) * std_error
@@ -41,9 +39,7 @@ def chance(variable: str, relation: str, bound: float, digits: int = 4) -> Math:
     return Math(f"P({variable} {relation} {limit.plain})", f"P({variable} {typeset} {limit.latex})")
 
 
-def tail_step(
-    note: str, variable: str, seen: float, tails: Interval, question: Question, digits: int = 4
-) -> Step:
+def tail_step(note: str, variable: str, seen: float, tails: Interval, question: Question, digits: int = 4) -> Step:
     """How the p-value follows from the two tails at the statistic `seen`."""
     lower = question.pick(tails[0] < tails[1], True, False)
     tail, p = chance(variable, "<=" if lower else ">=", seen, digits), question.p_from(*tails)

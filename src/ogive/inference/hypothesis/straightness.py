@@ -42,9 +42,7 @@ def no_curve(x: Floats, y: Floats, names: tuple[str, ...], ranked: bool, remedy:
     (response, predictor), (gain, p) = min(found.items(), key=lambda item: item[1][1])
     if not is_curved(gain - 0.06 * ranked, p):
         if len(x) < 15:
-            return Check(
-                name, "caution", f"{len(x)} rows are too few to show a curve or an outlier. Look at the plot."
-            )
+            return Check(name, "caution", f"{len(x)} rows are too few to show a curve or an outlier. Look at the plot.")
         return Check(name, "ok", f"A curve would explain only {percent(gain)} more of the variation.")
     detail = (
         f"A curve in {predictor} explains {percent(r * r + gain)} of the variation in "
@@ -66,16 +64,9 @@ def no_lever(first: Floats, second: Floats, remedy: str) -> Check:
     if abs(without - r) > max(0.1, 1.1 / math.sqrt(n)) and max(abs(x[row]), abs(y[row])) > 2.2:
         status: Status = "failed" if abs(without - r) > 0.5 else "caution"
         point = f"({compact(first[row])}, {compact(second[row])})"
-        return Check(
-            "Outliers", status, f"Without the row at {point}, r would be {number(without, 2)}.", remedy
-        )
+        return Check("Outliers", status, f"Without the row at {point}, r would be {number(without, 2)}.", remedy)
     inflation = float(np.mean((x * y - r * (x * x + y * y) / 2) ** 2)) / max((1 - r * r) ** 2, 1e-12)
     if n >= 30 and inflation > 2:
-        detail = (
-            f"Heavy tails make r about {number(math.sqrt(inflation), 2)} times as uncertain as "
-            "the interval says."
-        )
+        detail = f"Heavy tails make r about {number(math.sqrt(inflation), 2)} times as uncertain as the interval says."
         return Check("Outliers", "caution", detail, remedy)
-    return Check(
-        "Outliers", "ok", f"Leaving out any one row moves r by at most {number(abs(without - r), 2)}."
-    )
+    return Check("Outliers", "ok", f"Leaving out any one row moves r by at most {number(abs(without - r), 2)}.")

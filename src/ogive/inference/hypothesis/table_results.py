@@ -88,10 +88,7 @@ class TableTest(HypothesisTest):
 
     def _finding(self) -> str:
         size, span = self.question.worded(self.estimate, self.interval)
-        said = (
-            f"{self._population}, the association between {self._variables} is estimated at "
-            f"Cramér's V = {size}"
-        )
+        said = f"{self._population}, the association between {self._variables} is estimated at Cramér's V = {size}"
         excess = (self.counts.cells - self.fitted) / np.sqrt(self.fitted)
         i, j = divmod(int(np.argmax(excess)), excess.shape[1])
         cells, most = self.counts.cells, ""
@@ -127,8 +124,7 @@ class TableTest(HypothesisTest):
             return step(note, _CHANCE, chance)
         cells = self.counts.cells
         top, bottom = (
-            " * ".join(f"{k}!" for k in part)
-            for part in ([*cells.sum(1), *cells.sum(0)], [self.n, *cells.flat])
+            " * ".join(f"{k}!" for k in part) for part in ([*cells.sum(1), *cells.sum(0)], [self.n, *cells.flat])
         )
         worked = Math(f"{top} / ({bottom})", rf"\frac{{{top}}}{{{bottom}}}".replace("*", r"\times"))
         return step(note, _CHANCE, worked, chance)
@@ -174,9 +170,7 @@ class ChiSquaredTest(TableTest):
 
     def _steps(self) -> Sequence[Step]:
         def term(observed: Math, expected: Math) -> Math:
-            gap = (
-                call("abs", observed - expected) - self.correction if self.correction else observed - expected
-            )
+            gap = call("abs", observed - expected) - self.correction if self.correction else observed - expected
             return gap**2 / expected
 
         cells, fitted = self.counts.cells.ravel(), self.fitted.ravel()
@@ -194,9 +188,7 @@ class ChiSquaredTest(TableTest):
                 call("sqrt", value(plain) / scale),
                 self.estimate,
             ),
-            ends_step(
-                "the sizes that the noncentral chi-squared does not rule out", self.interval, self.question
-            ),
+            ends_step("the sizes that the noncentral chi-squared does not rule out", self.interval, self.question),
         ]
 
 
@@ -229,34 +221,21 @@ class FitTest(ChiSquaredTest):
 
     def _claims(self) -> Claims:
         null = "the shares are as given"
-        return Claims(
-            null, "at least one is not", "of a departure", "with the given shares", "counts this far off"
-        )
+        return Claims(null, "at least one is not", "of a departure", "with the given shares", "counts this far off")
 
     def _exhibits(self) -> Sequence[Block]:
         rows = [
             [shorten(name, 30), f"{seen:,}", number(fitted), percent(seen / self.n), percent(fitted / self.n)]
-            for name, seen, fitted in zip(
-                self.counts.columns[:20], self.counts.cells[0], self.fitted[0], strict=False
-            )
+            for name, seen, fitted in zip(self.counts.columns[:20], self.counts.cells[0], self.fitted[0], strict=False)
         ]
         hidden = len(self.counts.columns) - len(rows)
-        return [
-            Grid(
-                ["", "count", "expected", "share", "given"], rows, note=f"And {hidden:,} more." * (hidden > 0)
-            )
-        ]
+        return [Grid(["", "count", "expected", "share", "given"], rows, note=f"And {hidden:,} more." * (hidden > 0))]
 
     def _run_checks(self) -> Sequence[Check]:
-        return [
-            enough_counts(self.fitted, "Merge the rare categories.", ""),
-            independence(unit="case counted"),
-        ]
+        return [enough_counts(self.fitted, "Merge the rare categories.", ""), independence(unit="case counted")]
 
     def _expected_steps(self) -> list[Step]:
-        lines = [
-            step("", value(self.n) * (fitted / self.n), fitted) for fitted in self.fitted[0, :MOST_TERMS]
-        ]
+        lines = [step("", value(self.n) * (fitted / self.n), fitted) for fitted in self.fitted[0, :MOST_TERMS]]
         freedom = step("The degrees of freedom", symbol("df"), value(self.fitted.size) - 1, self.df)
         return [step("Each expected count is n times its share"), *lines, freedom]
 
@@ -285,15 +264,9 @@ class FisherTest(TableTest):
 
     def _steps(self) -> Sequence[Step]:
         if not self.resamples:
-            return [
-                self._chance_step(),
-                step("Add the chances of all tables that are no likelier", P, self.p_value),
-            ]
+            return [self._chance_step(), step("Add the chances of all tables that are no likelier", P, self.p_value)]
         ratio = (value(1) + round(self.p_value * (self.resamples + 1) - 1)) / (value(1) + self.resamples)
-        return [
-            self._chance_step(),
-            step("Count the random tables that are no likelier", P, ratio, self.p_value),
-        ]
+        return [self._chance_step(), step("Count the random tables that are no likelier", P, ratio, self.p_value)]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -314,11 +287,7 @@ class OddsRatioTest(TableTest):
     def _finding(self) -> str:
         event, first, second = self.counts.label(1, 1), self.counts.label(0, 0), self.counts.label(0, 1)
         (lower, upper), name = self.interval, self.question.interval_name
-        digits = (
-            3 + max(0, -1 - math.floor(math.log10(math.log(upper / lower))))
-            if 0 < lower < upper < math.inf
-            else 3
-        )
+        digits = 3 + max(0, -1 - math.floor(math.log10(math.log(upper / lower)))) if 0 < lower < upper < math.inf else 3
         low, high, ratio = (number(figure, digits) for figure in (lower, upper, self.estimate))
         span = f"{name} {low} to {high}"
         if lower == 0 or math.isinf(upper):
@@ -328,10 +297,7 @@ class OddsRatioTest(TableTest):
         odds = f"{self._population}, the odds of {event} are estimated to be"
         if math.isinf(self._magnitude):
             way = "higher" if self.estimate else "lower"
-            return (
-                f"{odds} {way} for {second} than for {first}, by a ratio that an empty cell "
-                f"leaves open ({span})."
-            )
+            return f"{odds} {way} for {second} than for {first}, by a ratio that an empty cell leaves open ({span})."
         return f"{odds} {ratio} times as high for {second} as for {first} ({span})."
 
     def _claims(self) -> Claims:
@@ -340,10 +306,7 @@ class OddsRatioTest(TableTest):
         return value_claims(self.question, "the odds ratio", "1")
 
     def _why_apart(self) -> str:
-        return (
-            "the interval gives each tail half the error, while p adds up all tables no "
-            "likelier than this one"
-        )
+        return "the interval gives each tail half the error, while p adds up all tables no likelier than this one"
 
     def _steps(self) -> Sequence[Step]:
         a, b, c, d = self.counts.cells.ravel().tolist()
@@ -353,16 +316,7 @@ class OddsRatioTest(TableTest):
         return [
             self._chance_step(),
             step(f"Add the chances of all tables {which}", P, self.p_value),
-            step(
-                "The sample's odds ratio",
-                value(a) * d / (value(b) * c),
-                a * d / (b * c) if b * c else math.inf,
-            ),
-            step(
-                f"The estimate is the odds ratio at which the first cell's expected count is {a}",
-                self.estimate,
-            ),
-            ends_step(
-                "the odds ratios that the exact one-sided tests do not rule out", self.interval, self.question
-            ),
+            step("The sample's odds ratio", value(a) * d / (value(b) * c), a * d / (b * c) if b * c else math.inf),
+            step(f"The estimate is the odds ratio at which the first cell's expected count is {a}", self.estimate),
+            ends_step("the odds ratios that the exact one-sided tests do not rule out", self.interval, self.question),
         ]

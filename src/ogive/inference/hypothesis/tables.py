@@ -19,13 +19,7 @@ from ogive.inference.hypothesis import exact
 from ogive.inference.hypothesis.counts import Counts, read_counts
 from ogive.inference.hypothesis.curves import Squares
 from ogive.inference.hypothesis.result import Question
-from ogive.inference.hypothesis.table_results import (
-    ChiSquaredTest,
-    FisherTest,
-    FitTest,
-    OddsRatioTest,
-    pearson_terms,
-)
+from ogive.inference.hypothesis.table_results import ChiSquaredTest, FisherTest, FitTest, OddsRatioTest, pearson_terms
 from ogive.inference.samples import column_of, floats_of
 
 MOST_DRAWS = 10**8
@@ -62,12 +56,7 @@ def chi2_test(
     statistic = float(pearson_terms(counts.cells, expected).sum())
     size = _size(statistic, curve, counts.n, math.sqrt(1 / shares.min() - 1), question)
     return FitTest(
-        counts=counts,
-        fitted=expected,
-        statistic=statistic,
-        df=curve.df,
-        p_value=curve.above(statistic),
-        **size,
+        counts=counts, fitted=expected, statistic=statistic, df=curve.df, p_value=curve.above(statistic), **size
     )
 
 

@@ -53,9 +53,7 @@ class _Likelihood:
     def statistic(self, kind: Any, of: Expression) -> Expression:
         if of == ONE:
             return self.n
-        return sympy.Symbol(
-            self._statistics.setdefault(Statistic(kind, to_tree(of)), f"~{len(self._statistics)}")
-        )
+        return sympy.Symbol(self._statistics.setdefault(Statistic(kind, to_tree(of)), f"~{len(self._statistics)}"))
 
     def summed(self, expression: Expression) -> Expression:
         """The sum over the rows, with whatever does not vary taken outside."""
@@ -66,9 +64,7 @@ class _Likelihood:
             gathered[inside] += outside
         return sympy.Add(*(outside * self.statistic("sum", inside) for inside, outside in gathered.items()))
 
-    def separated(
-        self, expression: Expression, unknown: Sequence[Expression]
-    ) -> dict[Expression, Expression]:
+    def separated(self, expression: Expression, unknown: Sequence[Expression]) -> dict[Expression, Expression]:
         """The expression as a sum of factors of the data alone, each with its coefficient."""
         if not expression.has(self.y):
             return {ONE: expression}
@@ -79,9 +75,7 @@ class _Likelihood:
                     parts[data] += coefficient
             return parts
         if expression.is_Mul:
-            for pairs in itertools.product(
-                *(self.separated(part, unknown).items() for part in expression.args)
-            ):
+            for pairs in itertools.product(*(self.separated(part, unknown).items() for part in expression.args)):
                 parts[sympy.Mul(*(data for data, _ in pairs))] += sympy.Mul(*(size for _, size in pairs))
             return parts
         if not expression.has(*unknown):

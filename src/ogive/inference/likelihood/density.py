@@ -30,9 +30,7 @@ class Density:
     def of(cls, node: Node, parameters: Any, in_support: list[str]) -> "Density":
         if isinstance(parameters, str):
             parameters = [parameters]
-        if parameters is not None and not (
-            np.iterable(parameters) and all(isinstance(p, str) for p in parameters)
-        ):
+        if parameters is not None and not (np.iterable(parameters) and all(isinstance(p, str) for p in parameters)):
             raise ModelError('parameters must be a list of names, such as ["mu", "sigma"].')
         declared = tuple(dict.fromkeys(parameters if parameters is not None else ()))
         names = list(dict.fromkeys([*free_names(node, declared), *in_support]))

@@ -65,9 +65,7 @@ def mle(
     calculus = _differentiate(model)
     where, trial = settle(model, options, limits, tuple(starts.items()))
     solutions = _solve(model, where, time_limit)
-    values, counts = np.unique(
-        _within(where, sample) if sample else _typical(model, where, trial), return_counts=True
-    )
+    values, counts = np.unique(_within(where, sample) if sample else _typical(model, where, trial), return_counts=True)
     known = {name: trial[name] for name in model.known}
     objective = Objective(model, where, calculus, limits, values, counts.astype(float), known)
     theta, roots = (solutions and best_roots(objective, solutions)) or (None, {})
@@ -75,9 +73,7 @@ def mle(
         return MaximumLikelihood(objective, solutions, roots, None, None, level)
     require_variation(objective, theta)
     theta = maximise(objective, starts, trial) if theta is None else theta
-    result = MaximumLikelihood(
-        objective, solutions, roots, sample, estimate_at(objective, theta, level), level
-    )
+    result = MaximumLikelihood(objective, solutions, roots, sample, estimate_at(objective, theta, level), level)
     if not 0.5 < result.fitted.total < 1.01:
         at = listing(f"{name} = {amount:.4g}" for name, amount in result.parameters.items())
         raise ModelError(
@@ -123,18 +119,13 @@ def _by_name(option: str, given: Any, model: Density) -> Mapping[str, Any]:
         return dict(zip(model.parameters, listed, strict=True))
     if unknown := [name for name in given if name not in model.parameters]:
         raise ModelError(
-            f"{option} names {unknown[0]!r}, which is not a parameter. "
-            f"{suggest(str(unknown[0]), model.parameters)}"
+            f"{option} names {unknown[0]!r}, which is not a parameter. {suggest(str(unknown[0]), model.parameters)}"
         )
     return given
 
 
 def _limits(name: str, pair: Any) -> tuple[float, float]:
-    if (
-        isinstance(pair, tuple | list)
-        and len(pair) == 2
-        and all(isinstance(end, numbers.Real | None) for end in pair)
-    ):
+    if isinstance(pair, tuple | list) and len(pair) == 2 and all(isinstance(end, numbers.Real | None) for end in pair):
         low, high = -math.inf if pair[0] is None else pair[0], math.inf if pair[1] is None else pair[1]
         if low < high:
             return float(low), float(high)

@@ -94,9 +94,7 @@ class Objective:
         matrix[above] = matrix.T[above] = self.sums(nodes, self.values(theta))
         return matrix
 
-    def statistics(
-        self, node: Node, meanings: Mapping[str, Statistic], values: Mapping[str, Any]
-    ) -> dict[str, float]:
+    def statistics(self, node: Node, meanings: Mapping[str, Statistic], values: Mapping[str, Any]) -> dict[str, float]:
         """The number of rows, and the statistics that an expression holds."""
         found = {ROWS: float(self.n)}
         for name in set(names_in(node)) & set(meanings):

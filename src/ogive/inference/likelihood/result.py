@@ -112,25 +112,17 @@ class MaximumLikelihood(Statement):
         if not self._sample:
             if not self._roots:
                 return (
-                    f"{self._derivation.why_numerical()} for the estimate. Give the data as y= to find "
-                    "it numerically."
+                    f"{self._derivation.why_numerical()} for the estimate. Give the data as y= to find it numerically."
                 )
-            formulas = listing(
-                (f"of {name} is {formula}" for name, formula in self.solution.items()), most=10
-            )
+            formulas = listing((f"of {name} is {formula}" for name, formula in self.solution.items()), most=10)
             return f"For independent values from this density, the maximum likelihood estimate {formulas}."
         clauses = [
             f"{name} is estimated to be {middle} ({100 * self.level:g}% interval {low} to {high})"
             for name, (middle, low, high, _) in self._rounded().items()
         ]
         poor = any(check.status == "failed" for check in self.checks)
-        doubt = (
-            " The density fits the sample poorly, so these figures may not describe the population." * poor
-        )
-        return (
-            f"If {self._sample.name} follows this density in the population, "
-            f"{listing(clauses, most=5)}.{doubt}"
-        )
+        doubt = " The density fits the sample poorly, so these figures may not describe the population." * poor
+        return f"If {self._sample.name} follows this density in the population, {listing(clauses, most=5)}.{doubt}"
 
     def _rounded(self) -> dict[str, tuple[str, ...]]:
         rows = self.table().iterrows()
@@ -140,9 +132,7 @@ class MaximumLikelihood(Statement):
         """By parameter: `estimate std_error lower upper` or, without a sample, the `solution`."""
         index, fit = pd.Index(self._objective.density.parameters, name="parameter"), self._estimate
         if not fit:
-            return pd.DataFrame(
-                {"solution": [self.solution.get(name, "numerical") for name in index]}, index=index
-            )
+            return pd.DataFrame({"solution": [self.solution.get(name, "numerical") for name in index]}, index=index)
         columns = {"estimate": fit.theta, "std_error": fit.std_errors, "lower": fit.lower, "upper": fit.upper}
         return pd.DataFrame(columns, index=index)
 
@@ -150,9 +140,7 @@ class MaximumLikelihood(Statement):
         """The fitted density over the sample, and the log-likelihood along each of the first parameters."""
         from ogive.inference.likelihood.plots import likelihood_plot
 
-        return likelihood_plot(
-            self._objective, self._fit("A plot"), self._sample.name if self._sample else ""
-        )
+        return likelihood_plot(self._objective, self._fit("A plot"), self._sample.name if self._sample else "")
 
     def _has_rows(self) -> bool:
         return self._sample is not None
@@ -166,12 +154,9 @@ class MaximumLikelihood(Statement):
             return [Facts(facts)]
         solved = [f"{name}_hat = {formula}" for name, formula in self.solution.items()]
         facts.append(("Solution", "; ".join(solved) or f"Numerical. {self._derivation.why_numerical()}"))
-        facts.append(
-            ("Log-likelihood", f"{self.log_likelihood:z,.2f} (AIC {self.aic:z,.1f}, BIC {self.bic:z,.1f})")
-        )
+        facts.append(("Log-likelihood", f"{self.log_likelihood:z,.2f} (AIC {self.aic:z,.1f}, BIC {self.bic:z,.1f})"))
         rows = [
-            [name, middle, error, f"{low} to {high}"]
-            for name, (middle, low, high, error) in self._rounded().items()
+            [name, middle, error, f"{low} to {high}"] for name, (middle, low, high, error) in self._rounded().items()
         ]
         return [Grid(["", "estimate", "std error", f"{100 * self.level:g}% interval"], rows), Facts(facts)]
 

@@ -28,9 +28,7 @@ def best_roots(objective: Objective, solutions: Solutions) -> tuple[Floats, dict
     for roots in itertools.islice(itertools.product(*solutions.roots.values()), 64):
         values, chosen = dict(objective.known), dict(zip(solutions.roots, roots, strict=True))
         for name, root in chosen.items():
-            values[name] = float(
-                evaluate(root, values | objective.statistics(root, solutions.statistics, values))
-            )
+            values[name] = float(evaluate(root, values | objective.statistics(root, solutions.statistics, values)))
         theta = np.array([values[name] for name in objective.density.parameters])
         found.append((objective.loss(theta), theta, chosen))
     loss, theta, chosen = min(found, key=lambda each: (each[0], -each[1].sum()))
@@ -63,9 +61,7 @@ def maximise(objective: Objective, start: Mapping[str, float], trial: Mapping[st
     if not peaks or len(peaks[0]) <= 2:
         peaks += [_descend(rough, theta) for theta, smooth in ends[:2] if not smooth]
     least = min(map(rough.loss, peaks))
-    theta = min(
-        (theta for theta in peaks if rough.loss(theta) <= least + 1e-7), key=lambda theta: sum(theta < 0)
-    )
+    theta = min((theta for theta in peaks if rough.loss(theta) <= least + 1e-7), key=lambda theta: sum(theta < 0))
     return theta if rough is objective else _descend(objective, theta)
 
 
@@ -76,9 +72,7 @@ def _sizes(objective: Objective) -> Floats:
         mean = weights @ y
         sd = np.sqrt(weights @ (y - mean) ** 2)
         quartiles = objective.quantiles([0.25, 0.5, 0.75])
-        sizes = np.hstack(
-            [0.1, 0.5, 0.9, 1, 3, -0.5, mean, quartiles, sd, sd**2, 1 / mean, 1 / sd, 1 / sd**2]
-        )
+        sizes = np.hstack([0.1, 0.5, 0.9, 1, 3, -0.5, mean, quartiles, sd, sd**2, 1 / mean, 1 / sd, 1 / sd**2])
         shapes = [np.log(quartiles[1]), (mean / sd) ** 2, mean / sd**2, sd / 3]
         ends = [y[0] - sd, y[-1] + sd, np.abs(y).max() + sd, y[0] / 2]
     # Off the round numbers, at which a power of zero could hide a value that has no density.

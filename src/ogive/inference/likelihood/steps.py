@@ -45,15 +45,11 @@ class Derivation:
         names |= {name: _hat(name) for name in self._density.parameters if hats}
         for name, statistic in statistics.items():
             inner = typeset(statistic.of, names)
-            names[name] = (
-                call("median", inner) if statistic.kind == "median" else _over_rows(statistic.kind, inner)
-            )
+            names[name] = call("median", inner) if statistic.kind == "median" else _over_rows(statistic.kind, inner)
         return typeset(node, names)
 
     def solution(self) -> dict[str, Math]:
-        return {
-            name: self._written(root, self._solutions.statistics, True) for name, root in self._roots.items()
-        }
+        return {name: self._written(root, self._solutions.statistics, True) for name, root in self._roots.items()}
 
     def why_numerical(self) -> str:
         if self._out_of_time:
@@ -79,18 +75,11 @@ class Derivation:
                 _over_rows("prod", f),
                 _over_rows("prod", typed),
             ),
-            step(
-                "The negative log-likelihood",
-                NLL,
-                minus_log,
-                self._written(calculus.summed, calculus.statistics),
-            ),
+            step("The negative log-likelihood", NLL, minus_log, self._written(calculus.summed, calculus.statistics)),
         ]
         for name, slope in zip(density.parameters, calculus.summed_slopes, strict=True):
             steps.append(
-                step(
-                    f"Its derivative in {name}", _derivative(name), self._written(slope, calculus.statistics)
-                )
+                step(f"Its derivative in {name}", _derivative(name), self._written(slope, calculus.statistics))
             )
         steps += self._closed(estimate) if self._roots else self._numerical(estimate)
         return steps + (self._errors(estimate, level) if estimate else [])
@@ -100,10 +89,7 @@ class Derivation:
         for name, formula in self.solution().items():
             note = f"The solution for {name}: set the derivative to zero"
             if name in self._objective.support.bare_ends:
-                note = (
-                    f"The solution for {name}: the likelihood rises until this end of the support meets "
-                    "the data"
-                )
+                note = f"The solution for {name}: the likelihood rises until this end of the support meets the data"
             sides = [formula]
             if estimate:
                 values, root = self._objective.values(estimate.theta), self._roots[name]
@@ -147,10 +133,6 @@ class Derivation:
             steps.append(step(note, call("SE", _hat(name)), call("sqrt", variance), exact(error)))
             low, high = exact(estimate.lower[k]), exact(estimate.upper[k])
             ends = Math(f"{low.plain} to {high.plain}", rf"{low.latex} \text{{ to }} {high.latex}")
-            around = plus_minus(
-                exact(estimate.theta[k]), exact(float(-special.ndtri((1 - level) / 2))) * exact(error)
-            )
-            steps.append(
-                step(f"The {100 * level:g}% interval for {name}, kept to possible values", around, ends)
-            )
+            around = plus_minus(exact(estimate.theta[k]), exact(float(-special.ndtri((1 - level) / 2))) * exact(error))
+            steps.append(step(f"The {100 * level:g}% interval for {name}, kept to possible values", around, ends))
         return steps

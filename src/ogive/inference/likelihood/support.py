@@ -45,9 +45,7 @@ class Support:
     def bare_ends(self) -> dict[str, str]:
         """The names that are an end by themselves, each with the nearer extreme of a sample."""
         ends = ((self.low, "min"), (self.high, "max"))
-        return {
-            end.name: kind for end, kind in ends if isinstance(end, Name) and self.names.count(end.name) == 1
-        }
+        return {end.name: kind for end, kind in ends if isinstance(end, Name) and self.names.count(end.name) == 1}
 
     def ends(self, values: Values) -> tuple[Any, Any]:
         return evaluate(self.low, values), evaluate(self.high, values)
@@ -84,15 +82,11 @@ def candidates(support: Any) -> tuple[Support, ...]:
             raise ModelError(f"support={support!r} is not known. {suggest(support, _NAMED)}")
         return (_NAMED[key],)
     if not hasattr(support, "__len__") or not 1 < len(support) <= 1_000_000:
-        raise ModelError(
-            'support must be a name such as "positive", a pair such as (0, "theta"), or a set of values.'
-        )
+        raise ModelError('support must be a name such as "positive", a pair such as (0, "theta"), or a set of values.')
     if len(support) == 2 and not isinstance(support, Set | range):
         low, high = map(_end, support, (-math.inf, math.inf))
         span = f"from {_end_words(low)} to {_end_words(high)}"
-        return Support(f"the numbers {span}", low, high), Support(
-            f"the whole numbers {span}", low, high, True
-        )
+        return Support(f"the numbers {span}", low, high), Support(f"the whole numbers {span}", low, high, True)
     values = tuple(sorted({real("support", value) for value in support}))
     name = f"the values {listing(f'{value:g}' for value in values)}"
     return (Support(name, Constant(values[0]), Constant(values[-1]), True, values),)
@@ -164,9 +158,7 @@ def _edges(density: Density, values: Values, low: float, high: float, marks: Any
     return np.union1d(edges, around(peak))
 
 
-def _trials(
-    density: Density, bounds: Bounds, start: tuple[tuple[str, float], ...]
-) -> Iterator[dict[str, float]]:
+def _trials(density: Density, bounds: Bounds, start: tuple[tuple[str, float], ...]) -> Iterator[dict[str, float]]:
     """Parameter values with nothing special about them, so that a total of one is no accident."""
     size = len(density.names)
     apart = 1 + 0.13 * np.arange(size)
@@ -177,9 +169,7 @@ def _trials(
         with np.errstate(invalid="ignore"):
             moved = np.where(low > -np.inf, low + np.abs(trial), high - np.abs(trial))
             moved = np.where(np.isfinite(high - low), low + (high - low) / (1 + np.abs(trial)), moved)
-        values = dict(
-            zip(density.names, np.where((trial > low) & (trial < high), trial, moved).tolist(), strict=True)
-        )
+        values = dict(zip(density.names, np.where((trial > low) & (trial < high), trial, moved).tolist(), strict=True))
         yield values
         if start:
             yield values | {name: value * (1 + trial[0] / 100) for name, value in start}
@@ -210,9 +200,7 @@ def settle(
         support, trial, total = misses[0]
         at = listing(f"{name} = {value:.3g}" for name, value in trial.items())
         example = f" Over {support.name}, at {at}, its total is {number(total, 5)}."
-    where = (
-        options[0].name if len(options) <= 2 else "the reals, the positives, the unit interval or the counts"
-    )
+    where = options[0].name if len(options) <= 2 else "the reals, the positives, the unit interval or the counts"
     raise ModelError(
         f"{deparse(density.node)} is not a density on {where}: it must never be negative, and must "
         f"integrate (or sum) to one.{example} Check its constant, or give its support= or a valid start=."
@@ -220,10 +208,7 @@ def settle(
 
 
 def _valid_trial(
-    density: Density,
-    support: Support,
-    trials: Iterator[dict[str, float]],
-    misses: list[tuple[Support, Values, float]],
+    density: Density, support: Support, trials: Iterator[dict[str, float]], misses: list[tuple[Support, Values, float]]
 ) -> dict[str, float] | None:
     """The first trial at which the total is one, once a second agrees. Other totals are added to `misses`."""
     first = None

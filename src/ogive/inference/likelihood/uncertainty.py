@@ -35,11 +35,7 @@ class Estimate:
 
 
 def estimate_at(objective: Objective, theta: Floats, level: float) -> Estimate:
-    loss, regular, information = (
-        objective.loss(theta),
-        _off_edges(objective, theta),
-        _information(objective, theta),
-    )
+    loss, regular, information = (objective.loss(theta), _off_edges(objective, theta), _information(objective, theta))
     covariance = np.full_like(information, np.nan)
     if regular.any():
         covariance[np.ix_(regular, regular)] = _covariance(objective, theta, information, regular)
@@ -48,9 +44,7 @@ def estimate_at(objective: Objective, theta: Floats, level: float) -> Estimate:
         if not regular[k]:
             ends[row, k] = _reach(objective, theta, k, 2 * row - 1, loss - math.log1p(-level))
         elif math.isinf(objective.loss(np.where(np.arange(len(theta)) == k, end, theta))):
-            ends[row, k] = _reach(
-                objective, theta, k, 2 * row - 1, sys.float_info.max, float(abs(end - theta[k]))
-            )
+            ends[row, k] = _reach(objective, theta, k, 2 * row - 1, sys.float_info.max, float(abs(end - theta[k])))
     return Estimate(theta, loss, regular, information, covariance, *ends)
 
 
@@ -103,9 +97,7 @@ def _covariance(objective: Objective, theta: Floats, information: Floats, regula
     )
 
 
-def _reach(
-    objective: Objective, theta: Floats, k: int, side: int, ceiling: float, most: float = 1e300
-) -> float:
+def _reach(objective: Objective, theta: Floats, k: int, side: int, ceiling: float, most: float = 1e300) -> float:
     """Where, as one parameter moves, the negative log-likelihood first passes `ceiling`.
 
     From an edge the likelihood decays exponentially, so its fall to 1 - level marks the end of an interval.
@@ -123,12 +115,7 @@ def _reach(
 def require_variation(objective: Objective, theta: Floats | None) -> None:
     """Refuse a sample of one value unless a closed form, such as a rate's, makes sense of it."""
     y = objective.y
-    if (
-        y[-1] - y[0] <= 1e-15 * abs(y[0])
-        and not objective.support.is_discrete
-        and (theta is None or len(theta) > 1)
-    ):
+    if y[-1] - y[0] <= 1e-15 * abs(y[0]) and not objective.support.is_discrete and (theta is None or len(theta) > 1):
         raise DataError(
-            f"Every value is {y[0]:g}, so the sample is constant and cannot show a spread. Give values "
-            "that differ."
+            f"Every value is {y[0]:g}, so the sample is constant and cannot show a spread. Give values that differ."
         )

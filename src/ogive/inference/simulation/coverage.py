@@ -64,13 +64,9 @@ def _procedure(way: Any, study: Study, level: float) -> Callable[[Floats], Float
     if callable(way):
         return lambda samples: np.array([_ends_from(way, sample.copy()) for sample in samples])
     if not isinstance(way, str) or way not in NAMED:
-        raise ModelError(
-            f"No interval is named {shorten(repr(way))}. {suggest(str(way), NAMED)} Or give a function."
-        )
+        raise ModelError(f"No interval is named {shorten(repr(way))}. {suggest(str(way), NAMED)} Or give a function.")
     if way == "known_sigma" and not math.isfinite(study.population.sd):
-        raise ModelError(
-            f'{study.label} has no finite standard deviation, so "known_sigma" cannot be used. Try "t".'
-        )
+        raise ModelError(f'{study.label} has no finite standard deviation, so "known_sigma" cannot be used. Try "t".')
     return functools.partial(_named_ends, way, study.population.sd, level)
 
 
@@ -81,9 +77,7 @@ def _ends_from(function: Callable[..., Any], sample: Floats) -> Floats:
         return np.full(2, np.nan)
     ends = as_numbers(getattr(answer, "interval", answer))
     if len(ends) != 2:
-        raise ModelError(
-            "Your function must return an interval's two ends, or a result that has an .interval."
-        )
+        raise ModelError("Your function must return an interval's two ends, or a result that has an .interval.")
     return ends
 
 
@@ -92,9 +86,7 @@ def _named_ends(name: str, sigma: float, level: float, samples: Floats) -> Float
     reach = t_multiplier(n - 1 if name == "t" else math.inf, level) / math.sqrt(n)
     if name in ("wald", "wilson"):
         if ((samples != 0) & (samples != 1)).any():
-            raise ModelError(
-                f"The {name!r} interval is for a proportion. Use 0s and 1s, such as og.Bernoulli gives."
-            )
+            raise ModelError(f"The {name!r} interval is for a proportion. Use 0s and 1s, such as og.Bernoulli gives.")
         pull = reach**2 if name == "wilson" else 0.0
         margin = reach * np.sqrt(centre * (1 - centre) + pull / 4) / (1 + pull)
         centre = (centre + pull / 2) / (1 + pull)
@@ -172,8 +164,7 @@ class Coverage(Simulation):
         def at(n: int) -> str:
             rows = ((name, self._rows[name, n]) for name in self.names)
             return listing(
-                f"{_share(row['coverage'])} of the time for {name} ({self._verdict(row)})"
-                for name, row in rows
+                f"{_share(row['coverage'])} of the time for {name} ({self._verdict(row)})" for name, row in rows
             )
 
         sizes = self.study.sizes
@@ -207,14 +198,11 @@ class Coverage(Simulation):
 
     def _steps(self) -> Sequence[Step]:
         p, repeats = symbol("p"), self.repeats
-        lines = [
-            step(f"Draw R = {repeats:,} samples, and count the intervals that hold {number(self.truth, 4)}")
-        ]
+        lines = [step(f"Draw R = {repeats:,} samples, and count the intervals that hold {number(self.truth, 4)}")]
         for (name, n), row in self._rows.items():
             share = row["coverage"]
             errors = (
-                call("sqrt", x * (value(1) - x) / r)
-                for x, r in ((p, symbol("R")), (value(share), value(repeats)))
+                call("sqrt", x * (value(1) - x) / r) for x, r in ((p, symbol("R")), (value(share), value(repeats)))
             )
             lines += [
                 step(
@@ -244,8 +232,7 @@ class Coverage(Simulation):
         places, lines = np.arange(len(self.study.sizes)), []
         for k, name in enumerate(self.names):
             share, error = (
-                np.array([self._rows[name, n][key] for n in self.study.sizes])
-                for key in ("coverage", "std_error")
+                np.array([self._rows[name, n][key] for n in self.study.sizes]) for key in ("coverage", "std_error")
             )
             lines.append(rates.errorbar(places, share, 2 * error, marker="o", color=figures.colour(k)))
         rates.axhline(self.level, color=figures.GREY, lw=1)
@@ -255,9 +242,4 @@ class Coverage(Simulation):
         return figure
 
     def _figures(self) -> dict[str, Any]:
-        return {
-            "population": self.study.label,
-            "truth": self.truth,
-            "level": self.level,
-            "repeats": self.repeats,
-        }
+        return {"population": self.study.label, "truth": self.truth, "level": self.level, "repeats": self.repeats}

@@ -161,17 +161,11 @@ class LCG(Result):
             longest = Check("Longest period", "caution", f"A period of m would need that {unmet}.")
         lasts = f"It repeats after {count(self.period, 'value')}; a simulation should use far fewer."
         h = self._planes()
-        planes = (
-            f"Every three values in a row lie on one of at most {count(sum(map(abs, h)), 'parallel plane')}."
-        )
+        planes = f"Every three values in a row lie on one of at most {count(sum(map(abs, h)), 'parallel plane')}."
         merit = math.hypot(*h) / (2 ** (1 / 6) * self.m ** (1 / 3))  # 1 for the densest lattice there is.
         return [
             longest,
-            Check(
-                "Long enough",
-                "ok" if self.period >= 2**30 else "caution" if self.period > 1 else "failed",
-                lasts,
-            ),
+            Check("Long enough", "ok" if self.period >= 2**30 else "caution" if self.period > 1 else "failed", lasts),
             Check("Even triples", "ok" if merit > 0.3 else "caution" if merit > 0.1 else "failed", planes),
         ]
 
@@ -181,15 +175,9 @@ class LCG(Result):
 
         values = enumerate(itertools.pairwise([self.seed, *itertools.islice(self, 5)]), 1)
         return [
-            step(
-                "Each value comes from the one before",
-                symbol("next", r"x_{k+1}"),
-                advance("a", "x", "c", "m"),
-            ),
+            step("Each value comes from the one before", symbol("next", r"x_{k+1}"), advance("a", "x", "c", "m")),
             *(
-                step(
-                    "", symbol(f"x{k}", f"x_{k}"), advance(self.a, x, self.c, self.m), symbol(str(following))
-                )
+                step("", symbol(f"x{k}", f"x_{k}"), advance(self.a, x, self.c, self.m), symbol(str(following)))
                 for k, (x, following) in values
             ),
             step("The period is m just when all three of Hull and Dobell's conditions hold:"),

@@ -49,9 +49,7 @@ def monte_carlo(
     variables are independent; those built from the same ones, such as `X` and `X + Y`, share their draws.
     """
     if not callable(event) or not variables or not all(isinstance(v, Distribution) for v in variables):
-        raise ModelError(
-            "Give a function and then its variables, as in og.monte_carlo(lambda x: x > 1, og.Normal())."
-        )
+        raise ModelError("Give a function and then its variables, as in og.monte_carlo(lambda x: x > 1, og.Normal()).")
     question, draws = Question(level=level), require_count("draws", draws, least=2, most=MOST_DRAWS)
     evaluate = _evaluator(event, _draw(variables, stream(seed, "trial"), 61))
 
@@ -60,14 +58,7 @@ def monte_carlo(
         outcomes = evaluate(_draw(variables, stream(seed, "monte carlo", batch.start), size))
         require_defined(outcomes, "Your function")
         (mean, sd), yes_or_no = mean_and_sd(outcomes, ddof=0), ((outcomes == 0) | (outcomes == 1)).all()
-        summary = [
-            size,
-            outcomes.mean() if yes_or_no else mean,
-            sd,
-            outcomes.min(),
-            outcomes.max(),
-            yes_or_no,
-        ]
+        summary = [size, outcomes.mean() if yes_or_no else mean, sd, outcomes.min(), outcomes.max(), yes_or_no]
         return np.array(summary), None if batch.start else outcomes
 
     with pool.using(threads_for(threads, calls_python=True)):
@@ -137,9 +128,7 @@ class MonteCarlo(Result):
     @cached_property
     def _sd(self) -> float:
         size, mean, sd = self.batches.T[:3]
-        return math.hypot(
-            *(np.hypot(sd, mean - self.estimate) * np.sqrt(size / (self.n - (not self.is_probability))))
-        )
+        return math.hypot(*(np.hypot(sd, mean - self.estimate) * np.sqrt(size / (self.n - (not self.is_probability)))))
 
     @property
     def _events(self) -> int:
@@ -208,9 +197,7 @@ class MonteCarlo(Result):
                 else Check("Enough events", "caution", rough)
             )
         else:
-            share = (
-                float(np.abs(self.batches[:, 3:5] - self.estimate).max()) / (self._sd or math.inf)
-            ) ** 2 / self.n
+            share = (float(np.abs(self.batches[:, 3:5] - self.estimate).max()) / (self._sd or math.inf)) ** 2 / self.n
             detail = f"The most extreme draw makes {percent(share)} of the variance."
             heavy = f"{detail} The true variance, or even the mean, may be infinite."
             found = Check("Settled variance", "ok", detail)
@@ -223,9 +210,7 @@ class MonteCarlo(Result):
         m, error = symbol("m"), symbol("se")
         if self.is_probability:
             p, share = symbol("p"), value(self.estimate)
-            errors = (
-                call("sqrt", x * (value(1) - x) / total) for x, total in ((p, m), (share, value(self.n)))
-            )
+            errors = (call("sqrt", x * (value(1) - x) / total) for x, total in ((p, m), (share, value(self.n))))
             return [
                 step(
                     "The share of the m draws with the event",
@@ -240,12 +225,7 @@ class MonteCarlo(Result):
         reach = value(t_multiplier(self.n - 1, self.question.level))
         total = value(self.estimate * self.n) / self.n
         return [
-            step(
-                "The mean of the function f over the m draws",
-                call("sum", symbol("f")) / m,
-                total,
-                self.estimate,
-            ),
+            step("The mean of the function f over the m draws", call("sum", symbol("f")) / m, total, self.estimate),
             step(
                 "Its standard error",
                 error,

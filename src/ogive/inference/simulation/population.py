@@ -47,9 +47,7 @@ class Study:
         if isinstance(population, Distribution):
             label = population.label
         elif not isinstance(population, Iterable):
-            raise ModelError(
-                "The population must be a distribution, such as og.Normal(0, sd=1), or a list of values."
-            )
+            raise ModelError("The population must be a distribution, such as og.Normal(0, sd=1), or a list of values.")
         else:
             found = numbers_of(population, "the population")
             population = Discrete.of(found.values, np.full(found.n, 1 / found.n))
@@ -88,9 +86,7 @@ class Study:
         """A number, or the name of one of the population's own figures."""
         if isinstance(given, str) and given in NAMED:
             if not math.isfinite(found := self.value_of(given)):
-                raise ModelError(
-                    f"{self.label} has no known, finite {NAMED[given].label}. Give truth= as a number."
-                )
+                raise ModelError(f"{self.label} has no known, finite {NAMED[given].label}. Give truth= as a number.")
             return found
         if given is None:
             raise ModelError(
@@ -129,9 +125,7 @@ class Simulation(Result):
         return self.study.label
 
     def _population_check(self) -> Check:
-        return Check(
-            "Population", "assumed", "Real samples are independent draws from a population like this one."
-        )
+        return Check("Population", "assumed", "Real samples are independent draws from a population like this one.")
 
 
 def by_name(given: Any, noun: str) -> dict[str, Any]:
@@ -140,10 +134,7 @@ def by_name(given: Any, noun: str) -> dict[str, Any]:
         found, wanted = {str(name): item for name, item in given.items()}, len(given)
     else:
         items = given if isinstance(given, list | tuple) else [given]
-        found, wanted = (
-            {item if isinstance(item, str) else label_of(item, noun): item for item in items},
-            len(items),
-        )
+        found, wanted = ({item if isinstance(item, str) else label_of(item, noun): item for item in items}, len(items))
     if not found or len(found) < wanted:
         raise ModelError(f"Give at least one {noun}, each under its own name, as in {{name: function}}.")
     return found

@@ -130,9 +130,7 @@ class SamplingDistribution(Simulation):
         gap, noise = self._rows[-1]["from_normal"], 1 / math.sqrt(self.repeats)
         detail = f"At n = {self.n:,}, a Normal curve misses the cumulative shares by up to {percent(gap)}."
         return Check(
-            "Normal shape",
-            "ok" if gap < 0.02 + noise else "caution" if gap < 0.07 + noise else "failed",
-            detail,
+            "Normal shape", "ok" if gap < 0.02 + noise else "caution" if gap < 0.07 + noise else "failed", detail
         )
 
     def _run_checks(self) -> Sequence[Check]:
@@ -143,18 +141,12 @@ class SamplingDistribution(Simulation):
             detail = f"The population has {moment}, which the central limit theorem needs."
             checks.append(Check("Light enough tails", "ok" if holds else "failed", detail))
         if self.repeats < 1000:
-            checks.append(
-                Check("Enough repeats", "caution", "The shape and the tails are rough. Raise repeats=.")
-            )
+            checks.append(Check("Enough repeats", "caution", "The shape and the tails are rough. Raise repeats=."))
         return [*checks, self._population_check()]
 
     def _steps(self) -> Sequence[Step]:
         t, repeats, sd = symbol("t"), self.repeats, self.study.population.sd
-        lines = [
-            step(
-                f"For each n, draw R = {repeats:,} samples and work out the {self.statistic.label} t of each"
-            )
-        ]
+        lines = [step(f"For each n, draw R = {repeats:,} samples and work out the {self.statistic.label} t of each")]
         for n, row in zip(self.study.sizes, self._rows, strict=True):
             squares = value(row["std_error"] * row["std_error"] * (repeats - 1))
             formula = call("sqrt", call("sum", (t - call("mean", t)) ** 2) / (symbol("R") - 1))
@@ -191,13 +183,7 @@ class SamplingDistribution(Simulation):
         first = 2 if self.statistic.name else self.study.sizes[0]
         sizes = np.unique(np.geomspace(first, max(min(self.n, 10**5), 1000, first), 60).round().astype(int))
         samples = self.study.population.draw(stream(self.study.seed, "paths"), (PATHS, int(sizes[-1])))
-        axes.plot(
-            sizes,
-            [self.statistic.of_rows(samples[:, :n]) for n in sizes],
-            color=figures.BLUE,
-            lw=0.8,
-            alpha=0.6,
-        )
+        axes.plot(sizes, [self.statistic.of_rows(samples[:, :n]) for n in sizes], color=figures.BLUE, lw=0.8, alpha=0.6)
         if math.isfinite(self._target):
             axes.axhline(self._target, color=figures.ORANGE)
         axes.set_xscale("log")

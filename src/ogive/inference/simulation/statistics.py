@@ -128,9 +128,7 @@ def one_number(answer: Any) -> float:
 
 
 def _shown(thing: object) -> str:
-    return (
-        shorten(repr(thing)) if isinstance(thing, str | float | int | None) else f"a {type(thing).__name__}"
-    )
+    return shorten(repr(thing)) if isinstance(thing, str | float | int | None) else f"a {type(thing).__name__}"
 
 
 def threads_for(threads: int | None, *, calls_python: bool) -> int | None:

@@ -73,9 +73,7 @@ class Generative(Model[Options, State]):
         return super().train(sample, options)
 
     @classmethod
-    def sample_of(
-        cls, data: Data, spec: Spec, *, folds: FoldChoice | None = None, weights: Any = None
-    ) -> Sample:
+    def sample_of(cls, data: Data, spec: Spec, *, folds: FoldChoice | None = None, weights: Any = None) -> Sample:
         sample = super().sample_of(data, spec, folds=folds, weights=weights)
         labels = sample.response.classes
         numeric = not any(isinstance(label, str) for label in labels)
@@ -135,9 +133,7 @@ class Generative(Model[Options, State]):
     def conclusion(self) -> str:
         separations = self._separations()
         leading = [self.design.variables[v].label for v in self.leading_variables()[:2] if separations[v] > 0]
-        differ = (
-            f"; the classes differ most in {listing(leading)}" if leading and len(separations) > 2 else ""
-        )
+        differ = f"; the classes differ most in {listing(leading)}" if leading and len(separations) > 2 else ""
         return (
             f"This models the joint distribution of {self.response.label} and "
             "the predictors, which it takes to "
@@ -147,10 +143,7 @@ class Generative(Model[Options, State]):
     def _body(self) -> Sequence[Block]:
         table = self.table()
         shown = table.iloc[: MOST_SHOWN + 3, :MOST_CLASSES_SHOWN]
-        rows = [
-            [shorten(name, 32), *map(number, row)]
-            for name, row in zip(shown.index, shown.to_numpy(), strict=True)
-        ]
+        rows = [[shorten(name, 32), *map(number, row)] for name, row in zip(shown.index, shown.to_numpy(), strict=True)]
         extra = [
             count(len(table) - len(shown), "more row"),
             count(table.shape[1] - shown.shape[1], "more class", "more classes"),
@@ -163,10 +156,8 @@ class Generative(Model[Options, State]):
         if self.options.priors is None:
             detail = "The classes are as common in the population as in these rows. If not, give priors=."
         else:
-            detail = (
-                "The priors given are the population's. The accuracy above is for these rows' mix of classes."
-            )
-        return [self.performance.check(), Check("Priors", "assumed", detail), self._independence()]
+            detail = "The priors given are the population's. The accuracy above is for these rows' mix of classes."
+        return [self.performance.check(), Check("Priors", "assumed", detail), self.independence()]
 
     def _named(self, function: str, position: int) -> Math:
         return call(function, words(self.response.quoted(position)))
@@ -196,9 +187,7 @@ class Generative(Model[Options, State]):
         scores, steps = logs + np.log(self.state.priors), list[Step]()
         for k in likeliest:
             steps += self._density_steps(features, k)
-            steps.append(
-                step("", self._named("score", k), call("log", self.state.priors[k]) + logs[k], scores[k])
-            )
+            steps.append(step("", self._named("score", k), call("log", self.state.priors[k]) + logs[k], scores[k]))
         powers = {k: call("exp", scores[k]) for k in likeliest}
         whole = total([*powers.values(), *[symbol("...", r"\dots")] * (len(chances) > len(likeliest))])
         steps.append(step("Each score is the log of prior times density, so by Bayes' rule"))

@@ -66,11 +66,7 @@ def normal_within_classes(model: Generative[Any, Any], *, categories_allowed: bo
         return Check(name, "caution", detail, _logistic(model))
     if numbers and model.n < FEWEST_ROWS:
         return Check(name, "assumed", f"{count(model.n, 'row')} are too few to show the predictors' shapes.")
-    return (
-        Check(name, "ok", "No number is badly skewed or heavy-tailed within the classes.")
-        if numbers
-        else None
-    )
+    return Check(name, "ok", "No number is badly skewed or heavy-tailed within the classes.") if numbers else None
 
 
 def _shape_fault(residuals: Floats, reach: float) -> str:
@@ -98,9 +94,7 @@ def independent_within_classes(model: NaiveBayes) -> Check | None:
     if len(set(owners[:MOST_COLUMNS])) < 2:
         return None
     if model.n < FEWEST_ROWS:
-        return Check(
-            name, "assumed", f"{count(model.n, 'row')} are too few to show how the predictors are related."
-        )
+        return Check(name, "assumed", f"{count(model.n, 'row')} are too few to show how the predictors are related.")
     residuals = np.nan_to_num([_residuals(column, y) for column in columns[:MOST_COLUMNS]]).T
     apart = np.not_equal.outer(owners[:MOST_COLUMNS], owners[:MOST_COLUMNS])
     groups = [group for group in by_class(residuals, y) if len(group) > 2]
@@ -116,9 +110,7 @@ def independent_within_classes(model: NaiveBayes) -> Check | None:
         f"{pair} are correlated within classes (about {size:.2f} in size), so their evidence is "
         "counted twice and the probabilities are too extreme."
     )
-    return Check(
-        name, "failed" if size > 0.8 else "caution", detail, model.call(function="lda", laplace=None)
-    )
+    return Check(name, "failed" if size > 0.8 else "caution", detail, model.call(function="lda", laplace=None))
 
 
 def every_class_varies(model: NaiveBayes) -> Check:
@@ -128,10 +120,7 @@ def every_class_varies(model: NaiveBayes) -> Check:
     if not numbers and not categories:
         return Check(name, "ok", "Each class has a spread of each number, and a chance of each level.")
     flat = f"A class has no spread in {listing(numbers, most=3)}, and borrows a little from the others."
-    absent = (
-        f"A class never has some level of {listing(categories, most=3)}, "
-        "whose chance is set to at most 0.001."
-    )
+    absent = f"A class never has some level of {listing(categories, most=3)}, whose chance is set to at most 0.001."
     detail = " ".join([flat] * bool(numbers) + [absent] * bool(categories))
     return Check(name, "caution", detail, model.call(laplace=1) if categories else "")
 
@@ -143,28 +132,20 @@ def equal_covariances(model: Discriminant) -> Check:
     if not rank or model.state.counts.min() <= rank + 1:
         return Check(name, "assumed", "A class has too few rows for its own covariance to be compared.")
     groups = by_class(model.points(model.sample.features) @ whitener, model.sample.y)
-    covariances, dfs = (
-        np.array([np.cov(group.T).reshape(rank, rank) for group in groups]),
-        model.state.counts - 1,
-    )
+    covariances, dfs = (np.array([np.cov(group.T).reshape(rank, rank) for group in groups]), model.state.counts - 1)
     values, vectors = np.linalg.eigh(covariances)
     if values.min() < 1e-10:
         detail = f"{model.response.quoted(int(values[:, 0].argmin()))} has no spread in some direction."
         return Check(name, "caution", detail, _logistic(model))
     box = dfs.sum() * np.linalg.slogdet(np.average(covariances, 0, dfs))[1] - dfs @ np.log(values).sum(axis=1)
-    correction = (
-        ((1 / dfs).sum() - 1 / dfs.sum()) * (2 * rank**2 + 3 * rank - 1) / (6 * (rank + 1) * (classes - 1))
-    )
+    correction = ((1 / dfs).sum() - 1 / dfs.sum()) * (2 * rank**2 + 3 * rank - 1) / (6 * (rank + 1) * (classes - 1))
     p = float(special.chdtrc(rank * (rank + 1) * (classes - 1) / 2, max(box * (1 - correction), 0)))
     extremes = np.concatenate([vectors[:, :, 0], vectors[:, :, -1]])
     along = ((extremes @ covariances) * extremes).sum(axis=2)
     ratio = math.sqrt((along.max(axis=0) / along.min(axis=0)).max())
     if p > 0.01 or ratio < SD_RATIO:
         return Check(name, "ok", f"The classes' spreads are not clearly far apart (Box's M, {p_phrase(p)}).")
-    detail = (
-        f"In one direction, a class is {number(ratio, 2)} times as spread out "
-        f"as another (Box's M, {p_phrase(p)})."
-    )
+    detail = f"In one direction, a class is {number(ratio, 2)} times as spread out as another (Box's M, {p_phrase(p)})."
     return Check(name, "caution", f"{detail} Curved boundaries may do better.", model.call(function="qda"))
 
 
@@ -174,23 +155,15 @@ def enough_rows(model: Discriminant) -> Check:
     if model.pooled and all(len(term) == 1 for term in model.design.terms):
         simpler = model.call(function="naive_bayes")
     if any(normals.shrunk):
-        singular = listing(
-            (model.response.quoted(k) for k in np.flatnonzero(normals.shrunk).tolist()), most=4
-        )
-        whose, towards = (
-            ("within the classes", "a sphere") if model.pooled else (f"of {singular}", "the pooled one")
-        )
+        singular = listing((model.response.quoted(k) for k in np.flatnonzero(normals.shrunk).tolist()), most=4)
+        whose, towards = ("within the classes", "a sphere") if model.pooled else (f"of {singular}", "the pooled one")
         detail = (
             f"The covariance {whose} is singular, from too few rows or a column that is constant in a class. "
             f"It was shrunk towards {towards}, so the probabilities are rough."
         )
         return Check("Full covariance", "failed", detail, simpler)
     rows = model.n if model.pooled else int(counts.min())
-    whose = (
-        "The covariance"
-        if model.pooled
-        else f"The covariance of {model.response.quoted(int(counts.argmin()))}"
-    )
+    whose = "The covariance" if model.pooled else f"The covariance of {model.response.quoted(int(counts.argmin()))}"
     detail = f"{whose} over {count(rank, 'column')} rests on {count(rows, 'row')}"
     if rows >= ROWS_PER_COLUMN * rank:
         return Check(name, "ok", f"{detail}.")

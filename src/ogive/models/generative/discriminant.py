@@ -114,26 +114,18 @@ class Discriminant(Generative[PriorOptions, Normals]):
     def table(self) -> pd.DataFrame:
         """For each class, its prior and the mean of each column; for QDA, their sds too."""
         sds, rows = np.sqrt(self.state.normals.variances) * self.state.scaler.sds, dict[str, Floats]()
-        for name, means, spreads in zip(
-            self.design.column_names, self.means.to_numpy().T, sds.T, strict=True
-        ):
+        for name, means, spreads in zip(self.design.column_names, self.means.to_numpy().T, sds.T, strict=True):
             rows |= {f"{name} mean": means} | ({} if self.pooled else {f"{name} sd": spreads})
         return self._framed(rows)
 
     def _remarks(self) -> list[str]:
         spare = len(self.design.sources) - self.state.normals.whiteners.shape[2]
-        idle = (
-            f"{count(spare, 'column adds', 'columns add')} nothing, being constant or implied by the others."
-        )
+        idle = f"{count(spare, 'column adds', 'columns add')} nothing, being constant or implied by the others."
         return super()._remarks() + [idle] * (spare > 0)
 
     def _run_checks(self) -> Sequence[Check]:
         covariances = checks.equal_covariances(self) if self.pooled else None
-        own = [
-            checks.normal_within_classes(self, categories_allowed=False),
-            covariances,
-            checks.enough_rows(self),
-        ]
+        own = [checks.normal_within_classes(self, categories_allowed=False), covariances, checks.enough_rows(self)]
         return [*filter(None, own), *super()._run_checks()]
 
     def _steps(self) -> Sequence[Step]:
@@ -178,9 +170,7 @@ class Discriminant(Generative[PriorOptions, Normals]):
         if not self.pooled:
             squared += float(self.state.normals.log_determinants[position])
             what += ", and the log determinant of its covariance over that of all rows"
-        return [
-            step(what, call("log", symbol("f")), squared / -2, self._log_densities(features)[position, 0])
-        ]
+        return [step(what, call("log", symbol("f")), squared / -2, self._log_densities(features)[position, 0])]
 
 
 class LinearDiscriminant(Discriminant):
@@ -203,9 +193,7 @@ class LinearDiscriminant(Discriminant):
 
     def _density_steps(self, features: Features, position: int) -> Sequence[Step]:
         slopes, intercepts = (part[position] for part in self._rule)
-        products = [
-            value(slope) * z for slope, z in zip(slopes[:MOST_SHOWN], self.points(features)[0], strict=False)
-        ]
+        products = [value(slope) * z for slope, z in zip(slopes[:MOST_SHOWN], self.points(features)[0], strict=False)]
         linear = total([*products, *[symbol("...", r"\dots")] * (len(slopes) > MOST_SHOWN), intercepts[0]])
         what = (
             f"For {self.response.quoted(position)}: S^-1 mean times each "
@@ -223,9 +211,7 @@ class LinearDiscriminant(Discriminant):
         kept = ratios[: len(priors) - 1] > 1e-8 * ratios.max(initial=0)
         directions = directions[: len(kept)][kept].T
         # Signs are arbitrary, so the last class is put on the positive side.
-        return whitener @ directions * np.where(centres[-1] @ directions < 0, -1, 1), ratios[: len(kept)][
-            kept
-        ]
+        return whitener @ directions * np.where(centres[-1] @ directions < 0, -1, 1), ratios[: len(kept)][kept]
 
     @property
     def _axis_names(self) -> pd.Index[str]:
@@ -244,7 +230,7 @@ class LinearDiscriminant(Discriminant):
 
     def transform(self, new: Data = None, *, unseen: Unseen | None = None) -> pd.DataFrame:
         """The rows' scores on the linear discriminants."""
-        table, features = self._new_rows(new, unseen)
+        table, features = self.new_rows(new, unseen)
         scores = (self.points(features) - self.state.priors @ self.state.normals.means) @ self._axes[0]
         scores[notes.unpredictable(self.design, features)] = np.nan
         return pd.DataFrame(scores, table.index, self._axis_names)
@@ -294,9 +280,7 @@ def lda(
     "equal". By default they are the shares in the data. The result has `.priors`, `.means`, `.scaling`,
     `.singular_values` and `.transform(new)`.
     """
-    spec = Spec(
-        formula, "classification", event, missing, unseen, group, time, frequency, None, seed, threads
-    )
+    spec = Spec(formula, "classification", event, missing, unseen, group, time, frequency, None, seed, threads)
     return LinearDiscriminant.with_priors(data, spec, priors)
 
 
@@ -319,7 +303,5 @@ def qda(
     A class with too few rows for that, or with a constant column, borrows from the pooled covariance, and a
     check says so. The result has `.priors` and `.means`.
     """
-    spec = Spec(
-        formula, "classification", event, missing, unseen, group, time, frequency, None, seed, threads
-    )
+    spec = Spec(formula, "classification", event, missing, unseen, group, time, frequency, None, seed, threads)
     return QuadraticDiscriminant.with_priors(data, spec, priors)

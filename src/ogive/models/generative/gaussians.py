@@ -54,9 +54,7 @@ def fit(points: Floats, y: Array, *, pooled: bool) -> Gaussians:
     scatters = (parts.T @ parts for parts in (group @ basis for group in groups))
     each = [sum(scatters, np.zeros((rank, rank)))] if pooled else list(scatters)
     common, shrunk = _covariance(np.sum(each, axis=0), sum(dfs), np.diag(1 / spreads))
-    covariances = (
-        [(common, shrunk)] if pooled else [_covariance(*own, common) for own in zip(each, dfs, strict=True)]
-    )
+    covariances = [(common, shrunk)] if pooled else [_covariance(*own, common) for own in zip(each, dfs, strict=True)]
     values, vectors = np.linalg.eigh([covariance for covariance, _ in covariances])
     values = np.maximum(values, _NEGLIGIBLE**2)
     return Gaussians(

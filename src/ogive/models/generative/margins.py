@@ -71,11 +71,7 @@ class NumberMargin:
     def shown(self, values: Array, position: int) -> Math | None:
         """The density of a single row in one class."""
         x = self.column(values)[0]
-        return (
-            None
-            if np.isnan(x) or not self.sds[0]
-            else call("dnorm", x, self.means[position], self.sds[position])
-        )
+        return None if np.isnan(x) or not self.sds[0] else call("dnorm", x, self.means[position], self.sds[position])
 
     def validate(self, classes: int, width: int) -> None:
         shaped = self.means.shape == self.sds.shape == (classes,) and 0 <= self.part < width
@@ -94,9 +90,7 @@ class LevelMargin:
     borrowed: bool
 
     @classmethod
-    def learn(
-        cls, variable: int, levels: int, codes: Array, y: Indices, classes: int, laplace: float
-    ) -> LevelMargin:
+    def learn(cls, variable: int, levels: int, codes: Array, y: Indices, classes: int, laplace: float) -> LevelMargin:
         cells = np.bincount(y * (levels + 1) + codes + 1, minlength=classes * (levels + 1))
         counts = cells.reshape(classes, levels + 1)[:, 1:].astype(float)
         rows, whole = counts.sum(axis=1, keepdims=True), counts.sum(axis=0)
@@ -106,9 +100,7 @@ class LevelMargin:
         floor = np.minimum(_UNSEEN_CHANCE, 0.5 / np.maximum(rows, 1))
         # Cramér's V squared, less what chance alone would give, so that many levels earn nothing.
         excess = (
-            (counts**2 / np.maximum(rows * whole, 1)).sum()
-            - 1
-            - (levels - 1) * (classes - 1) / max(whole.sum() - 1, 1)
+            (counts**2 / np.maximum(rows * whole, 1)).sum() - 1 - (levels - 1) * (classes - 1) / max(whole.sum() - 1, 1)
         )
         return cls(
             variable=variable,

@@ -52,9 +52,7 @@ class NaiveBayes(Generative[BayesOptions, Margins]):
     @classmethod
     def _learn(cls, sample: Sample, options: BayesOptions) -> Margins:
         design, y, classes = sample.design, sample.y.astype(np.int64), sample.response.outputs
-        if crossed := [
-            label for label, term in zip(design.term_labels, design.terms, strict=True) if len(term) > 1
-        ]:
+        if crossed := [label for label, term in zip(design.term_labels, design.terms, strict=True) if len(term) > 1]:
             raise FormulaError(
                 f"Naive Bayes takes the predictors to be independent, so it cannot use {crossed[0]}. "
                 "Join them with +, or use og.qda or og.logistic."
@@ -85,9 +83,7 @@ class NaiveBayes(Generative[BayesOptions, Margins]):
 
     def name_of(self, margin: Margin) -> str:
         variable = self.design.variables[margin.variable]
-        return variable.label + (
-            variable.suffixes(True)[margin.part] if isinstance(margin, NumberMargin) else ""
-        )
+        return variable.label + (variable.suffixes(True)[margin.part] if isinstance(margin, NumberMargin) else "")
 
     @property
     def _width(self) -> int:
@@ -105,9 +101,7 @@ class NaiveBayes(Generative[BayesOptions, Margins]):
             ensure(0 <= margin.variable < len(self.design.variables), "a predictor")
             variable = self.design.variables[margin.variable]
             ensure((variable.levels is None) == isinstance(margin, NumberMargin), "a predictor's kind")
-            margin.validate(
-                len(self.classes), variable.width if variable.levels is None else len(variable.levels)
-            )
+            margin.validate(len(self.classes), variable.width if variable.levels is None else len(variable.levels))
 
     def _separations(self) -> dict[int, float]:
         rising = sorted(self.margins, key=lambda margin: margin.separation)
@@ -122,9 +116,7 @@ class NaiveBayes(Generative[BayesOptions, Margins]):
             if isinstance(margin, NumberMargin):
                 rows |= {f"{name} mean": margin.means, f"{name} sd": margin.sds}
             else:
-                rows |= {
-                    f"{name} = {level}": each for level, each in zip(levels, margin.chances.T, strict=True)
-                }
+                rows |= {f"{name} = {level}": each for level, each in zip(levels, margin.chances.T, strict=True)}
         return self._framed(rows)
 
     def plot(self) -> Figure:
@@ -149,11 +141,7 @@ class NaiveBayes(Generative[BayesOptions, Margins]):
         product = symbol("f(x1 | class) * f(x2 | class) * ...", r"\prod_j f(x_j \mid c)")
         steps = [
             *super()._steps(),
-            step(
-                "The predictors are independent within a class",
-                symbol("f(row | class)", r"f(x \mid c)"),
-                product,
-            ),
+            step("The predictors are independent within a class", symbol("f(row | class)", r"f(x \mid c)"), product),
         ]
         for margin in self.margins[:MOST_SHOWN]:
             steps += self._margin_steps(margin)
@@ -163,23 +151,18 @@ class NaiveBayes(Generative[BayesOptions, Margins]):
         name, shown = self.name_of(margin), range(min(len(self.classes), MOST_CLASSES_SHOWN))
         if isinstance(margin, NumberMargin):
             normals = [
-                step("", self._named("f", k), call("dnorm", words(name), margin.means[k], margin.sds[k]))
-                for k in shown
+                step("", self._named("f", k), call("dnorm", words(name), margin.means[k], margin.sds[k])) for k in shown
             ]
             return [step(f"{name} is Normal, with each class's mean and sd"), *normals]
         laplace, levels = self.options.laplace, self.design.variables[margin.variable].levels or ()
         steps = [step(f"The chance of each level of {name} is its share of the class's rows")]
         for k in shown:
             rows = margin.counts[k].sum()
-            for level, found, chance in zip(
-                levels[:MOST_SHOWN], margin.counts[k], margin.chances[k], strict=False
-            ):
+            for level, found, chance in zip(levels[:MOST_SHOWN], margin.counts[k], margin.chances[k], strict=False):
                 top, bottom = value(found, 12), value(rows, 12)
                 share = (top + laplace) / (bottom + value(laplace) * len(levels)) if laplace else top / bottom
                 counted = [share] if rows and (found or laplace) else [words("a stand-in for none seen")]
-                steps.append(
-                    step("", call("P", words(f"{level} | {self.response.quoted(k)}")), *counted, chance)
-                )
+                steps.append(step("", call("P", words(f"{level} | {self.response.quoted(k)}")), *counted, chance))
         return steps
 
     def _density_steps(self, features: Features, position: int) -> Sequence[Step]:
@@ -212,8 +195,6 @@ def naive_bayes(
     class. A missing value is left out of its row's product, which averages over all that it might have been.
     """
     laplace = require_number("laplace", laplace, high=1e15)
-    spec = Spec(
-        formula, "classification", event, missing, unseen, group, time, frequency, None, seed, threads
-    )
+    spec = Spec(formula, "classification", event, missing, unseen, group, time, frequency, None, seed, threads)
     sample = NaiveBayes.sample_of(data, spec)
     return NaiveBayes.train(sample, BayesOptions(by_name(priors, sample.response), laplace))

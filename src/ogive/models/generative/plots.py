@@ -61,15 +61,11 @@ def discriminants(model: LinearDiscriminant) -> Figure:
     title = f"{model.response.label} on the linear discriminant{'s' * (len(squares) > 1)}"
     if len(squares) == 1:
         edges = np.histogram_bin_edges(scores, min(40, int(3 * len(y) ** (1 / 3)) + 3)).tolist()
-        handles = [
-            axes.stairs(*np.histogram(own, edges), color=tint, alpha=0.5, fill=True) for own, tint in groups
-        ]
+        handles = [axes.stairs(*np.histogram(own, edges), color=tint, alpha=0.5, fill=True) for own, tint in groups]
         figures.name_axes(axes, "LD1, in sds within a class", "rows", title)
     else:
         handles = [figures.scatter(axes, own[:, 0], own[:, 1], tint) for own, tint in groups]
-        across, up = (
-            f"LD{i + 1} ({percent(squares[i] / squares.sum())} of the separation)" for i in range(2)
-        )
+        across, up = (f"LD{i + 1} ({percent(squares[i] / squares.sum())} of the separation)" for i in range(2))
         figures.name_axes(axes, across, up, title)
     figures.legend(axes, handles, model.classes[: len(handles)])
     return figure
@@ -86,9 +82,7 @@ def margins(model: NaiveBayes) -> Figure:
         else:
             handles = _bars(axes, model, margin)
         figures.name_axes(
-            axes,
-            model.name_of(margin),
-            "density" if isinstance(margin, NumberMargin) else "share of the class",
+            axes, model.name_of(margin), "density" if isinstance(margin, NumberMargin) else "share of the class"
         )
         if axes is panels[columns - 1]:
             figures.legend(axes, handles, model.classes[: len(handles)])

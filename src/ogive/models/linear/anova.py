@@ -98,18 +98,14 @@ class Anova(Result):
 
     def table(self) -> pd.DataFrame:
         """By term, ending in the residuals; or for nested models, by model, starting from the smallest."""
-        rest = Addition(
-            "Residuals", self.largest.df_residual, self.largest.deviance, math.nan, math.nan, 0, math.nan
-        )
+        rest = Addition("Residuals", self.largest.df_residual, self.largest.deviance, math.nan, math.nan, 0, math.nan)
         lines = [self.first, *self.additions] if self.nested else [*self.additions, rest]
         names = ["df", self._quantity, "statistic", "p_value"]
         index = pd.Index([line.name for line in lines], name="model" if self.nested else "term")
         table = pd.DataFrame([(a.df, a.explained, a.statistic, a.p_value) for a in lines], index, names)
         if self.nested:
             left = "rss" if self.largest.family == "gaussian" else "residual_deviance"
-            return table.assign(
-                df_residual=[a.df_residual for a in lines], **{left: [a.deviance for a in lines]}
-            )
+            return table.assign(df_residual=[a.df_residual for a in lines], **{left: [a.deviance for a in lines]})
         if self._by_f:
             table.insert(2, "mean_square", table[self._quantity] / table["df"])
         return table
@@ -130,9 +126,7 @@ class Anova(Result):
             )
         if self.alpha is not None:
             verb = "reject" if last.p_value <= self.alpha else "do not reject"
-            said.append(
-                f"At alpha = {self.alpha:g}, {verb} the model without {'them' if self.nested else last.name}."
-            )
+            said.append(f"At alpha = {self.alpha:g}, {verb} the model without {'them' if self.nested else last.name}.")
         return " ".join(said)
 
     def plot(self) -> Figure:
@@ -140,9 +134,7 @@ class Anova(Result):
 
         shares = [100 * addition.explained / self.first.deviance for addition in self.additions]
         names = [addition.name for addition in self.additions]
-        return interval_chart(
-            names, shares, [0.0] * len(shares), shares, axis="% accounted for, added in this order"
-        )
+        return interval_chart(names, shares, [0.0] * len(shares), shares, axis="% accounted for, added in this order")
 
     def _subject(self) -> str:
         return shorten(self.largest.chosen_formula, 120)
@@ -159,11 +151,7 @@ class Anova(Result):
                 ["df", self._quantity, "statistic", "p_value"]
             ].itertuples()
         ]
-        return [
-            Grid(
-                ["", "df", self._quantity.replace("_", " "), "F" if self._by_f else "chi-squared", "p"], rows
-            )
-        ]
+        return [Grid(["", "df", self._quantity.replace("_", " "), "F" if self._by_f else "chi-squared", "p"], rows)]
 
     def _remarks(self) -> list[str]:
         return [
@@ -175,10 +163,7 @@ class Anova(Result):
         return self.largest.checks
 
     def _steps(self) -> Sequence[Step]:
-        left, fall = (
-            value(self.largest.state.dispersion),
-            words(f"fall in {self._quantity.replace('_', ' ')}"),
-        )
+        left, fall = (value(self.largest.state.dispersion), words(f"fall in {self._quantity.replace('_', ' ')}"))
         statistic = symbol("F") if self._by_f else symbol("chi^2", r"\chi^2")
         steps = [
             step(
@@ -200,9 +185,7 @@ class Anova(Result):
         return steps
 
     def _figures(self) -> dict[str, Any]:
-        return {
-            name: getattr(self, name) for name in ("statistic", "df", "p_value", "effect_size", "evidence")
-        }
+        return {name: getattr(self, name) for name in ("statistic", "df", "p_value", "effect_size", "evidence")}
 
 
 def _share(addition: Addition) -> float:
@@ -224,9 +207,7 @@ def _compare(
             if math.isfinite(largest.state.df):
                 statistic = fall / df / largest.state.dispersion
                 p = special.fdtrc(df, largest.df_residual, statistic)
-            additions.append(
-                Addition(name, df, fall, statistic, float(p), total - after.rank, after.deviance)
-            )
+            additions.append(Addition(name, df, fall, statistic, float(p), total - after.rank, after.deviance))
     if not additions:
         raise ModelError("There is nothing to test: no term adds a column of its own to the smaller model.")
     first = Addition(names[0], 0, math.nan, math.nan, math.nan, total - scores[0].rank, scores[0].deviance)
@@ -248,7 +229,7 @@ def _require_nested(small: Regression, large: Regression) -> None:
             "Drop the incomplete rows from the data first, then fit both."
         )
     weights = (np.ones(a.n) if sample.weights is None else sample.weights for sample in (a, b))
-    if small.family != large.family or not np.array_equal(a.y, b.y) or not np.array_equal(*weights):
+    if small.family != large.family or not np.array_equal(a.y, b.y) or not np.array_equal(next(weights), next(weights)):
         raise ModelError("The models differ in response, family or weights, so they cannot be compared.")
     offsets = [0.0 if sample.features.offset is None else sample.features.offset for sample in (a, b)]
     own = [*a.columns, np.full(a.n, float(a.design.intercept)), np.zeros(a.n) + offsets[0] - offsets[1]]
@@ -280,9 +261,7 @@ def anova(
     if not any(isinstance(argument, Model) for argument in arguments):
         return one_way(*arguments, equal_variance=equal_variance, level=level, alpha=alpha, units=units)
     if not all(isinstance(argument, Regression) for argument in arguments):
-        raise ModelError(
-            "og.anova compares models from og.lm, og.glm and og.logistic, and nothing beside them."
-        )
+        raise ModelError("og.anova compares models from og.lm, og.glm and og.logistic, and nothing beside them.")
     if not equal_variance or level != 0.95 or units is not None:
         raise ModelError(
             "equal_variance=, level= and units= are for comparing the groups of one column. Leave them out."

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ogive.core.blocks import Check
+from ogive.core.blocks import Check, Status
 from ogive.core.wording import count, listing, number, p_phrase
 from ogive.data.formula.syntax import names_in
 from ogive.models.linear.curvature import linearity
@@ -42,7 +42,7 @@ def _enough_rows(model: Regression) -> Check:
     detail = f"{count(model.n, 'row')} for {count(rank, 'coefficient')}"
     if model.n >= 3 * rank or rank < 2:
         return Check(name, "ok", f"{detail}.")
-    status = "failed" if model.n - rank < 3 and rank > 3 else "caution"
+    status: Status = "failed" if model.n - rank < 3 and rank > 3 else "caution"
     remedy = penalised_call(model, "ridge") if model.n >= 6 else ""
     return Check(name, status, f"Only {detail}: the fit can follow the noise, and R² flatters it.", remedy)
 
@@ -50,9 +50,7 @@ def _enough_rows(model: Regression) -> Check:
 def _aliasing(model: Regression) -> Check | None:
     design = model.design
     single = [
-        variable.label
-        for variable in design.variables
-        if variable.levels is not None and len(variable.levels) < 2
+        variable.label for variable in design.variables if variable.levels is not None and len(variable.levels) < 2
     ]
     if not (lost := model.aliased + single):
         return None
@@ -60,9 +58,7 @@ def _aliasing(model: Regression) -> Check | None:
     formula = design.keeping([t for t in range(len(design.terms)) if t in kept], model.sample.features)[0]
     verb = "is" if len(lost) == 1 else "are"
     detail = f"{listing(lost)} {verb} aliased: constant, or a sum of earlier columns, and so not estimated."
-    remedy = (
-        model.plain_call(formula.formula(model.formula)) if len(formula.terms) < len(design.terms) else ""
-    )
+    remedy = model.plain_call(formula.formula(model.formula)) if len(formula.terms) < len(design.terms) else ""
     return Check("Aliasing", "caution", detail, remedy)
 
 
@@ -78,7 +74,7 @@ def _influence(model: Regression) -> Check | None:
         return Check("Influence", "ok", detail)
     # Far out in the predictors is only a caution. It fails if the other rows also make the row implausible.
     surprise = 2 * special.stdtr(residuals.df - 1, -abs(residuals.studentized[worst])) * len(residuals.rows)
-    status = "failed" if distance > 1 and surprise < 0.05 else "caution"
+    status: Status = "failed" if distance > 1 and surprise < 0.05 else "caution"
     without = f"data.reset_index(drop=True).drop(index={row - 1})"
     tied = model.spec.weights == "(weights)"
     return Check(
@@ -100,10 +96,7 @@ def inflation(model: Regression) -> pd.DataFrame:
     for t, label in enumerate(design.term_labels):
         if (own := terms == t).any():
             parts = (root[:, own].T @ root[:, own], inverse[own] @ inverse[own].T)
-            rows[label] = (
-                math.exp(min(sum(np.linalg.slogdet(part)[1] for part in parts), 700)),
-                int(own.sum()),
-            )
+            rows[label] = (math.exp(min(sum(np.linalg.slogdet(part)[1] for part in parts), 700)), int(own.sum()))
     return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="term"), ["gvif", "df"])
 
 
@@ -115,9 +108,7 @@ def _collinearity(model: Regression) -> Check | None:
     columns = [{name for v in term for name in names_in(design.nodes[v])} for term in design.terms]
     uses = Counter(name for names in columns for name in names)
     alone = [
-        label
-        for label, names in zip(design.term_labels, columns, strict=True)
-        if all(uses[n] == 1 for n in names)
+        label for label, names in zip(design.term_labels, columns, strict=True) if all(uses[n] == 1 for n in names)
     ]
     table = inflation(model)
     factors = (table["gvif"] ** (1 / table["df"]))[table.index.isin(alone)].sort_values(ascending=False)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from ogive.core.arrays import Floats
-from ogive.core.blocks import Check
+from ogive.core.blocks import Check, Status
 from ogive.core.errors import OgiveError, OgiveWarning
 from ogive.core.wording import p_phrase, percent
 from ogive.data.formula.syntax import Name, deparse
@@ -61,9 +61,7 @@ def bends(residuals: Residuals, variables: dict[int, Floats]) -> Iterator[Bend]:
         if not extra or spare < 1 or not whole:
             continue
         if residuals.estimated_dispersion:
-            p = special.fdtrc(
-                extra, spare, explained / extra / (max(whole - explained, 1e-16 * whole) / spare)
-            )
+            p = special.fdtrc(extra, spare, explained / extra / (max(whole - explained, 1e-16 * whole) / spare))
         else:
             # Both the model's variance and the one observed must agree: one far-out row can fool either.
             observed = directions * left[:, None]
@@ -75,17 +73,13 @@ def bends(residuals: Residuals, variables: dict[int, Floats]) -> Iterator[Bend]:
 
 def linearity(model: Regression) -> Check | None:
     design, features = model.design, model.sample.features
-    numeric = [
-        v for v, variable in enumerate(design.variables) if variable.levels is None and variable.width == 1
-    ]
+    numeric = [v for v, variable in enumerate(design.variables) if variable.levels is None and variable.width == 1]
     variables = {
         v: design.variables[v].columns(features.values[v], False, features.gaps.get(v))[0]
         for v in numeric[:MOST_VARIABLES]
     }
     sets = [residuals for residuals in model._residuals if residuals.df > 0]
-    found = sorted(
-        replace(b, p=min(b.p * len(sets), 1.0)) for residuals in sets for b in bends(residuals, variables)
-    )
+    found = sorted(replace(b, p=min(b.p * len(sets), 1.0)) for residuals in sets for b in bends(residuals, variables))
     clear = [bend for bend in found if bend.p < ALARM and bend.share >= MATERIAL / 4]
     if not clear:
         if model.df_residual < FEWEST_TO_JUDGE and design.variables:
@@ -94,15 +88,11 @@ def linearity(model: Regression) -> Check | None:
     worst = max(clear, key=lambda bend: bend.share)
     along = f"with {design.variables[worst.variable].label} (" if worst.variable >= 0 else "(RESET "
     detail = f"The residuals curve {along}{p_phrase(worst.p)}), by {percent(worst.share)} of their variance."
-    better = _better_formula(
-        model, list(dict.fromkeys(b.variable for b in clear if b.variable >= 0)), variables
-    )
-    status = "failed" if worst.share >= MATERIAL else "caution"
+    better = _better_formula(model, list(dict.fromkeys(b.variable for b in clear if b.variable >= 0)), variables)
+    status: Status = "failed" if worst.share >= MATERIAL else "caution"
     if better is None:
         return Check(NAME, status, detail, _as_forest(model))
-    gain = (
-        f" This formula has AIC {better[1]:,.1f}, against {model.aic:,.1f}." if np.isfinite(better[1]) else ""
-    )
+    gain = f" This formula has AIC {better[1]:,.1f}, against {model.aic:,.1f}." if np.isfinite(better[1]) else ""
     return Check(NAME, status, detail + gain, model.plain_call(better[0]))
 
 
@@ -111,9 +101,7 @@ def _as_forest(model: Regression) -> str:
     return model.plain_call(plain, "forest", family=None, robust=None, firth=None, weights=None)
 
 
-def _alternatives(
-    model: Regression, bent: list[int], variables: dict[int, Floats]
-) -> Iterator[tuple[str, bool]]:
+def _alternatives(model: Regression, bent: list[int], variables: dict[int, Floats]) -> Iterator[tuple[str, bool]]:
     """Formulas worth trying, each with whether it takes the log of the response."""
     design = model.design
     plain = {v: design.variables[v] for v in variables if isinstance(design.nodes[v], Name)}
@@ -133,9 +121,7 @@ def _alternatives(
         yield f"{design.formula(model.formula)} + ({crossed})^2", False
 
 
-def _better_formula(
-    model: Regression, bent: list[int], variables: dict[int, Floats]
-) -> tuple[str, float] | None:
+def _better_formula(model: Regression, bent: list[int], variables: dict[int, Floats]) -> tuple[str, float] | None:
     """The alternative with the best BIC, if that beats the model's, and its AIC for the original response."""
     sample, options = model.sample, replace(model.options, search=None, robust=None)
 

@@ -55,10 +55,7 @@ class Equation(LinearPredictor[NoOptions, Published]):
         raise ModelError(_NO_DATA.format("it has no rows or errors of its own"))
 
     def _validate(self) -> None:
-        ensure(
-            self.state.coefficients.shape == (1, len(self._names)) and len(self.classes) <= 2,
-            "the coefficients",
-        )
+        ensure(self.state.coefficients.shape == (1, len(self._names)) and len(self.classes) <= 2, "the coefficients")
         self._validate_family()
 
     def _new_table(self, new: Data) -> Table:
@@ -83,11 +80,7 @@ class Equation(LinearPredictor[NoOptions, Published]):
 
     def readings(self) -> pd.Series[str]:
         """Each coefficient in a sentence."""
-        reader, weights, first = (
-            Reader(self.schema, self.family),
-            self._weights[0].tolist(),
-            self.design.intercept,
-        )
+        reader, weights, first = (Reader(self.schema, self.family), self._weights[0].tolist(), self.design.intercept)
         said = [
             reader.slope(source, weight, None)
             for source, weight in zip(self.design.sources, weights[first:], strict=True)
@@ -113,12 +106,7 @@ class Equation(LinearPredictor[NoOptions, Published]):
     def _body(self) -> Sequence[Block]:
         table = self.table()
         rows = [[shorten(str(name)), *map(compact, row)] for name, *row in table.itertuples()]
-        return [
-            Grid(
-                ["", "coefficient", "odds ratio" if self.classes else "rate ratio"][: table.shape[1] + 1],
-                rows,
-            )
-        ]
+        return [Grid(["", "coefficient", "odds ratio" if self.classes else "rate ratio"][: table.shape[1] + 1], rows)]
 
     def _run_checks(self) -> Sequence[Check]:
         detail = "New rows come from the population that it was fitted to, and are in the same units."
@@ -154,19 +142,11 @@ def equation(
     """
     require_choice("family", family, ("gaussian", "binomial", "poisson"))
     if not isinstance(coefficients, Mapping | pd.Series) or not len(coefficients):
-        raise ModelError(
-            'An equation takes a dict of coefficients, such as {"(Intercept)": -2, "age": 0.03}.'
-        )
-    given = {
-        str(name): require_number(str(name), amount, low=-math.inf) for name, amount in coefficients.items()
-    }
-    labels = (
-        tuple(np.array(classes, object).tolist()) if classes is not None else (0, 1) * (family == "binomial")
-    )
+        raise ModelError('An equation takes a dict of coefficients, such as {"(Intercept)": -2, "age": 0.03}.')
+    given = {str(name): require_number(str(name), amount, low=-math.inf) for name, amount in coefficients.items()}
+    labels = tuple(np.array(classes, object).tolist()) if classes is not None else (0, 1) * (family == "binomial")
     if len(set(labels)) != len(labels) or len(labels) != 2 * (family == "binomial"):
-        raise ModelError(
-            'classes= takes two different labels, the event second, and needs family="binomial".'
-        )
+        raise ModelError('classes= takes two different labels, the event second, and needs family="binomial".')
     design, weights = design_of(given, levels or {})
     # "log(price)" is an expression, and anything else is a column's name.
     outcome = response if response.startswith(("log(", "log2(", "log10(", "sqrt(")) else quote(response)

@@ -27,9 +27,7 @@ class SpreadTest:
     p_value: float
 
 
-def breusch_pagan(
-    errors: Floats, columns: list[Array], *, studentize: bool = True
-) -> tuple[SpreadTest, Floats]:
+def breusch_pagan(errors: Floats, columns: list[Array], *, studentize: bool = True) -> tuple[SpreadTest, Floats]:
     """Whether the squared errors follow the columns, and the squares that the columns predict."""
     squares = errors**2 / np.mean(errors**2)
     fit = solve(columns, squares, None, intercept=True)
@@ -52,14 +50,12 @@ def equal_spread(model: LinearModel) -> Check | None:
     trials = [breusch_pagan(errors, columns) for columns in ([link, np.abs(link)], list(residuals.columns))]
     test, predicted = min(trials, key=lambda trial: trial[0].p_value)
     narrow, *_, wide = np.array_split(errors[np.argsort(predicted, kind="stable")], 4)
-    ratio = math.sqrt(np.mean(wide**2) / max(np.mean(narrow**2), 1e-12))
+    ratio = math.sqrt(float(np.mean(wide**2)) / max(float(np.mean(narrow**2)), 1e-12))
     if test.p_value >= ALARM or ratio < 1.3:
         return Check(name, "ok", "The errors are about as large everywhere.")
     detail = f"The errors are {number(ratio, 2)} times as large in some rows as in others (Breusch-Pagan {p_phrase(test.p_value)})."
     if model.state.allowance:
-        return Check(
-            name, "caution", f"{detail} The standard errors allow for it, but prediction intervals do not."
-        )
+        return Check(name, "caution", f"{detail} The standard errors allow for it, but prediction intervals do not.")
     return Check(name, "failed" if ratio >= 1.5 else "caution", detail, model.plain_call(robust="HC3"))
 
 
@@ -75,9 +71,7 @@ def normal_errors(model: LinearModel) -> Check:
         return too_few(name, "the errors' shape")
     straightness = min(float(np.corrcoef(errors, normal_scores(len(errors)))[0, 1]) ** 2, 1 - 1e-12)
     u = math.log(min(len(errors), 5000))
-    z = (math.log1p(-straightness) + 1.2725 - 1.0521 * (math.log(u) - u)) / (
-        1.0308 - 0.26758 * (math.log(u) + 2 / u)
-    )
+    z = (math.log1p(-straightness) + 1.2725 - 1.0521 * (math.log(u) - u)) / (1.0308 - 0.26758 * (math.log(u) + 2 / u))
     p, skew = float(special.ndtr(-z)), float(np.mean((errors - errors.mean()) ** 3) / errors.std() ** 3)
     if p >= ALARM or straightness > 0.96:
         return Check(name, "ok", "The errors are near enough to normal.")
@@ -87,8 +81,5 @@ def normal_errors(model: LinearModel) -> Check:
     if model.df_residual >= max(50, 25 * skew**2):
         return Check(name, "caution", f"{detail}. With this many rows that harms only prediction intervals.")
     return Check(
-        name,
-        "failed",
-        f"{detail}, and the rows are too few to make up for it.",
-        f"og.bootstrap({model.plain_call()})",
+        name, "failed", f"{detail}, and the rows are too few to make up for it.", f"og.bootstrap({model.plain_call()})"
     )

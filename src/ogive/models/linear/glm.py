@@ -13,7 +13,7 @@ from scipy import special
 
 from ogive.core import pool
 from ogive.core.arrays import Floats
-from ogive.core.blocks import Block, Check, Prose
+from ogive.core.blocks import Block, Check, Prose, Status
 from ogive.core.errors import ModelError
 from ogive.core.metrics import t_multiplier
 from ogive.core.wording import count, listing, number, p_phrase, percent
@@ -64,9 +64,7 @@ class GeneralisedModel(Regression):
         best = maximise(problem)
         if family == "quasipoisson" or len(sample.columns) >= sample.n:
             cls._require_rows(sample, best.basis.rank)
-        saturated = problem.likelihood.saturated(problem.y) * (
-            1.0 if sample.weights is None else sample.weights
-        )
+        saturated = problem.likelihood.saturated(problem.y) * (1.0 if sample.weights is None else sample.weights)
         state = Estimates(
             family=family,
             basis=best.basis,
@@ -108,9 +106,7 @@ class GeneralisedModel(Regression):
         estimates, index = self._estimates(self.sample.features), self.sample.table.index
         if self.family == "multinomial":
             return pd.DataFrame(estimates, index, pd.Index(self.classes))
-        return pd.Series(
-            estimates[:, self.response.event] if self.classes else estimates, index, name="fitted"
-        )
+        return pd.Series(estimates[:, self.response.event] if self.classes else estimates, index, name="fitted")
 
     @property
     def residuals(self) -> pd.Series[float]:
@@ -123,9 +119,7 @@ class GeneralisedModel(Regression):
 
     def _per_row(self, kind: str) -> pd.Series[float]:
         if self.family == "multinomial":
-            raise ModelError(
-                "Past two classes a row has no single residual. Compare .fitted with the classes."
-            )
+            raise ModelError("Past two classes a row has no single residual. Compare .fitted with the classes.")
         return pd.Series(getattr(self._residuals[0], kind), self.sample.table.index, name="residual")
 
     @cached_property
@@ -200,9 +194,7 @@ class GeneralisedModel(Regression):
         link, error = self._link_and_error(features)
         margin = t_multiplier(self.state.df, level) * error
         with np.errstate(over="ignore"):
-            return tuple(
-                (special.expit if self.classes else np.exp)(link + side * margin) for side in (0, -1, 1)
-            )
+            return tuple((special.expit if self.classes else np.exp)(link + side * margin) for side in (0, -1, 1))
 
     @property
     def _slopes(self) -> int:
@@ -211,11 +203,7 @@ class GeneralisedModel(Regression):
     @property
     def _overall_p(self) -> float:
         gain = max(self.null_deviance - self.deviance, 0.0) / (self.state.dispersion or math.nan)
-        return (
-            float(special.chdtrc(self._slopes, gain))
-            if self._slopes and not self.state.allowance
-            else math.nan
-        )
+        return float(special.chdtrc(self._slopes, gain)) if self._slopes and not self.state.allowance else math.nan
 
     def _fit_sentence(self) -> str:
         if not self._slopes or not self.null_deviance:
@@ -227,25 +215,15 @@ class GeneralisedModel(Regression):
     def _body(self) -> Sequence[Block]:
         facts = f"Deviance {number(self.deviance, 4)} on {self.df_residual:,} df, from {number(self.null_deviance, 4)} with no predictors"
         facts += "." if math.isnan(self._overall_p) else f" ({p_phrase(self._overall_p)})."
-        last = (
-            f"Dispersion {number(self.dispersion)}"
-            if self.family == "quasipoisson"
-            else f"AIC {self.aic:,.1f}"
-        )
+        last = f"Dispersion {number(self.dispersion)}" if self.family == "quasipoisson" else f"AIC {self.aic:,.1f}"
         return [*super()._body(), Prose(f"{facts} {last}.")]
 
     def _remarks(self) -> list[str]:
-        against = (
-            f"Each class is compared with {self.response.quoted(0)}." if self.family == "multinomial" else ""
-        )
+        against = f"Each class is compared with {self.response.quoted(0)}." if self.family == "multinomial" else ""
         return [*filter(None, [against]), *super()._remarks()]
 
     def _run_checks(self) -> Sequence[Check]:
-        own = [
-            self._convergence(),
-            self._separation(),
-            self._events() if self.classes else self._overdispersion(),
-        ]
+        own = [self._convergence(), self._separation(), self._events() if self.classes else self._overdispersion()]
         return [*filter(None, own), *super()._run_checks()]
 
     def _convergence(self) -> Check | None:
@@ -257,16 +235,12 @@ class GeneralisedModel(Regression):
         )
 
     def _separation(self) -> Check:
-        unbounded = [
-            name for name, lost in zip(self._names, np.isinf(self._reported).any(axis=0), strict=True) if lost
-        ]
+        unbounded = [name for name, own in zip(self._names, self._reported.T, strict=True) if np.isinf(own).any()]
         if not unbounded:
             return Check("Separation", "ok", "Every coefficient has a finite estimate.")
         named = [name for name in unbounded if name != "(Intercept)"] or unbounded
         outcome = "their class" if self.classes else "a count of zero"
-        detail = (
-            f"For some rows {listing(named)} tells {outcome} without error, so no finite estimate exists."
-        )
+        detail = f"For some rows {listing(named)} tells {outcome} without error, so no finite estimate exists."
         remedy = self.plain_call(firth=True) if self.classes else checks.penalised_call(self, "ridge")
         return Check("Separation", "failed", detail, remedy)
 
@@ -282,10 +256,8 @@ class GeneralisedModel(Regression):
             return Check(name, "ok", f"{detail}.")
         if self.options.firth:
             return Check(name, "caution", f'{detail}. Prefer confint(method="profile") to these intervals.')
-        status = "failed" if rarest < 2 * slopes and slopes > 3 else "caution"
-        return Check(
-            name, status, f"{detail}, so the odds ratios may be too far from 1.", self.plain_call(firth=True)
-        )
+        status: Status = "failed" if rarest < 2 * slopes and slopes > 3 else "caution"
+        return Check(name, status, f"{detail}, so the odds ratios may be too far from 1.", self.plain_call(firth=True))
 
     def _overdispersion(self) -> Check | None:
         name, residuals = "No overdispersion", self._residuals[0]
@@ -298,9 +270,7 @@ class GeneralisedModel(Regression):
         p = float(special.chdtrc(df, max(df + z * math.sqrt(2 * df), 0.0)))
         detail = f"The counts vary {number(self.dispersion, 2)} times as much as Poisson counts would"
         if p >= ALARM or self.dispersion < 1.2 or self.state.allowance:
-            return Check(
-                name, "ok", f"{detail}{', which the errors allow for' * bool(self.state.allowance)}."
-            )
+            return Check(name, "ok", f"{detail}{', which the errors allow for' * bool(self.state.allowance)}.")
         detail += f" ({p_phrase(p)}), so the intervals are too narrow."
         remedy = self.plain_call(family="quasipoisson")
         return Check(name, "failed" if self.dispersion >= 1.4 else "caution", detail, remedy)
@@ -369,7 +339,5 @@ def logistic(
 
     `firth=True` penalises the likelihood so that estimates are finite under separation, and less biased.
     """
-    spec = Spec(
-        formula, "classification", event, missing, unseen, group, time, frequency, None, seed, threads
-    )
+    spec = Spec(formula, "classification", event, missing, unseen, group, time, frequency, None, seed, threads)
     return GeneralisedModel.of(data, spec, RegressionOptions(robust=robust, firth=firth), weights=weights)

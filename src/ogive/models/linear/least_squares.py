@@ -75,7 +75,7 @@ def invert(triangle: Floats) -> Floats:
 
 
 def _lengths(triangle: Floats) -> Floats:
-    return np.sqrt(np.einsum("ij,ij->j", triangle, triangle))
+    return np.asarray(np.sqrt(np.einsum("ij,ij->j", triangle, triangle)))
 
 
 def _condition(triangle: Floats, inverse: Floats) -> float:
@@ -83,14 +83,12 @@ def _condition(triangle: Floats, inverse: Floats) -> float:
     return float((_lengths(triangle) * _lengths(inverse.T)).max(initial=1.0))
 
 
-def _householder(block: Floats) -> Floats:
+def householder(block: Floats) -> Floats:
     """The triangle of a (columns, rows) block."""
-    return np.triu(lapack.dgeqrf(block.T)[0][: len(block)])
+    return np.asarray(np.triu(lapack.dgeqrf(block.T)[0][: len(block)]))
 
 
-def triangle_of(
-    columns: Sequence[Array], shift: Floats, weights: Floats | None, intercept: bool, n: int
-) -> Floats:
+def triangle_of(columns: Sequence[Array], shift: Floats, weights: Floats | None, intercept: bool, n: int) -> Floats:
     """R for all the columns, aliased or not. It has fewer rows than columns if the data do."""
     width = len(columns) + intercept
     if width > MOST_COLUMNS:
@@ -111,9 +109,7 @@ def triangle_of(
         root, failure = lapack.dpotrf(summarise(gram, np.add, n, width))
         if not failure and _condition(root, invert(root)) < WORST_FOR_GRAM:
             return np.asarray(root)
-    return summarise(
-        lambda rows: _householder(weighted(rows)), lambda a, b: _householder(np.vstack([a, b]).T), n, width
-    )
+    return summarise(lambda rows: householder(weighted(rows)), lambda a, b: householder(np.vstack([a, b]).T), n, width)
 
 
 def rounding_noise(triangle: Floats, shift: Floats, intercept: bool) -> Floats:
@@ -192,9 +188,7 @@ def solve(columns: Sequence[Array], y: Floats, weights: Floats | None, intercept
     lengths = rounding_noise(found.root, basis.shift, intercept)
     is_exact = math.sqrt(rss) <= lengths @ np.abs(coefficients)
     effects = (found.root @ beta).astype(float)
-    return Solution(
-        decomposition=found, coefficients=coefficients, effects=effects, rss=0.0 if is_exact else rss
-    )
+    return Solution(decomposition=found, coefficients=coefficients, effects=effects, rss=0.0 if is_exact else rss)
 
 
 def _correction(

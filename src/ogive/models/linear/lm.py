@@ -50,10 +50,7 @@ class LinearModel(Regression):
 
     @classmethod
     def _learn(cls, sample: Sample, options: RegressionOptions) -> Estimates:
-        fit, n = (
-            solve(sample.columns, adjusted_response(sample), sample.weights, sample.design.intercept),
-            sample.n,
-        )
+        fit, n = (solve(sample.columns, adjusted_response(sample), sample.weights, sample.design.intercept), sample.n)
         basis = fit.decomposition.basis
         cls._require_rows(sample, basis.rank)
         effects = fit.effects[basis.intercept :]
@@ -66,9 +63,7 @@ class LinearModel(Regression):
             unbounded=np.zeros((1, basis.rank), bool),
             deviance=fit.rss,
             null_deviance=fit.rss + float(effects @ effects),
-            log_likelihood=(log_weights - n * (math.log(2 * math.pi * fit.rss / n) + 1)) / 2
-            if fit.rss
-            else math.inf,
+            log_likelihood=(log_weights - n * (math.log(2 * math.pi * fit.rss / n) + 1)) / 2 if fit.rss else math.inf,
             dispersion=fit.rss / (n - basis.rank),
             df=n - basis.rank,
         )
@@ -107,9 +102,7 @@ class LinearModel(Regression):
             effects = np.linalg.solve(state.root[first:, first:], state.coefficients[0, first:])
             whitened, _, rank, _ = np.linalg.lstsq(state.spread[first:], effects, rcond=1e-7)
             distance = float(whitened @ whitened) if rank == slopes else math.nan
-        return FTest(
-            distance / slopes, (slopes, state.df), float(special.fdtrc(slopes, state.df, distance / slopes))
-        )
+        return FTest(distance / slopes, (slopes, state.df), float(special.fdtrc(slopes, state.df, distance / slopes)))
 
     @property
     def fitted(self) -> pd.Series[float]:
@@ -149,9 +142,7 @@ class LinearModel(Regression):
         if not self.deviance:
             return error_checks.SpreadTest(math.nan, len(residuals.columns), math.nan)
         with pool.using(self.spec.threads):
-            return error_checks.breusch_pagan(
-                residuals.pearson, list(residuals.columns), studentize=studentize
-            )[0]
+            return error_checks.breusch_pagan(residuals.pearson, list(residuals.columns), studentize=studentize)[0]
 
     def durbin_watson(self) -> float:
         """About 2 for independent errors, and lower where each is like the one before, in time or row order."""
@@ -190,7 +181,9 @@ class LinearModel(Regression):
         around = "" if self.design.intercept else " around zero"
         verb = "accounts" if len(columns) == 1 else "account"
         doubt = ", which chance alone could give" if self.f_test.p_value > 0.05 else ""
-        return f"{subject} {verb} for {percent(self.r_squared)} of the variation in {self.response.label}{around}{doubt}."
+        return (
+            f"{subject} {verb} for {percent(self.r_squared)} of the variation in {self.response.label}{around}{doubt}."
+        )
 
     def _body(self) -> Sequence[Block]:
         test, units = self.f_test, unit_suffix(self.spec.units)
@@ -204,7 +197,9 @@ class LinearModel(Regression):
 
     def _run_checks(self) -> Sequence[Check]:
         if not self.deviance:
-            detail = "The fit is exact, so there is no error to judge it by. Is the response computed from the predictors?"
+            detail = (
+                "The fit is exact, so there is no error to judge it by. Is the response computed from the predictors?"
+            )
             return [Check("Room for error", "failed", detail), *super()._run_checks()]
         own = [error_checks.equal_spread(self), error_checks.normal_errors(self)]
         return [*filter(None, own), *super()._run_checks()]

@@ -133,9 +133,7 @@ class Surface:
             values, vectors = _spectrum(information)
             objective -= float(np.log(values).sum()) / self.problem.weight_scale
             score = score + self._firth_score(beta, self._working(vectors / np.sqrt(values)))
-        return Point(
-            theta=theta, deviance=deviance, objective=objective, score=score, information=information
-        )
+        return Point(theta=theta, deviance=deviance, objective=objective, score=score, information=information)
 
     def _summary(self, beta: Floats, rows: slice) -> Floats:
         """The deviance, the score and the information of some rows, packed so that summaries add."""
@@ -165,10 +163,7 @@ class Surface:
             pull = np.einsum("aar->ar", covariance) - 2 * np.einsum("abr,br->ar", covariance, p)
             return np.asarray((p * (pull - (p * pull).sum(axis=0)) * weights / 2) @ block.T).ravel()
 
-        return (
-            self._orthonormal(summarise(part, np.add, self.n, self.size * self.links))
-            / self.problem.weight_scale
-        )
+        return self._orthonormal(summarise(part, np.add, self.n, self.size * self.links)) / self.problem.weight_scale
 
     def climb(self, theta: Floats, fixed: Floats | None = None) -> tuple[Point, str]:
         """The top from `theta`, and "converged", "separated" or "stopped". `fixed` @ theta does not move."""

@@ -44,9 +44,7 @@ def _binned(axes: Axes, residuals: Residuals) -> None:
 
 def diagnostics(model: Regression) -> Figure:
     residuals = max(model._residuals, key=lambda part: len(part.rows))
-    figure, axes = figures.panels(
-        1 if model.classes else 2, 2, width=7.2, height=3.0 if model.classes else 5.6
-    )
+    figure, axes = figures.panels(1 if model.classes else 2, 2, width=7.2, height=3.0 if model.classes else 5.6)
     fitted = "fitted value" if model.family == "gaussian" else "fitted log mean"
     axes[0].axhline(0, color=figures.GREY, lw=1)
     if model.classes:
@@ -68,9 +66,7 @@ def diagnostics(model: Regression) -> Figure:
         place, row = (residuals.leverage[worst], residuals.standardized[worst]), residuals.rows[worst]
         axes[-1].plot(*place, "o", color=figures.ORANGE, ms=4)
         name = str(model.sample.table.row_number(row))
-        axes[-1].annotate(
-            name, place, (-4, 0), textcoords="offset points", fontsize=8, ha="right", va="center"
-        )
+        axes[-1].annotate(name, place, (-4, 0), textcoords="offset points", fontsize=8, ha="right", va="center")
     figures.name_axes(axes[-1], "leverage", "standardised residual", "Influence, by row number")
     return figure
 
@@ -79,11 +75,7 @@ def coefficients(model: Regression) -> Figure:
     table = model.table()
     slopes = table.index.get_level_values("term") != "(Intercept)"
     table = table.set_axis(model.parameters().index)[slopes | ~slopes.any()].dropna(subset="std_error")
-    table = table[
-        table["statistic"].abs().fillna(0).rank(ascending=False, method="first") <= MOST_COEFFICIENTS
-    ]
+    table = table[table["statistic"].abs().fillna(0).rank(ascending=False, method="first") <= MOST_COEFFICIENTS]
     values = (table[name].to_numpy() for name in ("estimate", "lower", "upper"))
     scale = "" if model.family == "gaussian" else " on the log scale"
-    return figures.interval_chart(
-        list(table.index), *values, axis=f"coefficient{scale}, with its 95% interval"
-    )
+    return figures.interval_chart(list(table.index), *values, axis=f"coefficient{scale}, with its 95% interval")

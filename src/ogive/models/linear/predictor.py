@@ -58,9 +58,7 @@ class LinearPredictor(Model[Options, State]):
     def _index(self) -> pd.Index[Any]:
         """A label for each coefficient of each link."""
         terms = pd.Index(self._names, name="term")
-        return (
-            pd.MultiIndex.from_product([self._link_classes, terms]) if self.family == "multinomial" else terms
-        )
+        return pd.MultiIndex.from_product([self._link_classes, terms]) if self.family == "multinomial" else terms
 
     @property
     def coef(self) -> Any:
@@ -95,13 +93,10 @@ class LinearPredictor(Model[Options, State]):
 
     def extrapolation(self, new: Data) -> Check:
         """Whether the rows of `new` lie within the range of each variable that the model was fitted on."""
-        return self._extrapolation(self._new_rows(new, None)[1])
+        return self._extrapolation(self.new_rows(new, None)[1])
 
     def _extrapolation(self, features: Features) -> Check:
-        found = [
-            f"{note} in {count(len(rows), 'row')}"
-            for rows, note in notes.extrapolations(self.design, features)
-        ]
+        found = [f"{note} in {count(len(rows), 'row')}" for rows, note in notes.extrapolations(self.design, features)]
         if not found:
             return Check("Extrapolation", "ok", "The rows are within the range of the training data.")
         detail = f"{listing(found, most=3)}. Nothing in the data shows that the model holds there."
@@ -114,14 +109,8 @@ class LinearPredictor(Model[Options, State]):
     def _reference_levels(self) -> list[str]:
         contrasted = dict.fromkeys(v for parts in self.design.coding for v, every in parts if not every)
         factors = [self.design.variables[v] for v in contrasted]
-        named = [
-            f"{f.levels[0]} for {f.label}" for f in factors if f.levels and f.levels != ("FALSE", "TRUE")
-        ]
-        return (
-            [f"The reference {'level is' if len(named) == 1 else 'levels are'} {listing(named)}."]
-            if named
-            else []
-        )
+        named = [f"{f.levels[0]} for {f.label}" for f in factors if f.levels and f.levels != ("FALSE", "TRUE")]
+        return [f"The reference {'level is' if len(named) == 1 else 'levels are'} {listing(named)}."] if named else []
 
     def _remarks(self) -> list[str]:
         return [*self._reference_levels(), *super()._remarks()]
@@ -130,18 +119,13 @@ class LinearPredictor(Model[Options, State]):
         links, response = self._link(features)[:, 0], self.response
         if self.family == "multinomial":
             return self._softmax_steps(features, links)
-        name = {"gaussian": response.label, "binomial": "log-odds"}.get(
-            self.family, f"log mean {response.label}"
-        )
+        name = {"gaussian": response.label, "binomial": "log-odds"}.get(self.family, f"log mean {response.label}")
         steps = self._sum_steps(features, 0, name, links[0])
         if self.family == "gaussian":
             return steps
         amount = math.exp(min(links[0], 700))
         if self.family != "binomial":
-            return [
-                *steps,
-                step("Undo the log", words(f"mean {response.label}"), call("exp", links[0]), amount),
-            ]
+            return [*steps, step("Undo the log", words(f"mean {response.label}"), call("exp", links[0]), amount)]
         chance, odds = self._estimate(features)[0], symbol("odds", r"\text{odds}")
         side = "above" if chance.argmax() == response.event else "not above"
         return [
@@ -164,20 +148,13 @@ class LinearPredictor(Model[Options, State]):
         used = np.flatnonzero(slopes)
         shown = np.sort(used[np.argsort(-np.abs(slopes * x)[used], kind="stable")[:MOST_TERMS_WORKED]])
         rest = (
-            {"other terms": float(slopes[used] @ x[used] - slopes[shown] @ x[shown])}
-            if len(used) > len(shown)
-            else {}
+            {"other terms": float(slopes[used] @ x[used] - slopes[shown] @ x[shown])} if len(used) > len(shown) else {}
         )
         rest |= {} if features.offset is None else {"offset": float(features.offset[0])}
         constant = [value(c, 5) for c in self._weights[link, :first]]
-        symbols = total(
-            [*constant, *(value(slopes[j], 5) * words(names[j]) for j in shown), *map(words, rest)]
-        )
+        symbols = total([*constant, *(value(slopes[j], 5) * words(names[j]) for j in shown), *map(words, rest)])
         figures = total([*constant, *(value(slopes[j], 5) * value(x[j], 7) for j in shown), *rest.values()])
-        return [
-            step(f"The linear predictor for {name}", words(name), symbols),
-            step("", words(name), figures, result),
-        ]
+        return [step(f"The linear predictor for {name}", words(name), symbols), step("", words(name), figures, result)]
 
     def _softmax_steps(self, features: Features, links: Floats) -> list[Step]:
         chances, first = self._estimate(features)[0], len(self.classes) - len(links)

@@ -36,13 +36,9 @@ def profile_intervals(problem: Problem, reach: float) -> Floats:
         for _ in range(MOST_DOUBLINGS):
             if excess(outer := inner + side * stride) > 0:
                 return float(
-                    brentq(
-                        lambda v: excess(v) if v != estimate else -reach, inner, outer, xtol=stride * 1e-10
-                    )
+                    brentq(lambda v: excess(v) if v != estimate else -reach, inner, outer, xtol=stride * 1e-10)
                 )
             inner, stride = outer, 2 * stride
         return side * math.inf
 
-    return np.array(pool.run(lambda j: [end(j, -1), end(j, 1)], range(surface.size), "Profiling")).reshape(
-        -1, 2
-    )
+    return np.array(pool.run(lambda j: [end(j, -1), end(j, 1)], range(surface.size), "Profiling")).reshape(-1, 2)

@@ -92,9 +92,7 @@ class Reader:
         if not changes:
             return self._level(where + [self._at_baseline(v) for v in others], estimate, interval)
         held = design.inputs_of(others)
-        clauses = (
-            [f"holding {listing(held) if len(held) < 4 else 'the other predictors'} fixed"] if held else []
-        )
+        clauses = [f"holding {listing(held) if len(held) < 4 else 'the other predictors'} fixed"] if held else []
         clauses += [f"where {listing(where)}"] if where else []
         size = math.prod(amount for _, amount in changes)
         if len(changes) == 1:

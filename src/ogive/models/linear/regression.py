@@ -100,7 +100,7 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
             with pool.using(sample.spec.threads):
                 terms, selection = select(sample, options.search, options.family)
             model = super().train(sample.keeping(terms), options)
-            model = replace(model, state=replace(model.state, selection=selection))
+            model = model._changed(state=replace(model.state, selection=selection))
         return model._made_robust() if robust.is_needed(sample, options.robust) else model
 
     def _made_robust(self) -> Self:
@@ -113,7 +113,7 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
             block = state.basis.block(sample.columns, slice(0, self.n))
             scores = state.root.T @ (self._scores()[:, None] * block).reshape(-1, self.n)
             spread, df, said = robust.sandwich(sample, self.options.robust, scores, self._leverage)
-        return replace(self, state=replace(state, spread=spread, df=min(df, state.df), allowance=said))
+        return self._changed(state=replace(state, spread=spread, df=min(df, state.df), allowance=said))
 
     @staticmethod
     def _require_rows(sample: Sample, rank: int) -> None:
@@ -129,9 +129,7 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
     def _entry(cls, name: str, sample: Sample) -> Entry:
         size = (len(sample.design.sources) + 1) * max(sample.response.outputs - 1, 1)
         if size > min(sample.n / 2, MOST_COEFFICIENTS_COMPARED):
-            return Entry(
-                name, skipped=f"{size:,} coefficients are too many to fit to {sample.n:,} rows unpenalised"
-            )
+            return Entry(name, skipped=f"{size:,} coefficients are too many to fit to {sample.n:,} rows unpenalised")
         return Entry(name, RegressionOptions())
 
     def _validate(self) -> None:
@@ -139,14 +137,9 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
         links = max(self.response.outputs - 1, 1)
         size, width = links * basis.rank, len(self.design.sources)
         ensure(basis.kept.ndim == 1 and ((basis.kept >= 0) & (basis.kept < width)).all(), "the columns kept")
-        ensure(
-            basis.shift.shape == basis.kept.shape and basis.intercept == self.design.intercept, "the basis"
-        )
+        ensure(basis.shift.shape == basis.kept.shape and basis.intercept == self.design.intercept, "the basis")
         ensure(state.coefficients.shape == state.unbounded.shape == (links, basis.rank), "the coefficients")
-        ensure(
-            all(part is None or part.shape == (size, size) for part in (state.root, state.spread)),
-            "the covariance",
-        )
+        ensure(all(part is None or part.shape == (size, size) for part in (state.root, state.spread)), "the covariance")
         self._validate_family()
 
     def _findings(self) -> Findings:
@@ -209,9 +202,7 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
         margin = t_multiplier(df, require_number("level", level, high=1, strict=True)) * error
         statistic = estimate / np.where(error > 0, error, np.nan)
         tail = special.ndtr(-np.abs(statistic)) if math.isinf(df) else special.stdtr(df, -np.abs(statistic))
-        values = np.stack(
-            [estimate, error, statistic, 2 * tail, estimate - margin, estimate + margin], axis=1
-        )
+        values = np.stack([estimate, error, statistic, 2 * tail, estimate - margin, estimate + margin], axis=1)
         return pd.DataFrame(values, self._index, _TABLE_COLUMNS.copy(), copy=False)
 
     def confint(self, method: str = "wald", level: float = 0.95) -> pd.DataFrame:
@@ -232,16 +223,14 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
 
     def predict_link(self, new: Data = None) -> pd.DataFrame:
         """The linear predictor, `link`, with its `std_error`."""
-        table, features = self._new_rows(new, None)
+        table, features = self.new_rows(new, None)
         with pool.using(self.spec.threads):
             link, error = self._link_and_error(features)
         return pd.DataFrame({"link": link, "std_error": error}, table.index)
 
     def _link_and_error(self, features: Features) -> tuple[Floats, Floats]:
         if self.family == "multinomial":
-            raise ModelError(
-                "A multinomial model has a linear predictor for each class. Use predict_proba()."
-            )
+            raise ModelError("A multinomial model has a linear predictor for each class. Use predict_proba().")
         lost = np.where(notes.unpredictable(self.design, features), np.nan, 0.0)
         return self._link(features)[0] + lost, np.sqrt(self._variances(features, self._shifted_root)) + lost
 
@@ -283,9 +272,7 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
         return self._criterion("bic")
 
     def _criterion(self, name: str, candidates: int | None = None) -> float:
-        offered = (
-            len(self.design.sources) if self.state.selection is None else self.state.selection.candidates
-        )
+        offered = len(self.design.sources) if self.state.selection is None else self.state.selection.candidates
         parameters = self.rank + (self.family == "gaussian")
         return -2 * self.log_likelihood + parameters * charge(name, self.n, candidates or offered)
 
@@ -342,7 +329,7 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
 
     def plain_call(self, formula: str | None = None, function: str | None = None, **changes: object) -> str:
         """The call that fits these terms without searching again."""
-        unselected = replace(self, options=replace(self.options, search=None))
+        unselected = self._changed(options=replace(self.options, search=None))
         return unselected.call(formula or self.chosen_formula, function, **changes)
 
     @property
@@ -353,7 +340,7 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
 
     def _arguments(self) -> dict[str, object]:
         options, named = self.options, self._function in ("lm", "logistic")
-        own = {
+        own: dict[str, object] = {
             "family": None if named else self.family,
             "robust": options.robust,
             "firth": options.firth or None,
@@ -364,18 +351,14 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
 
     @property
     def conclusion(self) -> str:
-        return " ".join(
-            filter(None, [summary.headline(self), self._fit_sentence(), summary.reservation(self)])
-        )
+        return " ".join(filter(None, [summary.headline(self), self._fit_sentence(), summary.reservation(self)]))
 
     def plot(self, kind: str = "diagnostics") -> Figure:
         """Four pictures of the residuals or, with "coefficients", each coefficient with its interval."""
         from ogive.models.linear import plots
 
         require_choice("kind", kind, ("diagnostics", "coefficients"))
-        return (
-            plots.diagnostics(self) if kind == "diagnostics" and self.own_rows else plots.coefficients(self)
-        )
+        return plots.diagnostics(self) if kind == "diagnostics" and self.own_rows else plots.coefficients(self)
 
     def _subject(self) -> str:
         return shorten(self.chosen_formula, 120)
@@ -386,26 +369,13 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
     def _remarks(self) -> list[str]:
         state = self.state
         said = [f"Standard errors {state.allowance}."] if state.allowance else []
-        return [
-            *([state.selection.sentence(len(self.terms))] if state.selection else []),
-            *said,
-            *super()._remarks(),
-        ]
+        return [*([state.selection.sentence(len(self.terms))] if state.selection else []), *said, *super()._remarks()]
 
     def _run_checks(self) -> Sequence[Check]:
-        return [*checks.shared(self), self._independence()]
+        return [*checks.shared(self), self.independence()]
 
     def _figures(self) -> dict[str, Any]:
-        names = (
-            "family",
-            "df_residual",
-            "deviance",
-            "null_deviance",
-            "log_likelihood",
-            "aic",
-            "bic",
-            "aliased",
-        )
+        names = ("family", "df_residual", "deviance", "null_deviance", "log_likelihood", "aic", "bic", "aliased")
         chosen = {} if self.state.selection is None else {"terms": self.terms, "path": self.path}
         return {**{name: getattr(self, name) for name in names}, **chosen}
 

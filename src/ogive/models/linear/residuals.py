@@ -43,9 +43,7 @@ class Residuals:
     def orthonormal(self, rows: slice) -> Floats:
         """Some rows of an orthonormal basis of the weighted columns, as (rank, rows)."""
         found = self.decomposition
-        return np.asarray(
-            found.inverse.T @ found.basis.block(self.columns, rows) * np.sqrt(self.weights[rows])
-        )
+        return np.asarray(found.inverse.T @ found.basis.block(self.columns, rows) * np.sqrt(self.weights[rows]))
 
     @cached_property
     def leverage(self) -> Floats:

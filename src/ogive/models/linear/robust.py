@@ -17,9 +17,7 @@ def is_needed(sample: Sample, robust: Robust | None) -> bool:
     return robust is not None or sample.spec.group is not None or sample.spec.time is not None
 
 
-def sandwich(
-    sample: Sample, robust: Robust | None, scores: Floats, leverage: Floats
-) -> tuple[Floats, float, str]:
+def sandwich(sample: Sample, robust: Robust | None, scores: Floats, leverage: Floats) -> tuple[Floats, float, str]:
     """A root of the scores' covariance, its degrees of freedom (infinite: the fit's own) and its description.
 
     `scores` is (coefficients, rows), in coordinates where the model's own covariance is the identity.
@@ -30,9 +28,7 @@ def sandwich(
         sums = _sums(scores, sample.groups)
         groups = sums.shape[1]
         if groups < 2:
-            raise DataError(
-                f"{spec.group} has one value, so it gives no groups to compare. Leave group= out."
-            )
+            raise DataError(f"{spec.group} has one value, so it gives no groups to compare. Leave group= out.")
         inflation = groups / (groups - 1) * (n - 1) / max(n - size, 1)
         return _root(sums, inflation), groups - 1, f"allow for the {groups:,} groups of {spec.group}"
     if robust in (None, "HAC"):
@@ -46,16 +42,14 @@ def sandwich(
 
 def _sums(scores: Floats, units: Array) -> Floats:
     names, positions = np.unique_inverse(units)
-    return np.array([np.bincount(positions, row) for row in scores]).reshape(len(scores), len(names))
+    return np.array([np.bincount(positions, row) for row in scores], float).reshape(len(scores), len(names))
 
 
 def _serial(scores: Floats, time: str | None) -> tuple[Floats, float, str]:
     """Newey and West's (1987) estimate, over the long window that Lazarus and others (2018) advise."""
     moments = scores.shape[1]
     if moments < 3:
-        raise DataError(
-            f"{time} has too few different values to allow for dependence in time. Leave time= out."
-        )
+        raise DataError(f"{time} has too few different values to allow for dependence in time. Leave time= out.")
     window = min(math.ceil(1.3 * math.sqrt(moments)), moments - 1)
     running = np.cumsum(np.pad(scores, ((0, 0), (window, window - 1))), axis=1)
     share = window / moments

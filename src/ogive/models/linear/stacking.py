@@ -1,14 +1,11 @@
 """Work on a list of columns a block of rows at a time, so that the whole design matrix is never copied."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
 from ogive.core import pool
 from ogive.core.arrays import Array, Floats, Indices, spans
-
-Summary = TypeVar("Summary")
 
 # A block of this many cells stays in a core's own caches.
 BLOCK_CELLS = 2**18
@@ -16,9 +13,7 @@ MOST_PIECES = 16
 MOST_SUMMARY_CELLS = 2**25
 
 
-def stack(
-    columns: Sequence[Array], rows: slice | Indices, shift: Floats, *, constant: bool = False
-) -> Floats:
+def stack(columns: Sequence[Array], rows: slice | Indices, shift: Floats, *, constant: bool = False) -> Floats:
     """Some rows of the columns, each less its `shift`, as (columns, rows). `constant` puts ones first."""
     size = rows.stop - rows.start if isinstance(rows, slice) else len(rows)
     block = np.empty((len(columns) + constant, size))
@@ -42,12 +37,8 @@ def block_rows(width: int) -> int:
 
 
 def summarise(
-    summary: Callable[[slice], Summary],
-    merge: Callable[[Summary, Summary], Summary],
-    n: int,
-    width: int,
-    parts: int = 1,
-) -> Summary:
+    summary: Callable[[slice], Floats], merge: Callable[[Floats, Floats], Floats], n: int, width: int, parts: int = 1
+) -> Floats:
     """The summaries of all blocks of rows, merged in an order that no thread count changes.
 
     A summary holds `parts` square matrices of side `width`.
@@ -56,7 +47,7 @@ def summarise(
     if len(blocks) == 1:
         return summary(blocks[0])
 
-    def piece(part: slice) -> Summary:
+    def piece(part: slice) -> Floats:
         total = summary(blocks[part.start])
         for rows in blocks[part][1:]:
             pool.checkpoint()
@@ -79,10 +70,10 @@ def by_blocks(values: Callable[[slice], Floats], n: int, width: int) -> Floats:
 def combine(columns: Sequence[Array], slopes: Floats, n: int) -> Floats:
     """`slopes` (outputs, columns) times the columns, as (outputs, rows)."""
     used = np.flatnonzero(slopes.any(axis=0))
-    chosen, weights = [columns[j] for j in used], slopes[:, used]
+    chosen, weights = [columns[j] for j in used.tolist()], slopes[:, used]
 
     def product(rows: slice) -> Floats:
         block = np.array([column[rows] for column in chosen], float)
-        return weights @ block.reshape(len(chosen), rows.stop - rows.start)
+        return np.asarray(weights @ block.reshape(len(chosen), rows.stop - rows.start))
 
     return by_blocks(product, n, len(chosen))

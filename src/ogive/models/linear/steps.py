@@ -22,10 +22,7 @@ N, K, RSS, TSS = symbol("n"), symbol("k"), words("RSS"), words("TSS")
 def _equation(model: Regression, left: str) -> Step:
     first = int(model.design.intercept)
     names = model.design.column_names
-    terms = [
-        symbol(f"b{j + 1}", f"b_{{{j + 1}}}") * words(name)
-        for j, name in enumerate(names[:MOST_COEFFICIENTS])
-    ]
+    terms = [symbol(f"b{j + 1}", f"b_{{{j + 1}}}") * words(name) for j, name in enumerate(names[:MOST_COEFFICIENTS])]
     more = [symbol("...", r"\dots")] * (len(names) > MOST_COEFFICIENTS)
     offsets = [words(text) for text in model.design.offsets]
     return step("The model", words(left), total([symbol("b0", "b_0")] * first + terms + more + offsets))
@@ -37,9 +34,7 @@ def _tests(model: Regression) -> list[Step]:
     steps.append(step("Each coefficient's test statistic", statistic, estimate / error))
     table = model.table().set_axis(model.parameters().index).dropna().head(MOST_COEFFICIENTS)
     for name, (b, se, ratio, p, lower, upper) in zip(table.index, table.to_numpy().tolist(), strict=True):
-        span = symbol(
-            f"{value(lower).plain} to {value(upper).plain}", f"[{value(lower).latex}, {value(upper).latex}]"
-        )
+        span = symbol(f"{value(lower).plain} to {value(upper).plain}", f"[{value(lower).latex}, {value(upper).latex}]")
         steps.append(step(f"{name} ({p_phrase(p)})", statistic, value(b) / se, ratio))
         steps.append(step("", words("95% interval"), plus_minus(b, value(reach) * se), span))
     return steps
@@ -53,13 +48,7 @@ def _single_slope(model: LinearModel) -> list[Step]:
     sxy, sxx, b1 = symbol("Sxy", "S_{xy}"), symbol("Sxx", "S_{xx}"), symbol("b1", "b_1")
     mean_x, mean_y = symbol("mean(x)", r"\bar x"), symbol("mean(y)", r"\bar y")
     return [
-        step(
-            "The slope, from the sums of products about the means",
-            b1,
-            sxy / sxx,
-            value(cross) / square,
-            slope,
-        ),
+        step("The slope, from the sums of products about the means", b1, sxy / sxx, value(cross) / square, slope),
         step(
             "The intercept",
             symbol("b0", "b_0"),
@@ -72,40 +61,26 @@ def _single_slope(model: LinearModel) -> list[Step]:
 
 def least_squares(model: LinearModel) -> list[Step]:
     sample, rss, tss = model.own_rows, model.deviance, model.null_deviance
-    simple = (
-        sample is not None and sample.weights is None and not model.design.offsets and model.design.intercept
-    )
+    simple = sample is not None and sample.weights is None and not model.design.offsets and model.design.intercept
     w = "" if model.spec.weights is None else "W"
     solution = symbol(f"(X'{w}X)^-1 X'{w}y", rf"(X^\top {w} X)^{{-1}} X^\top {w} y")
     steps = [_equation(model, f"mean {model.response.label}")]
     if simple and model.rank == 2 and len(model.design.sources) == 1:
         steps += _single_slope(model)
     else:
-        steps.append(
-            step("The coefficients that make the residual sum of squares, RSS, least", symbol("b"), solution)
-        )
+        steps.append(step("The coefficients that make the residual sum of squares, RSS, least", symbol("b"), solution))
     sd = call("sqrt", value(rss) / (value(model.n, 9) - model.rank))
     steps.append(
-        step(
-            "The residual sd, with k coefficients", symbol("s"), call("sqrt", RSS / (N - K)), sd, model.sigma
-        )
+        step("The residual sd, with k coefficients", symbol("s"), call("sqrt", RSS / (N - K)), sd, model.sigma)
     )
     share = value(1) - value(rss) / tss
     steps.append(
-        step(
-            "The share of the total sum of squares",
-            symbol("R^2"),
-            value(1) - RSS / TSS,
-            share,
-            model.r_squared,
-        )
+        step("The share of the total sum of squares", symbol("R^2"), value(1) - RSS / TSS, share, model.r_squared)
     )
     test = model.f_test
     if not math.isnan(test.statistic) and not model.state.allowance:
         ratio = ((value(tss) - rss) / test.df[0]) / (value(rss) / test.df[1])
-        steps.append(
-            step(f"The test of all slopes ({p_phrase(test.p_value)})", symbol("F"), ratio, test.statistic)
-        )
+        steps.append(step(f"The test of all slopes ({p_phrase(test.p_value)})", symbol("F"), ratio, test.statistic))
     return steps + _tests(model)
 
 
@@ -120,20 +95,11 @@ def maximum_likelihood(model: Regression) -> list[Step]:
         deviance = symbol("-2 sum(log p(observed class))", r"-2 \sum_i \log p_i(y_i)")
     else:
         left = f"log mean {label}"
-        deviance = symbol(
-            "2 sum(y log(y / mean) - (y - mean))", r"2 \sum_i [y_i \log(y_i / \mu_i) - (y_i - \mu_i)]"
-        )
-    aim = (
-        "the deviance less the log-determinant of the information" if model.options.firth else "the deviance"
-    )
+        deviance = symbol("2 sum(y log(y / mean) - (y - mean))", r"2 \sum_i [y_i \log(y_i / \mu_i) - (y_i - \mu_i)]")
+    aim = "the deviance less the log-determinant of the information" if model.options.firth else "the deviance"
     steps = [
         _equation(model, left),
-        step(
-            f"Newton's method finds the coefficients that make {aim} least",
-            symbol("D"),
-            deviance,
-            model.deviance,
-        ),
+        step(f"Newton's method finds the coefficients that make {aim} least", symbol("D"), deviance, model.deviance),
     ]
     if math.isfinite(model.aic):
         general, own = (

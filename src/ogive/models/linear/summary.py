@@ -31,9 +31,7 @@ def _coefficients(model: Regression) -> Iterator[tuple[Reader, Source | None]]:
     response = model.response
     for k in range(1, max(response.outputs, 2)):
         contrast = (
-            f"{response.label} is {response.quoted(k)} rather than {response.quoted(0)}"
-            if response.outputs > 2
-            else ""
+            f"{response.label} is {response.quoted(k)} rather than {response.quoted(0)}" if response.outputs > 2 else ""
         )
         reader = Reader(model.schema, model.family, contrast)
         for source in [None] * model.design.intercept + model.design.sources:
@@ -46,9 +44,7 @@ def _reading(reader: Reader, source: Source | None, estimate: float, lower: floa
     if math.isinf(estimate):
         return "No finite estimate: the data are separated."
     interval = (lower, upper) if lower < upper else None
-    return (
-        reader.intercept(estimate, interval) if source is None else reader.slope(source, estimate, interval)
-    )
+    return reader.intercept(estimate, interval) if source is None else reader.slope(source, estimate, interval)
 
 
 def readings(model: Regression) -> list[str]:
@@ -67,17 +63,12 @@ def headline(model: Regression) -> str:
     ranked = {
         j: (source.term if short else 0, -strength[j])
         for j, (reader, source) in enumerate(columns)
-        if source is not None
-        and source.term is not None
-        and np.isfinite(figures[j, 0])
-        and reader.stands_alone(source)
+        if source is not None and source.term is not None and np.isfinite(figures[j, 0]) and reader.stands_alone(source)
     }
     if ranked:
         chosen = min(ranked, key=ranked.__getitem__)
         return _reading(*columns[chosen], *figures[chosen].tolist())
-    return (
-        _reading(*columns[0], *figures[0].tolist()) if len(columns) == 1 and not model.design.sources else ""
-    )
+    return _reading(*columns[0], *figures[0].tolist()) if len(columns) == 1 and not model.design.sources else ""
 
 
 def reservation(model: Regression) -> str:
@@ -93,12 +84,8 @@ def reservation(model: Regression) -> str:
 
 def grid(model: Regression) -> Grid:
     table = model.table()
-    ratio = {"gaussian": "", "binomial": "odds ratio", "multinomial": "odds ratio"}.get(
-        model.family, "rate ratio"
-    )
-    shown = np.sort(
-        np.argsort(-table["statistic"].abs().fillna(np.inf).to_numpy(), kind="stable")[:MOST_ROWS_PRINTED]
-    )
+    ratio = {"gaussian": "", "binomial": "odds ratio", "multinomial": "odds ratio"}.get(model.family, "rate ratio")
+    shown = np.sort(np.argsort(-table["statistic"].abs().fillna(np.inf).to_numpy(), kind="stable")[:MOST_ROWS_PRINTED])
     rows = []
     for name, (estimate, error, _, p, lower, upper) in zip(
         table.index[shown], table.to_numpy()[shown].tolist(), strict=True
@@ -110,9 +97,5 @@ def grid(model: Regression) -> Grid:
         else:
             cells = ["aliased" if math.isnan(estimate) else "unbounded", *[""] * (4 if ratio else 3)]
         rows.append([shorten(name if isinstance(name, str) else f"{name[0]}: {name[1]}"), *cells])
-    hidden = (
-        f"{len(table) - len(rows):,} weaker coefficients are in .table()." if len(rows) < len(table) else ""
-    )
-    return Grid(
-        ["", "estimate", "std error", "95% interval", "p", *([ratio] if ratio else [])], rows, note=hidden
-    )
+    hidden = f"{len(table) - len(rows):,} weaker coefficients are in .table()." if len(rows) < len(table) else ""
+    return Grid(["", "estimate", "std error", "95% interval", "p", *([ratio] if ratio else [])], rows, note=hidden)

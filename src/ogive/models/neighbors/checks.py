@@ -32,10 +32,7 @@ def dimensions(model: Neighbors, index: Index) -> Check:
     own = np.resize(probes, 4 * PROBES)
     others = (own + draw.integers(1, len(points), len(own))) % len(points)
     share = float(np.median(nearest) / np.median(index.distances(points[own], points[others])))
-    detail = (
-        f"Over {count(columns, 'column')}, a row's nearest neighbour is "
-        f"{percent(share)} as far as a random row"
-    )
+    detail = f"Over {count(columns, 'column')}, a row's nearest neighbour is {percent(share)} as far as a random row"
     if share <= CROWDED or columns < FEWEST_COLUMNS:
         return Check(name, "ok", f"{detail}.")
     remedy = model.call(function="forest", k=None, kernel=None, distance=None, folds=None, repeats=None)

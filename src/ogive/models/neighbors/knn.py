@@ -100,9 +100,7 @@ class Neighbors(Model[NeighborOptions, Remembered]):
     def cv(self) -> pd.DataFrame:
         """Each setting's held-out `error`: the share of rows misclassified, or the mean squared error."""
         tried = self.state.settings
-        grid = pd.MultiIndex.from_product(
-            [tried.distances, tried.kernels, tried.ks], names=["distance", "kernel", "k"]
-        )
+        grid = pd.MultiIndex.from_product([tried.distances, tried.kernels, tried.ks], names=["distance", "kernel", "k"])
         return grid.to_frame(index=False)[["k", "kernel", "distance"]].assign(error=self.errors.ravel())
 
     @property
@@ -117,7 +115,7 @@ class Neighbors(Model[NeighborOptions, Remembered]):
     def _positions(self) -> Indices:
         if self.state.positions is not None:
             return self.state.positions
-        return np.fromiter(map(self.sample.table.row_number, range(self.n)), np.int64, self.n) - 1
+        return self.sample.table.positions
 
     def _estimate(self, features: Features) -> Floats:
         return self._voters.estimates(self.state.space.points(self.design, features), self.k, self.kernel)
@@ -132,7 +130,7 @@ class Neighbors(Model[NeighborOptions, Remembered]):
         `row` is a position in the training table, from 0, and a prediction's `weight`s add up to 1. Rows that
         tie for the last place are all listed, so there may be more than k.
         """
-        table, features = self._new_rows(new, unseen)
+        table, features = self.new_rows(new, unseen)
         near = self._listed(features)
         y = self._y[near.rows]
         columns = {"rank": near.ranks, "row": self._positions[near.rows], "distance": near.distances}
@@ -146,8 +144,7 @@ class Neighbors(Model[NeighborOptions, Remembered]):
     def _hold_out(self) -> HeldOut:
         """Leave-one-out serves unless it also made a choice, on a table small enough for that to flatter."""
         flatters = (
-            math.prod(self.state.settings.shape) > 1
-            and self.n * len(self.design.variables) <= MOST_CELLS_RETUNED
+            math.prod(self.state.settings.shape) > 1 and self.n * len(self.design.variables) <= MOST_CELLS_RETUNED
         )
         if flatters or not self.sample.rows_are_independent:
             return super()._hold_out()
@@ -160,18 +157,10 @@ class Neighbors(Model[NeighborOptions, Remembered]):
         state, tried = self.state, self.state.settings
         state.space.validate(self.design, state.points)
         y, positions, errors = state.responses, state.positions, state.errors
-        ensure(
-            positions is not None and y.shape == positions.shape == (len(state.points),) == (self.n,),
-            "the rows",
-        )
-        ensure(
-            (np.isin(y, range(len(self.classes))) if self.classes else np.isfinite(y)).all(), "the responses"
-        )
+        ensure(positions is not None and y.shape == positions.shape == (len(state.points),) == (self.n,), "the rows")
+        ensure((np.isin(y, range(len(self.classes))) if self.classes else np.isfinite(y)).all(), "the responses")
         ensure(errors is not None and errors.shape == tried.shape and np.isfinite(errors).all(), "the errors")
-        ensure(
-            set(tried.kernels) <= set(KERNELS) and 1 <= min(tried.ks) <= max(tried.ks) <= self.n,
-            "the settings",
-        )
+        ensure(set(tried.kernels) <= set(KERNELS) and 1 <= min(tried.ks) <= max(tried.ks) <= self.n, "the settings")
         ensure(self.distance == state.space.distance, "the distance")
 
     @property
@@ -181,9 +170,7 @@ class Neighbors(Model[NeighborOptions, Remembered]):
     @property
     def conclusion(self) -> str:
         how = ("" if self.kernel == "rectangular" else "weighted ") + ("vote" if self.classes else "mean")
-        source = (
-            "the most similar row" if self.k == 1 else f"the {how} of the {count(self.k, 'most similar row')}"
-        )
+        source = "the most similar row" if self.k == 1 else f"the {how} of the {count(self.k, 'most similar row')}"
         judged = self.performance.sentence(self.response, self.spec.units)
         return f"The model predicts {self.response.label} from {source}. {judged}"
 
@@ -208,17 +195,12 @@ class Neighbors(Model[NeighborOptions, Remembered]):
         if not gappy:
             return super()._remarks()
         others = [v.label for v in self.design.variables if v.missing_rows and v.label not in gappy]
-        said = [
-            *super()._remarks()[:-1],
-            f"A missing {listing(gappy, most=4, joiner='or')} counts as a level.",
-        ]
-        return said + [
-            f"Missing values of {listing(others, most=4)} are filled in from the other rows."
-        ] * bool(others)
+        said = [*super()._remarks()[:-1], f"A missing {listing(gappy, most=4, joiner='or')} counts as a level."]
+        return said + [f"Missing values of {listing(others, most=4)} are filled in from the other rows."] * bool(others)
 
     def _run_checks(self) -> Sequence[Check]:
         found = [checks.dimensions(self, self._voters.index), *checks.range_of_k(self)]
-        return [*found, self.performance.check(), self._independence()]
+        return [*found, self.performance.check(), self.independence()]
 
     def _steps(self) -> Sequence[Step]:
         return words.fitting(self)
@@ -266,7 +248,5 @@ def knn(
     spec = Spec(formula, task, event, missing, unseen, group, time, frequency, units, seed, threads)
     sample = Neighbors.sample_of(data, spec, folds=folds)
     if options.k is not None and options.k[0] > sample.n:
-        raise ModelError(
-            f"k={options.k[0]} is more than the {sample.n:,} rows used. Lower it, or leave it out."
-        )
+        raise ModelError(f"k={options.k[0]} is more than the {sample.n:,} rows used. Lower it, or leave it out.")
     return Neighbors.train(sample, options)

@@ -19,9 +19,7 @@ def error_curves(model: Neighbors) -> Figure:
     tried, errors = model.state.settings, model.errors
     figure, panels = figures.panels(1, len(tried.distances), width=3.6 + 2.2 * len(tried.distances))
     for axes, distance, curves in zip(panels, tried.distances, errors, strict=True):
-        lines = [
-            axes.plot(tried.ks, curve, color=figures.colour(i), lw=1.4)[0] for i, curve in enumerate(curves)
-        ]
+        lines = [axes.plot(tried.ks, curve, color=figures.colour(i), lw=1.4)[0] for i, curve in enumerate(curves)]
         if distance == model.distance:
             axes.scatter(model.k, errors.min(), s=90, facecolors="none", edgecolors=figures.INK, zorder=3)
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))

@@ -51,9 +51,7 @@ def _gaps(builder: Any, block: Any, column: Any, at: Any, boxes: bool, signed: b
     if signed:
         return gaps
     kind = ir.FunctionType(_VECTOR, [_VECTOR])
-    return builder.call(
-        cgutils.get_or_insert_function(builder.module, kind, f"llvm.fabs.v{LANES}f32"), [gaps]
-    )
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.fabs.v{LANES}f32"), [gaps])
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -68,9 +66,7 @@ def _lanes_within(
     boxes = blocks.ndim == 4
 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        stored, asked, capped = (
-            context.make_array(signature.args[i])(context, builder, given[i]) for i in (0, 2, 4)
-        )
+        stored, asked, capped = (context.make_array(signature.args[i])(context, builder, given[i]) for i in (0, 2, 4))
         width = builder.extract_value(asked.shape, 1)
         plain = builder.sub(width, capped.nitems)
         size = builder.mul(width, width.type(LANES * (1 + boxes)))
@@ -173,9 +169,7 @@ def collect(
                 continue
             ring, wanted = -1 if span == LANES else ((1 << span) - 1) << (start % LANES), 0
             for member in range(team):
-                near = _lanes_within(
-                    boxes, start // LANES, rough, first + member, rough_caps, squared, limits[member]
-                )
+                near = _lanes_within(boxes, start // LANES, rough, first + member, rough_caps, squared, limits[member])
                 masks[member] = near & ring
                 wanted |= masks[member]
             while wanted:

@@ -38,16 +38,12 @@ class Index:
     Values are finite and within 1e15 of zero. Distances within `slack` of each other count as equal.
     """
 
-    def __init__(
-        self, rows: Floats, *, squared: bool, caps: Floats | None = None, slack: float = 0.0
-    ) -> None:
+    def __init__(self, rows: Floats, *, squared: bool, caps: Floats | None = None, slack: float = 0.0) -> None:
         self._squared, self._slack = squared, slack
         self._caps = for_kernel(() if caps is None else caps)
         self._plain = rows.shape[1] - len(self._caps)
         distinct, place = _distinct(rows)
-        order, self._columns, self._cuts = _arrange(
-            distinct, np.append(np.full(self._plain, np.inf), self._caps)
-        )
+        order, self._columns, self._cuts = _arrange(distinct, np.append(np.full(self._plain, np.inf), self._caps))
         self.points: Floats = distinct[order]
         self.place: Indices = np.argsort(order)[place]
         self.counts: Indices = np.bincount(self.place)
@@ -57,13 +53,7 @@ class Index:
         self._boxes = _in_lanes(np.stack(corners, axis=2))
 
     def search(
-        self,
-        queries: Floats,
-        rows: int,
-        use: Callable[[Found], Outcome],
-        *,
-        cost: int = 1,
-        label: str | None = None,
+        self, queries: Floats, rows: int, use: Callable[[Found], Outcome], *, cost: int = 1, label: str | None = None
     ) -> list[Outcome]:
         """`use` applied, on the pool, to batches that between them hold each query once.
 
@@ -73,29 +63,21 @@ class Index:
         queries, homes = for_kernel(queries), np.empty(len(queries), np.int64)
         scan.home_leaves(queries, self._columns, self._cuts, self._top, homes)
         order = np.argsort(homes, kind="stable")
-        size = min(
-            MOST_QUERIES, MOST_HELD // (rows * cost), max(MOST_COMPARED // self.points.size, scan.TEAM)
-        )
+        size = min(MOST_QUERIES, MOST_HELD // (rows * cost), max(MOST_COMPARED // self.points.size, scan.TEAM))
 
         def work(span: slice) -> list[Outcome]:
             return [use(found) for found in self._with_ties(queries, homes, order[span], rows, rows + 1)]
 
         return [part for parts in pool.run(work, spans(len(order), size or 1), label) for part in parts]
 
-    def _with_ties(
-        self, queries: Floats, homes: Indices, asked: Indices, rows: int, depth: int
-    ) -> Iterator[Found]:
+    def _with_ties(self, queries: Floats, homes: Indices, asked: Indices, rows: int, depth: int) -> Iterator[Found]:
         """A query whose `depth` points end in a tie that matters is asked again, for more."""
         depth = min(depth, len(self.points))
         for span in spans(len(asked), MOST_HELD // depth or 1):
             pool.checkpoint()
             batch = asked[span]
             points, distances = self._nearest(queries[batch], homes[batch], depth)
-            cut = (
-                np.flatnonzero(distances[:, -1] == distances[:, -2])
-                if depth < len(self.points)
-                else batch[:0]
-            )
+            cut = np.flatnonzero(distances[:, -1] == distances[:, -2]) if depth < len(self.points) else batch[:0]
             nearer = self.counts[points[cut]] * (distances[cut] < distances[cut, -1:])
             again = cut[nearer.sum(axis=1) < rows]
             if not len(again):

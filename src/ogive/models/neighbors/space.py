@@ -19,9 +19,7 @@ DISTANCES: tuple[Distance, ...] = ("euclidean", "manhattan", "gower")
 
 def categories(design: Design) -> list[int]:
     """The variables that are categories standing alone. They keep one column, however many their levels."""
-    return [
-        term[0] for term in design.terms if len(term) == 1 and design.variables[term[0]].levels is not None
-    ]
+    return [term[0] for term in design.terms if len(term) == 1 and design.variables[term[0]].levels is not None]
 
 
 def _numeric_part(design: Design, features: Features) -> tuple[Design, Features]:
@@ -69,9 +67,7 @@ class Space:
         """Levels lie further apart than a mismatch, to which the search caps them. Missing is a level."""
         numeric, values = _numeric_part(design, features)
         scaled = self.scaler.apply_to_new(numeric.matrix(values))
-        codes = [
-            features.values[v] * 2 * gap for v, gap in zip(categories(design), self.mismatches, strict=True)
-        ]
+        codes = [features.values[v] * 2 * gap for v, gap in zip(categories(design), self.mismatches, strict=True)]
         return np.column_stack([scaled, *codes]) if codes else scaled
 
     def index(self, points: Floats) -> Index:
@@ -80,9 +76,7 @@ class Space:
     def validate(self, design: Design, points: Floats) -> None:
         numbers, factors = len(numeric_names(design)), len(categories(design))
         self.scaler.validate(numbers)
-        priced = (
-            self.mismatches.shape == (factors,) and ((self.mismatches >= 0) & (self.mismatches < 1e6)).all()
-        )
+        priced = self.mismatches.shape == (factors,) and ((self.mismatches >= 0) & (self.mismatches < 1e6)).all()
         ensure(priced and 0 <= self.slack < 1, "the distance")
         shaped = points.shape[1:] == (numbers + factors,) and points.size
         ensure(shaped and (np.abs(points) <= 1e15).all(), "the training rows")

@@ -33,9 +33,7 @@ class NeighborOptions:
     repeats: int = 1
 
     @classmethod
-    def of(
-        cls, k: object, kernel: object, distance: object, folds: int | None, repeats: int
-    ) -> NeighborOptions:
+    def of(cls, k: object, kernel: object, distance: object, folds: int | None, repeats: int) -> NeighborOptions:
         ks = tuning_values("k", k)
         kernels, distances = tuning_values("kernel", kernel), tuning_values("distance", distance)
         for option, given, known in (("kernel", kernels, tuple(KERNELS)), ("distance", distances, DISTANCES)):
@@ -82,9 +80,7 @@ def voters(design: Design, space: Space, points: Floats, y: Array, outputs: int)
     return Voters(space.index(points), y, outputs, sum(map(len, design.terms)))
 
 
-def validation_errors(
-    sample: Sample, settings: Settings, repeats: int, fallback: Callable[[Split], Floats]
-) -> Floats:
+def validation_errors(sample: Sample, settings: Settings, repeats: int, fallback: Callable[[Split], Floats]) -> Floats:
     """The share misclassified, or the mean squared error, by distance, kernel and k.
 
     `fallback` gives the estimates for a fold whose training rows all have the same response.

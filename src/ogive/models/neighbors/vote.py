@@ -70,9 +70,7 @@ def losses(truth: Array, estimates: Floats) -> Floats:
     if len(estimates) == 1:
         return squared_errors(truth, estimates[0])
     tilted = estimates - _TIED * np.arange(len(estimates))[:, None]
-    return np.asarray(
-        tilted.take(truth * np.int64(len(truth)) + np.arange(len(truth))) < tilted.max(axis=0), float
-    )
+    return np.asarray(tilted.take(truth * np.int64(len(truth)) + np.arange(len(truth))) < tilted.max(axis=0), float)
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,9 +126,7 @@ class Voters:
         self.index.search(asked, k + leave_out, fill, cost=self._outputs, label="Finding neighbours")
         return estimates if self._outputs > 1 else estimates[:, 0]
 
-    def total_losses(
-        self, queries: Floats | None, truth: Array, ks: Sequence[int], names: Sequence[str]
-    ) -> Floats:
+    def total_losses(self, queries: Floats | None, truth: Array, ks: Sequence[int], names: Sequence[str]) -> Floats:
         """The summed loss of each kernel (rows) at each k (columns)."""
         leave_out = queries is None
 
@@ -170,15 +166,9 @@ class Voters:
         last = np.minimum.accumulate(np.where(closes, ends, len(self._y))[:, ::-1], axis=1)[:, ::-1]
         query, position = kept = np.nonzero(first < k)
         if counts[kept].sum() / len(counts) * asked > MOST_LISTED:
-            raise DataError(
-                f"With ties, that lists over {MOST_LISTED:,} neighbours. Ask for fewer rows at a time."
-            )
+            raise DataError(f"With ties, that lists over {MOST_LISTED:,} neighbours. Ask for fewer rows at a time.")
         weights = KERNELS[name].weigh(ratios(self._ranked(found, k, False)[0], k), self._dimensions)
-        beyond = np.zeros(
-            (k + 1, len(counts))
-        )  # Summed from the far end, so small weights keep their digits.
+        beyond = np.zeros((k + 1, len(counts)))  # Summed from the far end, so small weights keep their digits.
         beyond[:k] = np.cumsum(weights[::-1], axis=0)[::-1] / weights.sum(axis=0)
-        shares = (beyond[first[kept], query] - beyond[np.minimum(last[kept], k), query]) / (last - first)[
-            kept
-        ]
+        shares = (beyond[first[kept], query] - beyond[np.minimum(last[kept], k), query]) / (last - first)[kept]
         return found.queries[query], first[kept] + 1, found.points[query, position], distances[kept], shares

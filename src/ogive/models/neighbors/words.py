@@ -47,18 +47,13 @@ def body(model: Neighbors) -> list[Block]:
         [str(k), kernel, distance, number(error), "chosen" if (k, kernel, distance) == chosen_row else ""]
         for k, kernel, distance, error in model.table().head(MOST_SETTINGS).to_numpy()
     ]
-    note = (
-        "The best k for each kernel and distance, of "
-        f"{model.errors.size:,} settings tried by {scheme(model)}."
-    )
+    note = f"The best k for each kernel and distance, of {model.errors.size:,} settings tried by {scheme(model)}."
     return [Grid(["k", "kernel", "distance", error_name(model), ""], rows, "rllrl", note)]
 
 
 def _weighting(model: Neighbors) -> Step:
     rule = KERNELS[model.kernel].rule
-    scaled = (
-        "" if model.kernel in ("rectangular", "rank", "optimal") else ", where u is its distance over that of"
-    )
+    scaled = "" if model.kernel in ("rectangular", "rank", "optimal") else ", where u is its distance over that of"
     ending = f"{scaled} neighbour {min(model.k + 1, model.n)}" if scaled else ""
     return step(f"The {model.kernel} kernel's weight for a neighbour is {rule}{ending}")
 
@@ -105,21 +100,13 @@ def prediction(model: Neighbors, features: Features, near: Listed, positions: In
             near.distances[0],
         ),
         _weighting(model),
-        step(
-            "Scaled to add up to 1, and shared among ties, the weights of the "
-            f"{count(len(y), 'nearest row')} are"
-        ),
+        step(f"Scaled to add up to 1, and shared among ties, the weights of the {count(len(y), 'nearest row')} are"),
     ]
     for position, label, distance, weight in zip(positions, shown, near.distances, weights, strict=False):
-        steps.append(
-            step("", words(f"row {position} ({label}, at distance {value(distance).plain})"), weight)
-        )
+        steps.append(step("", words(f"row {position} ({label}, at distance {value(distance).plain})"), weight))
     if not model.classes:
         parts = [value(weight) * each for weight, each in zip(weights[:MOST_SHOWN], y, strict=False)]
-        return [
-            *steps,
-            step("The weighted mean", words(response.label), _sum(parts, len(y)), float(weights @ y)),
-        ]
+        return [*steps, step("The weighted mean", words(response.label), _sum(parts, len(y)), float(weights @ y))]
     steps.append(step("Each class gets the weights of its rows"))
     for position in np.unique(y):
         own = weights[y == position]

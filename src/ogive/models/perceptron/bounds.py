@@ -29,9 +29,7 @@ def rows_for_finite_class(epsilon: float, delta: float, hypotheses: int, realiza
     shown = call("ln", value(hypotheses, 12)) if hypotheses < 1e12 else value(size, 6)
     working = rows(EPSILON, DELTA, call("ln", symbol("|H|"))), rows(value(epsilon), value(delta), shown)
     if realizable:
-        theorem = (
-            "the Occam's razor bound for a finite class (Blumer, Ehrenfeucht, Haussler and Warmuth, 1987)"
-        )
+        theorem = "the Occam's razor bound for a finite class (Blumer, Ehrenfeucht, Haussler and Warmuth, 1987)"
         return Bound(theorem, *working, (size - math.log(delta)) / epsilon)
     theorem = "Hoeffding's inequality (1963) with a union bound over a finite class"
     return Bound(theorem, *working, 2 * (size + math.log(2) - math.log(delta)) / epsilon**2)
@@ -41,9 +39,7 @@ def rows_for_vc_dimension(epsilon: float, delta: float, dimension: int, realizab
     def rows(e: Math, d: Math, vc: Math) -> Math:
         if realizable:
             return call(
-                "max",
-                value(4) / e * call("log2", value(2) / d),
-                value(8) * vc / e * call("log2", value(13) / e),
+                "max", value(4) / e * call("log2", value(2) / d), value(8) * vc / e * call("log2", value(13) / e)
             )
         return value(64) / e**2 * (value(2) * vc * call("ln", value(12) / e) + call("ln", value(4) / d))
 
@@ -69,11 +65,7 @@ def error_for_rows(rows: int, wrong: int, dimension: int, delta: float) -> Bound
     filled = error(value(rows, 12), value(delta), value(dimension, 12), value(wrong / rows))
     if not wrong:
         most = 2 / rows * (dimension * math.log2(2 * math.e * rows / dimension) + 1 - math.log2(delta))
-        return Bound(
-            "the VC bound of Blumer, Ehrenfeucht, Haussler and Warmuth (1989)", formula, filled, most
-        )
+        return Bound("the VC bound of Blumer, Ehrenfeucht, Haussler and Warmuth (1989)", formula, filled, most)
     capacity = math.sqrt(2 * dimension * math.log(math.e * rows / dimension) / rows)
     most = wrong / rows + capacity + math.sqrt(-math.log(delta) / (2 * rows))
-    return Bound(
-        "the VC generalisation bound, by Sauer's lemma and Rademacher complexity", formula, filled, most
-    )
+    return Bound("the VC generalisation bound, by Sauer's lemma and Rademacher complexity", formula, filled, most)

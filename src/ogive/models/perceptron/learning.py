@@ -55,9 +55,7 @@ def signed_rows(sample: Sample, options: PerceptronOptions) -> tuple[Standardize
     signed = np.ones((sample.n, matrix.shape[1] + 1))
     signed[:, 1:] = scaler.apply(matrix)
     signed *= np.where(sample.y == sample.response.event, 1.0, -1.0)[:, None]
-    return scaler, signed[
-        stream(sample.spec.seed, "order").permutation(sample.n)
-    ] if options.shuffle else signed
+    return scaler, signed[stream(sample.spec.seed, "order").permutation(sample.n)] if options.shuffle else signed
 
 
 def run(sample: Sample, options: PerceptronOptions) -> Run:

@@ -46,23 +46,19 @@ class Perceptron(Model[PerceptronOptions, Run]):
                 "og.logistic, or merge them into two."
             )
         if not sample.design.terms or not sample.design.intercept:
-            raise ModelError(
-                "A perceptron needs a predictor, and always has a bias. Use a formula such as y ~ x."
-            )
+            raise ModelError("A perceptron needs a predictor, and always has a bias. Use a formula such as y ~ x.")
         return learning.run(sample, options)
 
     def scores(self, features: Features) -> Floats:
         weights = self.state.weights
-        return np.asarray(
-            self.state.scaler.apply_to_new(self.design.matrix(features)) @ weights[1:] + weights[0]
-        )
+        return np.asarray(self.state.scaler.apply_to_new(self.design.matrix(features)) @ weights[1:] + weights[0])
 
     def _estimate(self, features: Features) -> Floats:
         return self.response.probabilities(special.expit(self.state.steepness * self.scores(features)))
 
     def decision_function(self, new: Data = None, *, unseen: Unseen | None = None) -> pd.Series[float]:
         """Each row's score, which is positive for the event."""
-        table, features = self._new_rows(new, unseen)
+        table, features = self.new_rows(new, unseen)
         scores = np.where(notes.unpredictable(self.design, features), np.nan, self.scores(features))
         return pd.Series(scores, table.index, name="score")
 
@@ -102,11 +98,7 @@ class Perceptron(Model[PerceptronOptions, Run]):
     def mistake_bound(self) -> float:
         """Novikoff's (R / gamma)^2, from the margin found. Infinite if no separating boundary was found."""
         state = self.state
-        return (
-            float(state.radius * np.linalg.norm(state.weights) / state.least) ** 2
-            if self.converged
-            else math.inf
-        )
+        return float(state.radius * np.linalg.norm(state.weights) / state.least) ** 2 if self.converged else math.inf
 
     @property
     def vc_dimension(self) -> int:
@@ -145,13 +137,9 @@ class Perceptron(Model[PerceptronOptions, Run]):
     def conclusion(self) -> str:
         spent = f"{count(self.mistakes, 'mistake')} in {count(self.passes, 'pass', 'passes')}"
         if self.converged:
-            outcome = (
-                f"A flat boundary separates the classes of {self.response.label} in these rows, after {spent}"
-            )
+            outcome = f"A flat boundary separates the classes of {self.response.label} in these rows, after {spent}"
         else:
-            outcome = (
-                f"After {spent}, its boundary still gets {percent(self.training_error)} of these rows wrong"
-            )
+            outcome = f"After {spent}, its boundary still gets {percent(self.training_error)} of these rows wrong"
         return f"{outcome}. {self.performance.sentence(self.response, self.spec.units)}"
 
     def table(self) -> pd.DataFrame:
@@ -184,10 +172,8 @@ class Perceptron(Model[PerceptronOptions, Run]):
         if self.n > 2 * self.vc_dimension:
             enough = Check("Enough rows", "ok", f"There are {rows}.")
         else:
-            enough = Check(
-                "Enough rows", "caution", f"With {rows}, even random labels could usually be separated."
-            )
-        return [separable, enough, self.performance.check(), self._independence()]
+            enough = Check("Enough rows", "caution", f"With {rows}, even random labels could usually be separated.")
+        return [separable, enough, self.performance.check(), self.independence()]
 
     def _steps(self) -> Sequence[Step]:
         return words.fitting(self)
@@ -196,15 +182,7 @@ class Perceptron(Model[PerceptronOptions, Run]):
         return words.prediction(self, features)
 
     def _figures(self) -> dict[str, Any]:
-        names = (
-            "mistakes",
-            "passes",
-            "converged",
-            "training_error",
-            "margin",
-            "mistake_bound",
-            "performance",
-        )
+        names = ("mistakes", "passes", "converged", "training_error", "margin", "mistake_bound", "performance")
         return {**{name: getattr(self, name) for name in names}, "error_bound": self.error_bound()}
 
 
@@ -235,7 +213,5 @@ def perceptron(
     require_choice("shuffle", shuffle, (True, False))
     require_choice("standardize", standardize, (True, False))
     passes = None if passes is None else require_count("passes", passes, most=10_000_000)
-    spec = Spec(
-        formula, "classification", event, missing, unseen, group, time, frequency, None, seed, threads
-    )
+    spec = Spec(formula, "classification", event, missing, unseen, group, time, frequency, None, seed, threads)
     return Perceptron.of(data, spec, PerceptronOptions(passes, shuffle, standardize))

@@ -80,9 +80,7 @@ def pac_check(
     rows = require_count("n", n.n if isinstance(n, SampleSize) else n, most=10_000_000)
     repeats = require_count("repeats", repeats, least=2, most=1_000_000)
     if not (callable(learner) and callable(target)):
-        raise ModelError(
-            "learner and target must be functions: learner(x, y) gives a rule, and target(x) labels."
-        )
+        raise ModelError("learner and target must be functions: learner(x, y) gives a rule, and target(x) labels.")
     members = trials.finite_rows(population)
     draw = trials.drawer(population, members)
     tested = min(max(math.ceil(EXPECTED_MISTAKES / epsilon), FEWEST_TESTED), MOST_TESTED)
@@ -91,12 +89,8 @@ def pac_check(
     def trial(repeat: int) -> tuple[float, float]:
         generator = stream(seed, "pac", repeat)
         x = trials.drawn(draw, generator, rows)
-        return trials.errors(
-            learner, target, x, trials.drawn(draw, generator, tested) if tested else copy(members)
-        )
+        return trials.errors(learner, target, x, trials.drawn(draw, generator, tested) if tested else copy(members))
 
     with pool.using(threads):
         training, errors = np.array(pool.run(trial, range(repeats), "Simulating samples")).T
-    return PacCheck(
-        rows=rows, epsilon=epsilon, delta=delta, errors=errors, training_errors=training, tested=tested
-    )
+    return PacCheck(rows=rows, epsilon=epsilon, delta=delta, errors=errors, training_errors=training, tested=tested)

@@ -18,14 +18,7 @@ if TYPE_CHECKING:
 def learning_and_margins(model: Perceptron) -> Figure:
     y, history = model.sample.y, model.state.history
     figure, (left, right) = figures.panels(1, 2, width=7.0, height=3.2)
-    left.plot(
-        np.arange(1, len(history) + 1),
-        history,
-        color=figures.BLUE,
-        lw=1,
-        marker="o" * (len(history) < 30),
-        ms=4,
-    )
+    left.plot(np.arange(1, len(history) + 1), history, color=figures.BLUE, lw=1, marker="o" * (len(history) < 30), ms=4)
     left.set_ylim(bottom=0)
     for axis in (left.xaxis, left.yaxis):
         axis.set_major_locator(MaxNLocator(5, integer=True))
@@ -55,11 +48,7 @@ def rows_against_error(epsilons: Floats, rows: Floats, epsilon: float, needed: f
 def simulated_errors(errors: Floats, epsilon: float) -> Figure:
     figure, (axes,) = figures.panels()
     width = epsilon / max(round(30 * epsilon / max(errors.max(), epsilon)), 1)
-    axes.hist(
-        errors, (np.arange(errors.max() // width + 2) * width).tolist(), color=figures.BLUE, edgecolor="white"
-    )
+    axes.hist(errors, (np.arange(errors.max() // width + 2) * width).tolist(), color=figures.BLUE, edgecolor="white")
     figures.legend(axes, [axes.axvline(epsilon, color=figures.ORANGE, ls="--")], ["epsilon"])
-    figures.name_axes(
-        axes, "error on the population", "samples", "The error of the rule learnt from each sample"
-    )
+    figures.name_axes(axes, "error on the population", "samples", "The error of the rule learnt from each sample")
     return figure

@@ -90,24 +90,14 @@ class SampleSize(Result):
         return rows_against_error(epsilons, np.array(self._at(epsilons), float), self.epsilon, self.n)
 
     def _body(self) -> Sequence[Block]:
-        halved, surer = (
-            replace(self, epsilon=self.epsilon / 2),
-            replace(self, delta=self.delta / 10 or self.delta),
-        )
+        halved, surer = (replace(self, epsilon=self.epsilon / 2), replace(self, delta=self.delta / 10 or self.delta))
         return [
-            Facts(
-                [
-                    ("For half the error", count(halved.n, "row")),
-                    ("For a tenth of delta", count(surer.n, "row")),
-                ]
-            )
+            Facts([("For half the error", count(halved.n, "row")), ("For a tenth of delta", count(surer.n, "row"))])
         ]
 
     def _run_checks(self) -> Sequence[Check]:
         independent = "The rows are drawn independently from the population on which the rule will be used."
-        realizable = (
-            "Some hypothesis labels the whole population rightly. If labels are noisy, use realizable=False."
-        )
+        realizable = "Some hypothesis labels the whole population rightly. If labels are noisy, use realizable=False."
         return [
             Check("Independence", "assumed", independent),
             Check("Fixed class", "assumed", "The hypotheses are chosen before the rows are seen."),

@@ -102,15 +102,9 @@ class PacCheck(Result):
     def _run_checks(self) -> Sequence[Check]:
         (low, high), imperfect = self.interval, float((self.training_errors > 0).mean())
         unsure = low < 1 - self.delta <= high
-        settled = (
-            f"{count(self.repeats, 'sample')} {'cannot' if unsure else 'can'} tell the share from 1 - delta."
-        )
+        settled = f"{count(self.repeats, 'sample')} {'cannot' if unsure else 'can'} tell the share from 1 - delta."
         fitting = f"The learner got some of its own rows wrong in {percent(imperfect)} of samples"
-        needed = (
-            ", and the bounds for a realizable class are for a learner that gets none wrong."
-            if imperfect
-            else "."
-        )
+        needed = ", and the bounds for a realizable class are for a learner that gets none wrong." if imperfect else "."
         checks = [
             Check("Enough repeats", "caution" if unsure else "ok", settled + " Raise repeats=." * unsure),
             Check("Consistent learner", "caution" if imperfect else "ok", fitting + needed),
@@ -138,16 +132,8 @@ class PacCheck(Result):
                 value(self._within, 12) / value(self.repeats, 12),
                 self.share,
             ),
-            step(
-                "The share asked for",
-                value(1) - bounds.DELTA,
-                value(1) - self.delta,
-                value(1 - self.delta, 12),
-            ),
+            step("The share asked for", value(1) - bounds.DELTA, value(1) - self.delta, value(1 - self.delta, 12)),
         ]
 
     def _figures(self) -> dict[str, Any]:
-        return {
-            name: getattr(self, name)
-            for name in ("epsilon", "delta", "repeats", "share", "interval", "holds")
-        }
+        return {name: getattr(self, name) for name in ("epsilon", "delta", "repeats", "share", "interval", "holds")}

@@ -26,9 +26,7 @@ def _running(role: str, function: Callable[..., Any], *arguments: Any) -> Any:
     except OgiveError:
         raise
     except Exception as error:
-        raise ModelError(
-            f"The {role} raised {type(error).__name__}: {error}. See help(og.pac_check)."
-        ) from error
+        raise ModelError(f"The {role} raised {type(error).__name__}: {error}. See help(og.pac_check).") from error
 
 
 def finite_rows(population: Any) -> pd.DataFrame | Array | None:
@@ -42,11 +40,7 @@ def finite_rows(population: Any) -> pd.DataFrame | Array | None:
 
 
 def _is_columns(population: Any) -> bool:
-    return (
-        isinstance(population, list | tuple)
-        and bool(population)
-        and all(hasattr(p, "sample") for p in population)
-    )
+    return isinstance(population, list | tuple) and bool(population) and all(hasattr(p, "sample") for p in population)
 
 
 def drawer(population: Any, members: pd.DataFrame | Array | None) -> Draw:
@@ -71,8 +65,7 @@ def labelled(role: str, rule: Rule, x: Any) -> Array:
     labels = np.ravel(_running(role, rule, x))
     if len(labels) != len(x):
         raise ModelError(
-            f"The {role} gave {count(len(labels), 'label')} for "
-            f"{count(len(x), 'row')}. Return one for each row."
+            f"The {role} gave {count(len(labels), 'label')} for {count(len(x), 'row')}. Return one for each row."
         )
     if pd.isna(labels).any():
         raise ModelError(f"The {role} gave a missing label. Return a class for every row.")
@@ -109,9 +102,7 @@ def errors(learner: Callable[..., Any], target: Rule, x: Any, test: Any) -> tupl
     y = labelled("target", target, x)
     rule = learnt_rule(learner, x, y)
     own = labelled("learnt rule", rule, x) != y
-    return float(own.mean()), float(
-        np.mean(labelled("learnt rule", rule, test) != labelled("target", target, test))
-    )
+    return float(own.mean()), float(np.mean(labelled("learnt rule", rule, test) != labelled("target", target, test)))
 
 
 def drawn(draw: Draw, generator: np.random.Generator, n: int) -> Any:

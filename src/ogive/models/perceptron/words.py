@@ -26,16 +26,10 @@ def body(model: Perceptron) -> list[Block]:
     table, standardised = model.table(), model.options.standardize
     kept = np.sort(np.append(0, 1 + np.argsort(-np.abs(model.state.weights[1:]), kind="stable")[:MOST_SHOWN]))
     rows = [[shorten(table.index[j]), *map(number, table.to_numpy()[j, : 1 + standardised])] for j in kept]
-    note = (
-        f"See .table() for {count(len(table) - len(kept), 'smaller weight')}."
-        if len(table) > len(kept)
-        else ""
-    )
+    note = f"See .table() for {count(len(table) - len(kept), 'smaller weight')}." if len(table) > len(kept) else ""
     facts = []
     if model.converged:
-        facts.append(
-            ("Margin", f"{number(model.margin)}{' sds' * standardised} from the boundary to the nearest row")
-        )
+        facts.append(("Margin", f"{number(model.margin)}{' sds' * standardised} from the boundary to the nearest row"))
         bound = number(np.floor(model.mistake_bound * (1 + 1e-9)), 1)
         facts.append(("Mistakes", f"{model.mistakes:,}, where Novikoff's theorem allows up to {bound}"))
     return [
@@ -57,9 +51,7 @@ def _pac(model: Perceptron) -> str:
 
 
 def _vector(numbers: Floats) -> Math:
-    return words(
-        f"({', '.join([*map(compact, numbers[:MOST_SHOWN]), *['...'] * (len(numbers) > MOST_SHOWN)])})"
-    )
+    return words(f"({', '.join([*map(compact, numbers[:MOST_SHOWN]), *['...'] * (len(numbers) > MOST_SHOWN)])})")
 
 
 def _first_updates(model: Perceptron) -> list[Step]:
@@ -69,10 +61,7 @@ def _first_updates(model: Perceptron) -> list[Step]:
     for visit in range(min(model.passes * model.n, MOST_REPLAYED)):
         row, before = signed[visit % model.n], weights.copy()
         if one_pass(row[None], weights, np.zeros(len(row)), 0):
-            where = (
-                f"Pass {visit // model.n + 1}, row {visit % model.n + 1} "
-                f"visited: y w.x = {compact(row @ before)}"
-            )
+            where = f"Pass {visit // model.n + 1}, row {visit % model.n + 1} visited: y w.x = {compact(row @ before)}"
             steps.append(step(where, symbol("w"), _vector(before) + _vector(row), _vector(weights)))
         if len(steps) == MOST_UPDATES:
             break
@@ -82,10 +71,7 @@ def _first_updates(model: Perceptron) -> list[Step]:
 def fitting(model: Perceptron) -> list[Step]:
     state, w, scale = model.state, symbol("w"), " standardised" * model.options.standardize
     steps = [
-        step(
-            f"Each x is 1 and then the{scale} predictors; y is +1 if "
-            f"{model.response.event_phrase}, and otherwise -1"
-        ),
+        step(f"Each x is 1 and then the{scale} predictors; y is +1 if {model.response.event_phrase}, and otherwise -1"),
         step(
             "From w = 0, each row with y w.x of zero or less is a mistake, after which",
             symbol("new w", "w'"),
@@ -109,8 +95,7 @@ def fitting(model: Perceptron) -> list[Step]:
                 model.margin,
             ),
             step(
-                "Novikoff's bound on the mistakes, with R the longest x and gamma "
-                "the least y w.x over the length of w",
+                "Novikoff's bound on the mistakes, with R the longest x and gamma the least y w.x over the length of w",
                 (radius / gamma) ** 2,
                 (value(state.radius) / (value(state.least) / length)) ** 2,
                 model.mistake_bound,
@@ -118,12 +103,7 @@ def fitting(model: Perceptron) -> list[Step]:
         ]
     if (bound := model.pac_bound(DELTA)) is not None:
         steps.append(
-            step(
-                f"The most error on the population, by {bound.theorem}",
-                bound.formula,
-                bound.filled,
-                bound.value,
-            )
+            step(f"The most error on the population, by {bound.theorem}", bound.formula, bound.filled, bound.value)
         )
     return steps
 
@@ -131,18 +111,13 @@ def fitting(model: Perceptron) -> list[Step]:
 def prediction(model: Perceptron, features: Features) -> list[Step]:
     coef, score, response = model.coef.to_numpy(), float(model.scores(features)[0]), model.response
     row = model.design.matrix(features)[0]
-    products = [
-        value(weight, 6) * value(x, 6) for weight, x in zip(coef[1 : 1 + MOST_SHOWN], row, strict=False)
-    ]
+    products = [value(weight, 6) * value(x, 6) for weight, x in zip(coef[1 : 1 + MOST_SHOWN], row, strict=False)]
     summed = total([value(coef[0], 6), *products, *[symbol("...", r"\dots")] * (len(row) > MOST_SHOWN)])
     side = response.event if score > 0 else 1 - response.event if score else 0
     curve = value(1) / (value(1) + call("exp", value(-model.state.steepness) * score))
     return [
         step("The bias, plus each weight times its column", words("score"), summed, score),
-        step(
-            f"A positive score means {response.quoted(response.event)}, so the "
-            f"prediction is {response.quoted(side)}"
-        ),
+        step(f"A positive score means {response.quoted(response.event)}, so the prediction is {response.quoted(side)}"),
         step(
             "A logistic curve, fitted to the training scores, gives a rough probability",
             call("P", words(response.quoted(response.event))),

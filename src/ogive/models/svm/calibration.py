@@ -57,11 +57,7 @@ def platt(decisions: Floats, is_second: Mask) -> tuple[float, float]:
     if not (seconds and firsts):
         return UNCALIBRATED
     targets = np.where(is_second, (seconds + 1) / (seconds + 2), 1 / (firsts + 2))
-    centre, spread, flat = (
-        float(decisions.mean()),
-        float(decisions.std()),
-        float(special.logit(targets.mean())),
-    )
+    centre, spread, flat = (float(decisions.mean()), float(decisions.std()), float(special.logit(targets.mean())))
     # Decision values that differ by less than the solver's tolerance tell the rows apart by chance alone.
     if spread < TOLERANCE or (decisions - centre) @ targets <= 0:
         return 0.0, flat

@@ -55,9 +55,7 @@ def _grid(model: SupportVectorMachine) -> Check | None:
             if profile.iloc[inner] - chosen["error"] > max(chosen["std_error"], chosen["error"] / 50):
                 if (further := _further(option, float(chosen[option]), factor)) is None:
                     continue
-                detail = (
-                    f"The error was still falling at {option} {compact(chosen[option], 3)}, the grid's end."
-                )
+                detail = f"The error was still falling at {option} {compact(chosen[option], 3)}, the grid's end."
                 return Check("Tuning grid", "caution", detail, model.call(None, None, **{option: further}))
     return Check("Tuning grid", "ok", "The error is not still falling at an end of the grid.")
 
@@ -65,9 +63,7 @@ def _grid(model: SupportVectorMachine) -> Check | None:
 def _further(option: str, value: float, factor: float) -> tuple[float, ...] | None:
     """A grid that goes on from `value`, upwards or downwards, if anything lies that way."""
     if option == "degree":
-        values: set[float] = {
-            min(max(int(value) + (k if factor > 1 else -k), 1), MOST_DEGREE) for k in range(2)
-        }
+        values: set[float] = {min(max(int(value) + (k if factor > 1 else -k), 1), MOST_DEGREE) for k in range(2)}
     else:
         values = {_within_limits(value * factor**power) for power in (0, 0.5, 1)}
     return tuple(sorted(values)) if len(values) > 1 else None
@@ -96,9 +92,7 @@ def _classes_found(model: SupportVectorMachine) -> Check | None:
     if not model.classes:
         return None
     truth, labels = model.sample.y[model.held_out.rows], model.held_out.estimates.argmax(axis=1)
-    rows, right = (
-        np.bincount(part, minlength=len(model.classes)) for part in (truth, truth[labels == truth])
-    )
+    rows, right = (np.bincount(part, minlength=len(model.classes)) for part in (truth, truth[labels == truth]))
     missed = np.flatnonzero(right < rows / 10).tolist()
     if not missed:
         return Check("Classes found", "ok", "Every class is recognised among held-out rows.")
@@ -113,25 +107,16 @@ def _calibration(model: SupportVectorMachine) -> Check | None:
     sizes = np.bincount(model.sample.y)
     if sizes.min() < FEWEST_TO_CALIBRATE:
         rarest = f"{model.response.quoted(int(sizes.argmin()))} has {count(int(sizes.min()), 'row')}"
-        return Check(
-            "Calibration", "caution", f"{rarest}, too few to calibrate: read probabilities as ranks."
-        )
+        return Check("Calibration", "caution", f"{rarest}, too few to calibrate: read probabilities as ranks.")
     truth, estimates = model.sample.y[model.held_out.rows], model.held_out.estimates
     sure, right = estimates.max(axis=1), metrics.hits(truth, estimates)
     bands = np.array_split(np.argsort(sure, kind="stable"), min(max(len(sure) // 50, 1), 10))
     gaps = np.array([(right[band] - sure[band]).mean() for band in bands])
     noise = np.array([(sure[band] * (1 - sure[band])).mean() / len(band) for band in bands])
-    typical, allowed = (
-        math.sqrt(np.mean(gaps**2)),
-        math.sqrt(noise.mean() * (1 + 3 * math.sqrt(2 / len(bands)))),
-    )
+    typical, allowed = (math.sqrt(np.mean(gaps**2)), math.sqrt(noise.mean() * (1 + 3 * math.sqrt(2 / len(bands)))))
     if typical <= math.hypot(allowed, WORST_CALIBRATION):
-        return Check(
-            "Calibration", "ok", "Held-out labels are right about as often as their probabilities say."
-        )
-    detail = (
-        f"Held-out probabilities are typically {100 * typical:.0f} points from how often the label is right."
-    )
+        return Check("Calibration", "ok", "Held-out labels are right about as often as their probabilities say.")
+    detail = f"Held-out probabilities are typically {100 * typical:.0f} points from how often the label is right."
     return Check("Calibration", "caution", detail, model.call(cost=None) if model.options.cost else "")
 
 
@@ -143,14 +128,10 @@ def _outliers(model: SupportVectorMachine) -> Check:
         row = int(scores.argmax())
         if scores[row] ** 2 > 0.75 * (sample.n - 1) and len(np.unique(column)) > 3:
             name, place = model.design.column_names[k], sample.table.row_number(row)
-            detail = (
-                f"Row {place:,} makes most of the variance of {name}, so scaling hides how the others differ."
-            )
+            detail = f"Row {place:,} makes most of the variance of {name}, so scaling hides how the others differ."
             return Check("Outliers", "caution", f"{detail} Correct it, or transform the column.")
     if sample.n < 20:
-        return Check(
-            "Outliers", "assumed", "There are too few rows to tell whether one sets a column's scale."
-        )
+        return Check("Outliers", "assumed", "There are too few rows to tell whether one sets a column's scale.")
     return Check("Outliers", "ok", "No single row sets the scale of a column.")
 
 
@@ -167,7 +148,5 @@ def _inner_product(model: SupportVectorMachine) -> Check | None:
     share = float(-values[values < 0].sum() / (np.abs(values).sum() or 1.0))
     if share < 0.01:
         return Check("Valid kernel", "ok", "Among the support vectors it is very nearly an inner product.")
-    detail = (
-        f"Negative eigenvalues make {percent(share)} of the kernel matrix, so this optimum may be only local."
-    )
+    detail = f"Negative eigenvalues make {percent(share)} of the kernel matrix, so this optimum may be only local."
     return Check("Valid kernel", "caution", detail, model.call(kernel="rbf", coef0=None, degree=None))

@@ -72,7 +72,7 @@ def fit(sample: Sample, options: Options) -> Fit:
     return Fit(
         scaling=training.scaling,
         machines=machines,
-        positions=np.array([sample.table.row_number(row) - 1 for row in machines.support.tolist()], np.int64),
+        positions=sample.table.positions[machines.support],
         curves=curves if calibrated else curves[:0],
         search=search,
         centre=training.centre,

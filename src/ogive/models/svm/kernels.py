@@ -17,12 +17,7 @@ KernelName = Literal["linear", "poly", "rbf", "sigmoid"]
 
 # Each kernel's name in prose, and the options that shape it.
 TITLES = {"linear": "linear", "poly": "polynomial", "rbf": "RBF", "sigmoid": "sigmoid"}
-SHAPED_BY = {
-    "linear": (),
-    "poly": ("gamma", "degree", "coef0"),
-    "rbf": ("gamma",),
-    "sigmoid": ("gamma", "coef0"),
-}
+SHAPED_BY = {"linear": (), "poly": ("gamma", "degree", "coef0"), "rbf": ("gamma",), "sigmoid": ("gamma", "coef0")}
 MOST_DEGREE = 20
 CACHE_BYTES = 2**27
 # Fewer kernel values than this are not worth handing to another thread.

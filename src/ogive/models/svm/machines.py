@@ -60,9 +60,7 @@ class Training:
                 f"With gamma={compact(kernel.gamma)} and degree={kernel.degree}, the kernel's values are too "
                 "large to work with. Lower gamma=, degree= or coef0=."
             )
-        return Problem(
-            kernel, rows, np.where(y == pair[1], 1.0, -1.0) if self.classes else y, self.tube, final
-        )
+        return Problem(kernel, rows, np.where(y == pair[1], 1.0, -1.0) if self.classes else y, self.tube, final)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -166,9 +164,7 @@ class Machines:
 
 def _column(weights: Floats, owners: Indices, pair: Pair) -> Floats:
     first, second = pair
-    return np.where(owners == first, weights[:, second - 1], 0) + np.where(
-        owners == second, weights[:, first], 0
-    )
+    return np.where(owners == first, weights[:, second - 1], 0) + np.where(owners == second, weights[:, first], 0)
 
 
 def solve_all(training: Training, kernel: Kernel, cost: float) -> list[Solution | None]:

@@ -121,10 +121,8 @@ class SupportVectorMachine(Model[Options, Fit]):
     def decision_function(self, new: Data = None, *, unseen: Unseen | None = None) -> Any:
         """Each row's decision value: positive for the event, 0 on the boundary, 1 or -1 on the margin."""
         if not self.classes:
-            raise ModelError(
-                f"{self.response.label} is modelled as a number, with no boundary. Use predict()."
-            )
-        table, features = self._new_rows(new, unseen)
+            raise ModelError(f"{self.response.label} is modelled as a number, with no boundary. Use predict().")
+        table, features = self.new_rows(new, unseen)
         decisions = self.decisions(features)
         decisions[notes.unpredictable(self.design, features)] = np.nan
         return self._by_machine(decisions, table.index, "decision")
@@ -132,9 +130,7 @@ class SupportVectorMachine(Model[Options, Fit]):
     def predict_proba(self, new: Data = None, *, unseen: Unseen | None = None) -> pd.DataFrame:
         """Each class's calibrated probability. The largest is always that of the label from `predict`."""
         if self.classes and not self.calibrated:
-            raise ModelError(
-                "This was fitted with probability=False. Refit without, or use decision_function()."
-            )
+            raise ModelError("This was fitted with probability=False. Refit without, or use decision_function().")
         return super().predict_proba(new, unseen=unseen)
 
     def predict_with_notes(self, new: Data, *, level: float = 0.95) -> pd.DataFrame:
@@ -167,9 +163,7 @@ class SupportVectorMachine(Model[Options, Fit]):
                 decisions = machines.decide(self.standardised(features.take(rows)))
             if not np.isfinite(decisions).all():
                 row = rows.start + int(np.isfinite(decisions).all(axis=0).argmin()) + 1
-                raise DataError(
-                    f"Cannot predict: row {row:,} is so extreme that the kernel overflows. Correct it."
-                )
+                raise DataError(f"Cannot predict: row {row:,} is so extreme that the kernel overflows. Correct it.")
             return finish(decisions)
 
         if not features.n:
@@ -271,9 +265,7 @@ class SupportVectorMachine(Model[Options, Fit]):
         """The linear kernel's intercept and slopes, in the data's own units."""
         state = self.state
         slopes = self.planes * state.scaling.factors * state.spread
-        start = (
-            state.centre + state.spread * self.sign * state.machines.intercepts - slopes @ state.scaling.means
-        )
+        start = state.centre + state.spread * self.sign * state.machines.intercepts - slopes @ state.scaling.means
         terms = pd.Index(["(Intercept)", *self.design.column_names], name="term")
         return self._by_machine(np.vstack([start, slopes.T]), terms, "coef")
 
@@ -333,7 +325,7 @@ class SupportVectorMachine(Model[Options, Fit]):
         return words.body(self)
 
     def _run_checks(self) -> Sequence[Check]:
-        return [*checks.run(self), self._independence()]
+        return [*checks.run(self), self.independence()]
 
     def _steps(self) -> Sequence[Step]:
         return steps.of_fit(self)

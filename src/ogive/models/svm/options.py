@@ -82,9 +82,7 @@ def checked_options(
         names = listing((f"{option}=" for option in idle), joiner="or")
         warn(f"The {TITLES[kernel]} kernel has no use for {names}, so the fit is the same without.")
     if kernel == "sigmoid" and math.inf in grids.get("cost", ()):
-        raise ModelError(
-            "The sigmoid kernel is not an inner product, so it has no hard margin. Give a finite cost=."
-        )
+        raise ModelError("The sigmoid kernel is not an inner product, so it has no hard margin. Give a finite cost=.")
     return Options(
         kernel=kernel,
         **{option: grid for option, grid in grids.items() if option not in idle},

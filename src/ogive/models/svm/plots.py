@@ -57,14 +57,10 @@ def _boundary(model: SupportVectorMachine, x: str, y: str) -> Figure:
         across, up = np.meshgrid(
             *(np.linspace(*ends, plots.GRID_POINTS) for ends in (axes.get_xlim(), axes.get_ylim()))
         )
-        decisions = model.decisions(Features(across.size, [across.ravel(), up.ravel()], {})).reshape(
-            across.shape
-        )
+        decisions = model.decisions(Features(across.size, [across.ravel(), up.ravel()], {})).reshape(across.shape)
         for level, style in ((-1, "--"), (0, "-"), (1, "--")):
             if decisions.min() < level < decisions.max():
-                axes.contour(
-                    across, up, decisions, [level], colors=figures.INK, linestyles=style, linewidths=1
-                )
+                axes.contour(across, up, decisions, [level], colors=figures.INK, linestyles=style, linewidths=1)
     _rings(axes, model, *model.sample.features.values)
     figures.name_axes(axes, x, y, _title(model, "Boundary and margins" if binary else "Predicted class"))
     return figure
@@ -81,9 +77,7 @@ def _margins(axes: Axes, model: SupportVectorMachine) -> None:
     edges = np.linspace(min(values.min(), -1.2), max(values.max(), 1.2), 36)
     shown = np.sort(np.argsort(-np.bincount(y), kind="stable")[: len(figures.PALETTE)])
     bars = [
-        axes.stairs(
-            np.histogram(values[y == k], edges)[0], edges, fill=True, alpha=0.5, color=figures.colour(at)
-        )
+        axes.stairs(np.histogram(values[y == k], edges)[0], edges, fill=True, alpha=0.5, color=figures.colour(at))
         for at, k in enumerate(shown)
     ]
     for level in (-1, 0, 1)[not binary :]:
@@ -100,9 +94,7 @@ def _tube(axes: Axes, model: SupportVectorMachine, column: str | None) -> None:
     line = np.linspace(np.nanmin(x), np.nanmax(x), plots.GRID_POINTS)
     middle = line if column is None else model.predict({column: line}).to_numpy()
     figures.scatter(axes, x, sample.y)
-    axes.fill_between(
-        line, middle - model.margin, middle + model.margin, color=figures.ORANGE, alpha=0.3, lw=0
-    )
+    axes.fill_between(line, middle - model.margin, middle + model.margin, color=figures.ORANGE, alpha=0.3, lw=0)
     axes.plot(line, middle, color=figures.ORANGE, lw=1.2)
     figures.name_axes(axes, column or f"fitted {label}", label, "Training rows and the tube")
 
@@ -114,17 +106,13 @@ def _tuning(axes: Axes, model: SupportVectorMachine) -> None:
     along, others = varied[0], varied[1:]
     cv = cv[np.isfinite(cv[along]) & np.isfinite(cv["error"])]
     curves: list[Any] = list(cv.groupby(others)) if others else [((), cv)]
-    best = sorted(
-        sorted(curves, key=lambda curve: curve[1]["error"].min())[:MOST_CURVES], key=lambda curve: curve[0]
-    )
+    best = sorted(sorted(curves, key=lambda curve: curve[1]["error"].min())[:MOST_CURVES], key=lambda curve: curve[0])
     lines = [
         axes.plot(part[along], part["error"], "o-", ms=3, color=figures.colour(k))[0]
         for k, (_, part) in enumerate(best)
     ]
     if np.isfinite(model.settings[along]):
-        axes.scatter(
-            model.settings[along], cv["error"].min(), s=90, facecolors="none", edgecolors=figures.INK
-        )
+        axes.scatter(model.settings[along], cv["error"].min(), s=90, facecolors="none", edgecolors=figures.INK)
     # A few wild settings would flatten the rest.
     if len(cv) and cv["error"].max() > (ceiling := 5 * cv["error"].quantile(0.75)) > 0:
         axes.set_ylim(0, ceiling)

@@ -32,9 +32,7 @@ def _fall_charge(weight: float, lower: float, tube: float) -> float:
 
 
 @kernel
-def pulls(
-    weights: Floats, residuals: Floats, lower: Floats, upper: Floats, tube: float
-) -> tuple[Floats, ...]:
+def pulls(weights: Floats, residuals: Floats, lower: Floats, upper: Floats, tube: float) -> tuple[Floats, ...]:
     """What the objective gains as each weight rises, and loses as it falls. A barred move is hopeless."""
     rise, fall = np.empty(weights.size), np.empty(weights.size)
     for k in range(weights.size):

@@ -83,11 +83,7 @@ def _optimum(model: SupportVectorMachine, m: int) -> list[Step]:
             value(gain) - value(norm) / 2,
             machines.objectives[m],
         ),
-        step(
-            "The intercept, from the rows with no room to spare",
-            symbol("b"),
-            model.sign * machines.intercepts[m],
-        ),
+        step("The intercept, from the rows with no room to spare", symbol("b"), model.sign * machines.intercepts[m]),
     ]
     if model.classes and machines.margins[m] < math.inf:
         lines.append(step("The margin", value(1) / _NORM, value(1) / call("sqrt", norm), machines.margins[m]))
@@ -120,18 +116,14 @@ def of_row(model: SupportVectorMachine, features: Features, estimate: Floats) ->
     lines += _unshown(model)
     if not model.classes:
         back = value(state.centre) + value(state.spread) * decisions[0]
-        return [
-            *lines,
-            step("Return to the response's units", words(model.response.label), back, float(estimate)),
-        ]
+        return [*lines, step("Return to the response's units", words(model.response.label), back, float(estimate))]
     label = f"the prediction is {model.response.quoted(int(estimate.argmax()))}"
     if model.response.is_binary:
         return [*lines, step(f"f is {'above' if decisions[0] > 0 else 'not above'} zero, so {label}.")]
     if not model.calibrated:
         return [*lines, step(f"Each machine votes by the sign of f, and {label}.")]
     shares = [
-        step("", call("P", words(str(model.classes[k]))), estimate[k])
-        for k in np.argsort(-estimate)[:MOST_TERMS]
+        step("", call("P", words(str(model.classes[k]))), estimate[k]) for k in np.argsort(-estimate)[:MOST_TERMS]
     ]
     return [*lines, step(f"The probabilities that best fit every pair's are these, so {label}"), *shares]
 

@@ -69,9 +69,7 @@ def search(
     by_kernel = [trials[k : k + len(splits)] for k in range(0, len(trials), len(splits))]
     tested = [split.test for split in splits]
     folds = np.repeat(np.arange(len(splits)), [len(rows) for rows in tested])
-    scores = np.array(
-        [[_score(losses, folds) for losses in np.hstack([t.losses for t in part])] for part in by_kernel]
-    )
+    scores = np.array([[_score(losses, folds) for losses in np.hstack([t.losses for t in part])] for part in by_kernel])
     errors, truth = scores[..., 0], y[np.concatenate(tested)]
 
     def own(candidate: tuple[int, int]) -> Floats:
@@ -81,9 +79,7 @@ def search(
     best = tied[0]
     if classes == 2 and errors[best] >= min(truth.mean(), 1 - truth.mean()) - 1e-9:
         best = max(tied, key=lambda candidate: _ranking(own(candidate), truth))
-    found = Search(
-        kernels=tuple(kernels), costs=tuple(costs), errors=errors, std_errors=scores[..., 1], best=best
-    )
+    found = Search(kernels=tuple(kernels), costs=tuple(costs), errors=errors, std_errors=scores[..., 1], best=best)
     return found, calibration.fit_curves(own(best), truth, classes) if classes else np.empty((0, 2))
 
 
@@ -105,9 +101,7 @@ def _score(losses: Floats, folds: Array) -> tuple[float, float]:
 def _trial(training: Training, kernel: Kernel, costs: Sequence[float], rows: Floats, truth: Array) -> _Trial:
     targets, classes = kernel.lift(rows), training.classes
     if not classes:
-        estimates = (
-            _decisions(training, kernel, (0, 1), costs, targets)[0] * training.spread + training.centre
-        )
+        estimates = _decisions(training, kernel, (0, 1), costs, targets)[0] * training.spread + training.centre
         return _Trial(metrics.squared_errors(truth, estimates), np.empty(0))
     present = np.bincount(training.y, minlength=classes) > 0
     tally = np.tile(present.astype(float), (len(costs), len(rows), 1))

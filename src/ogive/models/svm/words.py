@@ -53,9 +53,7 @@ def body(model: SupportVectorMachine) -> list[Block]:
 
 
 def _facts(model: SupportVectorMachine) -> list[tuple[str, str]]:
-    settings = (
-        f"{option} {compact(value, 3)}" for option, value in model.settings.items() if value < math.inf
-    )
+    settings = (f"{option} {compact(value, 3)}" for option, value in model.settings.items() if value < math.inf)
     facts = [("Kernel", ", ".join([TITLES[model.kernel], *settings]))]
     if (search := model.state.search) is not None and search.errors.size > 1:
         least = search.errors[search.best]
@@ -64,10 +62,7 @@ def _facts(model: SupportVectorMachine) -> list[tuple[str, str]]:
     vectors, margins = len(model.support), model.state.machines.margins
     facts.append(("Support", f"{count(vectors, 'vector')}, {percent(vectors / model.n)} of the rows"))
     if not model.classes:
-        return [
-            *facts,
-            ("Tube", f"errors within {number(model.margin)}{unit_suffix(model.spec.units)} cost nothing"),
-        ]
+        return [*facts, ("Tube", f"errors within {number(model.margin)}{unit_suffix(model.spec.units)} cost nothing")]
     scale = "standard deviations" if model.kernel == "linear" else "in the kernel's space"
     if len(margins) > 1:
         span = f"{number(margins.min())} to {number(margins.max())}"

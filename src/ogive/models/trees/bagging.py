@@ -81,23 +81,15 @@ class Grove:
     def validate(self, design: Design, response: Response) -> None:
         starts, outputs = self.starts, 1 if response.is_binary else response.outputs
         ensure(
-            starts.ndim == 2 and starts.shape[1] == 3 and len(starts) > 1 and not starts[0].any(),
-            "the list of trees",
+            starts.ndim == 2 and starts.shape[1] == 3 and len(starts) > 1 and not starts[0].any(), "the list of trees"
         )
         ends = [len(self.links), len(self.subsets), len(self.values)]
         ensure(
-            (np.diff(starts, axis=0) >= 0).all()
-            and starts[-1].tolist() == ends
-            and len(self.cuts) == ends[0],
+            (np.diff(starts, axis=0) >= 0).all() and starts[-1].tolist() == ends and len(self.cuts) == ends[0],
             "the trees' sizes",
         )
-        ensure(
-            self.values.shape == (ends[2], outputs) and self.prior.shape == (len(response.classes),),
-            "the leaves",
-        )
-        ensure(
-            design.variables and self.gains.shape == (len(nodes.split_columns(design)),), "the columns' gains"
-        )
+        ensure(self.values.shape == (ends[2], outputs) and self.prior.shape == (len(response.classes),), "the leaves")
+        ensure(design.variables and self.gains.shape == (len(nodes.split_columns(design)),), "the columns' gains")
         for t in range(len(starts) - 1):
             tree, values = self.tree(t)
             tree.validate(design, nodes.subset_words(design))
@@ -105,13 +97,11 @@ class Grove:
             ensure(slots.min() >= 0 and slots.max() < len(values), "a leaf's value")
 
 
-class _Bags:
+class Bags:
     """The bootstrap sample of each tree, which can be drawn again at any time. Groups are drawn whole."""
 
     def __init__(self, sample: Sample, trees: int) -> None:
-        self.seeds: list[list[int]] = (
-            stream(sample.spec.seed, "forest").integers(2**62, size=(trees, 2)).tolist()
-        )
+        self.seeds: list[list[int]] = stream(sample.spec.seed, "forest").integers(2**62, size=(trees, 2)).tolist()
         self._units = None if sample.groups is None else np.unique_inverse(sample.groups)[1]
         self._count = sample.n if self._units is None else int(self._units.max()) + 1
 
@@ -127,7 +117,10 @@ class _Bags:
 def _packed(grown: Grown, centre: float, columns: int) -> tuple[Codes, Floats, Bits, Floats, Floats]:
     """What prediction needs of a tree. Past two classes, the pure leaves of a class share one row of values."""
     links, subsets = grown.nodes.links.copy(), grown.nodes.subsets
-    leaves, gains = np.flatnonzero(links[:, 1] == 0), np.bincount(links[:, 0] >> 2, grown.gains, columns)
+    leaves, gains = (
+        np.flatnonzero(links[:, 1] == 0),
+        np.bincount(links[:, 0] >> 2, grown.gains, columns).astype(float),
+    )
     totals = grown.totals.take(leaves, axis=0)
     values, slots = totals[:, 1:] / totals[:, :1] + centre, np.arange(len(leaves))
     if (classes := values.shape[1]) > 1:
@@ -144,13 +137,9 @@ def _packed(grown: Grown, centre: float, columns: int) -> tuple[Codes, Floats, B
 def plant(sample: Sample, trees: int, candidates: int, min_leaf: int) -> Grove:
     min_split = MIN_SPLIT_FOR_CLASSES if sample.response.classes else MIN_SPLIT_FOR_NUMBERS
     rules = Rules(
-        candidates=candidates,
-        min_leaf=min_leaf,
-        min_split=min_split,
-        by_deviance=False,
-        level_toll=LEVEL_TOLL,
+        candidates=candidates, min_leaf=min_leaf, min_split=min_split, by_deviance=False, level_toll=LEVEL_TOLL
     )
-    binned, bags = Binned(sample, BINS, rules), _Bags(sample, trees)
+    binned, bags = Binned(sample, BINS, rules), Bags(sample, trees)
 
     def batch(own: slice) -> list[tuple[Codes, Floats, Bits, Floats, Floats]]:
         grown = (binned.grow(bags.counts(t), seed=bags.seeds[t][1]) for t in range(trees)[own])
@@ -176,7 +165,7 @@ def _matrix(sample: Sample, rows: slice = slice(None)) -> Floats:
 
 def out_of_bag(grove: Grove, sample: Sample) -> HeldOut:
     trees, x = len(grove.starts) - 1, _matrix(sample)
-    bags = _Bags(sample, trees)
+    bags = Bags(sample, trees)
 
     def batch(own: slice) -> tuple[Floats, Floats]:
         sums, votes = np.zeros((sample.n, grove.values.shape[1])), np.zeros(sample.n)
@@ -188,26 +177,20 @@ def out_of_bag(grove: Grove, sample: Sample) -> HeldOut:
         return sums, votes
 
     sums, votes = (
-        sum(parts)
+        np.sum(parts, axis=0)
         for parts in zip(*pool.run(batch, spans(trees, -(-trees // 8)), "Predicting out of bag"), strict=True)
     )
     rows = np.flatnonzero(votes)
     if not len(rows):
-        raise DataError(
-            "Every tree saw every row, so none is left to test on. Use more trees, rows or groups."
-        )
+        raise DataError("Every tree saw every row, so none is left to test on. Use more trees, rows or groups.")
     return HeldOut(rows, grove.estimates(sums[rows], votes[rows], sample.response))
 
 
 def importance(grove: Grove, sample: Sample) -> Importance:
     """Breiman's measure: each tree's rise in error on its out-of-bag rows, averaged over the trees."""
     trees, x, design = len(grove.starts) - 1, _matrix(sample), sample.design
-    bags, owner = _Bags(sample, trees), np.array([v for v, _ in nodes.split_columns(design)])
-    truth = (
-        np.eye(sample.response.outputs)[sample.y] / 2**0.5
-        if sample.response.outputs > 2
-        else sample.y[:, None]
-    )
+    bags, owner = Bags(sample, trees), np.array([v for v, _ in nodes.split_columns(design)])
+    truth = np.eye(sample.response.outputs)[sample.y] / 2**0.5 if sample.response.outputs > 2 else sample.y[:, None]
     scale = 0.5**0.5 if sample.response.outputs > 2 else 1.0
 
     def rises(t: int) -> Floats:

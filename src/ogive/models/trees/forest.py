@@ -73,25 +73,15 @@ class Forest(Model[ForestOptions, Planted]):
         if max(options.candidates or (0,)) > width:
             raise ModelError(f"candidates= cannot be more than the formula's {count(width, 'column')}.")
         usual = max(math.isqrt(width), 0 if sample.response.classes else round(width / 3))
-        grid = [
-            Setting(many, least)
-            for many in options.candidates or (usual,)
-            for least in options.min_leaf or (1,)
-        ]
-        tried = [
-            replace(setting, error=cls._error_of(sample, options, setting))
-            for setting in grid
-            if len(grid) > 1
-        ]
+        grid = [Setting(many, least) for many in options.candidates or (usual,) for least in options.min_leaf or (1,)]
+        tried = [replace(setting, error=cls._error_of(sample, options, setting)) for setting in grid if len(grid) > 1]
         best = min(tried, key=lambda setting: setting.error, default=grid[0])
         grove = bagging.plant(sample, options.trees, best.candidates, best.min_leaf)
         return Planted(grove=grove, setting=best, tried=tuple(tried))
 
     @classmethod
     def _error_of(cls, sample: Sample, options: ForestOptions, setting: Setting) -> float:
-        held_out = cls.train(
-            sample, ForestOptions(options.trees, (setting.candidates,), (setting.min_leaf,))
-        ).held_out
+        held_out = cls.train(sample, ForestOptions(options.trees, (setting.candidates,), (setting.min_leaf,))).held_out
         losses = metrics.brier_losses if sample.response.classes else metrics.squared_errors
         return float(losses(sample.y[held_out.rows], held_out.estimates).mean())
 
@@ -107,10 +97,7 @@ class Forest(Model[ForestOptions, Planted]):
 
     def _validate(self) -> None:
         self.state.grove.validate(self.design, self.response)
-        ensure(
-            self.state.oob_error is not None and self.state.importance is not None,
-            "what was found out of bag",
-        )
+        ensure(self.state.oob_error is not None and self.state.importance is not None, "what was found out of bag")
         if self.state.importance is not None:
             self.state.importance.validate()
 
@@ -125,11 +112,7 @@ class Forest(Model[ForestOptions, Planted]):
 
     def _hold_out(self) -> HeldOut:
         """Out of bag, unless rows follow in time: a tree would then have seen the future."""
-        return (
-            bagging.out_of_bag(self.state.grove, self.sample)
-            if self.spec.time is None
-            else super()._hold_out()
-        )
+        return bagging.out_of_bag(self.state.grove, self.sample) if self.spec.time is None else super()._hold_out()
 
     def exact_shapley(self, rows: Table, background: Table | None) -> Contributions | None:
         from ogive.models.trees.shapley import of_forest
@@ -169,11 +152,7 @@ class Forest(Model[ForestOptions, Planted]):
             return self.state.oob_error
         truth, estimates = self.sample.y[self.held_out.rows], self.held_out.estimates
         return float(
-            (
-                1 - metrics.hits(truth, estimates)
-                if self.classes
-                else metrics.squared_errors(truth, estimates)
-            ).mean()
+            (1 - metrics.hits(truth, estimates) if self.classes else metrics.squared_errors(truth, estimates)).mean()
         )
 
     @cached_property
@@ -197,9 +176,7 @@ class Forest(Model[ForestOptions, Planted]):
     @property
     def conclusion(self) -> str:
         scored, table = self.performance.sentence(self.response, self.spec.units), self.table()
-        leading = table.index[
-            (table["lower"] > 0) & (table["importance"] >= table["importance"].iloc[0] / 10)
-        ][:3]
+        leading = table.index[(table["lower"] > 0) & (table["importance"] >= table["importance"].iloc[0] / 10)][:3]
         if not len(leading) or self.performance.gain.lower <= 0:
             return scored
         return f"The forest relies most on {listing(leading)} to predict {self.response.label}. {scored}"
@@ -218,9 +195,7 @@ class Forest(Model[ForestOptions, Planted]):
             [shorten(str(name)), alike(rise, low, high)[0]]
             for name, rise, low, high in shown[["importance", "lower", "upper"]].itertuples()
         ]
-        hidden = (
-            f"{len(table) - len(shown):,} more columns are in .importance." if len(table) > len(shown) else ""
-        )
+        hidden = f"{len(table) - len(shown):,} more columns are in .importance." if len(table) > len(shown) else ""
         error = percent(self.oob_error) if self.classes else f"{number(self.oob_error)} (mean squared)"
         where = "out-of-bag" if self.spec.time is None else "forward-validated"
         return [
@@ -232,7 +207,7 @@ class Forest(Model[ForestOptions, Planted]):
 
     def _run_checks(self) -> Sequence[Check]:
         """Averaging B trees leaves 1 / B of a single tree's excess error."""
-        name, found = "Enough trees", [self.performance.check(), self._independence()]
+        name, found = "Enough trees", [self.performance.check(), self.independence()]
         sample, losses = self.sample, metrics.brier_losses if self.classes else metrics.squared_errors
         error = float(losses(sample.y[self.held_out.rows], self.held_out.estimates).mean())
         excess = bagging.disagreement(self.state.grove, sample) / self.trees / error if error else 0.0
@@ -272,25 +247,14 @@ class Forest(Model[ForestOptions, Planted]):
                     final,
                 )
             ]
-        sums = (
-            votes.sum(axis=0) if len(self.classes) > 2 else np.array([self.trees - votes.sum(), votes.sum()])
-        )
-        steps = [
-            step(
-                "The trees' votes, with one more vote shared out as the classes are, so that no share is zero"
-            )
-        ]
+        sums = votes.sum(axis=0) if len(self.classes) > 2 else np.array([self.trees - votes.sum(), votes.sum()])
+        steps = [step("The trees' votes, with one more vote shared out as the classes are, so that no share is zero")]
         for label, summed, prior, share in zip(self.classes, sums, grove.prior, final, strict=True):
-            steps.append(
-                step("", words(f"P({label})"), (value(summed, 5) + prior) / (value(self.trees, 9) + 1), share)
-            )
+            steps.append(step("", words(f"P({label})"), (value(summed, 5) + prior) / (value(self.trees, 9) + 1), share))
         return [*steps, step(f"The predicted class is {self.response.quoted(int(final.argmax()))}.")]
 
     def _figures(self) -> dict[str, Any]:
-        return {
-            name: getattr(self, name)
-            for name in ("trees", "candidates", "min_leaf", "oob_error", "performance")
-        }
+        return {name: getattr(self, name) for name in ("trees", "candidates", "min_leaf", "oob_error", "performance")}
 
 
 def _counts(option: str, given: object) -> tuple[int, ...] | None:
@@ -325,17 +289,6 @@ def forest(
     size = require_count("trees", trees, most=MOST_TREES)
     options = ForestOptions(size, _counts("candidates", candidates), _counts("min_leaf", min_leaf))
     spec = Spec(
-        formula,
-        task,
-        event,
-        missing,
-        unseen,
-        group,
-        time,
-        frequency,
-        units,
-        seed,
-        threads,
-        pooling=nodes.POOLING,
+        formula, task, event, missing, unseen, group, time, frequency, units, seed, threads, pooling=nodes.POOLING
     )
     return Forest.of(data, spec, options)

@@ -5,13 +5,16 @@ for two classes is 0 or 1) or, past two classes, the weight of each class. Indic
 throughout, which spares Numba a test for negative ones.
 """
 
+from typing import Any
+
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ogive.core.arrays import Array, Floats
 from ogive.core.jit import inlined, kernel
 
-U = np.uint64
+U: Any = np.uint64
+S: Any = np.int64
 # A split must beat the best so far by more than rounding could, so the first of tied splits wins.
 CLEARLY = 1 + 1e-10
 MOST_LEVELS_EXHAUSTED, MOST_ORDERINGS = 12, 8
@@ -25,7 +28,8 @@ def _draw(state: Array, below: int) -> int:
     state[0] += U(0x9E3779B97F4A7C15)
     z = (state[0] ^ (state[0] >> U(30))) * U(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> U(27))) * U(0x94D049BB133111EB)
-    return np.int64(((z >> U(32)) * U(below)) >> U(32))  # type: ignore[return-value]
+    drawn: int = S(((z >> U(32)) * U(below)) >> U(32))
+    return drawn
 
 
 @kernel
@@ -58,14 +62,7 @@ def assign_bins(values: Floats, edges: Floats, bins: Array, lows: Floats, highs:
 
 @kernel
 def _scan_one(
-    sums: Floats,
-    order: Array,
-    used: int,
-    weight: float,
-    total: float,
-    least: float,
-    xlogx: Floats,
-    best: float,
+    sums: Floats, order: Array, used: int, weight: float, total: float, least: float, xlogx: Floats, best: float
 ) -> tuple[float, int]:
     """The best cut along `order` for one response, and its gain, or -1 if none beats `best`.
 
@@ -91,10 +88,7 @@ def _scan_one(
         part += sums[at + U(1)]
         gap, right = part * weight - total * left, weight - left
         # Most cuts are ruled out without a logarithm: the deviance falls by less than twice Pearson's statistic.
-        if (
-            2 * gap * gap * weight > best * left * right * total * (weight - total)
-            and min(left, right) >= least
-        ):
+        if 2 * gap * gap * weight > best * left * right * total * (weight - total) and min(left, right) >= least:
             fit = xlogx[U(part)] + xlogx[U(left - part)] - xlogx[U(left)]
             fit += xlogx[U(total - part)] + xlogx[U(right - total + part)] - xlogx[U(right)]
             if 2 * (fit - parent) > best * CLEARLY:
@@ -273,7 +267,7 @@ def grow(
                 for word in range((missing >> 6) + 1):
                     bits, marks[word] = marks[word], 0
                     while bits:
-                        occupied[U(used)] = (word << 6) + np.int64(trailing_zeros(bits))
+                        occupied[U(used)] = (word << 6) + S(trailing_zeros(bits))
                         bits &= bits - U(1)
                         used += 1
             else:
@@ -291,26 +285,18 @@ def grow(
                     and 1 << used <= max(64, 2 * (stop - start))
                 )
                 arrangements = (
-                    (1 << (used - 1)) - 1
-                    if exhaustive
-                    else 1
-                    if classes <= 2
-                    else min(classes, MOST_ORDERINGS)
+                    (1 << (used - 1)) - 1 if exhaustive else 1 if classes <= 2 else min(classes, MOST_ORDERINGS)
                 )
                 if level_toll and toll < 0:
                     if width == 2:
                         for i in range(start, stop):
                             squares += (values[U(i)] - weights[U(i)] * total / weight) ** 2 / weights[U(i)]
-                    toll = (
-                        level_toll * (squares if width == 2 else weight - squares / weight) / (stop - start)
-                    )
+                    toll = level_toll * (squares if width == 2 else weight - squares / weight) / (stop - start)
                 price = max(toll, 0.0) * (used - 2)
             for arrangement in range(arrangements):
                 line = occupied
                 if by_levels and used > 2:
-                    slot = (
-                        0 if exhaustive else 1 if width == 2 else np.int64(present[classes - 1 - arrangement])
-                    )
+                    slot = 0 if exhaustive else 1 if width == 2 else S(present[classes - 1 - arrangement])
                     _arrange(sums, width, occupied, used, slot, 2 * arrangement + 2, order, keys)
                     line = order
                 elif arrangement:  # The missing rows first, rather than last.
@@ -326,13 +312,8 @@ def grow(
                     )
                 if k >= 0 and (column < 0 or gain - price > best):
                     best, gains[node] = max(gain - price, 1e-12 * gain), gain
-                    column, cut_at, best_used = np.int64(f), k, used
-                    below, above, missing_met, missing_right = (
-                        line[k],
-                        line[k + 1],
-                        has_missing,
-                        arrangement == 0,
-                    )
+                    column, cut_at, best_used = S(f), k, used
+                    below, above, missing_met, missing_right = (line[k], line[k + 1], has_missing, arrangement == 0)
                     for j in range(used if by_levels else 0):
                         chosen[j] = line[j]
             for k in range(used):
@@ -356,9 +337,9 @@ def grow(
             row = rows[U(i)]
             b = U(bins[f, row])
             if by_levels:
-                side = np.int64(goes_right[b])
+                side = S(goes_right[b])
             else:
-                side = np.int64((b > U(below)) & ((b != U(missing)) | missing_right))
+                side = S((b > U(below)) & ((b != U(missing)) | missing_right))
             to = U(low + side * (high - low))
             rows[to], weights[to], values[to] = row, weights[U(i)], values[U(i)]
             low, high, right_weight = low + 1 - side, high - side, right_weight + side * weights[U(i)]

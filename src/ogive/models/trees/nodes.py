@@ -79,12 +79,8 @@ class Nodes:
         splits = np.flatnonzero(links[:, 1])
         codes, children = links[splits].T
         ensure(((children > splits) & (children < size - 1)).all(), "a node's children")
-        ensure(
-            (np.bincount(np.append(children, children + 1), minlength=size)[1:] == 1).all(), "a node's parent"
-        )
-        has_levels = np.array(
-            [design.variables[v].levels is not None for v, _ in split_columns(design)], bool
-        )
+        ensure((np.bincount(np.append(children, children + 1), minlength=size)[1:] == 1).all(), "a node's parent")
+        has_levels = np.array([design.variables[v].levels is not None for v, _ in split_columns(design)], bool)
         ensure(((codes >= 0) & (codes >> 2 < len(has_levels))).all(), "a split's column")
         on_levels = (codes & growing.ON_LEVELS) > 0
         ensure((has_levels[codes >> 2] == on_levels).all(), "the kind of a split")
@@ -137,11 +133,7 @@ class Binned:
         design, response, n = sample.design, sample.response, sample.n
         if not design.variables:
             raise ModelError("A tree needs a predictor to split on. Add one to the formula.")
-        self.columns, self._rules, self._words = (
-            plain_columns(design, sample.features),
-            rules,
-            subset_words(design),
-        )
+        self.columns, self._rules, self._words = (plain_columns(design, sample.features), rules, subset_words(design))
         levels = [design.variables[v].levels for v, _ in split_columns(design)]
         self._on_levels = np.array([own is not None for own in levels])
         room = max(min(most_bins, n), *(len(own or ()) for own in levels)) + 1
@@ -153,9 +145,7 @@ class Binned:
             edges = _edges(values, most_bins) if own is None else np.arange(len(own) - 1.0)
             size = self._sizes[f] = len(edges) + 1
             padded = np.append(edges, np.full(2 ** len(edges).bit_length() - len(edges), np.inf))
-            growing.assign_bins(
-                values, padded, self._bins[f], self._lows[f, : size + 1], self._highs[f, : size + 1]
-            )
+            growing.assign_bins(values, padded, self._bins[f], self._lows[f, : size + 1], self._highs[f, : size + 1])
 
         (pool.run if n > 5000 else pool.in_turn)(assign, range(len(levels)))
         self.centre = 0.0 if response.classes else float(np.median(sample.y[:: n // 1000 or 1]))
@@ -169,10 +159,7 @@ class Binned:
         """The tree's arrays are this thread's scratch space, and last only until it grows another."""
         rules, n = self._rules, len(counts)
         if not hasattr(self._scratch, "arrays"):
-            most, subsets = (
-                2 * n + 1,
-                np.empty((n if self._on_levels.any() else 0, 2 * self._words), np.uint64),
-            )
+            most, subsets = (2 * n + 1, np.empty((n if self._on_levels.any() else 0, 2 * self._words), np.uint64))
             self._scratch.arrays = (
                 np.empty((most, 2), np.int32),
                 np.empty(most),
@@ -198,14 +185,10 @@ class Binned:
             float(min_gain),
             rules.level_toll,
         )
-        size, level_splits = growing.grow(
-            *data, rules.candidates, *limits, seed, links, cuts, totals, gains, subsets
-        )
+        size, level_splits = growing.grow(*data, rules.candidates, *limits, seed, links, cuts, totals, gains, subsets)
         return Grown(Nodes(links[:size], cuts[:size], subsets[:level_splits]), totals[:size], gains[:size])
 
 
 def class_counts(totals: Array) -> Floats:
     """Each node's weight of each class."""
-    return (
-        totals[:, 1:] if totals.shape[1] > 2 else np.column_stack([totals[:, 0] - totals[:, 1], totals[:, 1]])
-    )
+    return totals[:, 1:] if totals.shape[1] > 2 else np.column_stack([totals[:, 0] - totals[:, 1], totals[:, 1]])

@@ -28,19 +28,9 @@ class Condition:
     is_date: bool = False
 
     def both(self, other: Condition) -> Condition:
-        levels = (
-            None
-            if self.levels is None
-            else tuple(name for name in self.levels if name in (other.levels or ()))
-        )
-        low, high, missing = (
-            max(self.low, other.low),
-            min(self.high, other.high),
-            self.missing and other.missing,
-        )
-        return Condition(
-            column=self.column, levels=levels, low=low, high=high, missing=missing, is_date=self.is_date
-        )
+        levels = None if self.levels is None else tuple(name for name in self.levels if name in (other.levels or ()))
+        low, high, missing = (max(self.low, other.low), min(self.high, other.high), self.missing and other.missing)
+        return Condition(column=self.column, levels=levels, low=low, high=high, missing=missing, is_date=self.is_date)
 
     def _shown(self, cut: float) -> str:
         return date(cut) if self.is_date else compact(cut, 7)
@@ -56,9 +46,7 @@ class Condition:
             said = f"{self.column} >= {self._shown(self.low)}"
         else:
             said = (
-                f"{self.column} < {self._shown(self.high)}"
-                if math.isfinite(self.high)
-                else f"{self.column} is known"
+                f"{self.column} < {self._shown(self.high)}" if math.isfinite(self.high) else f"{self.column} is known"
             )
         return f"{said} (or missing)" if self.missing else said
 
@@ -80,23 +68,17 @@ class Place:
         return " and ".join(condition.words(most_levels) for condition in merged.values()) or "every row"
 
 
-def _branches(
-    design: Design, columns: Sequence[tuple[int, str]], nodes: Nodes, node: int
-) -> Iterator[Condition]:
+def _branches(design: Design, columns: Sequence[tuple[int, str]], nodes: Nodes, node: int) -> Iterator[Condition]:
     code, cut = int(nodes.links[node, 0]), float(nodes.cuts[node])
     v, name = columns[code >> 2]
     variable, is_date = design.variables[v], design.inputs.get(name.strip("`")) == "date"
     for side in (0, 1):
-        missing = (
-            (code & MISSING_RIGHT) == side if variable.missing_rows and design.missing == "route" else None
-        )
+        missing = (code & MISSING_RIGHT) == side if variable.missing_rows and design.missing == "route" else None
         if code & ON_LEVELS:
             words = nodes.subsets[int(cut)].astype("<u8").reshape(2, -1)
             right, met = (int.from_bytes(half.tobytes(), "little") for half in words)
             levels = (
-                level
-                for k, level in enumerate(variable.levels or ())
-                if met >> k & 1 and (right >> k & 1) == side
+                level for k, level in enumerate(variable.levels or ()) if met >> k & 1 and (right >> k & 1) == side
             )
             yield Condition(column=name, levels=tuple(levels), missing=missing)
         else:

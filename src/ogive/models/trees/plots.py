@@ -31,13 +31,8 @@ def _tint(model: Tree, node: int) -> tuple[float, ...]:
 def drawing(model: Tree) -> Figure:
     """From left to right, with a line for each leaf, so that the text stays level and never overlaps."""
     places = model.top(MOST_LEAVES_DRAWN)
-    texts = {
-        place.number: figures.label(place.path[-1].words(3), 48) if place.path else "" for place in places
-    }
-    across, down = (
-        {1: 0.15},
-        {place.number: float(k) for k, place in enumerate(p for p in places if p.is_leaf)},
-    )
+    texts = {place.number: figures.label(place.path[-1].words(3), 48) if place.path else "" for place in places}
+    across, down = ({1: 0.15}, {place.number: float(k) for k, place in enumerate(p for p in places if p.is_leaf)})
     leaves = len(down)
     for place in places[1:]:
         longest = max(len(texts[place.number]), len(texts[place.number ^ 1]))
@@ -53,12 +48,7 @@ def drawing(model: Tree) -> Figure:
         if parent:
             axes.plot([across[parent], across[parent], x], [down[parent], y, y], color=figures.GREY, lw=1.2)
             axes.text(
-                across[parent] + 0.06,
-                y - 0.06,
-                texts[place.number],
-                fontsize=8.5,
-                va="bottom",
-                color=figures.INK,
+                across[parent] + 0.06, y - 0.06, texts[place.number], fontsize=8.5, va="bottom", color=figures.INK
             )
         if place.is_leaf:
             said = figures.label(model.describe_node(place.node), 34) + " ..." * bool(
@@ -79,11 +69,7 @@ def size_curve(model: Tree) -> Figure:
         raise ModelError("The tree's size was fixed, so nothing was cross-validated. Leave leaves= out.")
     figure, (axes,) = figures.panels()
     tuning_curve(
-        axes,
-        table["leaves"].to_numpy(),
-        table["error"].to_numpy(),
-        table["std_error"].to_numpy(),
-        model.leaves,
+        axes, table["leaves"].to_numpy(), table["error"].to_numpy(), table["std_error"].to_numpy(), model.leaves
     )
     axes.set_xscale("log" if table["leaves"].max() > 50 else "linear")
     error = "share misclassified" if model.options.measure == "class" else "deviance per row"

@@ -29,9 +29,7 @@ def _as_r_vector(values: Iterable[float], *, rounded: bool) -> list[str]:
     numbers = [_signif(value) if rounded else float(value) for value in values]
     parts = [f"{abs(value):.3e}".partition("e") for value in numbers]
     digits = [max(len(mantissa.replace(".", "").rstrip("0")), 1) for mantissa, _, _ in parts]
-    decimals = max(
-        max(count - 1 - int(exponent), 0) for count, (_, _, exponent) in zip(digits, parts, strict=True)
-    )
+    decimals = max(max(count - 1 - int(exponent), 0) for count, (_, _, exponent) in zip(digits, parts, strict=True))
     notations = (
         [f"{value:z.{decimals}f}" for value in numbers],
         [f"{value:z.{max(digits) - 1}e}" for value in numbers],
@@ -62,16 +60,10 @@ def printout(model: Tree) -> str:
     if model.classes:
         shares, size = _as_r_vector(state.values[nodes].ravel(), rounded=False), len(model.classes)
         labels = [level_name(model.classes[k]) for k in state.values[nodes].argmax(axis=1)]
-        values = [
-            f"{label} ( {' '.join(shares[k * size : (k + 1) * size])} )" for k, label in enumerate(labels)
-        ]
+        values = [f"{label} ( {' '.join(shares[k * size : (k + 1) * size])} )" for k, label in enumerate(labels)]
     else:
         values = _as_r_vector(state.values[nodes, 0], rounded=True)
-    lines = [
-        "node), split, n, deviance, yval" + ", (yprob)" * bool(model.classes),
-        "      * denotes terminal node",
-        "",
-    ]
+    lines = ["node), split, n, deviance, yval" + ", (yprob)" * bool(model.classes), "      * denotes terminal node", ""]
     for place, deviance, value in zip(places, deviances, values, strict=True):
         split, mark = _split(place.path[-1]) if place.path else "root", "*" if place.is_leaf else " "
         start = f"{'  ' * len(place.path)}{place.number:>{width}})"

@@ -68,14 +68,12 @@ def smoothed(counts: Floats, strength: float) -> Floats:
 class Candidate:
     """A tree grown on some rows, with the price per leaf at which each of its splits is pruned."""
 
-    def __init__(
-        self, sample: Sample, binned: Binned, trains: Array, min_gain: float, measure: Measure
-    ) -> None:
+    def __init__(self, sample: Sample, binned: Binned, trains: Array, min_gain: float, measure: Measure) -> None:
         self._sample, self._binned, self._measure = sample, binned, measure
         y = binned.y[trains]
         counts = np.bincount(sample.y[trains]) if sample.response.classes else np.empty(0)
         self.root_deviance = float(
-            _deviances(counts[None])[0] if len(counts) else np.sum((y - y.mean()) ** 2)
+            _deviances(counts[None].astype(float))[0] if len(counts) else np.sum((y - y.mean()) ** 2)
         )
         self.grown: Grown = binned.grow(trains.astype(np.int32), min_gain=min_gain * self.root_deviance)
         links = self.grown.nodes.links
@@ -136,15 +134,10 @@ class Candidate:
         prices = np.where(survives[kept], self.prices[kept], -1.0)
         if self._sample.response.classes:
             counts = class_counts(totals)
-            return Pruned(
-                nodes, totals[:, 0].copy(), smoothed(counts, smoothing), _deviances(counts), prices, sizes
-            )
+            return Pruned(nodes, totals[:, 0].copy(), smoothed(counts, smoothing), _deviances(counts), prices, sizes)
         y, leaves = self._sample.y, nodes.leaves_of(block_of(self._binned.columns, slice(None)))
         means = nodes.sums_above(leaves, y[:, None]) / totals[:, :1]
-        own = (
-            np.bincount(leaves, (y - means[leaves, 0]) ** 2, len(kept))
-            + self.grown.gains[kept] * survives[kept]
-        )
+        own = np.bincount(leaves, (y - means[leaves, 0]) ** 2, len(kept)) + self.grown.gains[kept] * survives[kept]
         deviances = nodes.sums_above(np.arange(len(kept)), own[:, None]).ravel()
         return Pruned(nodes, totals[:, 0].copy(), means, deviances, prices, sizes)
 
@@ -152,18 +145,14 @@ class Candidate:
         """Take the tree out of the thread's scratch space, so that it outlasts the next one grown."""
         grown, nodes = self.grown, self.grown.nodes
         self.grown = Grown(
-            Nodes(nodes.links.copy(), nodes.cuts.copy(), nodes.subsets.copy()),
-            grown.totals.copy(),
-            grown.gains.copy(),
+            Nodes(nodes.links.copy(), nodes.cuts.copy(), nodes.subsets.copy()), grown.totals.copy(), grown.gains.copy()
         )
         self.gains = self.gains.copy()
         return self
 
 
 def _deviances(counts: Floats) -> Floats:
-    return np.asarray(
-        -2 * special.xlogy(counts, counts / counts.sum(axis=1, keepdims=True)).sum(axis=1) + 0.0
-    )
+    return np.asarray(-2 * special.xlogy(counts, counts / counts.sum(axis=1, keepdims=True)).sum(axis=1) + 0.0)
 
 
 def middle_prices(sizes: Sizes) -> Floats:

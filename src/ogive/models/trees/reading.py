@@ -75,9 +75,7 @@ def _line(number: int, text: str) -> Line:
         listed = tuple(level.strip() for level in levels.split(",") if level.strip())
         return Line(rows, deviance, values, label, _label(column), listed, takes_missing=missing)
     if cut := _CUT.fullmatch(split):
-        return Line(
-            rows, deviance, values, label, _label(cut[1]), None, float(cut[3]), cut[2] == "<", missing
-        )
+        return Line(rows, deviance, values, label, _label(cut[1]), None, float(cut[3]), cut[2] == "<", missing)
     raise _unreadable(f"the split of node {number} reads {shorten(split, 60)!r}")
 
 
@@ -110,9 +108,7 @@ def _lines(text: str) -> dict[int, Line]:
             other.levels is None,
             len(lines[1].values),
         )
-        opposed = (
-            own.below != other.below if own.levels is None else not set(own.levels) & set(other.levels or ())
-        )
+        opposed = own.below != other.below if own.levels is None else not set(own.levels) & set(other.levels or ())
         if not alike or not (opposed or number == 1):
             raise _unreadable(f"nodes {number} and {number ^ 1} are not the two sides of one split")
     return lines
@@ -121,15 +117,13 @@ def _lines(text: str) -> dict[int, Line]:
 def _design(lines: dict[int, Line]) -> Design:
     levels: dict[str, set[str] | None] = {}
     for line in lines.values():
-        if line.column and (
-            levels.setdefault(line.column, None if line.levels is None else set()) is None
-        ) != (line.levels is None):
+        if line.column and (levels.setdefault(line.column, None if line.levels is None else set()) is None) != (
+            line.levels is None
+        ):
             raise _unreadable(f"{line.column} is split both as a number and by level")
     for label, own in levels.items():
         if own is not None:
-            own.update(
-                level for line in lines.values() if line.column == label for level in line.levels or ()
-            )
+            own.update(level for line in lines.values() if line.column == label for level in line.levels or ())
             if len(own) > POOLING.most_levels:
                 raise _unreadable(f"{label} has over {POOLING.most_levels} levels")
     routed = {line.column for line in lines.values() if line.takes_missing}
@@ -139,27 +133,19 @@ def _design(lines: dict[int, Line]) -> Design:
         for name in names_in(parse(label))
     }
     variables = [
-        Variable(
-            label=label, levels=None if own is None else tuple(sorted(own)), missing_rows=int(label in routed)
-        )
+        Variable(label=label, levels=None if own is None else tuple(sorted(own)), missing_rows=int(label in routed))
         for label, own in levels.items()
     ]
     terms = tuple((v,) for v in range(len(variables)))
     return Design(
-        inputs=inputs,
-        variables=tuple(variables),
-        terms=terms,
-        intercept=True,
-        offsets=(),
-        learnt={},
-        missing="route",
+        inputs=inputs, variables=tuple(variables), terms=terms, intercept=True, offsets=(), learnt={}, missing="route"
     )
 
 
 def _nodes(lines: dict[int, Line], design: Design) -> tuple[Nodes, list[Line]]:
     """The arrays, and the line of each node in them."""
     position, words = {variable.label: v for v, variable in enumerate(design.variables)}, subset_words(design)
-    order, links, cuts, subsets = [1], [], [], []
+    order, links, cuts, subsets = [1], [], [], list[list[int]]()
     for number in order:
         if 2 * number not in lines:
             links.append((0, 0))
@@ -169,24 +155,17 @@ def _nodes(lines: dict[int, Line], design: Design) -> tuple[Nodes, list[Line]]:
         left, right = lines[pair[0]], lines[pair[1]]
         larger, v = right.rows > left.rows, position[left.column]
         missing_right = right.takes_missing or (larger and not left.takes_missing)
-        links.append(
-            (4 * v + MISSING_RIGHT * missing_right + ON_LEVELS * (left.levels is not None), len(order))
-        )
+        links.append((4 * v + MISSING_RIGHT * missing_right + ON_LEVELS * (left.levels is not None), len(order)))
         cuts.append(left.cut if left.levels is None else len(subsets))
         if left.levels is not None:
             known = design.variables[v].levels or ()
             goes = [
-                sum(1 << k for k, level in enumerate(known) if level in (side.levels or ()))
-                for side in (left, right)
+                sum(1 << k for k, level in enumerate(known) if level in (side.levels or ())) for side in (left, right)
             ]
             halves = (~goes[0] if larger else goes[1], goes[0] | goes[1])
             subsets.append([half >> 64 * word & (2**64 - 1) for half in halves for word in range(words)])
         order += pair
-    arrays = (
-        np.array(links, np.int32),
-        np.array(cuts, float),
-        np.array(subsets, np.uint64).reshape(-1, 2 * words),
-    )
+    arrays = (np.array(links, np.int32), np.array(cuts, float), np.array(subsets, np.uint64).reshape(-1, 2 * words))
     return Nodes(*arrays), [lines[number] for number in order]
 
 
@@ -195,9 +174,7 @@ def _classes(lines: Sequence[Line], given: Sequence[Label] | None) -> tuple[Labe
     size = len(lines[0].values) if lines[0].label else 0
     if given is not None:
         if not len(given) == len(set(given)) == size:
-            raise ModelError(
-                f"classes= must list the tree's {size} classes, in the order of its probabilities."
-            )
+            raise ModelError(f"classes= must list the tree's {size} classes, in the order of its probabilities.")
         return tuple(np.array(given, object).tolist())
     clear = [line for line in lines if line.values.count(max(line.values)) == 1]
     named = {line.values.index(max(line.values)): line.label for line in clear}
@@ -206,11 +183,7 @@ def _classes(lines: Sequence[Line], given: Sequence[Label] | None) -> tuple[Labe
         raise _unreadable("its classes do not agree with its probabilities")
     if labels == ("FALSE", "TRUE"):
         return False, True
-    return (
-        tuple(map(int, labels))
-        if all(re.fullmatch("0|-?[1-9][0-9]{0,14}", label) for label in labels)
-        else labels
-    )
+    return tuple(map(int, labels)) if all(re.fullmatch("0|-?[1-9][0-9]{0,14}", label) for label in labels) else labels
 
 
 def read_tree(text: str, *, response: str = "y", classes: Sequence[Label] | None = None) -> Tree:
@@ -233,10 +206,6 @@ def read_tree(text: str, *, response: str = "y", classes: Sequence[Label] | None
         sizes=Sizes(np.empty(0, np.int64), nothing, nothing, nothing, nothing),
     )
     spec = Spec(design.formula(f"{quote(response)} ~ 1"), missing="route", pooling=POOLING)
-    schema = Schema(
-        spec=spec, design=design, response=Response(label=response, classes=labels), n=int(rows[0])
-    )
-    assumed = Check(
-        "Same population", "assumed", "New rows are like those that the printed tree was grown on."
-    )
+    schema = Schema(spec=spec, design=design, response=Response(label=response, classes=labels), n=int(rows[0]))
+    assumed = Check("Same population", "assumed", "New rows are like those that the printed tree was grown on.")
     return Tree(schema=schema, options=TreeOptions(), state=state, findings=Findings(checks=(assumed,)))

@@ -1,11 +1,14 @@
 """Kernels that walk grown trees. A child always comes after its parent, and a right child after its left."""
 
+from typing import Any
+
 import numpy as np
 
 from ogive.core.arrays import Array, Floats
 from ogive.core.jit import kernel
 
-U = np.uint64
+U: Any = np.uint64
+S: Any = np.int64
 LANES = 256
 
 
@@ -38,14 +41,7 @@ def route(x: Floats, rows: Array, links: Array, cuts: Floats, subsets: Array, le
 
 @kernel
 def add_up(
-    x: Floats,
-    rows: Array,
-    links: Array,
-    cuts: Floats,
-    subsets: Array,
-    values: Floats,
-    starts: Array,
-    sums: Floats,
+    x: Floats, rows: Array, links: Array, cuts: Floats, subsets: Array, values: Floats, starts: Array, sums: Floats
 ) -> None:
     """Add every tree's leaf value to `sums[rows]`. A row of `starts` is where a tree begins in each array."""
     leaves = np.empty(len(rows), np.int32)
@@ -68,7 +64,7 @@ def sum_upward(links: Array, starts: Array, amounts: Floats, sums: Floats) -> No
         if child:
             parents[child] = parents[child + 1] = node
     for i in range(len(starts)):
-        node = np.int64(starts[i])
+        node = S(starts[i])
         while node >= 0:
             for k in range(amounts.shape[1]):
                 sums[U(node), k] += amounts[i, k]

@@ -159,15 +159,13 @@ def of_tree(model: Tree, rows: Table, background: Table | None) -> Contributions
     tree = _Surveyed.of(state.nodes, state.values[:, int(binary) :], covers)
     values = _summed(design, [tree], players, rows, None if background is None else x)
     base = np.append(1 - tree.mean, tree.mean) if binary else tree.mean
-    return _contributions(
-        model, rows, values, base, model.n if averaged is None else averaged.n, background is None
-    )
+    return _contributions(model, rows, values, base, model.n if averaged is None else averaged.n, background is None)
 
 
 def _bootstrap_counts(model: Forest, x: Floats) -> Callable[[int], Array | None]:
     """Each tree's count of each row, if these are the rows it was grown on, which fill every leaf."""
     sample = rows_held(model)
-    bags, first = bagging._Bags(sample, model.trees), model.state.grove.tree(0)[0]
+    bags, first = bagging.Bags(sample, model.trees), model.state.grove.tree(0)[0]
     grown_on = sample.n == model.n and _covers(first, x, bags.counts(0))[first.links[:, 1] == 0].all()
     return bags.counts if grown_on else lambda _: None
 

@@ -72,9 +72,7 @@ def _sized(sample: Sample, binned: Binned, options: TreeOptions) -> tuple[Candid
     whole, *curves = pool.run(grow, [None, *(folds.splits if folds else [])], "Growing trees")
     sizes: Sizes = whole.sizes()
     # As in R, a size that pruning skips means the next larger one.
-    tried = np.unique(
-        np.minimum(np.searchsorted(sizes.leaves, options.leaves or sizes.leaves), len(sizes.leaves) - 1)
-    )
+    tried = np.unique(np.minimum(np.searchsorted(sizes.leaves, options.leaves or sizes.leaves), len(sizes.leaves) - 1))
     if folds is None:
         return whole, sizes, int(tried[0])
     errors, std_errors = np.full((2, len(sizes.leaves)), np.nan)
@@ -86,9 +84,7 @@ def _sized(sample: Sample, binned: Binned, options: TreeOptions) -> tuple[Candid
 def _held_out(curves: Sequence[Curve], folds: Folds, prices: Floats, n: int) -> tuple[Floats, Floats]:
     """A fold has less deviance to spend than all the rows do, so its prices are scaled to match."""
     tested = np.array([len(split.test) for split in folds.splits])
-    totals = [
-        curve.at(prices * split.trains.sum() / n) for curve, split in zip(curves, folds.splits, strict=True)
-    ]
+    totals = [curve.at(prices * split.trains.sum() / n) for curve, split in zip(curves, folds.splits, strict=True)]
     return folds.average(np.array(totals) / tested[:, None], tested)
 
 
@@ -102,10 +98,7 @@ class Tree(Model[TreeOptions, Pruned]):
         if not sample.response.classes and (options.measure == "class" or options.smoothing):
             raise ModelError('measure="class" and smoothing= need a response of classes. Leave them out.')
         rules = Rules(
-            candidates=len(nodes.split_columns(sample.design)),
-            min_leaf=options.min_leaf,
-            min_split=2,
-            by_deviance=True,
+            candidates=len(nodes.split_columns(sample.design)), min_leaf=options.min_leaf, min_split=2, by_deviance=True
         )
         binned = Binned(sample, sample.n if sample.n <= MOST_ROWS_EXACT else BINS, rules)
         whole, sizes, chosen = _sized(sample, binned, options)
@@ -113,9 +106,7 @@ class Tree(Model[TreeOptions, Pruned]):
 
     @classmethod
     def entries(cls, sample: Sample) -> Sequence[Entry]:
-        return [
-            Entry("tree", TreeOptions(folds=5, smoothing=pruning.SMOOTHING * bool(sample.response.classes)))
-        ]
+        return [Entry("tree", TreeOptions(folds=5, smoothing=pruning.SMOOTHING * bool(sample.response.classes)))]
 
     def _settled_options(self) -> TreeOptions:
         return replace(self.options, leaves=(self.leaves,))
@@ -123,9 +114,7 @@ class Tree(Model[TreeOptions, Pruned]):
     def _validate(self) -> None:
         state, size = self.state, len(self.state.nodes.links)
         state.nodes.validate(self.design, 2 * nodes.subset_words(self.design))
-        ensure(
-            state.rows.shape == state.deviances.shape == state.prices.shape == (size,), "the nodes' figures"
-        )
+        ensure(state.rows.shape == state.deviances.shape == state.prices.shape == (size,), "the nodes' figures")
         ensure(state.values.shape == (size, self.response.outputs), "the nodes' values")
         sizes = state.sizes
         parts = (sizes.leaves, sizes.prices, sizes.costs, sizes.errors, sizes.std_errors)
@@ -142,9 +131,7 @@ class Tree(Model[TreeOptions, Pruned]):
     def _leaves_of(self, features: Features) -> Indices:
         columns = nodes.plain_columns(self.design, features) or [np.zeros(features.n)]
         blocks = spans(features.n, max(2**18 // len(columns), 256))
-        return np.concatenate(
-            pool.run(lambda rows: self.state.nodes.leaves_of(nodes.block_of(columns, rows)), blocks)
-        )
+        return np.concatenate(pool.run(lambda rows: self.state.nodes.leaves_of(nodes.block_of(columns, rows)), blocks))
 
     def _estimate(self, features: Features) -> Floats:
         values = self.state.values.take(self._leaves_of(features), axis=0)
@@ -179,9 +166,7 @@ class Tree(Model[TreeOptions, Pruned]):
         (NaN where not tried), the `training` deviance or errors, and the lowest `price` per leaf that gives it."""
         sizes = self.state.sizes
         columns = (sizes.leaves, sizes.errors, sizes.std_errors, sizes.costs, sizes.prices)
-        return pd.DataFrame(
-            dict(zip(("leaves", "error", "std_error", "training", "price"), columns, strict=True))
-        )
+        return pd.DataFrame(dict(zip(("leaves", "error", "std_error", "training", "price"), columns, strict=True)))
 
     @cached_property
     def places(self) -> list[Place]:
@@ -214,8 +199,7 @@ class Tree(Model[TreeOptions, Pruned]):
         if self.classes:
             columns["prediction"] = self._predictions(self.state.values[at])
         table = pd.DataFrame(
-            {**columns, "deviance": self.state.deviances[at]},
-            pd.Index([place.number for place in leaves], name="node"),
+            {**columns, "deviance": self.state.deviances[at]}, pd.Index([place.number for place in leaves], name="node")
         )
         return table.sort_values("value", ascending=False, kind="stable") if sort else table
 
@@ -249,8 +233,7 @@ class Tree(Model[TreeOptions, Pruned]):
         rows, label = self.state.rows, self.response.label
         merit = self._heights() * (rows if len(self.classes) > 2 else 1.0)
         best = max(
-            (place for place in self.places if place.is_leaf),
-            key=lambda place: (merit[place.node], rows[place.node]),
+            (place for place in self.places if place.is_leaf), key=lambda place: (merit[place.node], rows[place.node])
         )
         where = f"where {best.rule(4)}: {self.describe_node(best.node)}"
         if self.response.is_binary:
@@ -273,22 +256,14 @@ class Tree(Model[TreeOptions, Pruned]):
         lines = [
             "  " * len(place.path)
             + place.path[-1].words(4)
-            + (
-                f": {self.describe_node(place.node)}{' ...' * bool(links[place.node, 1])}"
-                if place.is_leaf
-                else ""
-            )
+            + (f": {self.describe_node(place.node)}{' ...' * bool(links[place.node, 1])}" if place.is_leaf else "")
             for place in shown[1:]
         ]
         how = ", chosen by cross-validation" if np.isfinite(self.state.sizes.errors).any() else ""
         asked = self.options.leaves or ()
         if len(asked) == 1 and asked[0] < self.leaves:
             how = f", since pruning skips {asked[0]:,}"
-        more = (
-            " Branches marked ... go on: see .rules() or .printout()."
-            if self.leaves > MOST_LEAVES_PRINTED
-            else ""
-        )
+        more = " Branches marked ... go on: see .rules() or .printout()." if self.leaves > MOST_LEAVES_PRINTED else ""
         return [Verbatim(lines), Prose(f"The tree has {count(self.leaves, 'leaf', 'leaves')}{how}.{more}")]
 
     def _run_checks(self) -> Sequence[Check]:
@@ -297,10 +272,8 @@ class Tree(Model[TreeOptions, Pruned]):
             leaf = Check("Leaf size", "ok", f"The smallest leaf has {count(smallest, 'row')}.")
         else:
             detail = f"The smallest leaf has {count(smallest, 'row')}, too few for its value to mean much."
-            leaf = Check(
-                "Leaf size", "caution", detail, self.call(min_leaf=None) if self.options.min_leaf < 5 else ""
-            )
-        return [self.performance.check(), leaf, self._independence()]
+            leaf = Check("Leaf size", "caution", detail, self.call(min_leaf=None) if self.options.min_leaf < 5 else "")
+        return [self.performance.check(), leaf, self.independence()]
 
     def _steps(self) -> Sequence[Step]:
         formula = (
@@ -327,18 +300,11 @@ class Tree(Model[TreeOptions, Pruned]):
                         before - left - right,
                     )
                 )
-        return [
-            *steps,
-            step(f"The {count(self.leaves, 'leaf', 'leaves')} together", symbol("D"), self.deviance),
-        ]
+        return [*steps, step(f"The {count(self.leaves, 'leaf', 'leaves')} together", symbol("D"), self.deviance)]
 
     def _row_steps(self, features: Features) -> Sequence[Step]:
         place = self._place_of(features)
-        rows, values, extra = (
-            self.state.rows[place.node],
-            self.state.values[place.node],
-            self.options.smoothing,
-        )
+        rows, values, extra = (self.state.rows[place.node], self.state.values[place.node], self.options.smoothing)
         steps = [step(f"{depth}. {condition.words(6)}") for depth, condition in enumerate(place.path, 1)]
         steps.append(
             step(
@@ -390,23 +356,10 @@ def tree(
     by errors. `smoothing` adds that many average rows to each leaf's class shares, so that none is zero.
     """
     sizes = tuning_values("leaves", leaves)
-    sizes = sizes and tuple(
-        EVERY_LEAF if size == math.inf else require_count("leaves", size) for size in sizes
-    )
+    sizes = sizes and tuple(EVERY_LEAF if size == math.inf else require_count("leaves", size) for size in sizes)
     smallest, rounds = require_count("min_leaf", min_leaf), require_count("repeats", repeats)
     options = TreeOptions(sizes, smallest, min_gain, fold_count(folds), rounds, rule, measure, smoothing)
     spec = Spec(
-        formula,
-        task,
-        event,
-        missing,
-        unseen,
-        group,
-        time,
-        frequency,
-        units,
-        seed,
-        threads,
-        pooling=nodes.POOLING,
+        formula, task, event, missing, unseen, group, time, frequency, units, seed, threads, pooling=nodes.POOLING
     )
     return Tree.of(data, spec, options, folds=folds)

@@ -55,9 +55,7 @@ def lasso(
     """
     spec = Spec(formula, task, event, missing, unseen, group, time, frequency, units, seed, threads)
     grid, count = tuning_values("penalty", penalty), fold_count(folds)
-    options = PenaltyOptions(
-        1.0, grid, count, repeats, rule, family, measure, standardize, grid_size, min_ratio
-    )
+    options = PenaltyOptions(1.0, grid, count, repeats, rule, family, measure, standardize, grid_size, min_ratio)
     return _fit(data, spec, options, folds, weights)
 
 
@@ -89,9 +87,7 @@ def ridge(
     """Regression with a penalty on the coefficients' squares. The options are those of `og.lasso`."""
     spec = Spec(formula, task, event, missing, unseen, group, time, frequency, units, seed, threads)
     grid, count = tuning_values("penalty", penalty), fold_count(folds)
-    options = PenaltyOptions(
-        0.0, grid, count, repeats, rule, family, measure, standardize, grid_size, min_ratio
-    )
+    options = PenaltyOptions(0.0, grid, count, repeats, rule, family, measure, standardize, grid_size, min_ratio)
     return _fit(data, spec, options, folds, weights)
 
 
@@ -124,7 +120,5 @@ def elastic_net(
     """Regression with `mix` of the lasso's penalty and the rest of ridge's. See `og.lasso`."""
     spec = Spec(formula, task, event, missing, unseen, group, time, frequency, units, seed, threads)
     grid, count = tuning_values("penalty", penalty), fold_count(folds)
-    options = PenaltyOptions(
-        mix, grid, count, repeats, rule, family, measure, standardize, grid_size, min_ratio
-    )
+    options = PenaltyOptions(mix, grid, count, repeats, rule, family, measure, standardize, grid_size, min_ratio)
     return _fit(data, spec, options, folds, weights)

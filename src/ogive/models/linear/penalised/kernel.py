@@ -60,9 +60,7 @@ def _solve_signed(
 
 
 @vector_kernel
-def _descend(
-    hessian: Floats, size: int, slope: Floats, beta: Floats, l1: Floats, l2: Floats, tolerance: float
-) -> bool:
+def _descend(hessian: Floats, size: int, slope: Floats, beta: Floats, l1: Floats, l2: Floats, tolerance: float) -> bool:
     """Minimise a penalised quadratic from `beta`, where its smooth part falls at the rate `slope`.
 
     Both are updated in place. Sweeps find which coordinates are non-zero, and conjugate gradients then
@@ -134,9 +132,7 @@ def _log1p(x: float) -> float:
 
 
 @vector_kernel
-def _respond(
-    family: int, link: Floats, y: Floats, weights: Floats, means: Floats, start: int, rows: int
-) -> float:
+def _respond(family: int, link: Floats, y: Floats, weights: Floats, means: Floats, start: int, rows: int) -> float:
     """Fill in the means of a block of rows, turn its `link` into weighted residuals, and return its loss."""
     loss, eta, mean, w, observed = 0.0, link[0], means[0, start:], weights[start:], y[start:]
     if family == GAUSSIAN:
@@ -172,14 +168,7 @@ def _respond(
 
 @vector_kernel
 def sweep_rows(
-    family: int,
-    x: Floats,
-    y: Floats,
-    weights: Floats,
-    offset: Floats,
-    beta: Floats,
-    slope: Floats,
-    means: Floats,
+    family: int, x: Floats, y: Floats, weights: Floats, offset: Floats, beta: Floats, slope: Floats, means: Floats
 ) -> float:
     """One pass over the rows: the loss at `beta`, with each coordinate's `slope` and each row's `means`.
 
@@ -214,22 +203,11 @@ def sweep_rows(
 
 @vector_kernel
 def _curvature(
-    family: int,
-    x: Floats,
-    weights: Floats,
-    means: Floats,
-    members: Indices,
-    known: int,
-    size: int,
-    hessian: Floats,
+    family: int, x: Floats, weights: Floats, means: Floats, members: Indices, known: int, size: int, hessian: Floats
 ) -> None:
     """Fill the Hessian of the working set, from its member `known` on."""
     width, n = x.shape
-    plain, weighted, factor = (
-        np.zeros((size, BLOCK)),
-        np.zeros((size - known, BLOCK)),
-        np.zeros((len(means), BLOCK)),
-    )
+    plain, weighted, factor = (np.zeros((size, BLOCK)), np.zeros((size - known, BLOCK)), np.zeros((len(means), BLOCK)))
     for a in range(known, size):
         for b in range(size):
             hessian[a, b] = 0.0
@@ -257,9 +235,7 @@ def _curvature(
                     if within == 0 or members[a] // width == members[b] // width:
                         hessian[a, b] += product[a - known, b]
     for a in range(known, size):
-        hessian[a, a] *= (
-            1.0 if family == GAUSSIAN else 1 + 1e-8
-        )  # A flat direction must not give an endless step.
+        hessian[a, a] *= 1.0 if family == GAUSSIAN else 1 + 1e-8  # A flat direction must not give an endless step.
         for b in range(a):
             hessian[b, a] = hessian[a, b]
 

@@ -55,9 +55,7 @@ class PenaltyOptions:
         if self.min_ratio is not None:
             require_number("min_ratio", self.min_ratio, high=1, strict=True)
         if self.penalty is not None and (self.min_ratio is not None or self.grid_size != 100):
-            raise ModelError(
-                "grid_size= and min_ratio= shape the default grid, which penalty= replaces. Give one."
-            )
+            raise ModelError("grid_size= and min_ratio= shape the default grid, which penalty= replaces. Give one.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,13 +76,9 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
     def _learn(cls, sample: Sample, options: PenaltyOptions) -> Shrunk:
         family = family_of(sample, options.family)
         if not sample.design.intercept:
-            raise ModelError(
-                "A penalised model always has a free intercept. Take the 0 or -1 out of the formula."
-            )
+            raise ModelError("A penalised model always has a free intercept. Take the 0 or -1 out of the formula.")
         if not sample.design.terms:
-            raise ModelError(
-                "A penalised model needs a predictor. For the mean alone, use og.lm or og.logistic."
-            )
+            raise ModelError("A penalised model needs a predictor. For the mean alone, use og.lm or og.logistic.")
         if options.measure == "class" and not sample.response.classes:
             raise ModelError('measure="class" needs a response of classes. Leave it out.')
         if family == "multinomial" and sample.design.offsets:
@@ -104,9 +98,7 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
         size = min(len(sample.design.sources), sample.n) * (
             sample.response.outputs if sample.response.outputs > 2 else 1
         )
-        heavy = (
-            f"{size:,} coefficients would take too long" if size > 1500 and sample.response.classes else ""
-        )
+        heavy = f"{size:,} coefficients would take too long" if size > 1500 and sample.response.classes else ""
         return [Entry("lasso", lasso, heavy if size > 4000 else ""), Entry("ridge", ridge, heavy)]
 
     def _settled_options(self) -> PenaltyOptions:
@@ -115,18 +107,9 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
     def _validate(self) -> None:
         path, links = self.state.path, len(self.classes) if len(self.classes) > 2 else 1
         length, width = len(path.penalties), len(self.design.sources)
-        ensure(
-            path.coefficients.shape == (length, links, width + 1) and self.design.intercept,
-            "the coefficients",
-        )
-        ensure(
-            path.penalties.shape == path.explained.shape == (length,) and path.spreads.shape == (width,),
-            "the path",
-        )
-        ensure(
-            path.errors.shape == path.std_errors.shape and path.errors.shape in ((length,), (0,)),
-            "the errors",
-        )
+        ensure(path.coefficients.shape == (length, links, width + 1) and self.design.intercept, "the coefficients")
+        ensure(path.penalties.shape == path.explained.shape == (length,) and path.spreads.shape == (width,), "the path")
+        ensure(path.errors.shape == path.std_errors.shape and path.errors.shape in ((length,), (0,)), "the errors")
         ensure(0 <= self.state.chosen < length, "the penalty chosen")
         self._validate_family()
 
@@ -140,14 +123,10 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
 
     @property
     def method(self) -> str:
-        name = {"lasso": "Lasso", "ridge": "Ridge"}.get(
-            self._function, f"Elastic net (mix {self.options.mix:g})"
-        )
+        name = {"lasso": "Lasso", "ridge": "Ridge"}.get(self._function, f"Elastic net (mix {self.options.mix:g})")
         return (
             name
-            + {"gaussian": "", "binomial": " logistic", "poisson": " Poisson"}.get(
-                self.family, " multinomial"
-            )
+            + {"gaussian": "", "binomial": " logistic", "poisson": " Poisson"}.get(self.family, " multinomial")
             + " regression"
         )
 
@@ -190,9 +169,7 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
         """The coefficients, with a row for each penalty."""
         path = self.state.path
         return pd.DataFrame(
-            path.coefficients.reshape(len(path.penalties), -1),
-            pd.Index(path.penalties, name="penalty"),
-            self._index,
+            path.coefficients.reshape(len(path.penalties), -1), pd.Index(path.penalties, name="penalty"), self._index
         )
 
     @property
@@ -206,9 +183,7 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
             else dict.fromkeys(("error", "std_error"), np.nan)
         )
         nonzero = path.coefficients[:, :, 1:].any(axis=1).sum(axis=1)
-        return pd.DataFrame(
-            {"penalty": path.penalties, **errors, "nonzero": nonzero, "explained": path.explained}
-        )
+        return pd.DataFrame({"penalty": path.penalties, **errors, "nonzero": nonzero, "explained": path.explained})
 
     @property
     def _standardized(self) -> Floats:
@@ -219,17 +194,11 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
         return [int(j) for j in np.argsort(-sizes, kind="stable") if sizes[j]]
 
     def leading_columns(self) -> list[str]:
-        return self.design.inputs_of(
-            v for j in self._strongest_columns() for v, _ in self.design.sources[j].parts
-        )
+        return self.design.inputs_of(v for j in self._strongest_columns() for v, _ in self.design.sources[j].parts)
 
     def selected_terms(self) -> list[str] | None:
         kept = {self.design.sources[j].term for j in self._strongest_columns()}
-        return (
-            [label for t, label in enumerate(self.design.term_labels) if t in kept]
-            if self.options.mix
-            else None
-        )
+        return [label for t, label in enumerate(self.design.term_labels) if t in kept] if self.options.mix else None
 
     def table(self) -> pd.DataFrame:
         """Each coefficient in the data's units, and for one standard deviation of its column."""
@@ -240,9 +209,7 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
     def conclusion(self) -> str:
         strongest, sources, lead = self._strongest_columns(), self.design.sources, ""
         if not strongest:
-            lead = (
-                f"No column earns a place at this penalty, so every row gets the same {self.response.label}. "
-            )
+            lead = f"No column earns a place at this penalty, so every row gets the same {self.response.label}. "
         elif self.family != "multinomial":
             reader = Reader(self.schema, self.family)
             if readable := [j for j in strongest[:50] if reader.stands_alone(sources[j])]:
@@ -262,32 +229,21 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
     def _body(self) -> Sequence[Block]:
         strongest, total = self._strongest_columns(), len(self.design.sources)
         shown = sorted(strongest[:MOST_ROWS_PRINTED])
-        links = (
-            [shorten(str(name), 14) for name in self.classes[:5]]
-            if self.family == "multinomial"
-            else ["estimate"]
-        )
+        links = [shorten(str(name), 14) for name in self.classes[:5]] if self.family == "multinomial" else ["estimate"]
         rows = [
             [shorten(self._names[j]), *map(number, self._weights[: len(links), j])]
             for j in [0, *(j + 1 for j in shown)]
         ]
         if self.family != "multinomial":
             links.append("for one sd")
-            rows = [
-                [*row, sd]
-                for row, sd in zip(rows, ["", *map(number, self._standardized[0, shown])], strict=True)
-            ]
+            rows = [[*row, sd] for row, sd in zip(rows, ["", *map(number, self._standardized[0, shown])], strict=True)]
         hidden = len(strongest) - len(shown)
         how = {
             "min": "has the least cross-validated error",
             "1se": "is the largest within one standard error of the best",
         }
         why = f"{how[self.options.rule]}, and " if len(self.state.path.errors) else ""
-        kept = (
-            f"keeps {len(strongest):,} of {count(total, 'column')}"
-            if self.options.mix
-            else "shrinks every slope"
-        )
+        kept = f"keeps {len(strongest):,} of {count(total, 'column')}" if self.options.mix else "shrinks every slope"
         loss = "RSS" if self.family == "gaussian" else "deviance"
         sums = [
             f"{compact(price, 3)} * {size}"
@@ -295,16 +251,14 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
             if price
         ]
         return [
-            Grid(
-                ["", *links], rows, note=f"{hidden:,} smaller coefficients are in .table()." if hidden else ""
-            ),
+            Grid(["", *links], rows, note=f"{hidden:,} smaller coefficients are in .table()." if hidden else ""),
             Prose(
                 f"The penalty {compact(self.penalty, 3)} {why}{kept}. On the textbook's scale it is {' + '.join([loss, *sums])}."
             ),
         ]
 
     def _run_checks(self) -> Sequence[Check]:
-        found = [self.performance.check(), self._independence()]
+        found = [self.performance.check(), self.independence()]
         if not self.state.path.converged:
             detail = "The search did not settle at every penalty, so the smallest may be inexact."
             found.append(Check("Convergence", "failed", detail, self.call(penalty=None, min_ratio=0.05)))
@@ -321,49 +275,31 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
             return Check(name, "ok", "The held-out error has stopped falling within the penalties tried.")
         detail = f"The held-out error is still falling at the smallest penalty tried, by {percent(1 - path.errors[-1] / earlier)} of late."
         return Check(
-            name,
-            "caution",
-            detail,
-            self.call(penalty=None, min_ratio=(self.options.min_ratio or 1e-4) / 1000),
+            name, "caution", detail, self.call(penalty=None, min_ratio=(self.options.min_ratio or 1e-4) / 1000)
         )
 
     def _steps(self) -> Sequence[Step]:
-        path, at, loss = (
-            self.state.path,
-            self.state.chosen,
-            words("RSS" if self.family == "gaussian" else "deviance"),
-        )
+        path, at, loss = (self.state.path, self.state.chosen, words("RSS" if self.family == "gaussian" else "deviance"))
         penalty, mix, n = symbol("lambda", r"\lambda"), self.options.mix, symbol("n")
         sizes, squares = symbol("sum|b|", r"\sum_j |b_j|"), symbol("sum(b^2)", r"\sum_j b_j^2")
         ridge = squares / value(2 * path.unit)
         price = sizes if mix == 1 else ridge if mix == 0 else value(mix) * sizes + value(1 - mix) * ridge
         steps = [
-            step(
-                "On standardised columns, the coefficients b make this least",
-                loss / (value(2) * n) + penalty * price,
-            )
+            step("On standardised columns, the coefficients b make this least", loss / (value(2) * n) + penalty * price)
         ]
         if len(path.errors):
             best = path.position("min")
             steps.append(
-                step(
-                    f"The least held-out error is {compact(path.errors[best])}, at",
-                    penalty,
-                    path.penalties[best],
-                )
+                step(f"The least held-out error is {compact(path.errors[best])}, at", penalty, path.penalties[best])
             )
             if self.options.rule == "1se":
                 bar = value(path.errors[best]) + path.std_errors[best]
                 steps += [step("One standard error more is", bar, path.errors[best] + path.std_errors[best])]
                 steps += [step("The largest penalty within that is", penalty, path.penalties[at])]
-        for amount, size, share in zip(
-            self._textbook, (sizes, squares), (2 * mix, (1 - mix) / path.unit), strict=True
-        ):
+        for amount, size, share in zip(self._textbook, (sizes, squares), (2 * mix, (1 - mix) / path.unit), strict=True):
             if amount:
                 own = value(share) * value(self.n, 9) * self.penalty
-                steps.append(
-                    step(f"Multiplied by 2n, as in a textbook, {size.plain} costs", symbol("L"), own, amount)
-                )
+                steps.append(step(f"Multiplied by 2n, as in a textbook, {size.plain} costs", symbol("L"), own, amount))
         return steps
 
     def _figures(self) -> dict[str, Any]:

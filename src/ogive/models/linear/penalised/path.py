@@ -11,13 +11,7 @@ from ogive.core import pool
 from ogive.core.arrays import Floats, for_kernel, spans
 from ogive.data.folds import Folds, Rule, choose
 from ogive.models.linear.families import FamilyName, outcomes
-from ogive.models.linear.penalised.walkers import (
-    GramWalker,
-    Objective,
-    RowWalker,
-    gram_walkers,
-    training_weights,
-)
+from ogive.models.linear.penalised.walkers import GramWalker, Objective, RowWalker, gram_walkers, training_weights
 from ogive.models.linear.stacking import middles, stack
 from ogive.models.sample import Sample
 
@@ -121,12 +115,8 @@ def walk(
             for path, (coefficients, _) in zip(paths, steps, strict=True):
                 path.append(coefficients)
 
-    pool.in_turn(
-        stride, spans(len(grid), size if isinstance(whole, GramWalker) else STRIDE), "Trying penalties"
-    )
-    length = (None if penalties is not None else _useful_length(np.array(explained), task.family)) or len(
-        grid
-    )
+    pool.in_turn(stride, spans(len(grid), size if isinstance(whole, GramWalker) else STRIDE), "Trying penalties")
+    length = (None if penalties is not None else _useful_length(np.array(explained), task.family)) or len(grid)
     coefficients = np.concatenate(paths[0])[:length]
     coefficients[:, :, 0] += level - coefficients[:, :, 1:] @ task.shift
     if task.links > 1:
@@ -134,9 +124,7 @@ def walk(
     errors = std_errors = np.empty(0)
     if folds is not None:
         table = np.array(
-            pool.run(
-                lambda k: others[k].errors(np.concatenate(paths[k + 1])[:length], measure), range(len(others))
-            )
+            pool.run(lambda k: others[k].errors(np.concatenate(paths[k + 1])[:length], measure), range(len(others)))
         )
         errors, std_errors = folds.average(table, np.array([walker.test_weight for walker in others]))
     return Path(

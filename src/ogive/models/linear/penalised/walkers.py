@@ -9,6 +9,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -92,14 +93,7 @@ class GramWalker:
         """The coefficients (penalties, links, 1 + columns) and the mean deviance at each penalty."""
         slopes = np.empty((len(penalties), len(self._beta)))
         self.failures += kernel.gram_path(
-            self._gram,
-            self._slope,
-            self._beta,
-            self._sparse,
-            self._smooth,
-            penalties,
-            tolerance * self.unit,
-            slopes,
+            self._gram, self._slope, self._beta, self._sparse, self._smooth, penalties, tolerance * self.unit, slopes
         )
         deviances = self.null_deviance - np.einsum("lj,lj->l", slopes, 2 * self._pull - slopes @ self._gram)
         return np.column_stack([self._means[-1] - slopes @ self._means[:-1], slopes])[:, None], deviances
@@ -107,14 +101,15 @@ class GramWalker:
     def errors(self, path: Floats, measure: str) -> Floats:
         assert self._test is not None
         misses = np.column_stack([path[:, 0], -np.ones(len(path))])
-        return np.maximum(np.einsum("lj,lj->l", misses @ self._test, misses) / self.test_weight, 0.0)
+        squares: Floats = np.einsum("lj,lj->l", misses @ self._test, misses)
+        return np.maximum(squares / self.test_weight, 0.0)
 
 
 def gram_walkers(task: Objective, folds: Folds | None) -> list[GramWalker]:
     """The walker of all the rows, then one for each split."""
     if folds is None:
         return [GramWalker(task, fold_grams(task, np.zeros(len(task.y), np.int32), 1)[0], None)]
-    walkers = []
+    walkers: list[GramWalker] = []
     for labels in folds.repeats:
         grams = fold_grams(task, labels, folds.count)
         # Added up from both ends, since taking a fold from the total would lose digits to an outlier in it.
@@ -141,13 +136,12 @@ class RowWalker:
         means = x[1:] @ self._weights
         self.spreads = task.spreads(means, squares, task.shift)
         centre = float(self._weights @ task.y)
-        self.unit = (
-            (math.sqrt(self._weights @ (task.y - centre) ** 2) or 1.0) if task.family == "gaussian" else 1.0
-        )
+        self.unit = (math.sqrt(self._weights @ (task.y - centre) ** 2) or 1.0) if task.family == "gaussian" else 1.0
         self._precision = math.sqrt(centre or 1.0) if task.family == "poisson" else self.unit
         sparse, smooth = task.prices(self.spreads, self.unit)
         self._offset = np.zeros(n) if task.offset is None else for_kernel(task.offset)
-        self._solved, self._back = x, None
+        self._solved = x
+        self._back: tuple[Array, Floats, Floats, Floats] | None = None
         self._start(sparse, smooth, self.spreads > 0)
         self.null_slopes = np.abs(self._slope.reshape(task.links, -1)[:, 1:]).max(axis=0)
         if not task.mix and len(smooth) > np.count_nonzero(self._weights):
@@ -173,19 +167,17 @@ class RowWalker:
         task, links = self._task, self._task.links
         self._sparse, self._smooth = (np.tile(np.append(0.0, price), links) for price in (sparse, smooth))
         # Adding one number to every class's intercept changes nothing, so the first stays where it is.
-        self._members = np.flatnonzero(np.tile(np.append(True, live), links))[int(links > 1) :]
+        self._members: Array = np.flatnonzero(np.tile(np.append(True, live), links))[int(links > 1) :]
         self._beta, self._slope = np.zeros(len(self._sparse)), np.zeros(len(self._sparse))
         self._beta[:: len(sparse) + 1] = _null_intercepts(task, self._weights, self._offset)
         self._means = np.ones((links, len(task.y)))
         self._rows = (_FAMILIES[task.family], self._solved, task.y, self._weights, self._offset)
         loss = kernel.sweep_rows(*self._rows, self._beta, self._slope, self._means)
         counts = task.y[task.y > 0] if task.family == "poisson" else np.empty(0)
-        self._perfect = (
-            float(self._weights[task.y > 0] @ (counts - counts * np.log(counts))) if len(counts) else 0.0
-        )
+        self._perfect = float(self._weights[task.y > 0] @ (counts - counts * np.log(counts))) if len(counts) else 0.0
         self.null_deviance = 2 * (loss - self._perfect)
-        self._progress = np.array([0.0, loss, 0.0, 0.0, 0.0])
-        self._hessian = np.zeros((min(len(self._members), 256),) * 2)
+        self._progress: Floats = np.array([0.0, loss, 0.0, 0.0, 0.0])
+        self._hessian: Floats = np.zeros((min(len(self._members), 256),) * 2)
 
     @property
     def failures(self) -> int:
@@ -194,8 +186,15 @@ class RowWalker:
     def advance(self, penalties: Floats, tolerance: float) -> tuple[Floats, Floats]:
         path, losses, done = np.empty((len(penalties), len(self._beta))), np.empty(len(penalties)), 0
         while True:
-            state = (self._beta, self._slope, self._means, self._members, self._hessian, self._progress)
-            rest = (penalties[done:], tolerance * self._precision, path[done:], losses[done:])
+            state: tuple[Any, ...] = (
+                self._beta,
+                self._slope,
+                self._means,
+                self._members,
+                self._hessian,
+                self._progress,
+            )
+            rest: tuple[Any, ...] = (penalties[done:], tolerance * self._precision, path[done:], losses[done:])
             done += kernel.row_path(*self._rows, self._sparse, self._smooth, *state, *rest)
             if done == len(penalties):
                 break
@@ -206,9 +205,7 @@ class RowWalker:
                 )
             room = min(len(self._members), len(self._hessian) * 3 // 2, MOST_IN_WORKING_SET)
             self._hessian = np.pad(self._hessian, (0, room - len(self._hessian)))
-        return self._unrotated(path.reshape(len(penalties), self._task.links, -1)), 2 * (
-            losses - self._perfect
-        )
+        return self._unrotated(path.reshape(len(penalties), self._task.links, -1)), 2 * (losses - self._perfect)
 
     def _unrotated(self, path: Floats) -> Floats:
         if self._back is None:
@@ -225,9 +222,7 @@ class RowWalker:
         coefficients = path[:, :, used].reshape(len(path) * self._task.links, len(used))
         for part in spans(len(self._test), max(2**20 // max(coefficients.shape), 1)):
             rows = self._test[part]
-            links = (coefficients @ self._x[np.ix_(used, rows)] + self._offset[rows]).reshape(
-                len(path), -1, len(rows)
-            )
+            links = (coefficients @ self._x[np.ix_(used, rows)] + self._offset[rows]).reshape(len(path), -1, len(rows))
             total += _losses(self._task.family, measure, links, self._task.y[rows]) @ self._test_weights[part]
         return total / self.test_weight
 
@@ -244,9 +239,7 @@ def _null_intercepts(task: Objective, weights: Floats, offset: Floats) -> Floats
     if task.family == "gaussian":
         return float(weights @ task.y)
     if task.family == "poisson":
-        return math.log(max(weights @ task.y, 1e-9) / (weights @ np.exp(offset - offset.max()))) - float(
-            offset.max()
-        )
+        return math.log(max(weights @ task.y, 1e-9) / (weights @ np.exp(offset - offset.max()))) - float(offset.max())
     shares = np.maximum(np.bincount(task.y.astype(int), weights, max(task.links, 2)), 1e-9)
     if task.family == "multinomial":
         return np.asarray(np.log(shares))

@@ -38,9 +38,7 @@ def stepwise(
     is fitted to the same rows. The result is the chosen regression, with `.terms` and `.path`.
     """
     require_choice("direction", direction, ("forward", "backward", "both"))
-    spec = Spec(
-        formula, task_of(family), event, missing, unseen, group, time, frequency, units, seed, threads
-    )
+    spec = Spec(formula, task_of(family), event, missing, unseen, group, time, frequency, units, seed, threads)
     options = RegressionOptions(family=family, search=Search(direction, criterion, start))
     return fit_regression(data, spec, options, weights)
 
@@ -63,8 +61,6 @@ def best_subset(
     threads: int | None = None,
 ) -> Regression:
     """The subset of the formula's terms with the best criterion of all. `.path` has the best of each size."""
-    spec = Spec(
-        formula, task_of(family), event, missing, unseen, group, time, frequency, units, seed, threads
-    )
+    spec = Spec(formula, task_of(family), event, missing, unseen, group, time, frequency, units, seed, threads)
     options = RegressionOptions(family=family, search=Search("exhaustive", criterion))
     return fit_regression(data, spec, options, weights)

@@ -8,7 +8,14 @@ import numpy as np
 
 from ogive.core import pool
 from ogive.core.arrays import Floats
-from ogive.models.linear.least_squares import ALIASED_BELOW, independent, invert, rounding_noise, triangle_of
+from ogive.models.linear.least_squares import (
+    ALIASED_BELOW,
+    householder,
+    independent,
+    invert,
+    rounding_noise,
+    triangle_of,
+)
 from ogive.models.linear.newton import Problem, maximise
 from ogive.models.linear.stacking import middles
 from ogive.models.sample import Sample
@@ -55,9 +62,7 @@ class LikelihoodScorer:
         return pool.run(lambda t: self.of([*terms, t]), candidates, "Trying terms")
 
     def dropping(self, terms: Sequence[int], candidates: Sequence[int]) -> list[Score]:
-        return pool.run(
-            lambda t: self.of([other for other in terms if other != t]), candidates, "Trying terms"
-        )
+        return pool.run(lambda t: self.of([other for other in terms if other != t]), candidates, "Trying terms")
 
 
 class SquaresScorer:
@@ -82,9 +87,7 @@ class SquaresScorer:
         """The terms' rank, and their triangle followed by the `carried` columns and the response."""
         chosen = self._always + [j for t in terms for j in self._columns[t]]
         order = [*chosen, *carried, -1]
-        kept, reduced = independent(
-            np.linalg.qr(self._triangle[:, order], mode="r"), self._noise[order], len(chosen)
-        )
+        kept, reduced = independent(householder(self._triangle[:, order].T), self._noise[order], len(chosen))
         return len(kept), reduced
 
     def of(self, terms: Sequence[int]) -> Score:
@@ -117,11 +120,7 @@ class SquaresScorer:
         places = {t: slice(start, stop) for t, start, stop in zip(terms, ends, ends[1:], strict=False)}
         for t in candidates:
             own, size = places[t], len(self._columns[t])
-            rise = (
-                singly[own.start]
-                if size == 1
-                else float(np.sum((effects @ np.linalg.qr(inverse[own].T)[0]) ** 2))
-            )
+            rise = singly[own.start] if size == 1 else float(np.sum((effects @ np.linalg.qr(inverse[own].T)[0]) ** 2))
             scores.append(Score(rss + rise, rank - size))
         return scores
 

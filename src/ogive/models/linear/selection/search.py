@@ -65,9 +65,7 @@ class Selection:
     offered: int
 
     def table(self) -> pd.DataFrame:
-        rows = [
-            (s.step, len(s.terms), s.df_residual, s.deviance, s.criterion, list(s.terms)) for s in self.stages
-        ]
+        rows = [(s.step, len(s.terms), s.df_residual, s.deviance, s.criterion, list(s.terms)) for s in self.stages]
         return pd.DataFrame(rows, columns=["step", "size", "df_residual", "deviance", "criterion", "terms"])
 
     def sentence(self, kept: int) -> str:
@@ -83,9 +81,7 @@ class _Space:
     def __init__(self, design: Design, scorer: Scorer, price: float) -> None:
         self.design, self.scorer, self.price = design, scorer, price
         sets = [set(term) for term in design.terms]
-        self.needs = [
-            {u for u, lower in enumerate(sets) if lower < own} if len(own) > 1 else set() for own in sets
-        ]
+        self.needs = [{u for u, lower in enumerate(sets) if lower < own} if len(own) > 1 else set() for own in sets]
         # Without an intercept, the factor that has every level plays its part, and so stays.
         standing = (t for t, parts in enumerate(design.coding) if any(every for _, every in parts))
         first = None if design.intercept else next(standing, None)
@@ -114,16 +110,12 @@ def select(sample: Sample, search: Search, family: FamilyName | None) -> tuple[l
     space = _Space(design, scorer, charge(search.criterion, sample.n, len(design.sources)))
     from_empty = search.direction == "forward" or search.start == "empty"
     terms = list(space.fixed if from_empty else range(len(design.terms)))
-    if not from_empty and (
-        len(design.sources) >= sample.n - 1 and scorer.of(terms).rank >= scorer.observations
-    ):
+    if not from_empty and (len(design.sources) >= sample.n - 1 and scorer.of(terms).rank >= scorer.observations):
         raise DataError(
             f"Too few rows: {count(sample.n, 'row')} cannot fit all {len(design.sources):,} columns, where this "
             'search starts. Use og.stepwise with direction="forward", or og.lasso.'
         )
-    terms, stages = (
-        _exhaust(space) if search.direction == "exhaustive" else _walk(space, terms, search.direction)
-    )
+    terms, stages = _exhaust(space) if search.direction == "exhaustive" else _walk(space, terms, search.direction)
     return terms, Selection(search, tuple(stages), len(design.sources), len(design.terms))
 
 
@@ -139,16 +131,12 @@ def _walk(space: _Space, terms: list[int], direction: str) -> tuple[list[int], l
         added = zip(adds, scorer.adding(terms, adds) if adds else [], strict=True)
         # As in R, a term that adds no column of its own goes first. One row is always left for the error.
         idle = [move for move in dropped if move[1].rank == current.rank]
-        moves = idle[-1:] or dropped + [
-            m for m in added if current.rank < m[1].rank < scorer.observations - 1
-        ]
+        moves = idle[-1:] or dropped + [m for m in added if current.rank < m[1].rank < scorer.observations - 1]
         best = min(moves, key=lambda move: space.value(move[1]), default=None)
         if best is None or not (idle or space.value(best[1]) < space.value(current) - 1e-7):
             return terms, stages
         (term, current), sign = best, "-" if best[0] in terms else "+"
-        terms = sorted(
-            [t for t in terms if t != term] + [term] * (sign == "+"), key=lambda t: len(design.terms[t])
-        )
+        terms = sorted([t for t in terms if t != term] + [term] * (sign == "+"), key=lambda t: len(design.terms[t]))
         stages.append(space.stage(f"{sign} {design.term_labels[term]}", terms, current))
 
 
@@ -173,9 +161,7 @@ def _exhaust(space: _Space) -> tuple[list[int], list[Stage]]:
     terms = every
     record(terms, top := scorer.of(terms))
     while drops := space.droppable(terms):
-        score, gone = min(
-            zip(scorer.dropping(terms, drops), drops, strict=True), key=lambda move: move[0].deviance
-        )
+        score, gone = min(zip(scorer.dropping(terms, drops), drops, strict=True), key=lambda move: move[0].deviance)
         record(terms := [t for t in terms if t != gone], score)
     sizes = [top.rank - score.rank for score in scorer.dropping(every, every)]
     base = scorer.of([]).rank
@@ -187,9 +173,7 @@ def _exhaust(space: _Space) -> tuple[list[int], list[Stage]]:
         if any(rank <= lowest and found.deviance <= score.deviance for rank, (found, _) in best.items()):
             continue
         # The costliest term to lose gets the largest branch, which the bound is then likeliest to cut.
-        moves = sorted(
-            zip(scorer.dropping(terms, free), free, strict=True), key=lambda move: -move[0].deviance
-        )
+        moves = sorted(zip(scorer.dropping(terms, free), free, strict=True), key=lambda move: -move[0].deviance)
         for position, (after, gone) in enumerate(moves):
             record(rest := [t for t in terms if t != gone], after)
             if later := [t for _, t in moves[position + 1 :]]:
