@@ -14,7 +14,7 @@ import pandas as pd
 
 RUNS = 3
 # Anything this slow is not repeated once it is warm: luck no longer changes the ratio.
-SLOW_SECONDS = 8
+SLOW_SECONDS = 3
 
 
 class Missing(Exception):
@@ -44,7 +44,7 @@ class Benchmark:
 BENCHMARKS: dict[str, Benchmark] = {}
 
 
-def benchmark(name: str, input: str, quality: str, goal: float, **given: Any) -> Callable[[Any], Any]:
+def benchmark(name: str, input: str, quality: str, goal: float, /, **given: Any) -> Callable[[Any], Any]:
     def register(entries: Callable[..., Entries]) -> Callable[..., Entries]:
         BENCHMARKS[name] = Benchmark(input, quality, goal, lambda: entries(**given))
         return entries

@@ -52,7 +52,7 @@ def forest(classes: int) -> Entries:
     def error(fit):
         return tables.loss(new["y"], estimates(fit, new[x.columns], classes))
 
-    yield "ogive", timed(lambda: og.forest("y ~ .", data, trees=100), error)
+    yield "ogive", timed(lambda: og.forest("y ~ .", data, trees=100, task="classification" if classes else None), error)
     for name, module in FOREST_PEERS.items():
         yield name, timed(lambda module=module: _peer_forest(module, classes).fit(x, y), error)
 

@@ -33,6 +33,14 @@ def vector_kernel(function: Function) -> Function:
     return _compile(function, fastmath=_REORDER)
 
 
+def bare_kernel(function: Function) -> Function:
+    """As `kernel`, for code that allocates nothing, and so can skip counting references to its arrays.
+
+    Those counts are atomic, and cost more than the work where small helpers are called millions of times.
+    """
+    return _compile(function, fastmath=False, _nrt=False, forceinline=True)
+
+
 def inlined(function: Function) -> Function:
     """A small helper that is pasted into the kernels of its own file, which saves a call's bookkeeping."""
     return cast(Function, numba.njit(inline="always")(function))

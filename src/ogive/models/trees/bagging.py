@@ -106,8 +106,8 @@ class Bags:
         self._count = sample.n if self._units is None else int(self._units.max()) + 1
 
     def counts(self, tree: int) -> Codes:
-        counts = np.empty(self._count, np.int32)
-        growing.draw_counts(self.seeds[tree][0], counts)
+        counts = np.zeros(self._count, np.int32)
+        growing.draw_counts(np.array(self.seeds[tree][:1], np.uint64), counts)
         return counts if self._units is None else counts[self._units]
 
     def left_out(self, tree: int) -> Indices:

@@ -16,13 +16,12 @@ from ogive.core.errors import ModelError
 from ogive.data.design import Design, Features
 from ogive.data.variables import Pooling
 from ogive.models.sample import Sample
-from ogive.models.trees import growing, routing
+from ogive.models.trees import binning, growing, routing
 
 Bits = np.ndarray[tuple[Any, ...], np.dtype[np.uint64]]
 
 # A split lists its levels in at most four words, one bit of which is for missing.
 POOLING = Pooling(most_levels=255)
-MOST_ROWS_FOR_EDGES = 200_000
 
 
 def split_columns(design: Design) -> list[tuple[int, str]]:
@@ -53,7 +52,7 @@ def block_of(columns: Sequence[Floats], rows: slice | Indices) -> Floats:
 
 @dataclass(frozen=True, slots=True)
 class Nodes:
-    """One tree's splits, laid out as `growing.grow` describes."""
+    """One tree's splits, laid out as `growing.Output` describes."""
 
     links: Codes
     cuts: Floats
@@ -112,20 +111,6 @@ class Rules:
     level_toll: float = 0.0
 
 
-def _edges(values: Floats, most: int) -> Floats:
-    """The bins' upper ends. With too many values, equal widths join the quantiles to resolve long tails."""
-    ordered = np.sort(values[:: len(values) // MOST_ROWS_FOR_EDGES + 1])
-    ordered = ordered[: np.searchsorted(ordered, np.nan)]
-    distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])] if len(ordered) else ordered
-    if len(distinct) <= most:
-        return distinct[:-1]
-    by_count = ordered[np.arange(1, quantiles := most * 7 // 8) * len(ordered) // quantiles]
-    # An irrational offset keeps these off the round numbers that data lie on, where rounding would decide.
-    shares = (np.arange(most - quantiles) + 0.5**0.5) / (most - quantiles)
-    by_width = distinct[np.searchsorted(distinct, distinct[0] + shares * (distinct[-1] - distinct[0])) - 1]
-    return np.unique(np.append(by_count, by_width))
-
-
 class Binned:
     """A sample's columns in at most `most_bins` bins each, from which any number of trees can be grown."""
 
@@ -133,60 +118,42 @@ class Binned:
         design, response, n = sample.design, sample.response, sample.n
         if not design.variables:
             raise ModelError("A tree needs a predictor to split on. Add one to the formula.")
-        self.columns, self._rules, self._words = (plain_columns(design, sample.features), rules, subset_words(design))
+        self.columns, self._rules, self._words = plain_columns(design, sample.features), rules, subset_words(design)
         levels = [design.variables[v].levels for v, _ in split_columns(design)]
-        self._on_levels = np.array([own is not None for own in levels])
         room = max(min(most_bins, n), *(len(own or ()) for own in levels)) + 1
-        self._bins, self._sizes = np.empty((len(levels), n), np.uint16), np.empty(len(levels), np.int64)
-        self._lows, self._highs = np.full((len(levels), room), np.inf), np.full((len(levels), room), -np.inf)
+        bins = np.empty((len(levels), n), np.uint16)
+        lows, highs = np.full((len(levels), room), np.inf), np.full((len(levels), room), -np.inf)
 
-        def assign(f: int) -> None:
+        def assign(f: int) -> int:
             values, own = for_kernel(self.columns[f]), levels[f]
-            edges = _edges(values, most_bins) if own is None else np.arange(len(own) - 1.0)
-            size = self._sizes[f] = len(edges) + 1
-            padded = np.append(edges, np.full(2 ** len(edges).bit_length() - len(edges), np.inf))
-            growing.assign_bins(values, padded, self._bins[f], self._lows[f, : size + 1], self._highs[f, : size + 1])
+            edges = binning.edges_of(values, most_bins) if own is None else np.arange(len(own) - 1.0)
+            return binning.assign(values, edges, bins[f], lows[f], highs[f])
 
-        (pool.run if n > 5000 else pool.in_turn)(assign, range(len(levels)))
+        sizes = np.array((pool.run if n > 5000 else pool.in_turn)(assign, range(len(levels))), np.int64)
         self.centre = 0.0 if response.classes else float(np.median(sample.y[:: n // 1000 or 1]))
-        self.y, self._binary = sample.y - self.centre, response.is_binary
-        self._width = 1 + response.outputs if response.outputs > 2 else 2
+        self.y, self._width = sample.y - self.centre, 1 + response.outputs if response.outputs > 2 else 2
         counts = np.arange(n + 1.0 if rules.by_deviance and response.classes else 0.0)
-        self._xlogx = counts * np.log(np.maximum(counts, 1.0))
-        self._scratch = threading.local()
+        on_levels, xlogx = np.array([own is not None for own in levels]), counts * np.log(np.maximum(counts, 1.0))
+        # By row, since the rows of a small node are scattered: its columns then share cache lines.
+        by_row = np.ascontiguousarray(bins.T)
+        self._data = growing.Data(by_row, sizes, on_levels, lows, highs, self.y, xlogx, response.is_binary)
+        self._thread = threading.local()
+
+    def _space(self) -> tuple[growing.Scratch, growing.Output]:
+        (n, columns), data = self._data.bins.shape, self._data
+        most, subsets = 2 * n + 1, np.empty((n if data.on_levels.any() else 0, 2 * self._words), np.uint64)
+        out = growing.Output(np.empty((most, 2), np.int32), np.empty(most), np.empty((most, self._width)), np.empty(most), subsets)
+        return growing.Scratch.sized(n, columns, int(data.sizes.max()) + 1, self._width), out
 
     def grow(self, counts: Codes, *, min_gain: float = 0.0, seed: int = 0) -> Grown:
         """The tree's arrays are this thread's scratch space, and last only until it grows another."""
-        rules, n = self._rules, len(counts)
-        if not hasattr(self._scratch, "arrays"):
-            most, subsets = (2 * n + 1, np.empty((n if self._on_levels.any() else 0, 2 * self._words), np.uint64))
-            self._scratch.arrays = (
-                np.empty((most, 2), np.int32),
-                np.empty(most),
-                np.empty((most, self._width)),
-                np.empty(most),
-                subsets,
-            )
-        links, cuts, totals, gains, subsets = self._scratch.arrays
-        data = (
-            self._bins,
-            self._sizes,
-            self._on_levels,
-            self._lows,
-            self._highs,
-            self.y,
-            counts,
-            self._xlogx,
-            self._binary,
-        )
-        limits = (
-            float(rules.min_leaf),
-            float(max(rules.min_split, 2 * rules.min_leaf)),
-            float(min_gain),
-            rules.level_toll,
-        )
-        size, level_splits = growing.grow(*data, rules.candidates, *limits, seed, links, cuts, totals, gains, subsets)
-        return Grown(Nodes(links[:size], cuts[:size], subsets[:level_splits]), totals[:size], gains[:size])
+        if not hasattr(self._thread, "space"):
+            self._thread.space = self._space()
+        (work, out), rules = self._thread.space, self._rules
+        min_split, work.state[0] = max(rules.min_split, 2 * rules.min_leaf), seed
+        limits = growing.Limits(rules.candidates, float(rules.min_leaf), float(min_split), float(min_gain), rules.level_toll)
+        size, level_splits = growing.grow(self._data, counts, limits, work, out)
+        return Grown(Nodes(out.links[:size], out.cuts[:size], out.subsets[:level_splits]), out.totals[:size], out.gains[:size])
 
 
 def class_counts(totals: Array) -> Floats:
