@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -126,6 +126,21 @@ class Table:
                 self._columns[name] = encode(series, self._kinds[name])
         return self._columns[name]
 
+    def encode_together(self, names: Sequence[str]) -> None:
+        """Take a wide, short table's plain numbers in one piece, since pandas is slow to hand out a column."""
+        whole = self._whole or self
+        wanted = {name for name in names if name not in whole._columns}
+        if len(wanted) > 100 and whole.n < 10_000:
+            pairs = enumerate(zip(self.names, self._frame.dtypes.tolist(), strict=True))
+            plain = {
+                k: name
+                for k, (name, dtype) in pairs
+                if name in wanted and isinstance(dtype, np.dtype) and dtype.kind in "iuf"
+            }
+            block = np.ascontiguousarray(self._frame.iloc[:, list(plain)].to_numpy(float).T)
+            self._kinds.update(dict.fromkeys(plain.values(), "number"))
+            whole._columns.update(zip(plain.values(), block, strict=True))
+
     def numbers(self, name: str, purpose: str) -> Floats:
         self.require(name, f" for {purpose}")
         column = self.column(name)
@@ -163,6 +178,7 @@ class Table:
                 f"The model needs {listing(map(repr, absent))}, which the new data do not have.{hint} "
                 "Add or rename the columns."
             )
+        self.encode_together(list(kinds))
         for name, kind in kinds.items():
             if self.kind(name) != kind:
                 self._columns[name] = self._converted(name, kind)

@@ -180,6 +180,7 @@ def _learn(whole: Table, table: Table, spec: Spec, formula: Formula) -> Sample:
         table.require(name)
     y = Evaluator(table).column(outcome)
     evaluator = Evaluator(table)
+    table.encode_together([node.name for node in formula.variables if isinstance(node, Name)])
     raw = {deparse(node): evaluator.column(node) for node in formula.variables}
     offsets = {deparse(node): numbers(evaluator.column(node)) for node in formula.offsets}
     weights = None if spec.weights is None else _weights(table, spec.weights)

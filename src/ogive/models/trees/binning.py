@@ -6,21 +6,26 @@ from ogive.core.arrays import Array, Floats
 from ogive.core.jit import kernel
 
 MOST_ROWS_FOR_EDGES = 200_000
-LANES = 256
+TAIL_BINS, LANES = 8, 256
 
 
 def edges_of(values: Floats, most: int) -> Floats:
-    """The bins' upper ends. With too many values, equal widths join the quantiles to resolve long tails."""
+    """The upper ends of at most `most` bins: every value, or else quantiles, with more across any long tail."""
     ordered = np.sort(values[:: len(values) // MOST_ROWS_FOR_EDGES + 1])
     ordered = ordered[: np.searchsorted(ordered, np.nan)]
-    distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])] if len(ordered) else ordered
-    if len(distinct) <= most:
-        return distinct[:-1]
-    by_count = ordered[np.arange(1, quantiles := most * 7 // 8) * len(ordered) // quantiles]
-    # An irrational offset keeps these off the round numbers that data lie on, where rounding would decide.
-    shares = (np.arange(most - quantiles) + 0.5**0.5) / (most - quantiles)
-    by_width = distinct[np.searchsorted(distinct, distinct[0] + shares * (distinct[-1] - distinct[0])) - 1]
-    return np.unique(np.append(by_count, by_width))
+    ends = np.append(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1, len(ordered))
+    if len(ends) <= most:
+        return ordered[ends[:-1] - 1]
+    distinct, quantiles = ordered[ends - 1], most - 2 * TAIL_BINS
+    # A very common value counts as just one bin's worth, which leaves the other bins to the other values.
+    running = np.cumsum(np.minimum(np.diff(ends, prepend=0), len(ordered) / quantiles))
+    inner = distinct[np.searchsorted(running, np.arange(1, quantiles) * running[-1] / quantiles)]
+    # Ordinary tails get no more bins: cuts that shave off a few extreme rows mostly fit noise.
+    steps, tails = np.arange(1, TAIL_BINS), []
+    for edge, end in ((inner[0], distinct[0]), (inner[-1], distinct[-1])):
+        stride = max((inner[-1] - inner[0]) * 0.2**0.5, abs(end - edge) / TAIL_BINS)
+        tails.append(edge + np.copysign(stride, end - edge) * steps[steps * stride < abs(end - edge)])
+    return np.unique(np.append(inner, distinct[np.searchsorted(distinct, np.concatenate(tails), "right") - 1]))
 
 
 @kernel

@@ -135,7 +135,9 @@ def _add_pair(context: Any, target: Any, to: Any, source: Any, at: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         pair = ir.VectorType(ir.DoubleType(), 2)
         starts = [context.make_array(signature.args[k])(context, builder, values[k]).data for k in (0, 2)]
-        into, origin = (builder.gep(builder.bitcast(s, pair.as_pointer()), [i]) for s, i in zip(starts, values[1::2], strict=True))
+        into, origin = (
+            builder.gep(builder.bitcast(s, pair.as_pointer()), [i]) for s, i in zip(starts, values[1::2], strict=True)
+        )
         builder.store(builder.fadd(builder.load(into, align=8), builder.load(origin, align=8)), into, align=8)
 
     return types.void(target, types.uint64, source, types.uint64), emit
@@ -170,7 +172,12 @@ def _fill(bins: Array, work: Scratch, node: Node, draw: int, width: int, sparse:
     f0, f1, f2, f3 = work.columns[draw], work.columns[draw + 1], work.columns[draw + 2], work.columns[draw + 3]
     for i in range(node.start, node.stop):
         at, row = U(i), work.rows[U(i)]
-        team = (U(bins[row, f0]), U(bins[row, f1]) + room, U(bins[row, f2]) + U(2) * room, U(bins[row, f3]) + U(3) * room)
+        team = (
+            U(bins[row, f0]),
+            U(bins[row, f1]) + room,
+            U(bins[row, f2]) + U(2) * room,
+            U(bins[row, f3]) + U(3) * room,
+        )
         for b in team:
             if width == 2:
                 _add_pair(sums, b, payload, at)
@@ -221,7 +228,9 @@ def _scan_squares(sums: Floats, line: Array, used: int, node: Node, least: float
 
 
 @bare_kernel
-def _scan_binomial(sums: Floats, line: Array, used: int, node: Node, xlogx: Floats, least: float, best: float) -> tuple[float, int]:
+def _scan_binomial(
+    sums: Floats, line: Array, used: int, node: Node, xlogx: Floats, least: float, best: float
+) -> tuple[float, int]:
     """As `_scan_squares`, for the deviance of two classes."""
     weight, total, left, part, found = node.weight, node.total, 0.0, 0.0, -1
     parent = xlogx[U(total)] + xlogx[U(weight - total)] - xlogx[U(weight)]
@@ -240,7 +249,9 @@ def _scan_binomial(sums: Floats, line: Array, used: int, node: Node, xlogx: Floa
 
 
 @bare_kernel
-def _scan_classes(work: Scratch, line: Array, used: int, node: Node, totals: Floats, xlogx: Floats, least: float, best: float) -> tuple[float, int]:
+def _scan_classes(
+    work: Scratch, line: Array, used: int, node: Node, totals: Floats, xlogx: Floats, least: float, best: float
+) -> tuple[float, int]:
     """As `_scan_squares`, past two classes: for Gini's index, or the multinomial deviance."""
     width, weight, by_deviance = U(totals.shape[1]), node.weight, len(xlogx) > 0
     parent = size = 0.0
@@ -339,7 +350,9 @@ def _best_cut(data: Data, limits: Limits, work: Scratch, node: Node, totals: Flo
 
 
 @bare_kernel
-def _partition(bins: Array, work: Scratch, node: Node, first: int, column: int, below: int, stays: int, totals: Floats, child: int) -> int:
+def _partition(
+    bins: Array, work: Scratch, node: Node, first: int, column: int, below: int, stays: int, totals: Floats, child: int
+) -> int:
     """Copy a node's rows to `first` on, left child first, total each child, and return where the right begins.
 
     A bin goes right if it is above `below` and is not `stays` or, where `below` is -1, if `work.order` says so.
@@ -389,7 +402,9 @@ def grow(data: Data, counts: Array, limits: Limits, work: Scratch, out: Output) 
     for f in range(len(work.columns)):
         work.columns[f] = f % columns
     # A split that sends every row left totals the root.
-    _partition(data.bins, work, Node(S(0), S(0), kept, weight, 0.0, S(0)), kept, S(0), len(work.order), S(0), totals, S(0))
+    _partition(
+        data.bins, work, Node(S(0), S(0), kept, weight, 0.0, S(0)), kept, S(0), len(work.order), S(0), totals, S(0)
+    )
     stack[0], stack[1], stack[2] = 0, kept, 2 * kept
     pending, nodes, level_splits = 3, 1, 0
     while pending:

@@ -142,7 +142,9 @@ class Binned:
     def _space(self) -> tuple[growing.Scratch, growing.Output]:
         (n, columns), data = self._data.bins.shape, self._data
         most, subsets = 2 * n + 1, np.empty((n if data.on_levels.any() else 0, 2 * self._words), np.uint64)
-        out = growing.Output(np.empty((most, 2), np.int32), np.empty(most), np.empty((most, self._width)), np.empty(most), subsets)
+        out = growing.Output(
+            np.empty((most, 2), np.int32), np.empty(most), np.empty((most, self._width)), np.empty(most), subsets
+        )
         return growing.Scratch.sized(n, columns, int(data.sizes.max()) + 1, self._width), out
 
     def grow(self, counts: Codes, *, min_gain: float = 0.0, seed: int = 0) -> Grown:
@@ -151,9 +153,13 @@ class Binned:
             self._thread.space = self._space()
         (work, out), rules = self._thread.space, self._rules
         min_split, work.state[0] = max(rules.min_split, 2 * rules.min_leaf), seed
-        limits = growing.Limits(rules.candidates, float(rules.min_leaf), float(min_split), float(min_gain), rules.level_toll)
+        limits = growing.Limits(
+            rules.candidates, float(rules.min_leaf), float(min_split), float(min_gain), rules.level_toll
+        )
         size, level_splits = growing.grow(self._data, counts, limits, work, out)
-        return Grown(Nodes(out.links[:size], out.cuts[:size], out.subsets[:level_splits]), out.totals[:size], out.gains[:size])
+        return Grown(
+            Nodes(out.links[:size], out.cuts[:size], out.subsets[:level_splits]), out.totals[:size], out.gains[:size]
+        )
 
 
 def class_counts(totals: Array) -> Floats:

@@ -4,15 +4,57 @@ A coordinate pays `penalty * (sparse * |b| + smooth * b² / 2)`, with its own `s
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from ogive.core.arrays import Floats, Indices
+from ogive.core.arrays import Array, Floats, Indices
 from ogive.core.jit import inlined, vector_kernel
 
 GAUSSIAN, BINOMIAL, MULTINOMIAL, POISSON = range(4)
-BLOCK = 512
+BLOCK, PANEL = 512, 64
+# Slopes within this share of the penalty are kept exact, so that the next penalty can rely on them.
+LOOKAHEAD = 0.85
 MOST_SWEEPS, MOST_PASSES = 2000, 100
+
+
+class Rows(NamedTuple):
+    """`x` is (columns, rows), with ones first. `rough` is it in 16 bits, in units of each column's `steps`."""
+
+    family: int
+    x: Floats
+    rough: Array
+    steps: Floats
+    y: Floats
+    weights: Floats
+    offset: Floats
+
+
+class State(NamedTuple):
+    """Where a walk stands. Coordinate `k * columns + j` is column j in link k.
+
+    `members` starts with the working set and goes on with the other coordinates that may join it. `progress`
+    holds the set's size, the loss, the last penalty, the passes since the Hessian was fresh, and the failures.
+    """
+
+    beta: Floats
+    slope: Floats
+    means: Floats
+    residuals: Floats
+    members: Indices
+    hessian: Floats
+    progress: Floats
+
+
+@vector_kernel
+def roughen(x: Floats, rough: Array, steps: Floats) -> None:
+    for j in range(len(x)):
+        largest = 1e-290
+        for i in range(x.shape[1]):
+            largest = max(largest, abs(x[j, i]))
+        steps[j] = largest / 32000
+        for i in range(x.shape[1]):
+            rough[j, i] = np.rint(x[j, i] * (32000 / largest))
 
 
 @vector_kernel
@@ -167,73 +209,102 @@ def _respond(family: int, link: Floats, y: Floats, weights: Floats, means: Float
 
 
 @vector_kernel
-def sweep_rows(
-    family: int, x: Floats, y: Floats, weights: Floats, offset: Floats, beta: Floats, slope: Floats, means: Floats
-) -> float:
-    """One pass over the rows: the loss at `beta`, with each coordinate's `slope` and each row's `means`.
-
-    `x` is (columns, rows), with ones first. Coordinate `k * columns + j` is column j in link k.
-    """
-    (width, n), links, loss = x.shape, len(means), 0.0
+def sweep_rows(rows: Rows, state: State, size: int) -> float:
+    """One pass over the rows: the loss, each row's means and residuals, and the first `size` members' slopes."""
+    x, beta, slope = rows.x, state.beta, state.slope
+    (width, n), links, loss = x.shape, len(state.means), 0.0
     link = np.zeros((links, BLOCK))
-    for c in range(len(slope)):
-        slope[c] = 0.0
+    for a in range(size):
+        slope[state.members[a]] = 0.0
     for start in range(0, n, BLOCK):
-        rows = min(BLOCK, n - start)
+        count, shift = min(BLOCK, n - start), rows.offset[start:]
         for k in range(links):
-            eta, shift = link[k], offset[start:]
-            for i in range(rows):
-                eta[i] = shift[i]
+            for i in range(count):
+                link[k, i] = shift[i]
             for j in range(width):
                 amount = beta[k * width + j]
                 if amount != 0.0:
                     column = x[j, start:]
-                    for i in range(rows):
-                        eta[i] += amount * column[i]
-        loss += _respond(family, link, y, weights, means, start, rows)
-        for j in range(width):
-            column = x[j, start:]
-            for k in range(links):
-                total = 0.0
-                for i in range(rows):
-                    total += column[i] * link[k, i]
-                slope[k * width + j] += total
+                    for i in range(count):
+                        link[k, i] += amount * column[i]
+        loss += _respond(rows.family, link, rows.y, rows.weights, state.means, start, count)
+        for a in range(size):
+            c, total = state.members[a], 0.0
+            column, residuals = x[c % width, start:], link[c // width]
+            for i in range(count):
+                total += column[i] * residuals[i]
+            slope[c] += total
+        for k in range(links):
+            kept = state.residuals[k, start:]
+            for i in range(count):
+                kept[i] = link[k, i]
     return loss
 
 
 @vector_kernel
-def _curvature(
-    family: int, x: Floats, weights: Floats, means: Floats, members: Indices, known: int, size: int, hessian: Floats
-) -> None:
+def _screen(rows: Rows, state: State, sparse: Floats, size: int, bar: float) -> None:
+    """The slopes outside the working set: exact where they might pass `bar`, and elsewhere from the rough copy.
+
+    That copy is a quarter of the size, and reading it is most of the work when the data are wide.
+    """
+    (width, n), links = rows.x.shape, len(state.means)
+    scaled, sizes = np.zeros((links, n), np.float32), np.zeros(links)
+    for k in range(links):
+        for i in range(n):
+            sizes[k] += abs(state.residuals[k, i])
+        for i in range(n):
+            scaled[k, i] = state.residuals[k, i] / max(sizes[k], 1e-300)
+    for a in range(size, len(state.members)):
+        c, rough = state.members[a], np.float32(0)
+        k, j = (0, c) if links == 1 else (c // width, c % width)
+        for i in range(n):
+            rough += np.float32(rows.rough[np.uint64(j), i]) * scaled[np.uint64(k), i]
+        total = rough * rows.steps[j] * sizes[k]
+        if abs(total) + rows.steps[j] * sizes[k] >= bar * sparse[c]:
+            total = 0.0
+            for i in range(n):
+                total += rows.x[j, i] * state.residuals[k, i]
+        state.slope[c] = total
+
+
+@inlined
+def _variance(family: int, mean: float) -> float:
+    return 1.0 if family == GAUSSIAN else mean * (1 - mean) if family == BINOMIAL else mean
+
+
+@vector_kernel
+def _curvature(rows: Rows, state: State, known: int, size: int) -> None:
     """Fill the Hessian of the working set, from its member `known` on."""
-    width, n = x.shape
-    plain, weighted, factor = (np.zeros((size, BLOCK)), np.zeros((size - known, BLOCK)), np.zeros((len(means), BLOCK)))
+    (width, n), family, members, hessian = rows.x.shape, rows.family, state.members, state.hessian
+    fresh, plain = np.empty((size - known, BLOCK)), np.empty((min(size, PANEL), BLOCK))
     for a in range(known, size):
         for b in range(size):
             hessian[a, b] = 0.0
     # Between classes the curvature is -p p'. Within one it is that plus p, which a second round adds.
     for within in range(2 if family == MULTINOMIAL else 1):
-        crossing = family == MULTINOMIAL and within == 0
         for start in range(0, n, BLOCK):
-            rows = min(BLOCK, n - start)
-            for k in range(len(means)):
-                for i in range(BLOCK):
-                    mean = means[k, start + i] if i < rows else 0.0
-                    spread = 1.0 if family == GAUSSIAN else mean * (1 - mean) if family == BINOMIAL else mean
-                    factor[k, i] = weights[start + i] * spread if i < rows else 0.0
-            for a in range(size):
-                k, column = members[a] // width, x[members[a] % width, start:]
-                mean_of = means[k, start:]
-                for i in range(rows):
-                    plain[a, i] = -column[i] * mean_of[i] if crossing else column[i]
-                if a >= known:
-                    for i in range(BLOCK):
-                        weighted[a - known, i] = column[i] * factor[k, i] if i < rows else 0.0
-            product = np.dot(weighted, plain.T)
+            count, weights = min(BLOCK, n - start), rows.weights[start:]
             for a in range(known, size):
-                for b in range(size):
-                    if within == 0 or members[a] // width == members[b] // width:
-                        hessian[a, b] += product[a - known, b]
+                column, means = rows.x[members[a] % width, start:], state.means[members[a] // width, start:]
+                for i in range(count):
+                    fresh[a - known, i] = column[i] * weights[i] * _variance(family, means[i])
+                for i in range(count, BLOCK):
+                    fresh[a - known, i] = 0.0
+            for first in range(0, size, PANEL):
+                last, top = min(first + PANEL, size), max(first, known)
+                for b in range(first, last):
+                    column, means = rows.x[members[b] % width, start:], state.means[members[b] // width, start:]
+                    for i in range(count):
+                        plain[b - first, i] = (
+                            -column[i] * means[i] if family == MULTINOMIAL and within == 0 else column[i]
+                        )
+                    for i in range(count, BLOCK):
+                        plain[b - first, i] = 0.0
+                product = np.dot(fresh[top - known :], plain[: last - first].T)
+                for a in range(top, size):
+                    for b in range(first, last):
+                        if within == 0 or members[a] // width == members[b] // width:
+                            hessian[a, b] += product[a - top, b - first]
     for a in range(known, size):
         hessian[a, a] *= 1.0 if family == GAUSSIAN else 1 + 1e-8  # A flat direction must not give an endless step.
         for b in range(a):
@@ -256,19 +327,10 @@ def _secant(hessian: Floats, size: int, moved: Floats, foreseen: Floats, found: 
 
 @vector_kernel
 def row_path(
-    family: int,
-    x: Floats,
-    y: Floats,
-    weights: Floats,
-    offset: Floats,
+    rows: Rows,
+    state: State,
     sparse: Floats,
     smooth: Floats,
-    beta: Floats,
-    slope: Floats,
-    means: Floats,
-    members: Indices,
-    hessian: Floats,
-    progress: Floats,
     penalties: Floats,
     tolerance: float,
     path: Floats,
@@ -276,10 +338,10 @@ def row_path(
 ) -> int:
     """Proximal Newton steps on a working set whose Hessian is reused along the path.
 
-    `members` starts with the working set and goes on with the other coordinates that may join it. `progress`
-    holds the set's size, the loss, the last penalty, the passes since the Hessian was fresh, and the failures.
     Returns how many penalties were done: fewer than all means that `hessian` needs more room.
     """
+    beta, slope, members, hessian, progress = state.beta, state.slope, state.members, state.hessian, state.progress
+    family = rows.family
     size, loss, stale, room = int(progress[0]), progress[1], progress[3], len(hessian)
     own, fall, l1, l2 = np.zeros(room), np.zeros(room), np.zeros(room), np.zeros(room)
     moved, foreseen, found = np.zeros(room), np.zeros(room), np.zeros(room)
@@ -289,6 +351,8 @@ def row_path(
         bar = max(2 * penalty - progress[2], 0.8 * penalty) if len(members) > room else -1.0
         for attempt in range(MOST_PASSES):
             known = size
+            if size < len(members) and (attempt > 0 or bar < LOOKAHEAD * progress[2]):
+                _screen(rows, state, sparse, size, min(bar, LOOKAHEAD * penalty))
             for a in range(known, len(members)):
                 if abs(slope[members[a]]) >= min(bar, penalty) * sparse[members[a]]:
                     members[size], members[a] = members[a], members[size]
@@ -299,11 +363,18 @@ def row_path(
             if family != GAUSSIAN and (size > known or stale > 3 + size / 8):
                 known, stale = 0, 0.0
             if size > known:
-                _curvature(family, x, weights, means, members, known, size, hessian)
+                _curvature(rows, state, known, size)
             for a in range(size):
                 c = members[a]
                 own[a], fall[a], l1[a], l2[a] = beta[c], slope[c], penalty * sparse[c], penalty * smooth[c]
-            _descend(hessian, size, fall, own, l1, l2, tolerance / 10)
+            # A least-squares path is nearly straight, so the search starts as far on again as its last step went.
+            for a in range(size if family == GAUSSIAN and attempt == 0 and at >= 2 else 0):
+                last = own[a] - path[at - 2, members[a]]
+                if own[a] * (own[a] + last) > 0.0:
+                    own[a] += last
+                    for b in range(size):
+                        fall[b] -= last * hessian[a, b]
+            _descend(hessian, size, fall, own, l1, l2, tolerance / 2)
             gain = 0.0
             for a in range(size):
                 c = members[a]
@@ -322,9 +393,12 @@ def row_path(
                     old = own[a] - moved[a]
                     beta[members[a]] = new = own[a] if share == 1.0 else old + share * moved[a]
                     rise += l1[a] * (abs(new) - abs(old)) + l2[a] * (new * new - old * old) / 2
-                loss = sweep_rows(family, x, y, weights, offset, beta, slope, means)
-                if loss + rise <= before + 1e-11 * (1 + abs(before)):
+                # For least squares the quadratic is exact, so the members' slopes are known already.
+                loss = sweep_rows(rows, state, 0 if family == GAUSSIAN else size)
+                if family == GAUSSIAN or loss + rise <= before + 1e-11 * (1 + abs(before)):
                     break
+            for a in range(size if family == GAUSSIAN else 0):
+                slope[members[a]] = fall[a]
             bar, stale = penalty, stale + (attempt > 0) if share == 1.0 else math.inf
             if family != GAUSSIAN and share == 1.0:
                 for a in range(size):

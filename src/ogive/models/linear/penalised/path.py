@@ -11,16 +11,25 @@ from ogive.core import pool
 from ogive.core.arrays import Floats, for_kernel, spans
 from ogive.data.folds import Folds, Rule, choose
 from ogive.models.linear.families import FamilyName, outcomes
-from ogive.models.linear.penalised.walkers import GramWalker, Objective, RowWalker, gram_walkers, training_weights
+from ogive.models.linear.penalised.walkers import (
+    GramWalker,
+    Objective,
+    RowWalker,
+    gram_walkers,
+    training_weights,
+    with_rough_copy,
+)
 from ogive.models.linear.stacking import middles, stack
 from ogive.models.sample import Sample
 
 Walker = GramWalker | RowWalker
 
-# Tolerances on the linear predictor. Folds on the default grid only have to rank the penalties.
-FINE, ROUGH = 1e-9, 3e-4
+# Tolerances on the linear predictor. On the default grid, folds only have to rank the penalties, and get about
+# glmnet's; a large table's own path gets thirty times less.
+FINE, FAIR, ROUGH = 1e-9, 1e-5, 3e-4
+MOST_CELLS_FINE = 1_000_000
 # Walkers stop together after this many penalties, to see whether the path has ended or Ctrl-C was pressed.
-STRIDE = 10
+STRIDE = 17
 MOST_GRAM_CELLS = 30_000_000
 
 
@@ -69,7 +78,8 @@ def _walkers(task: Objective, folds: Folds | None) -> Sequence[Walker]:
     x = stack(task.columns, slice(0, n), task.shift, constant=True)
     weights = np.array([training_weights(task, split) for split in splits])
     squares = np.hstack([weights @ np.square(x[1:][part]).T for part in spans(width, max(2**18 // n, 8))])
-    return pool.run(lambda k: RowWalker(task, x, squares[k], splits[k]), range(len(splits)))
+    matrix = with_rough_copy(x)
+    return pool.run(lambda k: RowWalker(task, matrix, squares[k], splits[k]), range(len(splits)))
 
 
 def _default_grid(task: Objective, whole: Walker, size: int, min_ratio: float | None) -> Floats:
@@ -104,28 +114,35 @@ def walk(
     """The path at the given `penalties`, in falling order, or else over the default grid."""
     whole, *others = walkers = _walkers(task, folds)
     grid = _default_grid(task, whole, size, min_ratio) if penalties is None else penalties
-    tolerances = [FINE, *[ROUGH if penalties is None else FINE] * len(others)]
-    paths: list[list[Floats]] = [[] for _ in walkers]
+    is_large = isinstance(whole, RowWalker) and len(task.y) * len(task.columns) > MOST_CELLS_FINE
+    tolerances = (
+        [FINE] * len(walkers) if penalties is not None else [FAIR if is_large else FINE, *[ROUGH] * len(others)]
+    )
+    path: list[Floats] = []
     explained: list[float] = []
+    fold_errors: list[list[float]] = [[] for _ in others]
+
+    def advance(k: int, part: slice) -> None:
+        coefficients, deviances = walkers[k].advance(grid[part], tolerances[k])
+        if k:
+            fold_errors[k - 1].extend(walkers[k].errors(coefficients, measure))
+        else:
+            path.append(coefficients)
+            explained.extend(1 - deviances / (whole.null_deviance or np.inf))
 
     def stride(part: slice) -> None:
         if penalties is not None or _useful_length(np.array(explained), task.family) is None:
-            steps = pool.run(lambda k: walkers[k].advance(grid[part], tolerances[k]), range(len(walkers)))
-            explained.extend(1 - steps[0][1] / (whole.null_deviance or np.inf))
-            for path, (coefficients, _) in zip(paths, steps, strict=True):
-                path.append(coefficients)
+            pool.run(lambda k: advance(k, part), range(len(walkers)))
 
     pool.in_turn(stride, spans(len(grid), size if isinstance(whole, GramWalker) else STRIDE), "Trying penalties")
     length = (None if penalties is not None else _useful_length(np.array(explained), task.family)) or len(grid)
-    coefficients = np.concatenate(paths[0])[:length]
+    coefficients = np.concatenate(path)[:length]
     coefficients[:, :, 0] += level - coefficients[:, :, 1:] @ task.shift
     if task.links > 1:
         coefficients[:, :, 0] -= coefficients[:, :, 0].mean(axis=1, keepdims=True)
     errors = std_errors = np.empty(0)
     if folds is not None:
-        table = np.array(
-            pool.run(lambda k: others[k].errors(np.concatenate(paths[k + 1])[:length], measure), range(len(others)))
-        )
+        table = np.array(fold_errors)[:, :length]
         errors, std_errors = folds.average(table, np.array([walker.test_weight for walker in others]))
     return Path(
         penalties=grid[:length],

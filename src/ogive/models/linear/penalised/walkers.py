@@ -9,9 +9,9 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from scipy import special
 
 from ogive.core.arrays import EPSILON, Array, Floats, for_kernel, spans
 from ogive.core.errors import DataError
@@ -19,6 +19,9 @@ from ogive.data.folds import Folds, Split
 from ogive.models.linear.families import FamilyName
 from ogive.models.linear.penalised import kernel
 from ogive.models.linear.stacking import summarise
+
+# The columns, a rough copy of them, and the size of its steps.
+Matrix = tuple[Floats, Array, Floats]
 
 MOST_IN_WORKING_SET = 12_000
 _FAMILIES = {
@@ -124,26 +127,31 @@ def gram_walkers(task: Objective, folds: Folds | None) -> list[GramWalker]:
     return [GramWalker(task, before[-1], None), *walkers]
 
 
+def with_rough_copy(x: Floats) -> Matrix:
+    rough, steps = np.empty(x.shape, np.int16), np.empty(len(x))
+    kernel.roughen(x, rough, steps)
+    return x, rough, steps
+
+
 class RowWalker:
     """Any family, on the rows of `x` that a split trains on. The rows are shared, and weighted zero if held out."""
 
-    def __init__(self, task: Objective, x: Floats, squares: Floats, split: Split | None) -> None:
-        self._task, self._x, n = task, x, len(task.y)
+    def __init__(self, task: Objective, matrix: Matrix, squares: Floats, split: Split | None) -> None:
+        self._task, self._x, n = task, matrix[0], len(task.y)
         given = np.ones(n) if task.weights is None else task.weights
         self._test = np.empty(0, np.int64) if split is None else split.test
         self._test_weights, self.test_weight = given[self._test], float(given[self._test].sum())
         self._weights = training_weights(task, split)
-        means = x[1:] @ self._weights
+        means = self._x[1:] @ self._weights
         self.spreads = task.spreads(means, squares, task.shift)
         centre = float(self._weights @ task.y)
         self.unit = (math.sqrt(self._weights @ (task.y - centre) ** 2) or 1.0) if task.family == "gaussian" else 1.0
         self._precision = math.sqrt(centre or 1.0) if task.family == "poisson" else self.unit
         sparse, smooth = task.prices(self.spreads, self.unit)
         self._offset = np.zeros(n) if task.offset is None else for_kernel(task.offset)
-        self._solved = x
         self._back: tuple[Array, Floats, Floats, Floats] | None = None
-        self._start(sparse, smooth, self.spreads > 0)
-        self.null_slopes = np.abs(self._slope.reshape(task.links, -1)[:, 1:]).max(axis=0)
+        self._start(matrix, sparse, smooth, self.spreads > 0)
+        self.null_slopes = np.abs(self._state.slope.reshape(task.links, -1)[:, 1:]).max(axis=0)
         if not task.mix and len(smooth) > np.count_nonzero(self._weights):
             self._rotate(means, smooth)
 
@@ -159,53 +167,49 @@ class RowWalker:
         kept = values > 1e-12 * values[-1]
         directions = vectors[:, kept] / np.sqrt(values[kept])
         self._back = (rows, directions, means, inverse)
-        self._solved = np.vstack([self._x[:1], directions.T @ products])
-        self._start(np.zeros(kept.sum()), np.ones(kept.sum()), np.ones(kept.sum(), bool))
+        turned = with_rough_copy(np.vstack([self._x[:1], directions.T @ products]))
+        self._start(turned, np.zeros(kept.sum()), np.ones(kept.sum()), np.ones(kept.sum(), bool))
 
-    def _start(self, sparse: Floats, smooth: Floats, live: Array) -> None:
+    def _start(self, matrix: Matrix, sparse: Floats, smooth: Floats, live: Array) -> None:
         """Stand at the fit with no slopes."""
-        task, links = self._task, self._task.links
+        task, links, weights = self._task, self._task.links, self._weights
         self._sparse, self._smooth = (np.tile(np.append(0.0, price), links) for price in (sparse, smooth))
         # Adding one number to every class's intercept changes nothing, so the first stays where it is.
-        self._members: Array = np.flatnonzero(np.tile(np.append(True, live), links))[int(links > 1) :]
-        self._beta, self._slope = np.zeros(len(self._sparse)), np.zeros(len(self._sparse))
-        self._beta[:: len(sparse) + 1] = _null_intercepts(task, self._weights, self._offset)
-        self._means = np.ones((links, len(task.y)))
-        self._rows = (_FAMILIES[task.family], self._solved, task.y, self._weights, self._offset)
-        loss = kernel.sweep_rows(*self._rows, self._beta, self._slope, self._means)
-        counts = task.y[task.y > 0] if task.family == "poisson" else np.empty(0)
-        self._perfect = float(self._weights[task.y > 0] @ (counts - counts * np.log(counts))) if len(counts) else 0.0
+        members = np.flatnonzero(np.tile(np.append(True, live), links))[int(links > 1) :]
+        beta, slope = np.zeros((2, len(self._sparse)))
+        beta[:: len(sparse) + 1] = _null_intercepts(task, weights, self._offset)
+        means, residuals = np.ones((2, links, len(task.y)))
+        hessian = np.zeros((min(len(members), 256),) * 2)
+        self._rows = kernel.Rows(_FAMILIES[task.family], *matrix, task.y, weights, self._offset)
+        self._state = kernel.State(beta, slope, means, residuals, members, hessian, np.zeros(5))
+        loss = self._state.progress[1] = kernel.sweep_rows(self._rows, self._state, len(members))
+        self._perfect = float(weights @ (task.y - special.xlogy(task.y, task.y))) if task.family == "poisson" else 0.0
         self.null_deviance = 2 * (loss - self._perfect)
-        self._progress: Floats = np.array([0.0, loss, 0.0, 0.0, 0.0])
-        self._hessian: Floats = np.zeros((min(len(self._members), 256),) * 2)
 
     @property
     def failures(self) -> int:
-        return int(self._progress[4])
+        return int(self._state.progress[4])
 
     def advance(self, penalties: Floats, tolerance: float) -> tuple[Floats, Floats]:
-        path, losses, done = np.empty((len(penalties), len(self._beta))), np.empty(len(penalties)), 0
+        path, losses, done = np.empty((len(penalties), len(self._sparse))), np.empty(len(penalties)), 0
         while True:
-            state: tuple[Any, ...] = (
-                self._beta,
-                self._slope,
-                self._means,
-                self._members,
-                self._hessian,
-                self._progress,
-            )
-            rest: tuple[Any, ...] = (penalties[done:], tolerance * self._precision, path[done:], losses[done:])
-            done += kernel.row_path(*self._rows, self._sparse, self._smooth, *state, *rest)
+            rest = (penalties[done:], tolerance * self._precision, path[done:], losses[done:])
+            done += kernel.row_path(self._rows, self._state, self._sparse, self._smooth, *rest)
             if done == len(penalties):
                 break
-            if len(self._hessian) >= MOST_IN_WORKING_SET:
-                raise DataError(
-                    f"The fit needs over {MOST_IN_WORKING_SET:,} non-zero coefficients, which is past the limit. "
-                    "Use og.lasso with larger penalties, or fewer columns or classes."
-                )
-            room = min(len(self._members), len(self._hessian) * 3 // 2, MOST_IN_WORKING_SET)
-            self._hessian = np.pad(self._hessian, (0, room - len(self._hessian)))
+            self._make_room()
         return self._unrotated(path.reshape(len(penalties), self._task.links, -1)), 2 * (losses - self._perfect)
+
+    def _make_room(self) -> None:
+        hessian = self._state.hessian
+        if len(hessian) >= MOST_IN_WORKING_SET:
+            raise DataError(
+                f"The fit needs over {MOST_IN_WORKING_SET:,} non-zero coefficients, which is past the limit. "
+                "Use og.lasso with larger penalties, or fewer columns or classes."
+            )
+        larger = np.zeros((min(len(self._state.members), len(hessian) * 7 // 4, MOST_IN_WORKING_SET),) * 2)
+        larger[: len(hessian), : len(hessian)] = hessian
+        self._state = self._state._replace(hessian=larger)
 
     def _unrotated(self, path: Floats) -> Floats:
         if self._back is None:
