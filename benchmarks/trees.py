@@ -1,5 +1,9 @@
 """Trees and forests."""
 
+from pathlib import Path
+
+import pandas as pd
+
 import ogive as og
 from benchmarks import tables
 from benchmarks.harness import Entries, benchmark, in_r, peer, timed
@@ -12,7 +16,7 @@ def estimates(fit, x, classes):
 @benchmark("tree-classes", "100,000 x 20, two classes, 10 folds", "held-out Brier", 5, classes=2)
 @benchmark("tree", "100,000 x 20, 10 folds", "held-out MSE", 5, classes=0)
 def tree(classes: int) -> Entries:
-    """rpart stops early by default, so it gets the largest `cp` at which it predicts about as well."""
+    """rpart's default `cp` stops far too early to predict well, so it gets one that lets cross-validation decide."""
     data, new = (tables.bent(n, 20, classes=classes, seed=seed) for seed, n in enumerate((100_000, 50_000)))
     yield (
         "ogive",
@@ -68,3 +72,17 @@ def forest_predict() -> Entries:
     yield "ogive", lambda: predicting(og.forest("y ~ .", data, trees=100))
     for name, module in FOREST_PEERS.items():
         yield name, lambda module=module: predicting(_peer_forest(module, 2).fit(x, y))
+
+
+ROOT = Path(__file__).parent.parent
+CREDIT, DIAMONDS = "src/ogive/examples/credit_data.csv", "tests/datasets/diamonds.csv.gz"
+
+
+@benchmark("forest-diamonds", "500 trees, diamonds", "out-of-bag MSE", 2, file=DIAMONDS, target="price")
+@benchmark("forest-credit", "500 trees, credit_data", "out-of-bag error rate", 2, file=CREDIT, target="Status")
+def against_ranger(file: str, target: str) -> Entries:
+    """Real tables with categories, at each library's defaults, with the out-of-bag error included."""
+    data = pd.read_csv(ROOT / file).dropna()
+    yield "ogive", timed(lambda: og.forest(f"{target} ~ .", data).oob_error, float)
+    setup = f"d <- na.omit(read.csv({str(ROOT / file)!r}, na.strings = '', stringsAsFactors = TRUE))"
+    yield "ranger", in_r("ranger", {}, setup, f"ranger({target} ~ ., d, verbose = FALSE)", "fit$prediction.error")
