@@ -159,3 +159,59 @@ def test_the_report_shows_users_text_as_text(tmp_path):
     assert "&lt;script&gt;" in page
     assert "<script" not in page
     assert "<img src=x" not in page
+
+
+def yes_no(n=300):
+    data = made(n)
+    return data.assign(y=np.where(data["y"] > 1, "bad", "good"))
+
+
+@pytest.mark.parametrize(
+    ("costs", "event", "threshold"),
+    [({"fp": 1, "fn": 5}, "bad", 1 / 6), ({"fp": 3, "fn": 1, "tp": -1, "tn": 1}, "good", 2 / 4)],
+)
+def test_costs_choose_the_model_and_move_its_threshold(tmp_path, costs, event, threshold):
+    data = yes_no()
+    analysis = og.analyze(data, "y", costs=costs, event=event, models="lasso")
+    analysis.save(tmp_path / "m.ogive")
+    loaded, held = og.load(tmp_path / "m.ogive"), analysis.contest.standings["lasso"].held_out
+
+    assert (analysis.metric, analysis.threshold) == ("cost", pytest.approx(threshold))
+    for model in (analysis, loaded, loaded.refit(data)):
+        assert ((model.predict(data) == event) == (model.predict_proba(data)[event] >= threshold)).all()
+    called = held.estimates[:, analysis.best.classes.index(event)] >= threshold
+    right = called == (data["y"].to_numpy()[held.rows] == event)
+    cells = [("t" if r else "f") + ("p" if c else "n") for r, c in zip(right, called, strict=True)]
+    paid = np.mean([costs.get(cell, 0) for cell in cells])
+    assert analysis.leaderboard.loc["lasso", ["score", "accuracy"]].tolist() == pytest.approx([paid, right.mean()])
+    assert loaded.performance.spending.cost.value == pytest.approx(paid)
+    assert loaded.performance.spending.baseline == pytest.approx(analysis.leaderboard.loc["baseline", "cost"])
+    json.dumps(analysis.to_dict(), allow_nan=False)
+
+
+def test_with_costs_one_is_the_event_even_where_it_is_common():
+    data = yes_no().assign(y=lambda d: (d["y"] == "good").astype(int))
+
+    assert og.analyze(data, "y", costs={"fp": 1, "fn": 5}, models="lasso").event == 1
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        (yes_no(), {"costs": {"fp": 1, "fn": 5}}, "Name it with event="),
+        (yes_no(), {"costs": {"fn": 5}, "event": "bad"}, "one answer is best for every row"),
+        (yes_no(), {"costs": {"miss": 5}, "event": "bad"}, "takes a dict"),
+        (yes_no(), {"metric": "cost"}, "not known"),
+        (made(), {"costs": {"fp": 1, "fn": 5}}, "two classes"),
+    ],
+)
+def test_costs_that_cannot_be_used_are_refused(data, options, message):
+    with pytest.raises(og.ModelError, match=message):
+        og.analyze(data, "y", **options)
+
+
+def test_the_sentences_quote_the_leaderboard():
+    classes, numbers = og.analyze(yes_no(60), "y", models="lasso"), og.analyze(made(30), "y", models="lasso")
+
+    assert f"AUC {classes.leaderboard.loc['lasso', 'auc']:.3f}," in classes.conclusion
+    assert numbers.conclusion.endswith(f"misses by {numbers.leaderboard.loc['baseline', 'rmse']:.2f}.")

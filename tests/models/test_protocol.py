@@ -197,3 +197,11 @@ def test_users_text_stays_text():
         assert "<b>$" not in model._repr_html_()
         assert "<script>" not in model._repr_html_()
         assert model.plot()._repr_png_()
+
+
+def test_a_fold_column_stays_out_of_the_dot_in_every_subset():
+    x = np.random.default_rng(0).normal(size=(2, 60))
+    data = pd.DataFrame({"x": x[0], "y": x[0] + x[1], "fold": np.arange(60) % 3})
+    sample = og.lasso("y ~ .", data, folds="fold").sample
+
+    assert list(sample.subset(np.arange(50)).subset(np.arange(40)).design.inputs) == ["x"]

@@ -1,13 +1,13 @@
 """The main job, from a table and a target to a chosen model."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ogive.analysis.contest import Contest, contenders, hold_contest
+from ogive.analysis.contest import BASELINE, Contest, contenders, hold_contest, metrics_for
 from ogive.analysis.drivers import find_drivers
 from ogive.analysis.notices import Notice
 from ogive.analysis.request import Request
@@ -15,13 +15,13 @@ from ogive.analysis.result import Analysis
 from ogive.analysis.roles import Assignment
 from ogive.analysis.screen import screen, telling_gaps, without_infinities
 from ogive.core import pool
+from ogive.core.costs import Costs
 from ogive.core.errors import DataError, ModelError, require_choice, require_number
-from ogive.core.metrics import METRICS
 from ogive.core.wording import count, listing
 from ogive.data.columns import Label
 from ogive.data.formula.syntax import quote
 from ogive.data.reading.read import ReadOptions, read_file, type_frame
-from ogive.data.response import Task
+from ogive.data.response import Response, Task
 from ogive.data.table import Data, Table, as_frame
 from ogive.data.variables import Pooling
 from ogive.models.intervals import Intervals
@@ -36,7 +36,9 @@ POOLING = Pooling(fewest_rows=5, most_levels=100)
 MOST_READING_NOTES = 5
 
 
-def _names(given: str | Iterable[str]) -> tuple[str, ...]:
+def _names(given: str | Iterable[str] | None) -> tuple[str, ...]:
+    if given is None:
+        return ()
     return (given,) if isinstance(given, str) or not isinstance(given, Iterable) else tuple(given)
 
 
@@ -47,6 +49,7 @@ def analyze(
     event: Label | None = None,
     task: Task | None = None,
     metric: str | None = None,
+    costs: Mapping[str, float] | None = None,
     ignore: str | Iterable[str] = (),
     keep: str | Iterable[str] = (),
     group: str | None = None,
@@ -64,10 +67,25 @@ def analyze(
     or "brier" for classes, and "rmse", "mae" or "r_squared" for a number. `ignore` leaves columns out, and
     `keep` uses ones that would be set aside. With `group`, models are tested on unseen groups, and with
     `time` on later rows. `models` limits the line-up, and `budget` the seconds spent comparing.
+
+    With two classes, `costs` such as `{"fp": 1, "fn": 5}` prices the mistakes. Models are then compared by
+    their mean cost a row, and the chosen one predicts the cheaper answer rather than the likelier one.
     """
-    chosen = None if models is None else _names(models)
     request = Request(
-        target, event, task, metric, _names(ignore), _names(keep), group, time, frequency, chosen, budget, units, seed
+        target=target,
+        event=event,
+        task=task,
+        metric=metric,
+        costs=costs,
+        ignore=_names(ignore),
+        keep=_names(keep),
+        group=group,
+        time=time,
+        frequency=frequency,
+        models=None if models is None else _names(models),
+        budget=budget,
+        units=units,
+        seed=seed,
     )
     return run_analysis(data, request, ReadOptions(), threads)
 
@@ -75,6 +93,9 @@ def analyze(
 def run_analysis(data: Data, request: Request, reading: ReadOptions, threads: int | None) -> Analysis:
     if request.budget is not None:
         require_number("budget", request.budget, strict=True)
+    if request.costs is not None:
+        Costs.of(request.costs)
+        request = replace(request, costs={cell: float(cost) for cell, cost in request.costs.items()})
     is_path = isinstance(data, str | os.PathLike)
     typed = read_file(data, reading) if is_path else type_frame(as_frame(data))
     with pool.using(threads):
@@ -111,7 +132,7 @@ def _given_roles(table: Table, request: Request) -> dict[str, Assignment]:
     claims += [(name, "ignore", Assignment("ignored", "was left out as asked")) for name in request.ignore]
     for option, name, given in (
         ("group", request.group, Assignment("group", "keeps each unit's rows in one fold")),
-        ("time", request.time, Assignment("time", "orders the folds, so that each is tested on earlier rows")),
+        ("time", request.time, Assignment("time", "orders the folds, so that models are tested on later rows")),
         ("frequency", request.frequency, Assignment("ignored", "counts how often each row occurs")),
     ):
         claims += [(name, option, given)] if name is not None else []
@@ -141,22 +162,37 @@ def _rows_with_target(table: Table, request: Request, threads: int | None) -> Sa
     rows = prepare(table, spec)
     response, lost = rows.response, f" {rows.schema.why_dropped}".rstrip()
     if rows.n < FEWEST_ROWS:
-        raise DataError(
-            f"Too few rows: comparing models takes {FEWEST_ROWS} with {response.label} known, and there are {rows.n}.{lost}"
-        )
+        needed = f"comparing models takes {FEWEST_ROWS} with {response.label} known"
+        raise DataError(f"Too few rows: {needed}, and there are {rows.n}.{lost} Add rows.")
     counts = np.bincount(rows.y) if response.classes else None
     if counts is not None and ((counts > 1).sum() < 2 or len(counts) > rows.n / 2):
         raise DataError(
             f"Too few rows of each class: {response.label} has {len(counts):,} values in {rows.n:,} rows, with "
             f"{int((counts == 1).sum()):,} seen only once. Merge its values, add rows, or choose another target."
         )
+    if request.costs is not None:
+        return prepare(table, replace(spec, event=_priced_event(response, request), costs=Costs.of(request.costs)))
     if counts is None or not response.is_binary or request.event is not None:
         return rows
     return prepare(table, replace(spec, event=response.classes[int(counts[1] <= counts[0])]))
 
 
+def _priced_event(response: Response, request: Request) -> Label:
+    """Costs the wrong way round would do harm unseen, so the event is never inferred from its rarity."""
+    if not response.is_binary:
+        raise ModelError(f"Costs need two classes, which {response.label} does not have. Leave them out.")
+    if request.event is not None:
+        return request.event
+    if set(response.classes) != {0, 1}:
+        raise ModelError(
+            f"Costs depend on which class of {response.label} is the event, {response.quoted(0)} or "
+            f"{response.quoted(1)}. Name it with event= or --event."
+        )
+    return response.classes[response.classes.index(1)]
+
+
 def _metric(asked: str | None, rows: Sample) -> str:
-    suited = [name for name, metric in METRICS.items() if metric.for_classes == bool(rows.response.classes)]
+    suited = list(metrics_for(rows))
     require_choice("metric", asked or suited[0], suited)
     return asked or suited[0]
 
@@ -194,5 +230,9 @@ def _refit(contest: Contest) -> Model[Any, Any]:
     contender, held_out = standing.contender, standing.held_out
     sample, once = contender.sample, held_out.once()
     intervals = None if sample.response.classes else Intervals.from_held_out(sample.y[once.rows], once.estimates)
-    findings = Findings(performance=judge(sample, held_out), intervals=intervals)
+    # The sentences quote the leaderboard's own figures.
+    performance = judge(sample, held_out, auc=standing.scores.get("auc"))
+    if not sample.response.classes:
+        performance = replace(performance, baseline=contest.standings[BASELINE].scores["rmse"])
+    findings = Findings(performance=performance, intervals=intervals)
     return replace(contender.family.train(sample, contender.entry.options), findings=findings)

@@ -13,7 +13,7 @@ from ogive.assess.paired import Difference, Judge
 from ogive.core import pool
 from ogive.core.arrays import Floats
 from ogive.core.errors import ModelError, OgiveError, suggest
-from ogive.core.metrics import METRICS
+from ogive.core.metrics import METRICS, Metric
 from ogive.data.folds import Folds, Split
 from ogive.models.lineup import LINEUP, family
 from ogive.models.model import Entry, Model
@@ -47,10 +47,15 @@ class Contest:
     """`standings` are simplest first, and `skipped` gives the reason for each contender that has none."""
 
     metric: str
+    metrics: dict[str, Metric]
     folds: Folds
     overlap: float
     standings: dict[str, Standing]
     skipped: dict[str, str]
+
+    @property
+    def label(self) -> str:
+        return self.metrics[self.metric].label
 
     @property
     def ranking(self) -> list[str]:
@@ -98,6 +103,17 @@ def contenders(sample: Sample, names: Sequence[str] | None) -> list[Contender]:
     return [contender for contender in found if names is None or contender.entry.name in (BASELINE, *names)]
 
 
+def metrics_for(sample: Sample) -> dict[str, Metric]:
+    """The metrics that suit the target, the default first. Given costs, answers are judged at their threshold."""
+    suited = {name: metric for name, metric in METRICS.items() if metric.for_classes == bool(sample.response.classes)}
+    costs, event = sample.spec.costs, sample.response.event
+    if costs is None:
+        return suited
+    cost = Metric("cost a row", True, lambda truth, chances: costs.losses(truth == event, chances[:, event]))
+    right = replace(suited["accuracy"], rows=lambda truth, chances: (sample.schema.decide(chances) == truth) * 1.0)
+    return {"cost": cost, **suited, "accuracy": right}
+
+
 def folds_for(sample: Sample) -> Folds:
     """Small tables are split more often, since one split of them is mostly luck."""
     repeats = 1 if sample.n > 20_000 or sample.spec.time else 2 if sample.n > 1000 else 3
@@ -129,19 +145,21 @@ def hold_contest(entrants: Sequence[Contender], metric: str, budget: float | Non
             finished[contender.entry.name] = (contender, [outcome for outcome in own if not isinstance(outcome, str)])
     if BASELINE not in finished:
         raise ModelError(f"The rows cannot be cross-validated: {skipped[BASELINE]}.")
-    judge = Judge(sample.y, splits)
+    judge, suited = Judge(sample.y, splits), metrics_for(sample)
     return Contest(
         metric=metric,
+        metrics=suited,
         folds=folds,
         overlap=judge.overlap,
-        standings=_standings(judge, finished, metric),
+        standings=_standings(judge, finished, suited, metric),
         skipped=skipped,
     )
 
 
-def _standings(judge: Judge, finished: dict[str, tuple[Contender, list[Floats]]], key: str) -> dict[str, Standing]:
-    metric, plain = METRICS[key], finished[BASELINE][1]
-    suited = {name: other for name, other in METRICS.items() if other.for_classes == metric.for_classes}
+def _standings(
+    judge: Judge, finished: dict[str, tuple[Contender, list[Floats]]], suited: dict[str, Metric], key: str
+) -> dict[str, Standing]:
+    metric, plain = suited[key], finished[BASELINE][1]
     scores = {name: {k: judge.score(other, own) for k, other in suited.items()} for name, (_, own) in finished.items()}
     top = finished[(max if metric.higher_is_better else min)(scores, key=lambda name: scores[name][key])][1]
     return {

@@ -62,7 +62,7 @@ def _monotone(x: Floats, y: Floats, response: Response) -> tuple[str, float]:
         ordered = (np.diff(y[np.lexsort((y, sign * x))]) >= 0).all()
         # Ties in x were put in the target's order, so they prove nothing unless the target ties too.
         if ordered and len(np.unique(x)) >= len(np.unique(y)) / 2:
-            return f"is a copy of {response.label}: it always {way} with it", min(_arrangements(x), _arrangements(y))
+            return f"always {way} as {response.label} rises", min(_arrangements(x), _arrangements(y))
     return "", 0.0
 
 
@@ -72,9 +72,5 @@ def _banded(x: Floats, y: Array, response: Response) -> tuple[str, float]:
     lows, highs = np.sort([(x[y == k].min(), x[y == k].max()) for k in present], axis=0).T
     if (highs[:-1] >= lows[1:]).any() or len(np.flatnonzero(np.diff(y[np.argsort(x)]))) >= len(present):
         return "", 0.0
-    cut = (
-        f"a threshold between {compact(highs[0])} and {compact(lows[1])} defines"
-        if len(present) == 2
-        else "thresholds define"
-    )
-    return f"gives it away: {cut} {response.label}", _arrangements(y) - math.lgamma(len(present) + 1)
+    cut = f"a threshold between {compact(highs[0])} and {compact(lows[1])}" if len(present) == 2 else "thresholds"
+    return f"gives {response.label} away, by {cut}", _arrangements(y) - math.lgamma(len(present) + 1)

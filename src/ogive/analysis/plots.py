@@ -9,7 +9,6 @@ from matplotlib.ticker import PercentFormatter
 from ogive.analysis.contest import BASELINE, Contest
 from ogive.analysis.drivers import Driver
 from ogive.core import figures
-from ogive.core.metrics import METRICS
 from ogive.data.columns import Factor
 from ogive.data.response import Response
 
@@ -25,7 +24,7 @@ def comparison(contest: Contest) -> Figure:
         figures.ORANGE if name == contest.chosen else figures.BLUE if gap.tied else figures.GREY
         for name, gap in behind.items()
     ]
-    axis = f"how much worse than the best in {METRICS[contest.metric].label}"
+    axis = f"how much worse than the best in {contest.label}"
     return figures.interval_chart(list(behind), *ends.T, axis=axis, tints=tints)
 
 

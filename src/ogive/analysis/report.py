@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from ogive.analysis import plots, words
+from ogive.analysis.contest import BASELINE
 from ogive.analysis.result import Analysis
 from ogive.analysis.roles import PREDICTING
 from ogive.core.blocks import Block, Checks, Grid, Heading, Picture, Points, Prose, Title, Verbatim, titled
 from ogive.core.html_view import as_page
-from ogive.core.metrics import METRICS
 from ogive.core.wording import count, percent, shorten
 from ogive.models.plots import distribution, estimates_against_truth
 
@@ -27,7 +27,7 @@ def page(analysis: Analysis, *, for_command_line: bool) -> str:
 def _comparison(analysis: Analysis) -> Iterator[Block]:
     yield Heading("The comparison")
     yield Prose(
-        f"Every model was scored by cross-validation on the same folds, by {METRICS[analysis.metric].label}. All that a "
+        f"Every model was scored by cross-validation on the same folds, by {analysis.contest.label}. All that a "
         "model learns, its tuning included, came from the training rows of each fold. The baseline ignores every "
         "column. The one-standard-error rule then chose the simplest model that is about as good as the best."
     )
@@ -42,14 +42,21 @@ def _quality(analysis: Analysis) -> Iterator[Block]:
     yield Heading("How good it is")
     gain = best.performance.gain
     loss = "Brier score" if best.classes else "squared error"
-    said = f"On held-out rows, the chosen model removes {percent(max(gain.value, 0))} of the baseline's {loss}."
+    said = f"On held-out rows, the chosen model removes {percent(gain.value)} of the baseline's {loss}."
+    if analysis.chosen == BASELINE:
+        said = "The chosen model is the baseline, which gives every row the same answer."
+    elif gain.value <= 0:
+        said = f"On held-out rows, the chosen model does not lower the baseline's {loss}."
     yield Prose(
         said
         if best.classes
         else f"{said} Each prediction comes with a 95% prediction interval, sized from these errors."
     )
     if response.is_binary:
-        caption = "Held-out rows. The ROC curve bows upward as ranking improves. With good calibration, points lie on the diagonal."
+        caption = (
+            "Held-out rows. The ROC curve bows upward as ranking improves. "
+            "With good calibration, points lie on the diagonal."
+        )
     elif best.classes:
         caption = "The confusion matrix of held-out rows: those on the diagonal were classified rightly."
     else:

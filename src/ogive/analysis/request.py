@@ -1,5 +1,6 @@
 """What a user asked of `analyze`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ogive.data.columns import Label
@@ -8,12 +9,13 @@ from ogive.data.response import Task
 from ogive.models.calls import arguments, changed, literal
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Request:
     target: str
     event: Label | None = None
     task: Task | None = None
     metric: str | None = None
+    costs: Mapping[str, float] | None = None
     ignore: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     group: str | None = None

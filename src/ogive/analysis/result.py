@@ -18,7 +18,6 @@ from ogive.analysis.screen import Screening
 from ogive.core import working
 from ogive.core.blocks import Block, Check, Prose, Title, titled
 from ogive.core.files import PathLike, write_whole
-from ogive.core.metrics import METRICS
 from ogive.core.result import Result
 from ogive.core.wording import listing
 from ogive.core.working import Step, call, step, symbol, value
@@ -72,6 +71,11 @@ class Analysis(Result):
         return self.best.event
 
     @property
+    def threshold(self) -> float | None:
+        """With two classes, the chance of the event past which it is predicted: 0.5, unless `costs=` moves it."""
+        return self.best.threshold
+
+    @property
     def metric(self) -> str:
         return self.contest.metric
 
@@ -105,7 +109,11 @@ class Analysis(Result):
     def conclusion(self) -> str:
         choice = words.choice(self.contest, self.target)
         if self.chosen == BASELINE:
-            return f"{choice} {self.best.conclusion}"
+            spending, response = self.best.performance.spending, self.best.response
+            cheaper = (
+                f" At these costs, the cheaper answer is {response.quoted(spending.cheapest)}." if spending else ""
+            )
+            return f"{choice} {self.best.conclusion}{cheaper}"
         return f"{choice} {self.best.performance.sentence(self.best.response, self.best.spec.units)}"
 
     def predict(
@@ -133,10 +141,10 @@ class Analysis(Result):
 
     def first_looks(self, for_command_line: bool) -> list[str]:
         said = [notice.worded(for_command_line) for notice in self.notices]
-        if failed := [check.name.lower() for check in self.best.checks if check.status == "failed"]:
-            said.append(
-                f"The chosen model fails its check of {listing(failed)}. Its held-out scores stand, but read its coefficients with care."
-            )
+        if failed := [check.name.lower() for check in self.checks if check.status == "failed"]:
+            where = "The report" if for_command_line else "print(analysis.best)"
+            checks = f"check{'s' * (len(failed) > 1)} of {listing(failed)}"
+            said.append(f"The chosen model fails its {checks}, though its held-out scores stand. {where} says more.")
         return said
 
     def blocks(self, for_command_line: bool = False) -> list[Block]:
@@ -158,7 +166,7 @@ class Analysis(Result):
         return [found, *(check for check in self.best.checks if check.name != name)]
 
     def _steps(self) -> Sequence[Step]:
-        contest, label = self.contest, METRICS[self.metric].label
+        contest, label = self.contest, self.contest.label
         splits, error = len(contest.folds.splits), symbol("se", r"\text{se}")
         inflation = call("sqrt", value(1) / splits + value(contest.overlap))
         general = working.words("sd of the folds' gaps") * call(
@@ -182,6 +190,8 @@ class Analysis(Result):
         names = ("target", "task", "event", "metric", "validation", "chosen", "roles", "leaderboard", "importance")
         return {
             **{name: getattr(self, name) for name in names},
+            "costs": self.request.costs,
+            "threshold": self.threshold,
             "classes": self.best.classes,
             "tied": self.contest.tied,
             "skipped": self.contest.skipped,

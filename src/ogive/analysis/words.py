@@ -8,7 +8,6 @@ import numpy as np
 
 from ogive.analysis.contest import BASELINE, Contest
 from ogive.core.blocks import Grid
-from ogive.core.metrics import METRICS
 from ogive.core.wording import alike, count, listing, number, percent
 
 if TYPE_CHECKING:
@@ -36,16 +35,20 @@ def choice(contest: Contest, target: str) -> str:
             f"Nothing was found to predict {target}: no model clearly beats the baseline, which ignores every column."
         )
     if BASELINE in tied:
-        return f"Nothing was found to predict {target} for certain: {chosen} is chosen, but the baseline ties with the best."
+        return (
+            f"The {chosen} model is chosen, but the baseline ties with the best: the columns may not predict {target}."
+        )
     if len(tied) == 1 and chosen in tied:
-        return f"The {chosen} model is chosen: it clearly beats {'the other ' + str(tried) if tried > 1 else 'the baseline'}."
+        others = f"the other {tried}" if tried > 1 else "the baseline"
+        return f"The {chosen} model is chosen: it clearly beats {others}."
     return f"The {chosen} model is chosen: {len(tied)} models tie, and no simpler one comes as close to the best."
 
 
 def validation(analysis: Analysis) -> str:
     folds, spec = analysis.contest.folds, analysis.best.spec
     if folds.scheme == "forward":
-        return f"{count(folds.count - 1, 'later stretch', 'later stretches')} of {spec.time}, each predicted from the rows before it"
+        stretches = count(len(folds.splits), "later stretch", "later stretches")
+        return f"{stretches} of {spec.time}, each predicted from the rows before it"
     kind = f"folds that keep each {spec.group} together" if folds.scheme == "grouped" else "random folds"
     return f"{folds.count} {kind}" + f", drawn {len(folds.repeats)} times" * (len(folds.repeats) > 1)
 
@@ -53,7 +56,7 @@ def validation(analysis: Analysis) -> str:
 def _score(metric: str, value: float) -> str:
     if metric == "accuracy":
         return f"{100 * value:.1f}%"
-    return number(value) if metric in ("rmse", "mae") else "" if np.isnan(value) else f"{value:z.3f}"
+    return number(value) if metric in ("rmse", "mae", "cost") else "" if np.isnan(value) else f"{value:z.3f}"
 
 
 def leaderboard(analysis: Analysis) -> Grid:
@@ -70,4 +73,4 @@ def leaderboard(analysis: Analysis) -> Grid:
     note += "".join(
         f" Skipped {listing(n for n, own in contest.skipped.items() if own == reason)}: {reason}." for reason in reasons
     )
-    return Grid(["model", *(METRICS[key].label for key in metrics), "against the best"], rows, "lrrrl", note)
+    return Grid(["model", *(contest.metrics[key].label for key in metrics), "against the best"], rows, "lrrrl", note)

@@ -1,5 +1,6 @@
 """The `ogive` command. Heavy imports wait until a command runs, so that `--help` is quick."""
 
+import contextlib
 import sys
 import warnings
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ogive.core.errors import OgiveError
+from ogive.core.errors import ModelError, OgiveError
 from ogive.core.wording import printable
 
 app = typer.Typer(
@@ -33,6 +34,15 @@ Na = Annotated[list[str] | None, _option("Another spelling of a missing value. M
 Dayfirst = Annotated[bool | None, _option("Whether 03/04/2020 is 3 April.", "--dayfirst/--no-dayfirst")]
 Json = Annotated[bool, _option("Print JSON.", "--json")]
 Threads = Annotated[int | None, _option("How many threads to use. By default, every core.")]
+
+
+def _costs(text: str) -> dict[str, float]:
+    pairs = [part.partition("=") for part in text.split(",")]
+    with contextlib.suppress(ValueError):
+        costs = {cell.strip().lower(): float(cost) for cell, _, cost in pairs}
+        if len(costs) == len(pairs) and set(costs) <= {"tp", "fp", "fn", "tn"}:
+            return costs
+    raise ModelError(f"--costs {text!r} cannot be read. Give some of tp, fp, fn and tn once each, as in fp=1,fn=5.")
 
 
 def _show_version(asked: bool) -> None:
@@ -62,6 +72,9 @@ def analyze(
     event: Annotated[str | None, _option("The class of interest. By default, the rarer of two.")] = None,
     task: Annotated[str | None, _option("regression or classification. By default, as the target suggests.")] = None,
     metric: Annotated[str | None, _option("log_loss, auc, accuracy or brier; rmse, mae or r_squared.")] = None,
+    costs: Annotated[
+        str | None, _option("With two classes, what mistakes cost. Chooses the cheapest model.", metavar="fp=1,fn=5")
+    ] = None,
     ignore: Annotated[list[str] | None, _option("A column to leave out. May be repeated.", metavar="COLUMN")] = None,
     keep: Annotated[
         list[str] | None, _option("A column to use though it would be set aside.", metavar="COLUMN")
@@ -94,8 +107,22 @@ def analyze(
     from ogive.data.reading.read import ReadOptions
 
     chosen = tuple(name.strip() for names in models for name in names.split(",")) if models else None
-    columns = (tuple(ignore or ()), tuple(keep or ()), group, time, frequency)
-    request = Request(target, event, task, metric, *columns, chosen, budget, units, seed)  # type: ignore[arg-type]
+    request = Request(
+        target=target,
+        event=event,
+        task=task,  # type: ignore[arg-type]
+        metric=metric,
+        costs=None if costs is None else _costs(costs),
+        ignore=tuple(ignore or ()),
+        keep=tuple(keep or ()),
+        group=group,
+        time=time,
+        frequency=frequency,
+        models=chosen,
+        budget=budget,
+        units=units,
+        seed=seed,
+    )
     reading = ReadOptions(
         sheet=sheet,
         encoding=encoding,

@@ -14,18 +14,16 @@ import pandas as pd
 from ogive.core import archive, pool
 from ogive.core.arrays import Floats, Indices
 from ogive.core.blocks import Check
-from ogive.core.errors import DataError, ModelError, require_choice, require_count, require_number
+from ogive.core.errors import DataError, ModelError, require_choice, require_count
 from ogive.core.files import PathLike, write_whole
-from ogive.core.result import Result
 from ogive.core.wording import count, listing, shorten
 from ogive.core.working import Step, show
-from ogive.data.columns import Label
-from ogive.data.design import Design, Features, Missing, Unseen
+from ogive.data.design import Features, Missing
 from ogive.data.folds import Split
-from ogive.data.response import Response
 from ogive.data.table import Data, Table, as_frame
 from ogive.models import notes
 from ogive.models.calls import arguments, changed, literal
+from ogive.models.fitted import Fitted
 from ogive.models.intervals import Intervals
 from ogive.models.performance import HeldOut, Performance, judge
 from ogive.models.sample import Sample, Schema, prepare
@@ -64,7 +62,7 @@ class Entry:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Model(Result, Generic[Options, State]):
+class Model(Fitted, Generic[Options, State]):
     """A fitted model.
 
     `options` and `state` are frozen dataclasses of the family's own, which are saved by their annotations.
@@ -77,10 +75,8 @@ class Model(Result, Generic[Options, State]):
     default_missing: ClassVar[Missing] = "impute"
     takes_offsets: ClassVar[bool] = False
 
-    schema: Schema
     options: Options
     state: State
-    own_rows: Sample | None = None
     findings: Findings = Findings()
 
     # ---- What a family provides
@@ -88,10 +84,6 @@ class Model(Result, Generic[Options, State]):
     @classmethod
     @abstractmethod
     def _learn(cls, sample: Sample, options: Options) -> State: ...
-
-    @abstractmethod
-    def _estimate(self, features: Features) -> Floats:
-        """Means, of shape (rows,), or probabilities, of shape (rows, classes)."""
 
     @abstractmethod
     def _row_steps(self, features: Features) -> Sequence[Step]:
@@ -172,149 +164,6 @@ class Model(Result, Generic[Options, State]):
     def _changed(self, **fields: Any) -> Self:
         return replace(self, **fields)
 
-    # ---- What it was fitted to
-
-    @property
-    def spec(self) -> Spec:
-        return self.schema.spec
-
-    @property
-    def design(self) -> Design:
-        return self.schema.design
-
-    @property
-    def response(self) -> Response:
-        return self.schema.response
-
-    @property
-    def formula(self) -> str:
-        return self.spec.formula
-
-    @property
-    def n(self) -> int:
-        return self.schema.n
-
-    @property
-    def dropped(self) -> int:
-        return self.schema.dropped
-
-    @property
-    def task(self) -> str:
-        return "classification" if self.response.classes else "regression"
-
-    @property
-    def classes(self) -> tuple[Label, ...]:
-        return self.response.classes
-
-    @property
-    def event(self) -> Label | None:
-        return self.classes[self.response.event] if self.response.is_binary else None
-
-    @property
-    def sample(self) -> Sample:
-        if self.own_rows is None:
-            raise ModelError("This needs the training rows, which the model does not hold. Use model.refit(data).")
-        return self.own_rows
-
-    # ---- Predicting
-
-    def predict(
-        self, new: Data = None, *, interval: str | None = None, level: float = 0.95, unseen: Unseen | None = None
-    ) -> Any:
-        """A Series of labels, or of means on the response's scale, for `new` or else the model's own rows.
-
-        With `interval="prediction"` (or "confidence", where the model has one), a frame of `prediction`,
-        `lower` and `upper`.
-        """
-        require_choice("interval", interval, (None, "confidence", "prediction"))
-        level = require_number("level", level, high=1, strict=True)
-        table, features = self.new_rows(new, unseen)
-        self._caution(features)
-        estimates = self._estimates(features)
-        if interval is None:
-            return pd.Series(self._predictions(estimates), table.index, name="prediction", copy=False)
-        with pool.using(self.spec.threads):
-            middle, lower, upper = self._interval(features, estimates, interval, level)
-        return pd.DataFrame({"prediction": middle, "lower": lower, "upper": upper}, table.index)
-
-    def predict_proba(self, new: Data = None, *, unseen: Unseen | None = None) -> pd.DataFrame:
-        """Each class's probability, in a column of its own."""
-        if not self.classes:
-            raise ModelError(f"{self.response.label} is modelled as a number, with no classes. Use predict().")
-        table, features = self.new_rows(new, unseen)
-        self._caution(features)
-        return pd.DataFrame(self._estimates(features), table.index, pd.Index(self.classes), copy=False)
-
-    def predict_with_notes(self, new: Data, *, level: float = 0.95) -> pd.DataFrame:
-        """`prediction`, then `p_<class>` for each class or else `lower` and `upper`, then `notes`."""
-        level = require_number("level", level, high=1, strict=True)
-        table, features = self.new_rows(new, None)
-        estimates = self._estimates(features)
-        columns = {"prediction": self._predictions(estimates)}
-        if self.classes:
-            columns |= {f"p_{label}": estimates[:, k] for k, label in enumerate(self.classes)}
-        else:
-            _, columns["lower"], columns["upper"] = self._interval(features, estimates, "prediction", level)
-        return pd.DataFrame({**columns, "notes": notes.for_rows(self.design, features)}, table.index)
-
-    def estimates_for(self, table: Table, response: Response | None = None) -> Floats:
-        """Means or probabilities for rows of the table it was fitted from. Unseen levels count as missing.
-
-        `response` may have classes that this model never met, which share the chance of one more row.
-        """
-        with pool.using(self.spec.threads):
-            estimates = self._estimate(self.design.features(table, "missing"))
-        if response is None or response.classes == self.classes:
-            return estimates
-        widened = np.full((table.n, response.outputs), 1 / (response.outputs - len(self.classes)))
-        widened[:, response.positions(self.classes)] = estimates * self.n
-        widened /= self.n + 1
-        return widened
-
-    def new_rows(self, new: Data, unseen: Unseen | None) -> tuple[Table, Features]:
-        require_choice("unseen", unseen, (None, "error", "missing"))
-        if new is None:
-            return self.sample.table, self.sample.features
-        table = self._new_table(new.to_frame().T.infer_objects() if isinstance(new, pd.Series) else new)
-        return table, self.design.features(table, unseen or self.spec.unseen)
-
-    def _new_table(self, new: Data) -> Table:
-        return Table.of(new, self.design.inputs)
-
-    def _one_row(self, row: Row) -> Features:
-        if isinstance(row, int | np.integer):
-            whole = self.sample.whole
-            row = whole.take(np.array([require_count("row", row, least=0, most=whole.n - 1)]))
-        features = self.new_rows(row, None)[1]
-        if features.n != 1:
-            raise DataError(f"row= takes one row, but was given {features.n:,}.")
-        if notes.unpredictable(self.design, features).any():
-            raise DataError(f"That row has no prediction: {notes.for_rows(self.design, features)[0]}.")
-        return features
-
-    def _estimates(self, features: Features) -> Floats:
-        if not features.n:
-            return np.empty((0, len(self.classes)) if self.classes else 0)
-        with pool.using(self.spec.threads):
-            estimates = self._estimate(features)
-        estimates[notes.unpredictable(self.design, features)] = np.nan
-        return estimates
-
-    def _predictions(self, estimates: Floats) -> Any:
-        if not self.classes:
-            return estimates
-        return self.response.labels(np.where(np.isnan(estimates[:, 0]), -1, estimates.argmax(axis=1)))
-
-    def _caution(self, features: Features) -> None:
-        """Warn about new rows, where the family has reason to."""
-
-    def _interval(self, features: Features, estimates: Floats, kind: str, level: float) -> tuple[Floats, ...]:
-        if self.classes:
-            raise ModelError("A class has no prediction interval. Use predict_proba() for its uncertainty.")
-        if kind != "prediction":
-            raise ModelError('This model has no interval for the mean. Use interval="prediction", or og.lm.')
-        return estimates, *self._intervals.around(estimates, level)
-
     # ---- What it finds out about itself
 
     @cached_property
@@ -358,6 +207,13 @@ class Model(Result, Generic[Options, State]):
             return self.findings.intervals
         return Intervals.from_held_out(self.sample.y[self.held_out.rows], self.held_out.estimates)
 
+    def _interval(self, features: Features, estimates: Floats, kind: str, level: float) -> tuple[Floats, ...]:
+        if self.classes:
+            raise ModelError("A class has no prediction interval. Use predict_proba() for its uncertainty.")
+        if kind != "prediction":
+            raise ModelError('This model has no interval for the mean. Use interval="prediction", or og.lm.')
+        return estimates, *self._intervals.around(estimates, level)
+
     @cached_property
     def checks(self) -> tuple[Check, ...]:
         if self.findings.checks is not None:
@@ -380,6 +236,17 @@ class Model(Result, Generic[Options, State]):
         """How the model was fitted or, with `row`, how it predicts that row."""
         with pool.using(self.spec.threads):
             return show(self._steps() if row is None else self._row_steps(self._one_row(row)), latex=latex)
+
+    def _one_row(self, row: Row) -> Features:
+        if isinstance(row, int | np.integer):
+            whole = self.sample.whole
+            row = whole.take(np.array([require_count("row", row, least=0, most=whole.n - 1)]))
+        features = self.new_rows(row, None)[1]
+        if features.n != 1:
+            raise DataError(f"row= takes one row, but was given {features.n:,}.")
+        if notes.unpredictable(self.design, features).any():
+            raise DataError(f"That row has no prediction: {notes.for_rows(self.design, features)[0]}.")
+        return features
 
     def plot_boundary(self, x: str, y: str) -> Figure:
         """The predicted class over two numeric columns, with the others held at typical values."""
@@ -405,6 +272,8 @@ class Model(Result, Generic[Options, State]):
 
     def _remarks(self) -> list[str]:
         said = [f"The event is that {self.response.event_phrase}."] if self.response.is_binary else []
+        if self.spec.costs is not None:
+            said.append(f"For the costs given, it is predicted at a chance of {self.threshold:.3g} or more.")
         said += [self.schema.why_dropped] if self.dropped else []
         if gappy := [variable.label for variable in self.design.variables if variable.missing_rows]:
             how = "filled in from the other rows" if self.design.missing == "impute" else "sent down the better branch"
@@ -444,6 +313,7 @@ class Model(Result, Generic[Options, State]):
         )
         model.design.validate()
         model.response.validate()
+        archive.ensure(model.spec.costs is None or model.response.is_binary, "the costs")
         if model.findings.intervals is not None:
             model.findings.intervals.validate()
         model._validate()

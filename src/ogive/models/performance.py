@@ -11,9 +11,10 @@ from scipy import special
 from ogive.core import metrics
 from ogive.core.arrays import Array, Floats, Indices
 from ogive.core.blocks import Check
+from ogive.core.costs import Costs
 from ogive.core.wording import alike, number, percent, unit_suffix
 from ogive.data.response import Response
-from ogive.models.sample import Sample
+from ogive.models.sample import Sample, Schema
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +38,23 @@ class Figure95:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Spending:
+    """The mean `cost` of a row at `threshold`, and the `baseline` cost of always answering the `cheapest` class."""
+
+    threshold: float
+    cost: Figure95
+    baseline: float
+    cheapest: int
+
+    def sentence(self, response: Response) -> str:
+        cost, low, high, plain = alike(self.cost.value, self.cost.lower, self.cost.upper, self.baseline)
+        return (
+            f"Answering {response.quoted(response.event)} at a chance of {self.threshold:.3g} or more costs {cost} a "
+            f"row (95% interval {low} to {high}); always answering {response.quoted(self.cheapest)} costs {plain}."
+        )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Performance:
     """`score` is the RMSE or the accuracy, and `baseline` the same for the mean or the commonest class.
 
@@ -48,6 +66,7 @@ class Performance:
     gain: Figure95
     auc: Figure95 | None = None
     commonest: int = 0
+    spending: Spending | None = None
 
     def sentence(self, response: Response, units: str | None) -> str:
         score = self.score
@@ -63,10 +82,14 @@ class Performance:
             interval = f"95% interval {percent(score.lower)} to {percent(score.upper)}"
             return f"On new rows, its accuracy is about {percent(score.value)} ({interval}); {always}."
         event, other, auc = response.quoted(response.event), response.quoted(1 - response.event), self.auc
+        if isinstance(response.classes[0], str):
+            pair = f"a case of {event} above a case of {other}"
+        else:
+            pair = f"a case with {response.label} = {event} above one without"
+        use = f"Its accuracy is {percent(score.value)}; {always}."
         return (
-            f"On new rows, it ranks a case of {event} above a case of {other} {percent(auc.value)} of the "
-            f"time (AUC {auc.value:.3f}, 95% interval {auc.lower:.3f} to {auc.upper:.3f}). "
-            f"Its accuracy is {percent(score.value)}; {always}."
+            f"On new rows, it ranks {pair} {percent(auc.value)} of the time (AUC {auc.value:.3f}, 95% interval "
+            f"{auc.lower:.3f} to {auc.upper:.3f}). {self.spending.sentence(response) if self.spending else use}"
         )
 
     def check(self) -> Check:
@@ -78,12 +101,15 @@ class Performance:
         return Check(name, "caution", "On held-out rows it is not clearly better than ignoring the predictors.")
 
 
-def judge(sample: Sample, held_out: HeldOut) -> Performance:
-    """Intervals count a row held out more than once, or the rows of one group, as a single draw."""
+def judge(sample: Sample, held_out: HeldOut, *, auc: float | None = None) -> Performance:
+    """Intervals count a row held out more than once, or the rows of one group, as a single draw.
+
+    `auc` is the mean of the folds' own AUCs, where that is known. It is then quoted in place of the pooled one.
+    """
     truth, estimates = sample.y[held_out.rows], held_out.estimates
     units = held_out.rows if sample.groups is None else sample.groups[held_out.rows]
     if sample.response.classes:
-        return _judge_classes(sample.response, truth, estimates, units)
+        return _judge_classes(sample.schema, truth, estimates, units, auc)
     losses, plain = metrics.squared_errors(truth, estimates), np.square(truth - sample.y.mean())
     mean, error = metrics.mean_and_error(losses / plain.mean(), units)
     stretch = math.exp(min(_reach(units) * error / mean / 2, 50)) if mean else 1.0
@@ -101,9 +127,10 @@ def _gain(losses: Floats, plain: Floats, units: Array) -> Figure95:
     return Figure95(mean, mean - _reach(units) * error, mean + _reach(units) * error)
 
 
-def _judge_classes(response: Response, truth: Array, estimates: Floats, units: Array) -> Performance:
+def _judge_classes(schema: Schema, truth: Array, estimates: Floats, units: Array, auc: float | None) -> Performance:
+    response, costs = schema.response, schema.spec.costs
     shares = np.bincount(truth, minlength=response.outputs) / len(truth)
-    accuracy, error = metrics.mean_and_error(metrics.hits(truth, estimates), units)
+    accuracy, error = metrics.mean_and_error((schema.decide(estimates) == truth) * 1.0, units)
     effective = min(accuracy * (1 - accuracy) / error**2, len(truth)) if error > 0 else len(np.unique(units))
     plain = metrics.brier_losses(truth, np.broadcast_to(shares, estimates.shape))
     judged = response.is_binary and shares.all()
@@ -111,16 +138,30 @@ def _judge_classes(response: Response, truth: Array, estimates: Floats, units: A
         score=Figure95(accuracy, *metrics.wilson_interval(accuracy, effective)),
         baseline=float(shares.max()),
         gain=_gain(metrics.brier_losses(truth, estimates), plain, units),
-        auc=_auc(truth == response.event, estimates[:, response.event], units) if judged else None,
+        auc=_auc(truth == response.event, estimates[:, response.event], units, auc) if judged else None,
         commonest=int(shares.argmax()),
+        spending=None if costs is None else _spending(costs, response.event, truth, estimates, units),
     )
 
 
-def _auc(is_event: Array, scores: Floats, units: Array) -> Figure95:
+def _spending(costs: Costs, event: int, truth: Array, estimates: Floats, units: Array) -> Spending:
+    is_event = truth == event
+    mean, error = metrics.mean_and_error(costs.losses(is_event, estimates[:, event]), units)
+    margin, share = _reach(units) * error, np.full(len(truth), is_event.mean())
+    return Spending(
+        threshold=costs.threshold,
+        cost=Figure95(mean, max(mean - margin, min(costs.tp, costs.tn)), mean + margin),
+        baseline=float(costs.losses(is_event, share).mean()),
+        cheapest=event if costs.calls(share)[0] else 1 - event,
+    )
+
+
+def _auc(is_event: Array, scores: Floats, units: Array, quoted: float | None) -> Figure95:
     """The interval is set on the logit scale, so that it stays between 0 and 1."""
-    area, error = metrics.auc_and_error(is_event, scores, units)
-    if not (0 < area < 1 and error > 0):
+    pooled, error = metrics.auc_and_error(is_event, scores, units)
+    area = pooled if quoted is None else quoted
+    if not (0 < area < 1 and 0 < pooled < 1 and error > 0):
         rarer = min(len(np.unique(units[is_event])), len(np.unique(units[~is_event])))
         return Figure95(area, *metrics.wilson_interval(area, rarer))
-    margin = metrics.Z_95 * error / (area * (1 - area))
+    margin = metrics.Z_95 * error / (pooled * (1 - pooled))
     return Figure95(area, *special.expit(special.logit(area) + np.array([-margin, margin])).tolist())

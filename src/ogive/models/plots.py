@@ -121,7 +121,7 @@ def decision_boundary(model: Model[Any, Any], x: str, y: str) -> Figure:
     grid_x, grid_y = np.meshgrid(_padded_range(across), _padded_range(up))
     columns = {name: _typical(table.column(name), grid_x.size) for name in inputs}
     grid = table.take(np.zeros(grid_x.size, int)).replacing({**columns, x: grid_x.ravel(), y: grid_y.ravel()})
-    regions = model.estimates_for(grid).argmax(axis=1).reshape(grid_x.shape)
+    regions = model.schema.decide(model.estimates_for(grid)).reshape(grid_x.shape)
 
     figure, (axes,) = figures.panels(height=4.4)
     tints = [figures.colour(k) for k in range(len(model.classes))]

@@ -38,6 +38,13 @@ class Schema:
     dropped: int = 0
     why_dropped: str = ""
 
+    def decide(self, estimates: Floats) -> Array:
+        """The position of the class predicted for each row: the likeliest or, given costs, the cheaper."""
+        if self.spec.costs is None:
+            return np.asarray(estimates.argmax(axis=1))
+        event = self.response.event
+        return np.where(self.spec.costs.calls(estimates[:, event]), event, 1 - event)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Sample:
@@ -132,7 +139,7 @@ def prepare(table: Table, spec: Spec) -> Sample:
 
 def _formula(table: Table, spec: Spec) -> Formula:
     sides(spec.formula)
-    roles = (spec.group, spec.time, spec.frequency, spec.weights, spec.fold_labels, GIVEN_WEIGHTS, GIVEN_FOLDS)
+    roles = (spec.group, spec.time, spec.frequency, spec.weights, *spec.reserved, GIVEN_WEIGHTS, GIVEN_FOLDS)
     return expand(spec.formula, tuple(table.names), tuple(name for name in roles if name is not None))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.core.costs import Costs
 from ogive.core.errors import ModelError, require_choice, require_count
 from ogive.data.columns import Label
 from ogive.data.design import Missing, Unseen
@@ -21,7 +22,11 @@ FoldChoice = int | str | Iterable[Any]
 
 @dataclass(frozen=True, slots=True)
 class Spec:
-    """The options that every model takes. `weights` is a column's name or an expression."""
+    """The options that every model takes. `weights` is a column's name or an expression.
+
+    `reserved` has every column that has held fold labels: `.` never takes one in, even once other folds are used.
+    With `costs`, the predicted class is the cheaper answer rather than the likelier one.
+    """
 
     formula: str
     task: Task | None = None
@@ -37,8 +42,12 @@ class Spec:
     weights: str | None = None
     fold_labels: str | None = None
     pooling: Pooling = field(default_factory=Pooling)
+    reserved: tuple[str, ...] = ()
+    costs: Costs | None = None
 
     def __post_init__(self) -> None:
+        if self.fold_labels is not None and self.fold_labels not in self.reserved:
+            object.__setattr__(self, "reserved", (*self.reserved, self.fold_labels))
         require_choice("task", self.task, (None, "regression", "classification"))
         require_choice("missing", self.missing, ("drop", "impute", "route"))
         require_choice("unseen", self.unseen, ("error", "missing"))

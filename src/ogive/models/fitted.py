@@ -1,0 +1,170 @@
+"""The half of a model that faces new rows: what it was fitted to, and how it predicts."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ogive.core import pool
+from ogive.core.arrays import Floats
+from ogive.core.errors import ModelError, require_choice, require_number
+from ogive.core.result import Result
+from ogive.data.columns import Label
+from ogive.data.design import Design, Features, Unseen
+from ogive.data.response import Response
+from ogive.data.table import Data, Table
+from ogive.models import notes
+from ogive.models.sample import Sample, Schema
+from ogive.models.spec import Spec
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Fitted(Result):
+    """`own_rows` is None in a loaded model. Families subclass `Model`, which adds fitting, judging and saving."""
+
+    schema: Schema
+    own_rows: Sample | None = None
+
+    @abstractmethod
+    def _estimate(self, features: Features) -> Floats:
+        """Means, of shape (rows,), or probabilities, of shape (rows, classes)."""
+
+    @abstractmethod
+    def _interval(self, features: Features, estimates: Floats, kind: str, level: float) -> tuple[Floats, ...]:
+        """The predictions, with the lower and the upper ends of their intervals."""
+
+    # ---- What it was fitted to
+
+    @property
+    def spec(self) -> Spec:
+        return self.schema.spec
+
+    @property
+    def design(self) -> Design:
+        return self.schema.design
+
+    @property
+    def response(self) -> Response:
+        return self.schema.response
+
+    @property
+    def formula(self) -> str:
+        return self.spec.formula
+
+    @property
+    def n(self) -> int:
+        return self.schema.n
+
+    @property
+    def dropped(self) -> int:
+        return self.schema.dropped
+
+    @property
+    def task(self) -> str:
+        return "classification" if self.response.classes else "regression"
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.response.classes
+
+    @property
+    def event(self) -> Label | None:
+        return self.classes[self.response.event] if self.response.is_binary else None
+
+    @property
+    def threshold(self) -> float | None:
+        """With two classes, the chance of the event past which it is predicted."""
+        if self.spec.costs is not None:
+            return self.spec.costs.threshold
+        return 0.5 if self.response.is_binary else None
+
+    @property
+    def sample(self) -> Sample:
+        if self.own_rows is None:
+            raise ModelError("This needs the training rows, which the model does not hold. Use model.refit(data).")
+        return self.own_rows
+
+    # ---- Predicting
+
+    def predict(
+        self, new: Data = None, *, interval: str | None = None, level: float = 0.95, unseen: Unseen | None = None
+    ) -> Any:
+        """A Series of labels, or of means on the response's scale, for `new` or else the model's own rows.
+
+        With `interval="prediction"` (or "confidence", where the model has one), a frame of `prediction`,
+        `lower` and `upper`.
+        """
+        require_choice("interval", interval, (None, "confidence", "prediction"))
+        level = require_number("level", level, high=1, strict=True)
+        table, features = self.new_rows(new, unseen)
+        self._caution(features)
+        estimates = self._estimates(features)
+        if interval is None:
+            return pd.Series(self._predictions(estimates), table.index, name="prediction", copy=False)
+        with pool.using(self.spec.threads):
+            middle, lower, upper = self._interval(features, estimates, interval, level)
+        return pd.DataFrame({"prediction": middle, "lower": lower, "upper": upper}, table.index)
+
+    def predict_proba(self, new: Data = None, *, unseen: Unseen | None = None) -> pd.DataFrame:
+        """Each class's probability, in a column of its own."""
+        if not self.classes:
+            raise ModelError(f"{self.response.label} is modelled as a number, with no classes. Use predict().")
+        table, features = self.new_rows(new, unseen)
+        self._caution(features)
+        return pd.DataFrame(self._estimates(features), table.index, pd.Index(self.classes), copy=False)
+
+    def predict_with_notes(self, new: Data, *, level: float = 0.95) -> pd.DataFrame:
+        """`prediction`, then `p_<class>` for each class or else `lower` and `upper`, then `notes`."""
+        level = require_number("level", level, high=1, strict=True)
+        table, features = self.new_rows(new, None)
+        estimates = self._estimates(features)
+        columns = {"prediction": self._predictions(estimates)}
+        if self.classes:
+            columns |= {f"p_{label}": estimates[:, k] for k, label in enumerate(self.classes)}
+        else:
+            _, columns["lower"], columns["upper"] = self._interval(features, estimates, "prediction", level)
+        return pd.DataFrame({**columns, "notes": notes.for_rows(self.design, features)}, table.index)
+
+    def estimates_for(self, table: Table, response: Response | None = None) -> Floats:
+        """Means or probabilities for rows of the table it was fitted from. Unseen levels count as missing.
+
+        `response` may have classes that this model never met, which share the chance of one more row.
+        """
+        with pool.using(self.spec.threads):
+            estimates = self._estimate(self.design.features(table, "missing"))
+        if response is None or response.classes == self.classes:
+            return estimates
+        widened = np.full((table.n, response.outputs), 1 / (response.outputs - len(self.classes)))
+        widened[:, response.positions(self.classes)] = estimates * self.n
+        widened /= self.n + 1
+        return widened
+
+    def new_rows(self, new: Data, unseen: Unseen | None) -> tuple[Table, Features]:
+        require_choice("unseen", unseen, (None, "error", "missing"))
+        if new is None:
+            return self.sample.table, self.sample.features
+        table = self._new_table(new.to_frame().T.infer_objects() if isinstance(new, pd.Series) else new)
+        return table, self.design.features(table, unseen or self.spec.unseen)
+
+    def _new_table(self, new: Data) -> Table:
+        return Table.of(new, self.design.inputs)
+
+    def _estimates(self, features: Features) -> Floats:
+        if not features.n:
+            return np.empty((0, len(self.classes)) if self.classes else 0)
+        with pool.using(self.spec.threads):
+            estimates = self._estimate(features)
+        estimates[notes.unpredictable(self.design, features)] = np.nan
+        return estimates
+
+    def _predictions(self, estimates: Floats) -> Any:
+        if not self.classes:
+            return estimates
+        return self.response.labels(np.where(np.isnan(estimates[:, 0]), -1, self.schema.decide(estimates)))
+
+    def _caution(self, features: Features) -> None:
+        """Warn about new rows, where the family has reason to."""
