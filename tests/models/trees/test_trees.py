@@ -90,14 +90,62 @@ def test_our_printout_reads_back_with_its_missing_values(target):
     data = dataset("credit_data").rename(columns={"Income": "net income"})
     model = og.tree(f"{target} ~ .", data, leaves=12)
     again = og.read_tree(model.printout(), classes=model.classes or None)
-    estimates = (
-        (lambda m: m.predict_proba(data, unseen="missing"))
-        if model.classes
-        else (lambda m: m.predict(data, unseen="missing"))
-    )
+    estimates = type(model).predict_proba if model.classes else type(model).predict
 
-    assert_allclose(estimates(again), estimates(model), rtol=1e-3, atol=1e-4)
+    assert_allclose(estimates(again, data), estimates(model, data), rtol=1e-3, atol=1e-4)
     assert f"{again.leaves} leaves" in str(again)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["(0,10]", "(10,20]", "[20,30)", "none"],
+        ["Paris, TX", "a: b", "<5", "x"],
+        ["1,000", "2,000", "(", "3,000)"],
+        pd.date_range("2020-01-01", periods=4, freq="12min"),
+        [42.000011, 42.000013, 42.000015, 42.000017],
+        [1.7e9, 1.7e9 + 1, 1.7e9 + 2, 1.7e9 + 3],
+    ],
+)
+def test_awkward_splits_read_back(values):
+    data = pd.DataFrame({"at: x": np.repeat(values, 5), "y": np.repeat([1.0, 2, 8, 9], 5)})
+    printed = og.tree("y ~ .", data, leaves=4).printout()
+    again = og.read_tree(printed)
+    assert_allclose(again.predict(data), data["y"])
+    assert again.printout() == printed
+
+
+def test_a_large_cut_is_printed_as_r_does_where_that_is_close_enough():
+    model = og.tree("y ~ x", {"x": [1e7] * 5 + [3.52e7] * 5, "y": range(10)}, leaves=2)
+    assert "x < 2.26e+07 " in model.printout()
+
+
+def test_a_level_that_a_printout_lacks_is_refused_only_where_it_is_needed():
+    model = og.read_tree(
+        "1) root 30 9 2\n2) x < 1 10 1 1 *\n3) x > 1 20 4 2.5\n6) factor(g): a 10 1 2 *\n7) factor(g): b 10 1 3 *"
+    )
+    assert model.predict({"x": [0, 2], "g": ["c", "b"]}).tolist() == [1, 3]
+    with pytest.raises(og.DataError, match="'c'"):
+        model.predict({"x": [2], "g": ["c"]})
+
+
+def test_a_small_table_has_every_subset_of_levels_tried_for_many_classes():
+    for seed in range(10):
+        level, y = np.random.default_rng(seed).integers([[10], [6]], size=(2, 60))
+        model = og.tree("factor(y) ~ factor(level)", {"level": level, "y": y}, leaves=math.inf, min_leaf=1)
+        sides = ((pattern >> level) & 1 > 0 for pattern in range(1, 512))
+        best = min(deviance(y[left]) + deviance(y[~left]) for left in sides if 0 < left.sum() < 60)
+        assert model.state.deviances[1:3].sum() == pytest.approx(best)
+
+
+def test_rounding_does_not_move_a_value_across_a_cut():
+    model = og.tree("y ~ x", {"x": [0.1] * 5 + [0.2] * 5, "y": range(10)}, leaves=2)
+    assert model.path({"x": 0.15}) == ["x >= 0.15"]
+
+    data = dataset("mtcars")
+    usual = og.forest("mpg ~ wt + qsec + drat", data, trees=50).predict()
+    for changed in (data.assign(drat=data["drat"] * 1e-9, wt=data["wt"] * 1e9), data.assign(drat=data["drat"] + 1.7e9)):
+        assert_allclose(og.forest("mpg ~ wt + qsec + drat", changed, trees=50).predict(), usual)
 
 
 def test_a_spoilt_printout_is_refused_or_still_a_tree():

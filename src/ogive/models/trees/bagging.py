@@ -70,7 +70,7 @@ class Grove:
         return np.array([self.of_tree(t, x) for t in range(len(self.starts) - 1)])
 
     def estimates(self, sums: Floats, trees: Floats | int, response: Response) -> Floats:
-        """Means or probabilities from the sums over so many trees. One more vote, as `prior`, keeps shares above zero."""
+        """Means or shares from the sums over so many trees. One more vote, as `prior`, keeps shares above zero."""
         if not response.classes:
             return np.asarray(sums[:, 0] / trees)
         votes = np.reshape(trees, (-1, 1))

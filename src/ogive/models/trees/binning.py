@@ -15,7 +15,7 @@ def edges_of(values: Floats, most: int) -> Floats:
     ordered = ordered[: np.searchsorted(ordered, np.nan)]
     ends = np.append(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1, len(ordered))
     if len(ends) <= most:
-        return ordered[ends[:-1] - 1]
+        return np.asarray(ordered[ends[:-1] - 1])
     distinct, quantiles = ordered[ends - 1], most - 2 * TAIL_BINS
     # A very common value counts as just one bin's worth, which leaves the other bins to the other values.
     running = np.cumsum(np.minimum(np.diff(ends, prepend=0), len(ordered) / quantiles))

@@ -191,18 +191,16 @@ class Forest(Model[ForestOptions, Planted]):
     def _body(self) -> Sequence[Block]:
         table = self.table()
         shown = table.head(MOST_ROWS_PRINTED)
-        rows = [
-            [shorten(str(name)), alike(rise, low, high)[0]]
-            for name, rise, low, high in shown[["importance", "lower", "upper"]].itertuples()
-        ]
+        largest = float(shown["importance"].abs().max())
+        rises = alike(largest, 0.0, 2 * largest, *shown["importance"])[3:]
+        rows = [[shorten(str(name)), rise] for name, rise in zip(shown.index, rises, strict=True)]
         hidden = f"{len(table) - len(shown):,} more columns are in .importance." if len(table) > len(shown) else ""
         error = percent(self.oob_error) if self.classes else f"{number(self.oob_error)} (mean squared)"
         where = "out-of-bag" if self.spec.time is None else "forward-validated"
+        size = f"{count(self.trees, 'tree')}, with {count(self.candidates, 'candidate column')} at each split"
         return [
             Grid(["", f"rise in {self._loss_name} when shuffled"], rows, note=hidden),
-            Prose(
-                f"{count(self.trees, 'tree')}, with {count(self.candidates, 'candidate column')} at each split. The {where} error is {error}."
-            ),
+            Prose(f"{size}. The {where} error is {error}."),
         ]
 
     def _run_checks(self) -> Sequence[Check]:
@@ -220,10 +218,9 @@ class Forest(Model[ForestOptions, Planted]):
         unit = "rows" if self.spec.group is None else f"groups of {self.spec.group}"
         scored = self.n if self.own_rows is None else len(self.held_out.rows)
         summed = words("rows misclassified" if self.classes else "sum of squared errors")
+        tried = count(self.candidates, "random column")
         return [
-            step(
-                f"Each tree is grown on a bootstrap sample of the {unit}, trying {count(self.candidates, 'random column')} at each split."
-            ),
+            step(f"Each tree is grown on a bootstrap sample of the {unit}, trying {tried} at each split."),
             step(
                 "Each row is predicted by the trees that did not see it",
                 words("error"),

@@ -21,6 +21,10 @@ S: Any = np.int64
 # A split must beat the best so far by more than rounding could, so the first of tied splits wins.
 CLEARLY = 1 + 1e-10
 MOST_LEVELS_EXHAUSTED, MOST_ORDERINGS = 12, 8
+# Past two classes, the nodes at one depth share about this many subsets of a column's levels, by their rows.
+SUBSETS_A_DEPTH = 2**12
+# A cut is stored lower by this share of its size, so that a value which is at it but for rounding goes right.
+LEEWAY = 2.0**-48
 # The low bits of a node's code: missing values go right; the split is on levels.
 MISSING_RIGHT, ON_LEVELS = 1, 2
 # The histograms of this many columns are filled in one pass over a node's rows.
@@ -107,7 +111,7 @@ class Scratch(NamedTuple):
 class Node(NamedTuple):
     """The node being split: its rows, their total weight and value, and how many `classes` are present past two."""
 
-    index: int
+    position: int
     start: int
     stop: int
     weight: float
@@ -257,7 +261,7 @@ def _scan_classes(
     parent = size = 0.0
     found = -1
     for c in range(node.classes):
-        amount, work.left[c] = totals[U(node.index), work.present[c]], 0.0
+        amount, work.left[c] = totals[U(node.position), work.present[c]], 0.0
         parent += xlogx[U(amount)] if by_deviance else amount * amount / weight
     for k in range(used - 1):
         at = U(line[k]) * width
@@ -265,7 +269,7 @@ def _scan_classes(
         here = there = 0.0
         for c in range(node.classes):
             own = work.left[c] = work.left[c] + work.sums[at + U(work.present[c])]
-            rest = totals[U(node.index), work.present[c]] - own
+            rest = totals[U(node.position), work.present[c]] - own
             here += xlogx[U(own)] if by_deviance else own * own
             there += xlogx[U(rest)] if by_deviance else rest * rest
         if by_deviance:
@@ -296,7 +300,7 @@ def _impurity(payload: Floats, node: Node, totals: Floats) -> float:
     for i in range(node.start, node.start if node.classes else node.stop):
         squares += (payload[2 * i + 1] - payload[2 * i] * node.total / node.weight) ** 2 / payload[2 * i]
     for c in range(1, totals.shape[1] if node.classes else 0):
-        squares += totals[node.index, c] * (1 - totals[node.index, c] / node.weight)
+        squares += totals[node.position, c] * (1 - totals[node.position, c] / node.weight)
     return squares / (node.stop - node.start)
 
 
@@ -307,6 +311,7 @@ def _best_cut(data: Data, limits: Limits, work: Scratch, node: Node, totals: Flo
     # Below this, a gain could be rounding error.
     best = max(limits.min_gain, 1e-12 * node.weight if data.binary or classes else 1e-26 * node.total * node.total)
     cut, toll, sparse = Cut(0.0, S(-1), S(0), S(0), S(0), S(0), best < 0, best < 0), -1.0, rows < room
+    subsets_a_row = max(2, -(-2 * SUBSETS_A_DEPTH // len(data.y))) if classes > 2 else 0
     for draw in range((limits.candidates + TEAM - 1) // TEAM * TEAM):
         if draw % TEAM == 0:
             _fill(data.bins, work, node, draw, width, sparse)
@@ -315,7 +320,7 @@ def _best_cut(data: Data, limits: Limits, work: Scratch, node: Node, totals: Flo
         has_missing, by_subset = work.occupied[used - 1] == base + data.sizes[f], data.on_levels[f] and used > 2
         arrangements, exhaustive, price = 1 + (has_missing and used > 2), False, 0.0
         if by_subset:
-            affordable = used <= MOST_LEVELS_EXHAUSTED and 1 << used <= max(64, 2 * rows)
+            affordable = used <= MOST_LEVELS_EXHAUSTED and 1 << used <= max(64, rows * subsets_a_row)
             exhaustive = classes > 2 and len(data.xlogx) > 0 and affordable
             arrangements = (1 << (used - 1)) - 1 if exhaustive else min(classes, MOST_ORDERINGS) if classes > 2 else 1
             if limits.level_toll and toll < 0:
@@ -447,6 +452,7 @@ def grow(data: Data, counts: Array, limits: Limits, work: Scratch, out: Output) 
             out.cuts[at] = np.inf
         else:
             halfway = data.highs[f, below] / 2 + data.lows[f, above] / 2
+            halfway -= abs(halfway) * LEEWAY
             out.cuts[at] = halfway if halfway > data.highs[f, below] else data.lows[f, above]
         stack[pending], stack[pending + 1], stack[pending + 2] = nodes + 1, middle, first + stop - start
         stack[pending + 3], stack[pending + 4], stack[pending + 5] = nodes, first, middle

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ogive.core.arrays import Floats
 from ogive.core.wording import compact, date, listing
 from ogive.data.design import Design
-from ogive.models.trees.growing import MISSING_RIGHT, ON_LEVELS
+from ogive.models.trees.growing import LEEWAY, MISSING_RIGHT, ON_LEVELS
 from ogive.models.trees.nodes import Nodes, split_columns
 
 
@@ -18,6 +18,7 @@ class Condition:
     """What a branch asks of one column: to be in `levels`, or else from `low` up to but not at `high`.
 
     `missing` is whether missing values take the branch, and None if training had none to decide it.
+    `span` is the column's range in training, or 0 if that is not known.
     """
 
     column: str
@@ -26,14 +27,20 @@ class Condition:
     high: float = math.inf
     missing: bool | None = None
     is_date: bool = False
+    span: float = 0.0
 
     def both(self, other: Condition) -> Condition:
         levels = None if self.levels is None else tuple(name for name in self.levels if name in (other.levels or ()))
-        low, high, missing = (max(self.low, other.low), min(self.high, other.high), self.missing and other.missing)
-        return Condition(column=self.column, levels=levels, low=low, high=high, missing=missing, is_date=self.is_date)
+        low, high = max(self.low, other.low), min(self.high, other.high)
+        return replace(self, levels=levels, low=low, high=high, missing=self.missing and other.missing)
+
+    def digits(self, cut: float) -> int:
+        """Six, as in R, unless that would move the cut by a part of the range that matters, as for a Unix time."""
+        leeway = self.span / 10_000 + abs(cut) * 2 * LEEWAY
+        return next((digits for digits in range(6, 15) if abs(float(f"{cut:.{digits}g}") - cut) <= leeway), 15)
 
     def _shown(self, cut: float) -> str:
-        return date(cut) if self.is_date else compact(cut, 7)
+        return date(cut) if self.is_date else compact(cut, self.digits(cut) + 1)
 
     def words(self, most_levels: int = 255) -> str:
         if self.levels == () or self.low == math.inf:
@@ -82,8 +89,10 @@ def _branches(design: Design, columns: Sequence[tuple[int, str]], nodes: Nodes, 
             )
             yield Condition(column=name, levels=tuple(levels), missing=missing)
         else:
-            low, high = (cut, math.inf) if side else (-math.inf, cut)
-            yield Condition(column=name, low=low, high=high, missing=missing, is_date=is_date)
+            halfway, span = cut + abs(cut) * LEEWAY, variable.high - variable.low
+            low, high = (halfway, math.inf) if side else (-math.inf, halfway)
+            known = span if math.isfinite(span) else 0.0
+            yield Condition(column=name, low=low, high=high, missing=missing, is_date=is_date, span=known)
 
 
 def outline(design: Design, nodes: Nodes, prices: Floats | None = None, price: float = -1.0) -> list[Place]:

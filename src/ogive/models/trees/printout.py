@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ogive.core.wording import printable
+from ogive.core.wording import date, printable
 from ogive.data.columns import level_name
 from ogive.models.trees.outline import Condition
 
@@ -17,6 +18,12 @@ if TYPE_CHECKING:
 
 # R's trees cannot route missing values. Where ours learnt to, the branch that takes them says so.
 OR_MISSING = " or NA"
+# R puts bare commas between levels. One that comes before a space or lies within brackets is part of a level.
+_LEVEL = re.compile(r'"([^"]*+)"(?=,|$)|((?:[(\[][^()\[\]]*+[)\]]|, |[^,])++)')
+
+
+def levels_in(text: str) -> tuple[str, ...]:
+    return tuple((quoted or bare).strip() for quoted, bare in _LEVEL.findall(text.strip()))
 
 
 def _signif(value: float) -> float:
@@ -41,11 +48,13 @@ def _as_r_vector(values: Iterable[float], *, rounded: bool) -> list[str]:
 
 def _split(condition: Condition) -> str:
     if condition.levels is not None:
-        said = f"{condition.column}: {','.join(condition.levels)}"
+        levels = condition.levels
+        if levels_in(",".join(levels)) != levels:
+            levels = tuple(f'"{level}"' for level in levels)
+        said = f"{condition.column}: {','.join(levels)}"
     else:
         sign, cut = (">", condition.low) if condition.low > -math.inf else ("<", condition.high)
-        # Six digits, as in R, unless that would move the cut by much: a Unix time needs more.
-        shown = f"{cut:.6g}" if abs(cut) < 1e5 else f"{cut:.15g}"
+        shown = date(cut) if condition.is_date and math.isfinite(cut) else f"{cut:.{condition.digits(cut)}g}"
         said = f"{condition.column} {sign} {shown.replace('inf', 'Inf')}"
     return said + OR_MISSING * bool(condition.missing)
 

@@ -1,5 +1,7 @@
 """A tree rebuilt from its print-out."""
 
+import contextlib
+import datetime
 import math
 import re
 from collections.abc import Sequence
@@ -18,9 +20,9 @@ from ogive.data.variables import Variable
 from ogive.models.model import Findings
 from ogive.models.sample import Schema
 from ogive.models.spec import Spec
-from ogive.models.trees.growing import MISSING_RIGHT, ON_LEVELS
+from ogive.models.trees.growing import LEEWAY, MISSING_RIGHT, ON_LEVELS
 from ogive.models.trees.nodes import POOLING, Nodes, subset_words
-from ogive.models.trees.printout import OR_MISSING
+from ogive.models.trees.printout import OR_MISSING, levels_in
 from ogive.models.trees.pruning import Pruned, Sizes
 from ogive.models.trees.tree import Tree, TreeOptions
 
@@ -30,6 +32,8 @@ _START = re.compile(r"[\s#]*+(\d{1,300})\)\s++(.*)")
 _MEAN = re.compile(rf"(?P<split>.*\S) ++(?P<n>\d++) ++(?P<deviance>{_NUMBER}) ++(?P<value>{_NUMBER})")
 _CLASS = re.compile(rf"(?P<split>.*\S) ++(?P<n>\d++) ++(?P<deviance>{_NUMBER}) ++(?P<value>\S.*)")
 _CUT = re.compile(rf"(.*\S) *([<>])=? *({_NUMBER}|Inf)")
+_DATE_CUT = re.compile(r"(.*\S) ([<>]) (\d{4}-\d\d-\d\d(?: \d\d:\d\d:\d\d)?)")
+_LEVELS = re.compile(r"((?:`[^`]*+`|[^`])+?):(?: (.*))?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +49,7 @@ class Line:
     cut: float = 0.0
     below: bool = True
     takes_missing: bool = False
+    is_date: bool = False
 
 
 def _unreadable(what: str) -> DataError:
@@ -70,12 +75,14 @@ def _line(number: int, text: str) -> Line:
     split, missing = found["split"].removesuffix(OR_MISSING), found["split"].endswith(OR_MISSING)
     if number == 1:
         return Line(rows, deviance, values, label)
-    column, colon, levels = f"{split} ".partition(": ")
-    if colon:
-        listed = tuple(level.strip() for level in levels.split(",") if level.strip())
-        return Line(rows, deviance, values, label, _label(column), listed, takes_missing=missing)
+    if listed := _LEVELS.fullmatch(split):
+        return Line(rows, deviance, values, label, _label(listed[1]), levels_in(listed[2] or ""), takes_missing=missing)
     if cut := _CUT.fullmatch(split):
         return Line(rows, deviance, values, label, _label(cut[1]), None, float(cut[3]), cut[2] == "<", missing)
+    if cut := _DATE_CUT.fullmatch(split):
+        with contextlib.suppress(ValueError):
+            days = datetime.datetime.fromisoformat(f"{cut[3]} 00:00:00"[:19] + "Z").timestamp() / 86400
+            return Line(rows, deviance, values, label, _label(cut[1]), None, days, cut[2] == "<", missing, True)
     raise _unreadable(f"the split of node {number} reads {shorten(split, 60)!r}")
 
 
@@ -127,11 +134,15 @@ def _design(lines: dict[int, Line]) -> Design:
             if len(own) > POOLING.most_levels:
                 raise _unreadable(f"{label} has over {POOLING.most_levels} levels")
     routed = {line.column for line in lines.values() if line.takes_missing}
-    inputs: dict[str, Kind] = {
-        name: "category" if own is not None and isinstance(parse(label), Name) else "number"
-        for label, own in levels.items()
-        for name in names_in(parse(label))
-    }
+    dates = {line.column for line in lines.values() if line.is_date}
+    inputs: dict[str, Kind] = {}
+    for label, own in levels.items():
+        node = parse(label)
+        for name in names_in(node):
+            if own is not None and (isinstance(node, Name) or label.endswith(f"factor({quote(name)})")):
+                inputs.setdefault(name, "category")
+            else:
+                inputs[name] = "date" if label in dates else "number"
     variables = [
         Variable(label=label, levels=None if own is None else tuple(sorted(own)), missing_rows=int(label in routed))
         for label, own in levels.items()
@@ -156,7 +167,7 @@ def _nodes(lines: dict[int, Line], design: Design) -> tuple[Nodes, list[Line]]:
         larger, v = right.rows > left.rows, position[left.column]
         missing_right = right.takes_missing or (larger and not left.takes_missing)
         links.append((4 * v + MISSING_RIGHT * missing_right + ON_LEVELS * (left.levels is not None), len(order)))
-        cuts.append(left.cut if left.levels is None else len(subsets))
+        cuts.append(left.cut * (1 - math.copysign(LEEWAY, left.cut)) if left.levels is None else len(subsets))
         if left.levels is not None:
             known = design.variables[v].levels or ()
             goes = [

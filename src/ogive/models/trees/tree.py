@@ -16,7 +16,7 @@ from ogive.core.archive import ensure
 from ogive.core.arrays import Floats, Indices, spans
 from ogive.core.blocks import Block, Check, Prose, Verbatim
 from ogive.core.errors import ModelError, require_choice, require_count, require_number
-from ogive.core.wording import count, number, percent
+from ogive.core.wording import count, number, percent, unit_suffix
 from ogive.core.working import Step, step, symbol, value, words
 from ogive.data.columns import Label
 from ogive.data.design import Features, Missing, Unseen
@@ -133,6 +133,16 @@ class Tree(Model[TreeOptions, Pruned]):
         blocks = spans(features.n, max(2**18 // len(columns), 256))
         return np.concatenate(pool.run(lambda rows: self.state.nodes.leaves_of(nodes.block_of(columns, rows)), blocks))
 
+    def new_rows(self, new: Data, unseen: Unseen | None) -> tuple[Table, Features]:
+        """A print-out lists only the levels that reached a split, so others are refused only in rows that do."""
+        if self._was_read and unseen in (None, "error"):
+            table, features = super().new_rows(new, "missing")
+            asked = {place.node: {condition.column for condition in place.path} for place in self.places}
+            reached = ((v, np.unique(self._leaves_of(features.take(rows)))) for v, rows, _ in features.unseen)
+            if not any(self.design.variables[v].label in asked[leaf] for v, leaves in reached for leaf in leaves):
+                return table, features
+        return super().new_rows(new, unseen)
+
     def _estimate(self, features: Features) -> Floats:
         values = self.state.values.take(self._leaves_of(features), axis=0)
         return values if self.classes else values[:, 0]
@@ -184,7 +194,7 @@ class Tree(Model[TreeOptions, Pruned]):
         if of is None:
             return values.max(axis=1) if len(self.classes) != 2 else values[:, self.response.event]
         if (position := self.response.positions((of,))[0]) < 0:
-            raise ModelError(f"of={of!r} is not a class of {self.response.label}.")
+            raise ModelError(f"of={of!r} is not a class of {self.response.label}. Name one, or leave it out.")
         return values[:, position]
 
     def rules(self, *, of: Label | None = None, sort: bool = True) -> pd.DataFrame:
@@ -221,7 +231,7 @@ class Tree(Model[TreeOptions, Pruned]):
     def describe_node(self, node: int) -> str:
         values, rows = self.state.values[node], f"n = {self.state.rows[node]:,.0f}"
         if not self.classes:
-            return f"{number(values[0])} ({rows})"
+            return f"{number(values[0])}{unit_suffix(self.spec.units)} ({rows})"
         shown = self.response.event if self.response.is_binary else int(values.argmax())
         return f"{percent(values[shown])} {self.classes[shown]} ({rows})"
 
@@ -229,7 +239,7 @@ class Tree(Model[TreeOptions, Pruned]):
     def conclusion(self) -> str:
         scored = "" if self._was_read else " " + self.performance.sentence(self.response, self.spec.units)
         if self.leaves == 1:
-            return f"No split earns a place, so every row gets the same prediction of {self.response.label}.{scored}"
+            return f"The tree has no split, so every row gets the same prediction of {self.response.label}.{scored}"
         rows, label = self.state.rows, self.response.label
         merit = self._heights() * (rows if len(self.classes) > 2 else 1.0)
         best = max(
@@ -261,8 +271,8 @@ class Tree(Model[TreeOptions, Pruned]):
         ]
         how = ", chosen by cross-validation" if np.isfinite(self.state.sizes.errors).any() else ""
         asked = self.options.leaves or ()
-        if len(asked) == 1 and asked[0] < self.leaves:
-            how = f", since pruning skips {asked[0]:,}"
+        if len(asked) == 1 and asked[0] not in (self.leaves, EVERY_LEAF):
+            how = f", since pruning skips {asked[0]:,}" if asked[0] < self.leaves else ", and can grow no more"
         more = " Branches marked ... go on: see .rules() or .printout()." if self.leaves > MOST_LEAVES_PRINTED else ""
         return [Verbatim(lines), Prose(f"The tree has {count(self.leaves, 'leaf', 'leaves')}{how}.{more}")]
 
