@@ -8,7 +8,7 @@ import pandas as pd
 
 from ogive.core.arrays import Floats
 from ogive.core.errors import ModelError, require_choice, require_number
-from ogive.core.wording import compact, count, listing
+from ogive.core.wording import compact, listing
 from ogive.data.columns import level_name
 from ogive.data.response import Response
 
@@ -34,8 +34,8 @@ def by_name(given: GivenPriors, response: Response) -> Priors:
         positions = list(range(len(shares)))
     if sorted(positions) != list(range(len(names))):
         raise ModelError(
-            f"priors= has {count(len(shares), 'share')}, which do not match the classes of {response.label}. "
-            f"Give one for each of {listing(map(repr, names))}."
+            f"priors= does not match the classes of {response.label}. "
+            f"Give one share for each of {listing(map(repr, names))}."
         )
     shares = [require_number("priors", share, high=1, strict=True) for share in shares]
     if abs(sum(shares) - 1) > 0.0101:
