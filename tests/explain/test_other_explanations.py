@@ -132,3 +132,15 @@ def test_refusals():
     ):
         with pytest.raises(og.OgiveError):
             call()
+
+
+def test_importance_reads_rows_and_folds_as_the_judging_calls_do():
+    data = dataset("mtcars")
+    model = og.logistic("am ~ factor(gear > 3) + vs", data, firth=True)
+    own = og.importance(model, new=data.assign(am=data.am == 1))
+    assert status(own, "Held out") == "failed"
+    pd.testing.assert_frame_equal(own.table(), og.importance(model, new=data).table())
+    labels = np.arange(32) % 4
+    given = og.importance(model, folds=labels)
+    assert given.refits == 4
+    pd.testing.assert_frame_equal(given.table(), og.importance(model, data.assign(part=labels), folds="part").table())

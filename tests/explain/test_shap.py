@@ -79,7 +79,7 @@ def expected_by_path(tree, leaf_values, x, counts, row, known):
 def test_paths_match_brute_force():
     data, formula = made(holes=True), "y ~ a + b + g + c"
     tree, forest = og.tree(formula, data, leaves=25, min_leaf=2), og.forest(formula, data, trees=3)
-    x, bags = bagging._matrix(forest.sample), bagging._Bags(forest.sample, 3)
+    x, bags = bagging._matrix(forest.sample), bagging.Bags(forest.sample, 3)
 
     def of_tree(row, known):
         return expected_by_path(tree.state.nodes, lambda n: tree.state.values[n, 0], x, None, row, known)
@@ -188,7 +188,7 @@ def test_a_loaded_model_needs_data_and_then_agrees(fit, tmp_path):
     model = fit("y ~ a + b + g", data)
     model.save(tmp_path / "m.ogive")
     loaded = og.load(tmp_path / "m.ogive")
-    with pytest.raises(og.DataError, match="data="):
+    with pytest.raises(og.ModelError, match="data="):
         og.shap(loaded, data.head(2))
     for rows in (data, data[NAMES]):
         pd.testing.assert_frame_equal(

@@ -3,13 +3,12 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import ensemble
+from sklearn import linear_model as linear
 
 import ogive as og
 
 from support import dataset
-
-ensemble = pytest.importorskip("sklearn.ensemble")
-linear = pytest.importorskip("sklearn.linear_model")
 
 
 def test_least_squares_matches_lm_and_leaves_the_estimator_unfitted():

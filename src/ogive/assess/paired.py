@@ -26,6 +26,14 @@ class Difference:
         return not (self.lower > 0 or self.upper < 0)
 
 
+def _long_run_variance(series: Floats) -> tuple[float, int]:
+    """The variance of its slowest cosines, which is what moves a series' mean, and how many those are."""
+    size = len(series)
+    df = max(min(size - 1, 4), int(0.4 * size ** (2 / 3)))
+    cosines = np.cos(np.pi * np.outer(np.arange(1, df + 1), np.arange(size) + 0.5) / size)
+    return 2 * float(np.square(cosines @ series).mean()) / size, df
+
+
 class Judge:
     """Scores estimates, given as one array for each split's test rows."""
 
@@ -55,17 +63,28 @@ class Judge:
                 return float(np.average(parts[known], weights=self._sizes[known]))
         return metric.score(self._pooled, np.concatenate(estimates))
 
-    def difference(self, metric: Metric, estimates: Sequence[Floats], against: Sequence[Floats]) -> Difference:
-        """Nadeau and Bengio's (2003) corrected interval: training sets overlap, so the splits' gaps are alike."""
+    def gaps(self, metric: Metric, estimates: Sequence[Floats], against: Sequence[Floats]) -> Floats:
+        return self._parts(metric, estimates) - self._parts(metric, against)
+
+    def difference(
+        self, metric: Metric, estimates: Sequence[Floats], against: Sequence[Floats], *, in_time: bool = False
+    ) -> Difference:
+        """Nadeau and Bengio's (2003) corrected interval: training sets overlap, so the splits' gaps are alike.
+
+        `in_time` is for splits that follow one another, whose gaps may also persist from one to the next.
+        """
         own, other = self.score(metric, estimates), self.score(metric, against)
-        gaps = self._parts(metric, estimates) - self._parts(metric, against)
+        gaps = self.gaps(metric, estimates, against)
         known, worse = ~np.isnan(gaps), other - own if metric.higher_is_better else own - other
         if (count := int(known.sum())) < 2:
             return Difference(worse, math.inf, -math.inf, math.inf)
         # A gap in mean squared error is a gap in its root times their sum, or in R² times the variance.
         unit = own + other if metric.rooted else float(np.var(self._pooled)) if metric.whole is r_squared else 1.0
         gaps, sizes = gaps[known] / (unit or 1.0), self._sizes[known]
-        variance = np.average((gaps - np.average(gaps, weights=sizes)) ** 2, weights=sizes) * count / (count - 1)
+        gaps, df = gaps - np.average(gaps, weights=sizes), count - 1
+        variance = float(np.average(gaps**2, weights=sizes)) * count / df
+        if in_time:
+            variance, df = _long_run_variance(gaps * sizes / sizes.mean())
         error = math.sqrt(variance * (1 / count + self.overlap))
-        margin = t_multiplier(count - 1) * error
+        margin = t_multiplier(df) * error
         return Difference(worse, error, worse - margin, worse + margin)

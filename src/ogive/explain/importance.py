@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -17,15 +17,17 @@ from ogive.core.result import Result
 from ogive.core.seeds import stream
 from ogive.core.wording import alike, count, listing, shorten, with_interval
 from ogive.core.working import Step, plus_minus, step, value, words
-from ogive.data.table import Data, Table
+from ogive.data.table import Data
 from ogive.explain.checks import NOT_CAUSAL, separate_columns
-from ogive.explain.rows import predictable_rows, require_model
+from ogive.explain.rows import require_inputs
 from ogive.models import importance as shuffling
 from ogive.models.contributions import require_finite
+from ogive.models.freshness import freshness
 from ogive.models.importance import Importance, Losses
 from ogive.models.model import Model
-from ogive.models.sample import Sample, prepare
-from ogive.models.spec import Spec
+from ogive.models.other_rows import sample_to_refit, sample_to_score
+from ogive.models.sample import Sample
+from ogive.models.spec import FoldChoice
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -140,11 +142,15 @@ class PermutationImportance(Result):
 
 
 def _by_refitting(
-    model: Model[Any, Any], folds: int | None, losses: Losses, seed: int
+    model: Model[Any, Any], data: Data, folds: FoldChoice | None, losses: Losses, seed: int
 ) -> tuple[Importance, Sample, int, Check]:
-    sample = model.sample
-    spec = replace(sample.spec, seed=seed, fold_labels=sample.spec.fold_labels if folds is None else None)
-    made = replace(sample, schema=replace(sample.schema, spec=spec)).folds(5 if folds is None else folds)
+    labels = {"folds": folds} if isinstance(folds, Iterable) else {}
+    sample = sample_to_refit(model, data, **labels)
+    if sample is not model.own_rows:
+        model = model.train(sample, model.options)
+    sample, wanted = model.sample, None if isinstance(folds, Iterable) else folds
+    spec = replace(sample.spec, seed=seed, fold_labels=sample.spec.fold_labels if wanted is None else None)
+    made = replace(sample, schema=replace(sample.schema, spec=spec)).folds(5 if wanted is None else wanted)
     if not (refits := len(shuffling.splits_used(sample, made.splits))):
         raise DataError("No fold leaves rows that differ in the response to learn from. Use more rows.")
     found = shuffling.held_out_importance(model, made.splits, losses, every_column=True, seed=seed)
@@ -152,82 +158,43 @@ def _by_refitting(
     return found, sample, refits, Check("Held out", "ok", detail)
 
 
-def _test_sample(model: Model[Any, Any], new: Data) -> Sample:
-    """The rows of `new` that have a response and a prediction, under the model's own design and classes."""
-    whole, spec, response = Table.of(new, model.design.inputs), model.spec, model.response
-    roles = {role: name for role in ("group", "frequency") if (name := getattr(spec, role)) in whole.names}
-    plain = Spec(model.design.formula(spec.formula), model.task, missing="route", **roles)  # type: ignore[arg-type]
-    predictable_rows(model, whole, None)
-    sample = prepare(whole, replace(plain, missing="drop") if model.design.missing == "drop" else plain)
-    y = sample.y
-    if response.classes:
-        positions = response.positions(sample.response.classes)
-        if (positions < 0).any():
-            unknown = sample.response.quoted(int(positions.argmin()))
-            raise DataError(f"{response.label} is {unknown} in new=, a class that the model never met. Recode it.")
-        y = positions[y]
-    return replace(sample, schema=replace(sample.schema, response=response), y=y)
-
-
-def _unseen(model: Model[Any, Any], table: Table) -> Check:
-    """Whether the rows repeat the model's own more often than those repeat one another."""
-    if model.own_rows is None:
-        return Check("Held out", "assumed", "The model was not fitted to these rows.")
-    own, new = (_fingerprints(model, rows) for rows in (model.own_rows.table, table))
-    repeated, by_chance = new.isin(own).mean(), own.duplicated(keep=False).mean()
-    if by_chance > 0.5:
-        return Check("Held out", "assumed", "The model was not fitted to these rows.")
-    if repeated <= by_chance + 0.2:
-        return Check("Held out", "ok", "These are not the rows that the model was fitted to.")
-    detail = "Many of these rows were used in the fit, which flatters columns it overfits. Leave new= out."
-    return Check("Held out", "failed", detail)
-
-
-def _fingerprints(model: Model[Any, Any], table: Table) -> pd.Series[int]:
-    values = model.design.features(table, "missing").values
-    return pd.util.hash_pandas_object(pd.DataFrame(np.column_stack([*values, np.zeros(table.n)])), index=False)
-
-
 def _as_it_stands(
     model: Model[Any, Any], new: Data, losses: Losses, seed: int
 ) -> tuple[Importance, Sample, int, Check]:
-    sample, columns = _test_sample(model, new), list(model.design.inputs)
+    sample, columns = sample_to_score(model, new), list(model.design.inputs)
     rises = shuffling.shuffled_rises(model, sample, np.arange(sample.n), columns, losses, stream(seed, "importance"))
-    return shuffling.averaged(sample, columns, [rises]), sample, 0, _unseen(model, sample.table)
+    held_out = replace(freshness(model, sample.table, sample.y, "importance"), name="Held out")
+    return shuffling.averaged(sample, columns, [rises]), sample, 0, held_out
 
 
 def importance(
     model: Model[Any, Any],
-    *,
     data: Data = None,
+    *,
     new: Data = None,
     metric: str | None = None,
-    folds: int | None = None,
+    folds: FoldChoice | None = None,
     seed: int = 0,
     threads: int | None = None,
 ) -> PermutationImportance:
     """How much the loss on held-out rows rises when each column is shuffled, with 95% intervals.
 
-    The model is refitted in each of `folds` folds (5, or its own fold labels) of its own rows or of `data`,
-    which a loaded model needs. With `new`, a table that it was not fitted to, it is tested as it stands.
+    The model is refitted in each fold of its own rows or of `data`, which a loaded model needs. `folds` is a
+    count (5 by default), a column, or a label for each row. With `new`, a table that it was not fitted to,
+    it is tested as it stands, as an equation always is.
     `metric` is "brier", "log_loss" or "accuracy" for classes, and "mse" or "mae" for numbers.
     """
-    require_model(model)
+    require_inputs(model)
+    if new is None and not model.n:
+        new, data = data, None
     if new is not None and (data is not None or folds is not None):
-        raise ModelError("new= tests the model as it stands, with no refits. Leave data= and folds= out.")
-    if new is None and data is None and model.own_rows is None:
-        raise DataError(
-            "This model holds no rows to test on. Give new=, with rows that it was not fitted to, "
-            "or data= to refit a loaded model in folds."
-        )
+        raise ModelError("With new=, or an equation, nothing is refitted. Give one table, and leave folds= out.")
     choices, seed = LOSSES[model.task], require_count("seed", seed, least=0)
     require_choice("metric", metric, (*choices, None))
     loss, losses = choices[metric or next(iter(choices))]
     with pool.using(threads):
         found, sample, refits, held_out = (
-            _by_refitting(model if data is None else model.refit(data), folds, losses, seed)
-            if new is None
-            else _as_it_stands(model, new, losses, seed)
+            _by_refitting(model, data, folds, losses, seed) if new is None else _as_it_stands(model, new, losses, seed)
         )
     require_finite(found.rises)
     if np.isnan(found.std_errors).any():

@@ -25,9 +25,10 @@ from ogive.explain.dependence import MOST_CELLS_AT_ONCE, some_rows
 from ogive.explain.neighbourhood import Nearby, draw
 from ogive.explain.rows import cell_text, column_index, holding, read_rows
 from ogive.explain.target import Target, named_output, target_of
-from ogive.models.contributions import Mixer, require_finite, rows_held
+from ogive.models.contributions import Mixer, require_finite
 from ogive.models.linear.least_squares import solve
 from ogive.models.model import Model, Row
+from ogive.models.other_rows import rows_held
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -218,8 +219,8 @@ def _predict(model: Model[Any, Any], mixer: Mixer, nearby: dict[str, Nearby], sa
 def lime(
     model: Model[Any, Any],
     row: Row,
-    *,
     data: Data = None,
+    *,
     of: Label | None = None,
     width: float = 0.75,
     samples: int = 5000,

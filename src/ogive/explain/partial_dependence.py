@@ -23,8 +23,9 @@ from ogive.explain.checks import NOT_CAUSAL, separate_columns, within_range
 from ogive.explain.dependence import Dependence, dependence, some_rows, usual_values
 from ogive.explain.rows import holding
 from ogive.explain.target import Target, named_output, target_of
-from ogive.models.contributions import require_finite, rows_held
+from ogive.models.contributions import require_finite
 from ogive.models.model import Model
+from ogive.models.other_rows import rows_held
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -171,8 +172,8 @@ def _given(model: Model[Any, Any], table: Table, column: str, values: Iterable[A
 def partial_dependence(
     model: Model[Any, Any],
     column: str,
-    *,
     data: Data = None,
+    *,
     values: Iterable[Any] | None = None,
     points: int = 20,
     rows: int = 1000,

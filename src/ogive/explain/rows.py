@@ -14,18 +14,14 @@ from ogive.data.columns import Column, Factor, is_missing, level_name
 from ogive.data.design import Unseen
 from ogive.data.table import Data, Table
 from ogive.models import notes
-from ogive.models.contributions import rows_held
 from ogive.models.model import Model, Row
+from ogive.models.other_rows import require_model, rows_held, table_for
 from ogive.models.sample import Sample, prepare
 from ogive.models.spec import GIVEN_FOLDS, GIVEN_WEIGHTS, Spec
 
 
-def require_model(model: object) -> None:
-    if not isinstance(model, Model):
-        raise ModelError(
-            f"Only a fitted model can be explained, not a {type(model).__name__}. Give one such as "
-            "og.forest(...) returns, the .best of an analysis, or og.external(...) for another library's."
-        )
+def require_inputs(model: Model[Any, Any]) -> None:
+    require_model(model)
     if not model.design.inputs:
         raise ModelError("The model uses no columns, so there is nothing to explain. Add a predictor.")
 
@@ -64,10 +60,10 @@ def predictable_rows(model: Model[Any, Any], data: Data, unseen: Unseen | None) 
 
 def holding(model: Model[Any, Any], data: Data, unseen: Unseen | None = None) -> Model[Any, Any]:
     """The same fit with `data` as its own rows, to average over and not to learn from."""
-    require_model(model)
+    require_inputs(model)
     if data is None:
         return model
-    spec, whole = spec_for_other_rows(model), Table.of(data, model.design.inputs)
+    spec, whole = spec_for_other_rows(model), table_for(model, data)
     try:
         table = prepare(whole, spec).table
     except OgiveError:  # Rows that could not be fitted, as when they lack the response, all count once.

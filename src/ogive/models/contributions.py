@@ -15,7 +15,6 @@ from ogive.data.table import Table
 
 if TYPE_CHECKING:
     from ogive.models.model import Model
-    from ogive.models.sample import Sample
 
 Scale = Literal["response", "log-odds", "log mean", "score"]
 
@@ -35,15 +34,6 @@ class Contributions:
     scale: Scale = "response"
     by_path: bool = False
     std_errors: Floats | None = None
-
-
-def rows_held(model: Model[Any, Any]) -> Sample:
-    if model.own_rows is None:
-        raise DataError(
-            "This model holds no rows to average over, as is so of a loaded model or an equation. "
-            "Give data=, with rows like those that it was fitted to."
-        )
-    return model.own_rows
 
 
 def require_finite(estimates: Floats) -> Floats:

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import signal
 
 import ogive as og
 
@@ -86,7 +87,19 @@ def test_classes_are_scored_against_the_last_class():
     assert result.plot().axes
 
 
-@pytest.mark.parametrize("given", [{"horizon": 0}, {"horizon": 200}, {"window": 144}, {"time": "when"}])
+@pytest.mark.parametrize("given", [{"horizon": 0}, {"horizon": 200}, {"window": 144}, {"time": "x"}, {"time": AIR.t}])
 def test_refusals(given):
     with pytest.raises(og.OgiveError):
         og.backtest(og.lm("passengers ~ t", AIR), **{"time": "t", **given})
+
+
+@pytest.mark.parametrize(("persistence", "least"), [(0.0, 0.9), (0.9, 0.85)])
+def test_the_interval_covers_the_true_gap(persistence, least):
+    """A forecast of zero misses by a mean square of 1, and the last value by 2 - 2 * persistence."""
+    random, model, covered = np.random.default_rng(0), og.equation({"x": 1.0}), []
+    for _ in range(100):
+        y = signal.lfilter([np.sqrt(1 - persistence**2)], [1, -persistence], random.normal(size=300))[100:]
+        result = og.backtest(model, pd.DataFrame({"y": y, "x": 0.0, "t": range(200)}), time="t", threads=1)
+        covered.append(result.difference().lower < 1 - np.sqrt(2 - 2 * persistence) < result.difference().upper)
+    assert np.mean(covered) >= least
+    assert ("Errors persist" in str(result)) == bool(persistence)

@@ -118,3 +118,17 @@ def test_awkward_input_gives_a_whole_result(truth, scores):
 def test_bad_input_names_its_cause(truth, scores, options, cause):
     with pytest.raises(og.OgiveError, match=cause):
         og.evaluate(truth, scores, **options)
+
+
+def test_two_aucs_on_the_same_rows_match_r():
+    data, expected = dataset("Pima.te"), reference("roc", "delong_paired")
+    first, second = og.evaluate(data.type, data.glu), og.evaluate(truth=data.type, scores=data.bmi)
+    gap = first.compare_auc(second)
+    assert [first.auc, second.auc] == pytest.approx(expected["estimate"], rel=1e-12)
+    assert [gap.statistic, gap.p_value] == pytest.approx([expected["statistic"], expected["p_value"]], rel=1e-10)
+    assert gap.interval == pytest.approx(expected["conf_int"], rel=1e-10)
+    assert "0.113" in str(gap)
+    assert first.compare_auc(og.evaluate(data.type, np.log(data.glu))).p_value == 1
+    for other in (og.evaluate(data.type[1:], data.bmi[1:]), og.evaluate(data.type, data.bmi, event="No")):
+        with pytest.raises(og.DataError, match="same rows"):
+            first.compare_auc(other)

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 
 import ogive as og
 from ogive.data.folds import make_folds
@@ -77,7 +78,7 @@ def test_a_budget_ends_the_search():
 
 
 def test_an_estimator_is_tuned_by_its_own_parameters():
-    tree = pytest.importorskip("sklearn.tree").DecisionTreeClassifier()
+    tree = DecisionTreeClassifier()
     space = {"max_depth": og.int_range(1, 2)}
     result = og.tune(tree, "Species ~ .", dataset("iris"), space=space, metric="accuracy")
     assert result.settings == {"max_depth": 2}
@@ -106,3 +107,12 @@ def test_ranges():
     for make, ends in ((og.log_range, (0, 1)), (og.linear_range, (2, 1)), (og.int_range, (1.5, 3))):
         with pytest.raises(og.ModelError):
             make(*ends)
+
+
+def test_votes_are_smoothed_as_in_cross_validation():
+    data = dataset("Pima.tr")
+    search = og.tune(og.knn, "type ~ glu + bmi + ped", data, space={"k": [1]}, options={"kernel": "rectangular"})
+    # One neighbour gives the true class everything or nothing, and 160 rows lend equal chances 1 / (1 + √160).
+    missed, floor = 1 - search.performance.score.value, 0.5 / (1 + 160**0.5)
+    assert search.score == pytest.approx(-missed * np.log(floor) - (1 - missed) * np.log(1 - floor))
+    assert search.search_score < 2

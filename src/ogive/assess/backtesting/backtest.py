@@ -13,6 +13,7 @@ from ogive.assess.backtesting.lags import require_known_lags
 from ogive.assess.backtesting.plan import Plan
 from ogive.assess.backtesting.result import LAST, MODEL, SEASONAL, Backtest
 from ogive.assess.backtesting.timeline import History, Timeline
+from ogive.assess.validation.entrants import Entrant
 from ogive.core import pool
 from ogive.core.arrays import Floats
 from ogive.core.errors import ModelError, OgiveError, require_choice, require_count
@@ -21,6 +22,7 @@ from ogive.data.folds import Split
 from ogive.data.table import Data, Table
 from ogive.models.baseline import Baseline, NoOptions
 from ogive.models.model import Model
+from ogive.models.other_rows import require_model, sample_to_refit
 from ogive.models.sample import Sample, prepare
 
 _ORDER = "(time)"
@@ -30,6 +32,7 @@ _SEASONS = {1 / 24: 24, 1.0: 7, 7.0: 52, 30.4: 12, 91.3: 4}
 
 def backtest(
     model: Model[Any, Any],
+    data: Data = None,
     *,
     time: str | None = None,
     horizon: int = 1,
@@ -40,7 +43,6 @@ def backtest(
     initial: int | None = None,
     step: int | None = None,
     metric: str | None = None,
-    data: Data = None,
     seed: int | None = None,
     threads: int | None = None,
 ) -> Backtest:
@@ -54,8 +56,10 @@ def backtest(
     seasonal forecast; dates suggest their own. `time`, `series` and `seed` default to the model's `time`,
     `group` and `seed`. A loaded model needs `data`.
     """
-    if not isinstance(model, Model):
-        raise ModelError(f"og.backtest takes a fitted model, not a {type(model).__name__}. Fit one first.")
+    require_model(model)
+    for option, name in (("time", time), ("series", series)):
+        if not isinstance(name, str | None):
+            raise ModelError(f"{option}= takes the name of a column, not a {type(name).__name__}.")
     if (time := time or model.spec.time) is None:
         raise ModelError("A backtest needs the order of the rows. Name their column of times with time=.")
     suited = ("accuracy", "brier") if model.classes else ("rmse", "mae")
@@ -68,13 +72,15 @@ def backtest(
         plan = Plan.of(timeline, horizon=horizon, gap=gap, window=window, initial=initial, step=step)
         require_known_lags(sample, timeline, time, plan.gap + plan.horizon)
         season = _season(sample, plan, time) if season is None else require_count("season", season, least=2)
-        fitted = pool.run(lambda split: _forecast(model, sample, split), plan.splits, "Backtesting")
+        entrant = Entrant.of(model, sample)
+        fitted = pool.run(lambda split: _forecast(entrant, split), plan.splits, "Backtesting")
     failures = [error for _, error in fitted if error is not None]
     if len(failures) == len(fitted):
         raise type(failures[-1])(f"The fit failed at every origin. {failures[-1]}")
     return Backtest(
         time=time,
         failures=tuple(map(str, failures)),
+        refitted=entrant.fixed is None,
         name=model.method,
         formula=model.formula,
         sample=sample,
@@ -87,24 +93,23 @@ def backtest(
 
 def _in_time(model: Model[Any, Any], data: Data, time: str, seed: int | None) -> Sample:
     """The model's rows, with inner folds that run forward too."""
-    if data is None and model.own_rows is None:
-        raise ModelError("A loaded model does not hold its rows. Give them with data=.")
-    table = model.sample.whole if data is None else Table.of(data)
-    spec = replace(model.spec, seed=model.spec.seed if seed is None else seed)
+    own = sample_to_refit(model, data)
+    table, spec = own.whole, replace(own.spec, seed=own.spec.seed if seed is None else seed)
     # Written out in full, since what a dot covers depends on the roles, which change here.
     formula = prepare(table, spec).design.formula(spec.formula)
     ordered = Table(table.frame().assign(**{_ORDER: table.times(time)}))
     return prepare(ordered, replace(spec, formula=formula, time=_ORDER, fold_labels=None))
 
 
-def _forecast(model: Model[Any, Any], sample: Sample, split: Split) -> tuple[Floats, OgiveError | None]:
+def _forecast(entrant: Entrant, split: Split) -> tuple[Floats, OgiveError | None]:
     """Where the model cannot be fitted, as on too few early rows, the baseline stands in."""
+    sample = entrant.sample
     with contextlib.suppress(OgiveError):
-        return model.trial(sample, model.options, split), None
+        return entrant.estimates(split.train, split.test), None
     # Too few times for forward folds inside the fit need not stop it: all its rows are in the past.
     timeless = replace(sample, schema=replace(sample.schema, spec=replace(sample.spec, time=None)))
     try:
-        return model.trial(timeless, model.options, split), None
+        return replace(entrant, sample=timeless).estimates(split.train, split.test), None
     except OgiveError as error:
         return Baseline.trial(sample, NoOptions(), split), error
 

@@ -28,13 +28,14 @@ if TYPE_CHECKING:
 
 MODEL, LAST, SEASONAL = "model", "last_value", "seasonal"
 NAMES = {MODEL: "model", LAST: "last-value", SEASONAL: "seasonal"}
-_SHOWN, _FEW_ORIGINS = 12, 5
+_SHOWN, _FEW_ORIGINS, _FEW_UNRELATED = 12, 5, 25
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Backtest(Result):
     """`estimates` holds, for the model and for each simple forecast, one array an origin."""
 
+    refitted: bool
     name: str
     formula: str
     time: str
@@ -82,11 +83,14 @@ class Backtest(Result):
     def difference(self, against: str = LAST) -> Difference:
         """How much worse the model scores than the `last_value` or the `seasonal` forecast."""
         require_choice("against", against, tuple(self.estimates)[1:])
-        found = self._judge.difference(self.metric, self.estimates[MODEL], self.estimates[against])
-        # Origins closer than the horizon test the same rows, so count as that many fewer.
-        widen = math.sqrt(max(self.plan.horizon / self.plan.step, 1))
-        margin = (found.upper - found.value) * widen
-        return Difference(found.value, found.std_error * widen, found.value - margin, found.value + margin)
+        return self._judge.difference(self.metric, self.estimates[MODEL], self.estimates[against], in_time=True)
+
+    def _unrelated_origins(self) -> float:
+        """How many unrelated origins these are worth, given how each one's gap resembles the one before."""
+        gaps = self._judge.gaps(self.metric, self.estimates[MODEL], self.estimates[LAST])
+        gaps = (gaps - gaps.mean()) / (np.ptp(gaps) or 1.0)
+        alike = max(float(gaps[1:] @ gaps[:-1]) / (float(gaps @ gaps) or 1.0), 0.0)
+        return len(gaps) * (1 - alike) / (1 + alike)
 
     @property
     def splits(self) -> pd.DataFrame:
@@ -166,11 +170,11 @@ class Backtest(Result):
         return [Grid(header, rows, note=f"Scores are the {self.metric.label}.")]
 
     def _remarks(self) -> list[str]:
-        plan = self.plan
+        plan, origins = self.plan, count(len(self.plan.origins), "origin")
         past = "all earlier times" if plan.window is None else f"the last {count(plan.window, 'time')}"
         shared = "Where rows share a time, the simple forecasts use their mean; series= keeps series apart."
         return [
-            f"The model was refitted at {count(len(plan.origins), 'origin')}, on {past}.",
+            f"The model was refitted at {origins}, on {past}." if self.refitted else f"It was tested at {origins}.",
             f"A season is {self.season} steps." if self.season else "",
             shared if plan.timeline.repeats else "",
             self.sample.schema.why_dropped.replace(str(self.sample.spec.time), self.time),
@@ -180,9 +184,13 @@ class Backtest(Result):
         details = {"ok": "It does better.", "caution": "It is not clearly better.", "failed": "It does worse."}
         statuses = {name: self._verdict(name)[0] for name in list(self.estimates)[1:]}
         checks = [Check(f"Beats {NAMES[name]}", status, details[status]) for name, status in statuses.items()]
-        origins = len(self.plan.origins)
+        origins, worth = len(self.plan.origins), self._unrelated_origins()
         enough: Status = "ok" if origins >= _FEW_ORIGINS else "caution"
-        checks.append(Check("Enough origins", enough, f"The comparison rests on {count(origins, 'origin')}."))
+        detail = f"The comparison rests on {count(origins, 'origin')}."
+        if worth < min(origins / 3, _FEW_UNRELATED):
+            enough = "caution"
+            detail += f" Errors persist, so they count as about {math.ceil(worth)}, and intervals may be too narrow."
+        checks.append(Check("Enough origins", enough, detail))
         if self.failures:
             where = f"{len(self.failures):,} of {count(origins, 'origin')}"
             detail = f"The fit failed at {where}, where the baseline stood in. Raise initial= or window=."

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.assess.curves.world import World, world_of
-from ogive.assess.validation.entrants import require_model, sample_for
+from ogive.assess.validation.entrants import Entrant
 from ogive.core import pool
 from ogive.core.arrays import Floats, Indices
 from ogive.core.blocks import Block, Check, Grid
@@ -24,6 +24,7 @@ from ogive.core.wording import count, number, percent, shorten, with_interval
 from ogive.core.working import Step, step, total, value
 from ogive.data.table import Data
 from ogive.models.model import Model
+from ogive.models.other_rows import require_model, sample_to_refit
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -114,8 +115,7 @@ class BiasVariance(Result):
         return (
             "If this is the truth, the expected "
             f"{'Brier score' if self.model.classes else 'squared error'} is "
-            f"{with_interval(error, error - margin, error + margin)}: {bias} squared "
-            f"bias, {variance} variance "
+            f"{with_interval(error, error - margin, error + margin)}: {bias} squared bias, {variance} variance "
             f"and {noise} noise. {advice}"
         )
 
@@ -130,6 +130,8 @@ class BiasVariance(Result):
         return [Grid(["", "estimate", "simulation error", "share"], rows)]
 
     def _remarks(self) -> list[str]:
+        if not self.model.n:
+            return ["Its coefficients were given, so it has no variance.", self.world.sample.schema.why_dropped]
         where = "those rows" if len(self.rows) == self.n else f"{len(self.rows):,} of those rows"
         return [
             f"The model was refitted {len(self.fits):,} times to the same rows with fresh outcomes "
@@ -218,13 +220,15 @@ def bias_variance(
         )
     repeats = require_count("repeats", repeats, least=3, most=10_000)
     with pool.using(threads):
-        world = world_of(sample_for(model, data), truth, noise)
+        world = world_of(sample_to_refit(model, data), truth, noise)
         sample = world.sample
         most = min(MOST_ROWS_SCORED, math.ceil(MOST_ESTIMATES / repeats / sample.response.outputs))
         rows = np.sort(stream(seed, "rows scored").choice(sample.n, min(most, sample.n), replace=False))
-        asked = sample.table.take(rows)
+        asked, fixed = sample.table.take(rows), Entrant.of(model, sample).fixed
 
         def refit(repeat: int) -> Floats | str:
+            if fixed is not None:
+                return fixed[rows]
             try:
                 fitted = model.train(world.draw(stream(seed, "outcomes", repeat)), model.options)
                 return fitted.estimates_for(asked, sample.response)
@@ -232,10 +236,8 @@ def bias_variance(
                 return str(error)
 
         outcomes = pool.run(refit, range(repeats), "Refitting on fresh outcomes")
-    fits, failures = (
-        [own for own in outcomes if not isinstance(own, str)],
-        [own for own in outcomes if isinstance(own, str)],
-    )
+    fits = [own for own in outcomes if not isinstance(own, str)]
+    failures = [own for own in outcomes if isinstance(own, str)]
     if len(fits) < max(repeats / 2, 3):
         hint = "" if world.sd is None else ' For counts, use noise="poisson".'
         raise ModelError(f"The model could not be refitted to outcomes with {world.description}. {failures[0]}{hint}")

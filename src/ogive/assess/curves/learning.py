@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 
 from ogive.assess.paired import Difference, Judge
+from ogive.assess.scoring import chosen_metric
 from ogive.assess.validation.base import Validated
-from ogive.assess.validation.entrants import field_of, require_model
-from ogive.assess.validation.trials import BaselineRecord, Record, Trial, attempt_all, chosen_metric
+from ogive.assess.validation.entrants import field_of
+from ogive.assess.validation.trials import BaselineRecord, Record, Trial, attempt_all
 from ogive.assess.validation.verdict import Fit, Verdict
 from ogive.core import pool
 from ogive.core.arrays import Indices
@@ -25,6 +26,7 @@ from ogive.core.wording import alike, listing, number, shorten
 from ogive.core.working import Step, step
 from ogive.data.table import Data
 from ogive.models.model import Model
+from ogive.models.other_rows import require_model
 from ogive.models.sample import Sample
 from ogive.models.spec import FoldChoice, tuning_values
 
@@ -94,10 +96,8 @@ class LearningCurve(Validated):
         else:
             outlook = "These rows cannot show whether more of them would help."
         return (
-            f"Going from {self._half.rows:,.0f} training rows to {last.rows:,.0f} is "
-            "estimated to improve the "
-            f"{self._label} on {self.new_rows} by "
-            f"{self._with_interval(gain.value, gain.lower, gain.upper)}. {outlook}"
+            f"Going from {self._half.rows:,.0f} training rows to {last.rows:,.0f} is estimated to improve the "
+            f"{self._label} on {self.new_rows} by {self._with_interval(gain.value, gain.lower, gain.upper)}. {outlook}"
         )
 
     def _subject(self) -> str:

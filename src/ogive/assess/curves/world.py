@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ogive.assess.evaluation.cases import positions_in
 from ogive.core.arrays import Floats
 from ogive.core.errors import DataError, ModelError, require_choice, require_number
 from ogive.core.wording import number
@@ -18,6 +17,7 @@ from ogive.data.formula.syntax import Name, deparse, names_in, parse
 from ogive.data.formula.terms import sides
 from ogive.data.table import Table
 from ogive.models.model import Model
+from ogive.models.other_rows import positions_in
 from ogive.models.sample import Sample, prepare
 
 

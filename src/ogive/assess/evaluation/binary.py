@@ -12,13 +12,14 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from ogive.assess.evaluation.auc_difference import AucDifference
 from ogive.assess.evaluation.base import Score
 from ogive.assess.evaluation.classes import ClassEvaluation
 from ogive.assess.evaluation.ranking import Ranking
 from ogive.core import metrics
 from ogive.core.arrays import Array, Floats, Mask
 from ogive.core.blocks import Check, Grid
-from ogive.core.errors import ModelError
+from ogive.core.errors import DataError, ModelError
 from ogive.core.wording import compact, number, percent
 from ogive.core.working import Step, plus_minus, step, symbol, total, value
 from ogive.data.columns import Label
@@ -114,27 +115,33 @@ class BinaryEvaluation(ClassEvaluation):
         return float(self._rates[name][self.cases.response.event])
 
     @cached_property
-    def _area(self) -> tuple[float, float]:
-        if self.cases.clusters is None:
-            return self._ranking.auc_and_error()
-        return metrics.auc_and_error(self._is_event, self._event_scores, self.cases.clusters)
-
-    @cached_property
     def auc(self) -> float:
         """The chance that an event outscores a non-event, with ties as a half. It is never flipped."""
-        return self._area[0]
+        return self._ranking.auc()
 
-    @property
+    @cached_property
     def auc_std_error(self) -> float:
-        return self._area[1]
+        return metrics.auc_and_error(self._is_event, self._event_scores, self.cases.clusters)[1]
 
     @property
     def auc_interval(self) -> tuple[float, float]:
         """DeLong's 95% interval or, where that has no width, Wilson's on the rows of the rarer class."""
-        area, error = self._area
+        area, error = self.auc, self.auc_std_error
         if not error > 1e-12:
             return metrics.wilson_interval(area, min(int(self._counts.sum(axis=1).min()), self._draws))
         return max(area - metrics.Z_95 * error, 0.0), min(area + metrics.Z_95 * error, 1.0)
+
+    def compare_auc(self, other: BinaryEvaluation) -> AucDifference:
+        """This AUC less that of other scores for the same rows, with DeLong's paired test."""
+        if not isinstance(other, BinaryEvaluation):
+            raise ModelError("compare_auc takes another evaluation of two classes, as og.evaluate returns.")
+        if self.event != other.event or not np.array_equal(self._is_event, other._is_event):
+            raise DataError(
+                f"The evaluations differ in their event or their rows ({self.n:,} and {other.n:,}). Give both "
+                "the same event= and the same rows in the same order, leaving out rows that either cannot use."
+            )
+        clusters = other.cases.clusters if self.cases.clusters is None else self.cases.clusters
+        return AucDifference.of(self._is_event, self._event_scores, other._event_scores, clusters)
 
     @property
     def average_precision(self) -> float:

@@ -10,22 +10,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ogive.assess.evaluation.freshness import UNKNOWN, freshness
-from ogive.core.arrays import Array, Codes, Floats
+from ogive.core.arrays import Array, Floats
 from ogive.core.blocks import Check
 from ogive.core.errors import DataError, ModelError
-from ogive.core.wording import count, listing
+from ogive.core.wording import count
 from ogive.data.columns import Column, Factor, Label, as_factor, is_missing
 from ogive.data.design import Unseen
-from ogive.data.formula.syntax import deparse
-from ogive.data.formula.terms import sides
 from ogive.data.response import Response, Task, learn_response, natural_task
-from ogive.data.table import Data, Table, as_frame
+from ogive.data.table import Data, as_frame
 from ogive.inference.samples import column_of, floats_of, name_of
-from ogive.models import notes
+from ogive.models.freshness import UNKNOWN, freshness
 from ogive.models.model import Model
-from ogive.models.sample import prepare
-from ogive.models.spec import Spec
+from ogive.models.other_rows import positions_in, sample_to_score
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -47,19 +43,6 @@ class Cases:
     freshness: Callable[[], Check] = lambda: UNKNOWN
 
 
-def positions_in(response: Response, labels: tuple[Label, ...], holder: str, owner: str) -> Codes:
-    """Where each label stands among the response's classes. True and false may stand for 1 and 0."""
-    positions = response.positions(labels)
-    if positions.min() < 0 and set(labels) <= set(response.classes):
-        return np.array([response.classes.index(label) for label in labels], np.int32)
-    if unknown := [label for label, position in zip(labels, positions, strict=True) if position < 0]:
-        raise DataError(
-            f"Found {listing(map(repr, unknown), most=4)} in {holder}, but the classes of {owner} are "
-            f"{listing(map(repr, response.classes))}. Recode the labels, or leave those rows out."
-        )
-    return positions
-
-
 def _with_event(response: Response, event: Label | None) -> Response:
     if event is None:
         return response
@@ -69,42 +52,17 @@ def _with_event(response: Response, event: Label | None) -> Response:
 
 
 def of_model(model: Model[Any, Any], data: Data, event: Label | None, unseen: Unseen | None) -> Cases:
-    if data is None and model.own_rows is None:
-        raise ModelError("This model holds no rows of its own. Give it some: og.evaluate(model, data).")
-    spec, inputs = model.spec, model.design.inputs
-    whole = model.sample.whole if data is None else Table.of(data, inputs)
-    outcomes = Spec(
-        f"{deparse(sides(spec.formula)[0])} ~ 1",
-        task="classification" if model.classes else "regression",
-        group=spec.group if spec.group in whole.names else None,
-        frequency=spec.frequency if spec.frequency in whole.names else None,
-    )
-    sample = prepare(whole, outcomes)
-    table, truth, groups = sample.table, sample.y, sample.groups
-    if data is not None:
-        table = Table.of(table, inputs)
-    if model.classes:
-        found = sample.response.classes
-        truth = positions_in(model.response, found, sample.response.label, "the model")[truth]
-    lacking = notes.unpredictable(model.design, model.design.features(table, unseen or spec.unseen))
-    if lacking.any():
-        kept = np.flatnonzero(~lacking)
-        table, truth, groups = table.take(kept), truth[kept], None if groups is None else groups[kept]
-        if not len(kept) or truth.min() == truth.max():
-            raise DataError(
-                f"The model can predict only {count(len(kept), 'row')}, with no two outcomes that differ: "
-                'the others lack a value that it needs. Fill those in, or fit with missing="impute".'
-            )
+    sample = sample_to_score(model, data, unseen)
     return Cases(
         response=_with_event(model.response, event),
-        truth=truth,
-        estimates=model.estimates_for(table),
-        dropped=sample.schema.dropped + int(lacking.sum()),
-        clusters=groups,
-        units=spec.units,
+        truth=sample.y,
+        estimates=model.estimates_for(sample.table),
+        dropped=sample.schema.dropped,
+        clusters=sample.groups,
+        units=model.spec.units,
         subject=model.formula,
         learnt_from=model.n,
-        freshness=partial(freshness, model, table, truth),
+        freshness=partial(freshness, model, sample.table, sample.y, "cross_validate"),
     )
 
 
@@ -122,6 +80,9 @@ def of_columns(truth: Any, scores: Any, event: Label | None, task: Task | None) 
         actual, given = actual[~lacking], given[~lacking]
     if not len(actual):
         raise DataError("No row has both an outcome and a prediction. Give rows that have both.")
+    known = actual.codes if isinstance(actual, Factor) else actual
+    if known.min() == known.max():
+        raise DataError("The truth is the same in every row, so predictions cannot be judged. Add rows that differ.")
     for_classes = event is not None or isinstance(given, Factor) or given.ndim > 1
     response, values = learn_response(
         name, actual, task or ("classification" if for_classes else natural_task(actual)), None
@@ -130,7 +91,7 @@ def of_columns(truth: Any, scores: Any, event: Label | None, task: Task | None) 
     if response.classes:
         cases = _of_classes(cases, given, names, event)
     elif isinstance(given, Factor) or given.ndim == 1:
-        cases = replace(cases, estimates=floats_of(given, "The predictions"))
+        cases = replace(cases, estimates=floats_of(given, "The column of predictions"))
     else:
         raise DataError("A number takes one column of predictions, but there are several. Pick one.")
     # Scores are worked out at first use, by when the user may have edited the columns.
@@ -179,7 +140,7 @@ def _of_classes(cases: Cases, given: Column, names: tuple[Label, ...] | None, ev
             "labels, or a column of probabilities for each class; or compare one class with the rest, as in "
             f"truth == {response.classes[0] if event is None else event!r}."
         )
-    return replace(cases, estimates=floats_of(given, "The scores"))
+    return replace(cases, estimates=floats_of(given, "The column of scores"))
 
 
 def _of_probabilities(cases: Cases, given: Floats, names: tuple[Label, ...] | None) -> Cases:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ogive.assess.evaluation.base import Evaluation, Score
 from ogive.assess.evaluation.ranking import Ranking
-from ogive.assess.evaluation.smoothing import smoothed, smoothing_needed, smoothing_remark
+from ogive.assess.scoring import smoothed, smoothing_needed, smoothing_remark
 from ogive.core import metrics
 from ogive.core.arrays import Array, Floats, Mask
 from ogive.core.blocks import Block, Check, Grid
@@ -104,7 +104,7 @@ class ClassEvaluation(Evaluation):
         if self._probabilities is None:
             return None
         truth, present = self.cases.truth, np.flatnonzero(self._shares)
-        return float(np.mean([Ranking.of(truth == k, self._probabilities[:, k]).auc_and_error()[0] for k in present]))
+        return float(np.mean([Ranking.of(truth == k, self._probabilities[:, k]).auc() for k in present]))
 
     @cached_property
     def _smoothing(self) -> float:

@@ -22,9 +22,11 @@ from ogive.models.model import Model
 
 
 def evaluate(
-    model: Any,
+    model: Any = None,
     data: Any = None,
     *,
+    truth: Any = None,
+    scores: Any = None,
     event: Label | None = None,
     costs: Mapping[str, float] | None = None,
     threshold: float | Literal["best"] | None = None,
@@ -41,6 +43,9 @@ def evaluate(
     """
     require_choice("task", task, (None, "regression", "classification"))
     require_choice("unseen", unseen, (None, "error", "missing"))
+    if (model is not None and truth is not None) or (data is not None and scores is not None):
+        raise ModelError("truth= and scores= take the place of a model and its data. Give one pair or the other.")
+    model, data = model if truth is None else truth, data if scores is None else scores
     cases = _cases(model, data, event, task, unseen)
     cases = replace(cases, units=units or cases.units)
     if not cases.response.classes and not np.abs(cases.estimates).max() < 1e150:
@@ -63,7 +68,7 @@ def _cases(model: Any, data: Any, event: Label | None, task: Task | None, unseen
         if task not in (None, model.task):
             raise ModelError(f"The model was fitted for {model.task}. Leave task= out, or refit it.")
         return of_model(model, data, event, unseen)
-    if data is None or isinstance(model, Result):
+    if model is None or data is None or isinstance(model, Result):
         raise ModelError(
             "Give a fitted model and a table, as in og.evaluate(analysis.best, data), or the truth and the "
             "predictions, as in og.evaluate(truth, scores)."

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -33,18 +32,10 @@ class Ranking:
         events[1:] = np.bincount(places, minlength=len(values)).cumsum()
         return cls(values, events, below - events)
 
-    def auc_and_error(self) -> tuple[float, float]:
-        """DeLong's variance, with the rows of one score taken together. It needs two rows of each class."""
-        events, others = float(self.events[-1]), float(self.others[-1])
-        at_events, at_others = np.diff(self.events), np.diff(self.others)
-        beats = (self.others[:-1] + at_others / 2) / others
-        beaten = 1 - (self.events[:-1] + at_events / 2) / events
-        area = min(float(at_events @ beats) / events, 1.0)
-        if min(events, others) < 2:
-            return area, math.nan
-        variance = at_events @ np.square(beats - area) / (events * (events - 1))
-        variance += at_others @ np.square(beaten - area) / (others * (others - 1))
-        return area, math.sqrt(variance)
+    def auc(self) -> float:
+        """The area under the ROC curve."""
+        pairs = np.diff(self.events) @ (self.others[:-1] + self.others[1:]) / 2
+        return float(pairs / (self.events[-1] * self.others[-1]))
 
     def thresholds(self, cuts: slice = slice(None)) -> Floats:
         """Midway between neighbouring scores, or the upper one where no number lies between them."""

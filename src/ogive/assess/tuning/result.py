@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ogive.assess.scoring import scorable
 from ogive.assess.tuning.ledger import Trial
 from ogive.assess.tuning.space import Range, Space
 from ogive.core.blocks import Block, Check, Grid
@@ -52,7 +53,8 @@ class Tuning(Result):
     @property
     def score(self) -> float:
         """The winner's score on the rows kept from the search."""
-        return self.metric.score(self.best.sample.y[self.reserved.rows], self.reserved.estimates)
+        truth = self.best.sample.y[self.reserved.rows]
+        return self.metric.score(truth, *scorable(self.metric, truth, [self.reserved.estimates], self.n - len(truth)))
 
     @property
     def search_score(self) -> float:

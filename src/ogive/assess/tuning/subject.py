@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.assess.paired import Judge
+from ogive.assess.scoring import chosen_metric, scorable
 from ogive.core import pool
 from ogive.core.arrays import Indices
 from ogive.core.errors import ModelError, require_choice, suggest
@@ -82,10 +83,7 @@ class Subject:
         return model
 
     def metric(self, sample: Sample) -> Metric:
-        for_classes = bool(sample.response.classes)
-        suited = [name for name, metric in METRICS.items() if metric.for_classes == for_classes]
-        require_choice("metric", self.metric_name, (None, *suited))
-        return METRICS[self.metric_name or suited[0]]
+        return METRICS[chosen_metric(self.metric_name, sample.response)]
 
     def _folds(self, sample: Sample, rows: Indices, count: int, repeats: int = 1) -> Folds:
         given = (sample.y if sample.response.classes else None, sample.groups, sample.times)
@@ -106,7 +104,9 @@ class Subject:
         estimates = pool.run(
             lambda split: model.learner(sample, model.options, rows[split.train])(rows[split.test]), splits
         )
-        score = Judge(sample.y[rows], splits).score(metric, estimates)
+        truth, trained = sample.y[rows], round(np.mean([len(split.train) for split in splits]))
+        tested = np.concatenate([truth[split.test] for split in splits])
+        score = Judge(truth, splits).score(metric, scorable(metric, tested, estimates, trained))
         if not math.isfinite(score):
             raise ModelError(f"The {metric.label} is not defined on these rows. Choose another metric=.")
         return -score if metric.higher_is_better else score

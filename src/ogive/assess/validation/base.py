@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ogive.assess.evaluation.smoothing import smoothing_remark
 from ogive.assess.paired import Difference
+from ogive.assess.scoring import smoothing_remark
 from ogive.assess.validation.entrants import Field
 from ogive.assess.validation.trials import Record
 from ogive.core.blocks import Check
@@ -76,13 +76,7 @@ class Validated(Result):
             enough = Check(name, "caution", f"With {few}, the scores rest on very few cases.")
         else:
             enough = Check(name, "ok", f"{sample.n:,} rows in {folds} folds.")
-        if field.time is not None:
-            detail = f"Later rows follow the pattern of earlier ones, in order of {field.time}."
-        elif field.group is not None:
-            detail = f"Rows with different values of {field.group} are unrelated."
-        else:
-            detail = "Rows in different folds are unrelated. If not, use group= or time=."
-        return [enough, Check("Independence", "assumed", detail)]
+        return [enough, field.independence()]
 
     def _difference_steps(self, what: str, gap: Difference, overlap: float) -> list[Step]:
         if not math.isfinite(gap.std_error):

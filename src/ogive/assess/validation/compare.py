@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ogive.assess.paired import Difference
+from ogive.assess.scoring import chosen_metric, metrics_for
 from ogive.assess.validation.base import Validated, against_baseline
-from ogive.assess.validation.entrants import field_of, require_model
-from ogive.assess.validation.trials import Record, chosen_metric, metrics_for, run_folds
+from ogive.assess.validation.entrants import field_of
+from ogive.assess.validation.trials import Record, run_folds
 from ogive.assess.validation.verdict import Fit
 from ogive.core import pool
 from ogive.core.blocks import Block, Check, Grid
@@ -25,6 +26,7 @@ from ogive.core.working import Step, step
 from ogive.data.table import Data
 from ogive.models.baseline import Baseline
 from ogive.models.model import Model
+from ogive.models.other_rows import require_model
 from ogive.models.spec import FoldChoice
 
 if TYPE_CHECKING:
@@ -140,9 +142,9 @@ class Comparison(Validated):
 
     def _remarks(self) -> list[str]:
         models = {name: entrant.model for name, entrant in self.field.entrants.items()}
-        keyed = [f"{name} is {shorten(model.formula, 60)}" for name, model in models.items()]
+        keyed = [f"{name} ({shorten(model.formula, 60)})" for name, model in models.items()]
         differ = len({model.formula for model in models.values()}) > 1
-        return [*([f"Here {listing(keyed)}."] if differ else []), *self._fold_remarks(self.records)]
+        return [*([f"The models are {listing(keyed)}."] if differ else []), *self._fold_remarks(self.records)]
 
     def _run_checks(self) -> Sequence[Check]:
         leader = next(name for name in self._ranking if name != BASELINE)

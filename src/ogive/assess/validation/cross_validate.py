@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 
 from ogive.assess.paired import Difference
+from ogive.assess.scoring import chosen_metric, metrics_for
 from ogive.assess.validation.base import Validated, against_baseline
-from ogive.assess.validation.entrants import field_of, require_model
-from ogive.assess.validation.trials import Record, chosen_metric, metrics_for, run_folds
+from ogive.assess.validation.entrants import field_of
+from ogive.assess.validation.trials import Record, run_folds
 from ogive.assess.validation.verdict import Fit, Verdict
 from ogive.core import pool
 from ogive.core.blocks import Block, Check, Grid
@@ -23,6 +24,7 @@ from ogive.core.wording import alike, compact, listing, number, shorten
 from ogive.core.working import Step, step
 from ogive.data.table import Data
 from ogive.models.model import Model
+from ogive.models.other_rows import require_model
 from ogive.models.spec import FoldChoice
 
 if TYPE_CHECKING:

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from ogive.assess.evaluation.cases import positions_in
 from ogive.core.arrays import Floats, Indices
+from ogive.core.blocks import Check
 from ogive.core.errors import DataError, ModelError, require_count
 from ogive.core.wording import count, listing
 from ogive.data.folds import Folds
-from ogive.data.response import Task
 from ogive.data.table import Data, Table, as_frame
 from ogive.models.model import Model
+from ogive.models.other_rows import positions_in, sample_to_refit
 from ogive.models.sample import Sample
-from ogive.models.spec import GIVEN_FOLDS, GIVEN_WEIGHTS, FoldChoice
+from ogive.models.spec import FoldChoice
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +27,15 @@ class Entrant:
     model: Model[Any, Any]
     sample: Sample
     fixed: Floats | None = None
+
+    @classmethod
+    def of(cls, model: Model[Any, Any], sample: Sample) -> Entrant:
+        if model.n:
+            return cls(model, sample)
+        estimates = model.estimates_for(Table.of(sample.table.frame(), model.design.inputs))
+        if model.classes:
+            estimates = estimates[:, positions_in(model.response, sample.response.classes, "the data", "the model")]
+        return cls(model, sample, estimates)
 
     def estimates(self, train: Indices, asked: Indices) -> Floats:
         if self.fixed is not None:
@@ -49,6 +58,12 @@ class Field:
     def sample(self) -> Sample:
         return next(iter(self.entrants.values())).sample
 
+    def independence(self) -> Check:
+        """The first model's, under the roles that these folds obey."""
+        model = next(iter(self.entrants.values())).model
+        spec = replace(model.spec, group=self.group, time=self.time)
+        return replace(model, schema=replace(model.schema, spec=spec)).independence()
+
     @property
     def description(self) -> str:
         folds, repeats = self.folds, len(self.folds.repeats)
@@ -63,41 +78,6 @@ class Field:
             else f"{folds.count} folds that keep each {self.group} together"
         )
         return made if repeats == 1 else f"{repeats} repeats of {made}"
-
-
-def require_model(model: object) -> None:
-    if not isinstance(model, Model):
-        raise ModelError(
-            f"This takes a fitted model, such as og.lm(formula, data) or analysis.best, not a {type(model).__name__}."
-        )
-
-
-def sample_for(model: Model[Any, Any], data: Data, **changes: Any) -> Sample:
-    """The model's own rows, or `data` prepared as they were. `changes` are to its spec, or to its `folds`."""
-    if data is None and model.own_rows is None:
-        raise ModelError("This model holds no rows, as after og.load. Give it some with data=.")
-    if data is None and not changes:
-        return model.sample
-    spec = model.spec
-    frame = as_frame(model.sample.whole.frame() if data is None else data, model.design.inputs)
-    if spec.weights == GIVEN_WEIGHTS and GIVEN_WEIGHTS not in frame:
-        raise ModelError("The weights were an array, tied to the old rows. Fit with weights= naming a column.")
-    if spec.fold_labels not in frame:
-        spec = replace(spec, fold_labels=None)
-    folds = changes.pop("folds", None)
-    if isinstance(folds, str):
-        changes["fold_labels"], folds = folds, None
-    # A role goes to a copy of its column and a former role's column goes, so that `.` keeps its meaning.
-    for role in ("group", "time", "fold_labels"):
-        if (name := changes.get(role)) is not None:
-            Table(frame).require(name, f" for {role.replace('_labels', 's')}=")
-            changes[role] = GIVEN_FOLDS if role == "fold_labels" else f"({name})"
-            frame[changes[role]] = frame[name]
-        former, replaced = (getattr(spec, role), name is not None or (role == "fold_labels" and folds is not None))
-        if replaced and former in frame and former not in spec.formula and former != changes.get(role):
-            frame = frame.drop(columns=former)
-    task: Task = "classification" if model.classes else "regression"
-    return model.sample_of(frame, replace(spec, task=task, **changes), folds=folds)
 
 
 def _shared_role(models: Iterable[Model[Any, Any]], role: str, given: object) -> str | None:
@@ -127,19 +107,9 @@ def _require_alike(samples: Mapping[str, Sample]) -> None:
             )
         if not (_same_rows([first, other]) and np.array_equal(first.y, other.y)):
             raise DataError(
-                f"{name} and {rival} use different rows ({first.n:,} and {other.n:,}), or "
-                "the same in another "
+                f"{name} and {rival} use different rows ({first.n:,} and {other.n:,}), or the same in another "
                 "order. Give both one table with data=, leaving out rows that either cannot use."
             )
-
-
-def _entrant(model: Model[Any, Any], sample: Sample) -> Entrant:
-    if model.n:
-        return Entrant(model, sample)
-    estimates = model.estimates_for(Table.of(sample.table.frame(), model.design.inputs))
-    if model.classes:
-        estimates = estimates[:, positions_in(model.response, sample.response.classes, "the data", "the model")]
-    return Entrant(model, sample, estimates)
 
 
 def field_of(
@@ -168,7 +138,7 @@ def field_of(
 
     def prepared(model: Model[Any, Any], **changes: Any) -> Sample:
         changes |= {role: name for role, name in roles.items() if name != getattr(model.spec, role)}
-        return sample_for(model, lent if data is None and model.own_rows is None else data, **changes, **labels)
+        return sample_to_refit(model, lent if data is None and model.own_rows is None else data, **changes, **labels)
 
     samples = {name: prepared(model) for name, model in models.items()}
     imputed: Sequence[str] = []
@@ -184,7 +154,7 @@ def field_of(
     given = first.spec.fold_labels if labels or (folds is None and not overridden) else None
     dealer = replace(first, schema=replace(first.schema, spec=replace(first.spec, seed=seed, fold_labels=given)))
     return Field(
-        entrants={name: _entrant(models[name], sample) for name, sample in samples.items()},
+        entrants={name: Entrant.of(models[name], sample) for name, sample in samples.items()},
         folds=dealer.folds(usual_folds if folds is None or isinstance(folds, Iterable) else folds, repeats),
         given_folds=given is not None,
         imputed=tuple(imputed),

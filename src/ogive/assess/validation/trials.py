@@ -9,15 +9,14 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ogive.assess.evaluation.smoothing import smoothed, smoothing_needed
 from ogive.assess.paired import Difference, Judge
+from ogive.assess.scoring import smoothed, smoothing_needed
 from ogive.assess.validation.entrants import Entrant, Field
 from ogive.core import metrics, pool
 from ogive.core.arrays import Array, Floats, Indices
-from ogive.core.errors import ModelError, OgiveError, require_choice
+from ogive.core.errors import ModelError, OgiveError
 from ogive.core.metrics import METRICS
 from ogive.core.seeds import stream
-from ogive.data.response import Response
 from ogive.models.performance import Figure95
 
 # Training error is measured on this many rows of a fold, or on as many as are tested if that is more.
@@ -38,17 +37,6 @@ class Trial:
         if len(train) <= most:
             return cls(train, train, test)
         return cls(train, np.sort(stream(seed, "training rows").choice(train, most, replace=False)), test)
-
-
-def metrics_for(response: Response) -> list[str]:
-    """The metrics that suit a response, the default first."""
-    return [key for key, metric in METRICS.items() if metric.for_classes == bool(response.classes)]
-
-
-def chosen_metric(given: str | None, response: Response) -> str:
-    if given is not None:
-        require_choice("metric", given, metrics_for(response))
-    return given or metrics_for(response)[0]
 
 
 def _attempt(task: tuple[Entrant, Trial]) -> Floats | str:
@@ -129,9 +117,8 @@ class Record:
         margin = (gap.upper - gap.lower) / (4 if metric.rooted else 2)
         lower = score - margin if key == "r_squared" else max(score - margin, 0.0)
         upper = min(score + margin, 1.0) if metric.higher_is_better else score + margin
-        if (
-            key in ("accuracy", "auc") and 0 <= score <= 1 and margin < 1e-12
-        ):  # Folds that agree prove no more than the rows do.
+        # Folds that agree prove no more than the rows do.
+        if key in ("accuracy", "auc") and 0 <= score <= 1 and margin < 1e-12:
             rows = len(self.truth) if key == "accuracy" else int(np.bincount(self.truth).min())
             lower, upper = metrics.wilson_interval(score, rows)
         return Figure95(score, lower, upper)

@@ -18,7 +18,8 @@ from ogive.core.wording import listing
 from ogive.data.design import Design, Features
 from ogive.data.formula.syntax import names_in, parse
 from ogive.data.table import Table
-from ogive.models.contributions import Contributions, Mixer, Scale, require_finite, rows_held
+from ogive.models.contributions import Contributions, Mixer, Scale, require_finite
+from ogive.models.other_rows import rows_held
 
 if TYPE_CHECKING:
     from ogive.models.linear.predictor import LinearPredictor

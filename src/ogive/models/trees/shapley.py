@@ -14,8 +14,9 @@ from ogive.core import pool
 from ogive.core.arrays import Array, Floats, Indices, for_kernel, spans
 from ogive.data.design import Design
 from ogive.data.table import Table
-from ogive.models.contributions import Contributions, rows_held
+from ogive.models.contributions import Contributions
 from ogive.models.model import Model
+from ogive.models.other_rows import rows_held
 from ogive.models.trees import bagging, nodes
 from ogive.models.trees import shapley_kernels as kernels
 from ogive.models.trees.nodes import Nodes

@@ -32,8 +32,11 @@ def _fingerprints(table: Table, names: list[str], truth: Array) -> Array:
     return pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(columns))), index=False).to_numpy()
 
 
-def freshness(model: Model[Any, Any], table: Table, truth: Array) -> Check:
-    """Rows are matched by their values. Coarse columns match by chance, as often as they do in training."""
+def freshness(model: Model[Any, Any], table: Table, truth: Array, remedy: str) -> Check:
+    """Rows are matched by their values. Coarse columns match by chance, as often as they do in training.
+
+    `remedy` names the call that would test the model on held-out rows.
+    """
     if model.own_rows is None:
         if model.n != table.n:
             return UNKNOWN
@@ -51,4 +54,4 @@ def freshness(model: Model[Any, Any], table: Table, truth: Array) -> Check:
         return UNKNOWN if chance > 0.5 else Check(NAME, "ok", "They are not the rows it was trained on.")
     which = "These are" if found == 1 else f"{percent(found)} of these are"
     detail = f"{which} rows that the model was trained on, so the scores flatter it."
-    return Check(NAME, "failed" if found > 0.5 else "caution", detail, f"og.cross_validate({model.call()})")
+    return Check(NAME, "failed" if found > 0.5 else "caution", detail, f"og.{remedy}({model.call()})")
