@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
@@ -49,13 +50,18 @@ def rounding_noise(*arrays: Floats) -> float:
     return 4 * EPSILON * max(float(np.abs(values).max(initial=0.0)) for values in arrays)
 
 
+def unit_of(values: Floats | float) -> float:
+    """A power of two near the largest value. Dividing by it is exact, and keeps squares in range."""
+    return math.ldexp(0.5, math.frexp(np.abs(values).max())[1])
+
+
 def mean_and_sd(values: Floats, ddof: int = 1) -> tuple[float, float]:
     """Accurate at any offset and in any units. Values that differ by rounding alone have an sd of zero."""
     low, high = float(values.min()), float(values.max())
     size = max(-low, high)
     if high - low <= 4 * EPSILON * size:
         return float(values[0]), 0.0
-    unit = math.ldexp(0.5, math.frexp(size)[1])  # Dividing by a power of two is exact.
+    unit = unit_of(size)
     gaps = values / unit
     rough = float(gaps.sum()) / len(gaps)
     gaps -= rough
@@ -143,6 +149,10 @@ def _present(values: Floats, name: str) -> Numbers:
     return Numbers(kept, name, len(values) - len(kept))
 
 
+def dropped_remark(dropped: int) -> list[str]:
+    return [f"{count(dropped, 'row was', 'rows were')} left out for missing values."] if dropped else []
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Source:
     """Where the values came from. `formula` is empty if they were given directly."""
@@ -209,8 +219,8 @@ class Samples(Source):
 
     def label(self, position: int) -> str:
         """A group's name for a sentence: "OJ", but "am = 0"."""
-        name = self.groups[position].name
-        return f"{self.by} = {name}" if self.levels and not isinstance(self.levels[position], str) else name
+        name, by = self.groups[position].name, re.sub(r"^factor\((.*)\)$", r"\1", self.by)
+        return f"{by} = {name}" if self.levels and not isinstance(self.levels[position], str) else name
 
     def raw(self) -> tuple[Numbers, ...]:
         """The groups, for a method that needs their values."""
@@ -333,8 +343,7 @@ def _matched(found: Columns) -> Samples:
     sizes = factor.counts()
     if len(found.columns) != 2 or len(sizes) != 2 or sizes[0] != sizes[1] or (factor.codes < 0).any():
         raise DataError(
-            f"paired=True with {shorten(found.formula)!r} needs every row in one of two "
-            "groups of equal size, "
+            f"paired=True with {shorten(found.formula)!r} needs every row in one of two groups of equal size, "
             'each in the same order. For two columns side by side, test "after - before ~ 1" without it.'
         )
     halves = Columns(

@@ -142,3 +142,14 @@ def test_the_result_shows_itself():
     assert "20.66 - 16.96 = 3.7" in result.working()
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["p_value"] == result.p_value
     assert result.plot().axes[0].get_xlabel() == "difference in mean"
+
+
+def test_a_text_response_of_two_levels_is_a_share():
+    data = pd.DataFrame({"cured": ["yes"] * 5 + ["no"] * 6 + ["yes"], "arm": ["a"] * 6 + ["b"] * 6})
+    result = og.permutation_test("cured ~ arm", data)
+    assert result.estimate == pytest.approx(5 / 6 - 1 / 6)
+    assert result.p_value == pytest.approx(stats.fisher_exact([[5, 1], [1, 5]]).pvalue)
+    assert "(cured = yes)" in result.conclusion
+    assert og.permutation_test("supp ~ len", TEETH).estimate == pytest.approx(TEETH.len.corr(TEETH.supp == "VC"))
+    with pytest.raises(og.DataError, match="fisher_test"):
+        og.permutation_test("species ~ island", dataset("penguins"))

@@ -1,3 +1,6 @@
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from multiprocessing import get_context
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -82,3 +85,35 @@ def test_a_model_without_coefficients_is_scored_out_of_bag():
     result = og.bootstrap(og.knn("label ~ x + z", data, k=1, kernel="rectangular", distance="euclidean"), resamples=30)
     assert 0.35 < result.estimate["accuracy"] < 0.65  # On its own rows, one neighbour is always right.
     assert "accuracy on new rows" in result.conclusion
+
+
+def test_standard_errors_on_many_rows_are_hc0s_within_monte_carlo_error():
+    data, resamples = noisy(10_000), 2000
+    bread = np.linalg.pinv(np.c_[np.ones(len(data)), data.x, data.z])
+    model = og.lm("y ~ x + z", data)
+    hc0 = np.linalg.norm(bread * np.asarray(model.residuals), axis=1)
+    errors = [og.bootstrap(model, resamples=resamples, seed=seed).std_error for seed in range(4)]
+    z = (np.array(errors) / hc0 - 1) * np.sqrt(2 * resamples)
+    assert np.abs(z).max() < 3.5
+    assert abs(z.mean()) < 3 / np.sqrt(z.size)
+
+
+def test_a_tree_is_pruned_afresh_with_a_rows_copies_in_one_fold():
+    data = noisy(100).assign(y=np.random.default_rng(1).normal(size=100))
+    tree = og.tree("y ~ x + z", data, min_leaf=2)
+    leaves = og.bootstrap(tree, lambda fit: fit.leaves, resamples=20, method="percentile")
+    assert np.median(leaves.replicates) <= 2  # Copies in different folds would reward a leaf for each row.
+    assert "the statistic is estimated" in leaves.conclusion
+    scored = og.bootstrap(tree, resamples=20)
+    assert 0.9 < scored.estimate["RMSE"] / data.y.std() < 1.3
+    assert not scored.bias.any()
+
+
+def test_an_executor_gives_the_same_answer():
+    model = og.glm("carb ~ wt", CARS, family="poisson")
+    alone = og.bootstrap(model, resamples=40)
+    for executor in (ThreadPoolExecutor(2), ProcessPoolExecutor(1, get_context("spawn"))):
+        with executor:
+            pd.testing.assert_frame_equal(og.bootstrap(model, resamples=40, executor=executor).table(), alone.table())
+    with pytest.raises(og.ModelError, match="executor="):
+        og.bootstrap(model, executor=2)

@@ -1,8 +1,9 @@
 import json
 import math
 
+import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import ogive as og
 
@@ -143,3 +144,16 @@ def test_held_out_values_are_scored_by_log_loss():
 def test_bad_input_is_refused_clearly(y, family, message):
     with pytest.raises(og.OgiveError, match=message):
         og.fit_distribution(y, family)
+
+
+@pytest.mark.parametrize(("a", "b"), [(0.2, 0.3), (0.05, 4), (8, 2), (3000, 5000)])
+def test_shares_get_a_beta(a, b):
+    y = og.Beta(a, b).sample(400)
+    fit = og.fit_distribution(y, og.Beta)
+    assert list(fit.parameters.values()) == pytest.approx(stats.beta.fit(y, floc=0, fscale=1)[:2], rel=1e-6)
+    shapes = np.array(list(fit.parameters.values()))
+    information = 400 * (np.diag(special.polygamma(1, shapes)) - special.polygamma(1, shapes.sum()))
+    assert list(fit.std_errors.values()) == pytest.approx(np.sqrt(np.linalg.inv(information).diagonal()), rel=1e-5)
+    assert "digamma(a + b)" in fit.working()
+    assert og.fit_distribution(y).ranking.difference["beta"] < 2
+    assert "beta" not in og.fit_distribution(y * 1e-9).ranking.index

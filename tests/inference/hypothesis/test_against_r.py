@@ -1,5 +1,7 @@
 """Every case of the reference's tests, and the values that other libraries get wrong."""
 
+import itertools
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -104,10 +106,20 @@ def test_one_way_and_its_pairs_match_scipy(equal_variance):
     np.testing.assert_allclose(result.pairs().p_value, peer.pvalue[upper], atol=1e-9)
 
 
-@pytest.mark.parametrize("method", ["bonferroni", "holm", "hochberg", "BH", "BY"])
+@pytest.mark.parametrize("method", ["bonferroni", "holm", "hochberg", "hommel", "BH", "BY"])
 def test_adjusted_p_values(method):
     expected = reference("tests", "p_adjust")
     np.testing.assert_allclose(og.adjust_p(expected["none"], method), expected[method], rtol=1e-12)
+
+
+def test_hommel_is_the_largest_simes_p_of_the_sets_that_hold_a_test():
+    rng = np.random.default_rng(0)
+    for trial in range(150):
+        p = (rng.random(rng.integers(8)) ** rng.integers(1, 5)).round(1 + trial % 3)
+        sets = [list(s) for size in range(len(p)) for s in itertools.combinations(range(len(p)), size + 1)]
+        simes = [(len(s) * np.sort(p[s]) / np.arange(1, len(s) + 1)).min() for s in sets]
+        closed = [max(q for q, s in zip(simes, sets, strict=True) if k in s) for k in range(len(p))]
+        np.testing.assert_allclose(og.adjust_p(p, "hommel"), closed, rtol=1e-12)
 
 
 def test_adjustment_keeps_names_and_gaps_and_reads_results():

@@ -214,3 +214,25 @@ def test_tests_import_nothing_heavy():
         "print(*(name for name in ('scipy.stats', 'numba', 'matplotlib', 'sympy') if name in sys.modules))"
     )
     assert not subprocess.check_output([sys.executable, "-c", script]).strip()
+
+
+def test_rows_of_numeric_codes_are_not_taken_for_counts():
+    for given in (CARS.cyl, CARS[["am", "vs"]], CARS[["am", "vs"]].convert_dtypes()):
+        for test in (og.chi2_test, og.fisher_test):
+            with pytest.raises(og.DataError, match="individuals and not counts"):
+                test(given)
+    assert og.chi2_test(CARS.cyl.tolist()).n == CARS.cyl.sum()
+    assert og.chi2_test(CARS.mpg.value_counts()).n == og.chi2_test(pd.crosstab(CARS.mpg, CARS.am)).n == 32
+    assert og.chi2_test(TEETH.supp).n == og.chi2_test(TEETH.dose.astype("category")).n == 60
+
+
+def test_a_size_that_chance_alone_gives_is_not_called_large():
+    noise = np.random.default_rng(0).normal(size=(30, 2))
+    for result in (og.fisher_test([[1, 0, 1, 1], [0, 1, 1, 0], [1, 1, 0, 1]]), one_way(*noise)):
+        assert result.effect_size > 0.35
+        assert "worth collecting" not in result.conclusion
+    assert "worth collecting" in one_way([1, 2, 4], [3, 5, 6], [2, 4, 5]).conclusion
+
+
+def test_a_group_is_named_without_its_factor_call():
+    assert "for am = 0 than for am = 1" in og.t_test("mpg ~ factor(am)", CARS).conclusion

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from concurrent.futures import Executor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from ogive.assess.resampling.result import Bootstrap
 from ogive.assess.resampling.scheme import resample_keys
 from ogive.assess.resampling.subject import Subject, of_sample
 from ogive.core import pool
-from ogive.core.arrays import Floats, Indices, spans
+from ogive.core.arrays import Array, Floats, Indices, spans
 from ogive.core.errors import DataError, ModelError, require_choice, require_count
 from ogive.core.result import Result
 from ogive.core.seeds import stream
@@ -26,6 +28,7 @@ MOST_RESAMPLES, MOST_REPLICATES = 10**7, 2 * 10**8
 # A batch holds this many counts, or else this many resamples that Python works through one by one.
 BATCH_CELLS, BATCH_ONE_BY_ONE = 2**19, 16
 FEWEST_BLOCKS, MOST_BLOCKS = 50, 500
+MOST_TASKS = 64
 
 
 def bootstrap(
@@ -44,6 +47,7 @@ def bootstrap(
     units: str | None = None,
     seed: int = 0,
     threads: int | None = None,
+    executor: Executor | None = None,
 ) -> Bootstrap:
     """The standard error, bias and interval of any statistic, by resampling with replacement.
 
@@ -57,7 +61,8 @@ def bootstrap(
 
     `method` is "bca", "percentile" or "basic". `resamples` is 9,999, or 999 where each is a full refit.
     `exact=True` weighs every possible resample of a tiny sample. `strata` keep their sizes, and the rows of
-    a `group` are drawn together; each is a column's name or a label for every row.
+    a `group` are drawn together; each is a column's name or a label for every row. `executor`, a Dask client or a
+    `concurrent.futures` executor, takes the random resamples, and gives the same answer.
     """
     require_choice("method", method, tuple(METHODS))
     require_choice("exact", exact, (False, True))
@@ -68,12 +73,17 @@ def bootstrap(
         resamples = require_count("resamples", resamples, least=2, most=MOST_RESAMPLES)
         if exact:
             raise ModelError("exact=True uses every possible resample. Leave resamples= out.")
+    if executor is not None and not hasattr(executor, "submit"):
+        raise ModelError("executor= takes a Dask client or a concurrent.futures executor.")
+    recipe = partial(_subject, sample, statistic, data, new, strata, group, paired)
     with np.errstate(all="ignore"):
-        subject = _subject(sample, statistic, data, new, strata, group, paired)
+        subject = recipe()
     own_function = callable(statistic) and subject.target.one_by_one
     resamples = resamples or (REFITS if is_model and subject.target.one_by_one else RESAMPLES)
     with pool.using(threads_for(threads, calls_python=own_function)):
-        spreads, replicates, chances = _spreads(subject, None if exact else resamples, method, seed)
+        draw = partial(_drawn, subject) if executor is None else partial(_sent_out, subject, recipe, executor)
+        replicates, chances = _replicates(subject, None if exact else resamples, seed, draw)
+        spreads = _spreads(subject, replicates, chances, method, seed)
     return Bootstrap(
         subject=subject, spreads=spreads, drawn=replicates, chances=chances, asked=method, question=question
     )
@@ -95,15 +105,9 @@ def _subject(sample: Any, statistic: Any, data: Data, new: Data, strata: Any, gr
 
 
 def _spreads(
-    subject: Subject, resamples: int | None, method: str, seed: int
-) -> tuple[tuple[Spread, ...], Floats, Floats | None]:
+    subject: Subject, replicates: Floats, chances: Floats | None, method: str, seed: int
+) -> tuple[Spread, ...]:
     target = subject.target
-    if len(target.estimates) and not np.isfinite(target.estimates).any():
-        raise DataError(
-            f"The {listing(target.names, most=3)} is undefined or infinite on the sample itself. "
-            "Check the statistic, the missing values and the units."
-        )
-    replicates, chances = _replicates(subject, resamples, seed)
     if np.isfinite(replicates[:, : len(target.names)]).sum(axis=0).max() < 2:
         raise DataError(
             f"The {listing(target.names, most=3)} could not be computed on the resamples, in which some rows "
@@ -119,19 +123,46 @@ def _spreads(
         with np.errstate(all="ignore"):
             pulls = None if left_out is None or strata is None else influences(left_out[:, k], estimate, strata)
         spreads.append(Spread.of(estimate, values, chances, pulls, target.rough))
-    return tuple(spreads), replicates, chances
+    return tuple(spreads)
 
 
-def _replicates(subject: Subject, resamples: int | None, seed: int) -> tuple[Floats, Floats | None]:
+def _replicates(
+    subject: Subject, resamples: int | None, seed: int, draw: Callable[[Array], Floats]
+) -> tuple[Floats, Floats | None]:
     """The target on each resample and, if those are all that there can be, each one's probability."""
     scheme, target = subject.scheme, subject.target
+    if len(target.estimates) and not np.isfinite(target.estimates).any():
+        raise DataError(
+            f"The {listing(target.names, most=3)} is undefined or infinite on the sample itself. "
+            "Check the statistic, the missing values and the units."
+        )
     if resamples is None:
         every, chances = scheme.every_resample()
         return _in_batches(subject, len(every), lambda batch: scheme.by_row(every[batch])), chances
     if target.shortcut is not None and scheme.is_simple:
         return target.shortcut(stream(seed, "bootstrap"), resamples)[:, None], None
-    keys = resample_keys(seed, "bootstrap", resamples)
-    return _in_batches(subject, resamples, lambda batch: scheme.draw(keys[batch])), None
+    return draw(resample_keys(seed, "bootstrap", resamples)), None
+
+
+def _drawn(subject: Subject, keys: Array) -> Floats:
+    return _in_batches(subject, len(keys), lambda batch: subject.scheme.draw(keys[batch]))
+
+
+def _drawn_elsewhere(recipe: Callable[[], Subject], keys: Array) -> Floats:
+    """A subject holds closures, which cannot be sent to another process, so each task makes its own."""
+    with pool.using(1), np.errstate(all="ignore"):
+        return _drawn(recipe(), keys)
+
+
+def _sent_out(subject: Subject, recipe: Callable[[], Subject], executor: Executor, keys: Array) -> Floats:
+    size = _batch_size(subject, len(keys))
+    tasks = spans(len(keys), size * -(-len(keys) // (size * MOST_TASKS)))
+    submitted = [executor.submit(partial(_drawn_elsewhere, recipe, keys[task])) for task in tasks]
+    try:
+        return np.concatenate(pool.in_turn(lambda future: future.result(), submitted, "Resampling"))
+    finally:
+        for future in submitted:
+            future.cancel()
 
 
 def _jackknife(subject: Subject, resamples: int, seed: int) -> tuple[Floats, Indices]:
@@ -142,20 +173,22 @@ def _jackknife(subject: Subject, resamples: int, seed: int) -> tuple[Floats, Ind
     return _in_batches(subject, len(blocks), lambda batch: scheme.by_row(block != blocks[batch])), strata
 
 
-def _in_batches(subject: Subject, total: int, counts_of: Callable[[slice], Floats]) -> Floats:
-    target = subject.target
-    width = len(target.names) + len(subject.scope)
-    if total * width > MOST_REPLICATES:
+def _batch_size(subject: Subject, total: int) -> int:
+    if total * (width := subject.width) > MOST_REPLICATES:
         raise ModelError(
             f"{total:,} resamples of {width:,} quantities are past the limit of {MOST_REPLICATES:,} values. "
             "Ask for fewer of either."
         )
-    size = max(min(BATCH_CELLS // subject.scheme.n, BATCH_ONE_BY_ONE if target.one_by_one else total), 1)
-    found = np.empty((total, width))
+    return max(min(BATCH_CELLS // subject.scheme.n, BATCH_ONE_BY_ONE if subject.target.one_by_one else total), 1)
+
+
+def _in_batches(subject: Subject, total: int, counts_of: Callable[[slice], Floats]) -> Floats:
+    size = _batch_size(subject, total)
+    found = np.empty((total, subject.width))
 
     def work(batch: slice) -> None:
         with np.errstate(all="ignore"):
-            found[batch] = target.of_counts(counts_of(batch)).reshape(-1, width)
+            found[batch] = subject.target.of_counts(counts_of(batch)).reshape(-1, subject.width)
 
     pool.run(work, spans(total, size), "Resampling")
     return found

@@ -12,7 +12,8 @@ from ogive.assess.resampling.arrangements import Arrangements
 from ogive.core.arrays import Floats
 from ogive.core.errors import ModelError
 from ogive.inference.description.shape import dense_ranks, midranks
-from ogive.inference.simulation.statistics import NAMED, ask, label_of, one_number, unit_of
+from ogive.inference.samples import unit_of
+from ogive.inference.simulation.statistics import NAMED, ask, label_of, one_number
 
 Kind = Literal["difference", "spread of means", "association", "signs"]
 CORRELATIONS = {"correlation": "correlation", "spearman": "rank correlation"}

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from ogive.core.arrays import EPSILON, Floats, Indices
-from ogive.inference.simulation.statistics import unit_of
+from ogive.inference.samples import unit_of
 
 METHODS = {"bca": "BCa", "percentile": "percentile", "basic": "basic"}
 
@@ -57,7 +57,8 @@ class Spread:
     def bias(self) -> float:
         if not self.is_defined:
             return math.nan
-        return float(np.average(self.values - self.estimate, weights=self.chances))
+        bias = float(np.average(self.values - self.estimate, weights=self.chances))
+        return 0.0 if abs(bias) <= 2 * EPSILON * abs(self.estimate) else bias
 
     @cached_property
     def std_error(self) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +13,7 @@ from ogive.assess.resampling import contrasts
 from ogive.assess.resampling.bootstrap import MOST_RESAMPLES, bootstrap
 from ogive.assess.resampling.contrasts import CORRELATIONS, Contrast
 from ogive.assess.resampling.permutation_result import Compared, PermutationTest, Tally
-from ogive.assess.resampling.subject import require_spread
+from ogive.assess.resampling.subject import require_variation
 from ogive.core import pool
 from ogive.core.arrays import Floats
 from ogive.core.errors import DataError, ModelError, require_choice, require_count
@@ -21,7 +22,7 @@ from ogive.data.table import Data, Table
 from ogive.inference import samples
 from ogive.inference.description.shape import dense_ranks, midranks
 from ogive.inference.hypothesis.result import Interval, Question
-from ogive.inference.simulation.statistics import name_of, threads_for, unit_of
+from ogive.inference.simulation.statistics import statistic_name, threads_for
 
 INTERVAL_RESAMPLES = 1999
 
@@ -54,7 +55,7 @@ def permutation_test(
     question = Question(alternative, level, alpha, units)
     require_choice("paired", paired, (False, True))
     resamples, seed = (require_count("resamples", resamples, most=MOST_RESAMPLES), require_count("seed", seed, least=0))
-    name = None if statistic is None else name_of(statistic, tuple(CORRELATIONS))
+    name = None if statistic is None else statistic_name(statistic, tuple(CORRELATIONS))
     if data is not None and not isinstance(x, str):
         raise DataError('data= goes with a formula, such as "y ~ group". Give one, or leave data= out.')
     given = [Table.of(part) if isinstance(x, str) and part is not None else part for part in (y, data)]
@@ -71,12 +72,13 @@ def permutation_test(
 
 def _compared(given: list[Any], name: str | None, paired: bool) -> Compared:
     found = samples.read_columns(*given) if name in CORRELATIONS or (isinstance(given[0], str) and not paired) else None
+    found = found and _with_events(found)
     if found is not None and (name in CORRELATIONS or (not name and _is_measured(found))):
         if len(found.columns) != 2:
             raise DataError('A correlation takes two columns. Give two samples, or "y ~ x" and the data.')
         groups = tuple(samples.Numbers(found.numbers(k), own) for k, own in enumerate(found.names))
         for group in groups:
-            require_spread(group.values, group.name)
+            require_variation(group.values, group.name)
         return Compared("association", samples.Samples(groups=groups, formula=found.formula, dropped=found.dropped))
     read = samples.read_samples(*given, paired=paired) if found is None else samples.split(found)
     if read.by:
@@ -86,10 +88,28 @@ def _compared(given: list[Any], name: str | None, paired: bool) -> Compared:
         if np.abs(values[0] - (values[1] if paired else 0)).max() <= samples.rounding_noise(*values):
             raise DataError("Every difference is zero, so there are no signs to flip. Give values that differ.")
         return Compared("signs", read)
-    require_spread(np.concatenate(values), read.response or read.subject)
+    require_variation(np.concatenate(values), read.response or read.subject)
     if read.n == len(values):
         raise DataError("Every group has a single value, so all arrangements are alike. Give some groups more rows.")
     return Compared("difference" if len(values) == 2 else "spread of means", read)
+
+
+def _with_events(found: samples.Columns) -> samples.Columns:
+    """A text response of two levels as 1 for the second and 0 for the first, so that its mean is a share."""
+    response, name = found.columns[0], found.names[0]
+    if not (isinstance(response, Factor) and any(isinstance(level, str) for level in response.levels)):
+        return found
+    response = response.used()
+    if len(response.levels) != 2 or len(found.columns) != 2:
+        raise DataError(
+            f"{name} must be numbers, or have two levels and a column to be tested against. For categories, use "
+            'og.fisher_test; for a number by group, put the number first, as in "y ~ group".'
+        )
+    columns, names = (
+        (response.codes.astype(float), found.columns[1]),
+        (f"({name} = {response.levels[1]})", found.names[1]),
+    )
+    return dataclasses.replace(found, columns=columns, names=names)
 
 
 def _is_measured(found: samples.Columns) -> bool:
@@ -115,7 +135,7 @@ def _contrast(compared: Compared, name: str, function: Any, resamples: int, seed
 
 def _tally(contrast: Contrast, compared: Compared, question: Question) -> Tally:
     """The arrangements at least as extreme as the one observed, with ties judged to within rounding."""
-    unit = unit_of(np.append(contrast.arranged, contrast.observed))
+    unit = samples.unit_of(np.append(contrast.arranged, contrast.observed))
     arranged, observed = contrast.arranged / unit, contrast.observed / unit
     noise = max(samples.rounding_noise(g.values) / g.sd if g.sd else 0.0 for g in compared.samples.raw())
     slack = (1e-13 + min(noise, 1e-6)) * max(abs(observed), float(arranged.std()))

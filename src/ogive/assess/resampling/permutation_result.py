@@ -14,9 +14,10 @@ from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.wording import count, number, percent, shorten
 from ogive.core.working import Step, call, step, symbol, value, words
+from ogive.inference.hypothesis.checks import pooled_sd
 from ogive.inference.hypothesis.result import Claims, HypothesisTest, Interval, Question
 from ogive.inference.samples import Samples, mean_and_sd
-from ogive.inference.simulation.statistics import NAMED
+from ogive.inference.simulation.statistics import NAMED, value_phrase
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -47,7 +48,7 @@ class Compared:
         if self.kind == "signs":
             sd = mean_and_sd(values[0] - values[1] if len(values) == 2 else values[0])[1]
         else:
-            sd = math.hypot(*(g.sd * math.sqrt((g.n - 1) / (self.samples.n - 2)) for g in self.samples.raw()))
+            sd = pooled_sd(self.samples.groups)
         return contrast.observed / sd if sd else None
 
 
@@ -135,7 +136,7 @@ class PermutationTest(HypothesisTest):
     def _finding(self) -> str:
         contrast, samples, question = self.contrast, self.compared.samples, self.question
         if not contrast.name:
-            return f"In this sample, the value of {contrast.label} is {number(self.estimate)}."
+            return f"In this sample, {value_phrase(contrast.label)} is {number(self.estimate)}."
         if contrast.kind == "spread of means":
             share = f"{percent(self.estimate)} of the variation in {samples.response}"
             return f"In this sample, {samples.by} accounts for {share}."
@@ -197,6 +198,9 @@ class PermutationTest(HypothesisTest):
         if math.isnan(self.interval[0]):
             said = said[: bool(self.dropped)]
             said += [] if self.contrast.name else ["For an interval, give the same function to og.bootstrap."]
+        samples = self.compared.samples
+        if self.compared.kind == "difference" and not (self.contrast.name or samples.by):
+            said.append('The samples were pooled and dealt afresh. To shuffle one against the other, give "y ~ x".')
         if self.tally.tails == 2:
             said.append("The statistic does not centre on zero, so p is twice its smaller tail.")
             said.append('If only large values count against H0, use alternative="greater".')
@@ -211,15 +215,9 @@ class PermutationTest(HypothesisTest):
             ]
         if self.contrast.kind == "difference" and self.contrast.name in ("mean", "median"):
             checks += self._equal_spread()
-        detail = "Under H0, any row's value could as well be another's. Matched rows need paired=True."
-        return [
-            *checks,
-            Check(
-                "Exchangeability",
-                "assumed",
-                detail.partition(" Matched")[0] if self.compared.kind != "difference" else detail,
-            ),
-        ]
+        hint = " Matched rows need paired=True." if self.compared.kind == "difference" else ""
+        detail = f"Under H0, any row's value could as well be another's.{hint}"
+        return [*checks, Check("Exchangeability", "assumed", detail)]
 
     def _resolution(self) -> Check:
         name, ways, mark = "Enough arrangements", self.contrast.arrangements, self.alpha or 1 - self.level

@@ -21,6 +21,7 @@ from ogive.core.result import Result
 from ogive.core.wording import alike, count, listing, number, percent, shorten
 from ogive.core.working import Step, call, step, symbol, value
 from ogive.inference.hypothesis.result import Question
+from ogive.inference.simulation.statistics import value_phrase
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -141,7 +142,7 @@ class Bootstrap(Result):
     def conclusion(self) -> str:
         name, spread, read = self._leading
         amount = self.question.amount(spread.estimate, (read.lower, read.upper))
-        phrase = self.subject.phrase.replace("{name}", name, 1)
+        phrase = self.subject.phrase.replace("The value of {name}", value_phrase(name)).replace("{name}", name, 1)
         said = [f"In the population, {phrase[0].lower()}{phrase[1:]} is estimated to be {amount}."]
         if (selection := self.selection) is not None:
             steady, unsure = (selection[selection >= 0.9].index, selection[selection.between(0.3, 0.9, "left")].index)

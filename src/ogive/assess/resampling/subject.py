@@ -17,7 +17,7 @@ from ogive.core.wording import compact, count, listing
 from ogive.data.columns import Column, Factor, as_factor, is_missing
 from ogive.data.table import Data, Table
 from ogive.inference import samples
-from ogive.inference.simulation.statistics import NAMED, label_of, name_of
+from ogive.inference.simulation.statistics import NAMED, label_of, statistic_name
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -34,6 +34,10 @@ class Subject:
     dropped: int = 0
     notes: tuple[str, ...] = ()
     scope: tuple[str, ...] = ()
+
+    @property
+    def width(self) -> int:
+        return len(self.target.names) + len(self.scope)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +77,7 @@ def _labels(option: str, given: Any, n: int, table: Table | None) -> Array | Non
 
 
 def of_sample(sample: Any, statistic: Any, data: Data, strata: Any, group: Any, paired: bool | None) -> Subject:
-    name = name_of(statistic, ("correlation",))
+    name = statistic_name(statistic, ("correlation",))
     table, found = _read(sample, data, [role for role in (strata, group) if isinstance(role, str)], name)
     if paired is not None and (found is None or len(found.columns) != 2 or found.formula):
         raise ModelError("paired= is for two samples given as (x, y). Leave it out.")
@@ -97,8 +101,7 @@ def of_sample(sample: Any, statistic: Any, data: Data, strata: Any, group: Any, 
         raise ModelError("A correlation needs pairs. Leave paired=False out.")
     else:
         subject = _of_rows(found, name, statistic, layout)
-    lacking = f"{count(found.dropped, 'row was', 'rows were')} left out for missing values."
-    return replace(subject, dropped=found.dropped, notes=subject.notes + (lacking,) * bool(found.dropped))
+    return replace(subject, dropped=found.dropped, notes=(*subject.notes, *samples.dropped_remark(found.dropped)))
 
 
 def _read(sample: Any, data: Data, roles: list[str], name: str) -> tuple[Table | None, samples.Columns | None]:
@@ -154,7 +157,7 @@ def _values(column: Column, name: str) -> Array:
     return samples.floats_of(column, name)
 
 
-def require_spread(values: Floats, name: str) -> None:
+def require_variation(values: Floats, name: str) -> None:
     if not samples.mean_and_sd(values)[1]:
         raise DataError(
             f"{name} is constant ({compact(float(values[0]))} in every row), so resampling can show nothing "
@@ -175,7 +178,7 @@ def _of_rows(found: samples.Columns, name: str, statistic: Any, layout: Layout) 
         names = [about]
     if name or (len(columns) == 1 and columns[0].dtype != object):
         for values, own in zip(columns, names, strict=True):
-            require_spread(values, own)
+            require_variation(values, own)
     if not name:
         target = targets.function_target(statistic, lambda rows: [c[rows] for c in columns], n, label)
     else:

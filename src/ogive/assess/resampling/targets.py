@@ -12,7 +12,8 @@ import pandas as pd
 from ogive.assess.resampling import kernels
 from ogive.core.arrays import EPSILON, Floats, Indices
 from ogive.core.errors import DataError, ModelError, OgiveError
-from ogive.inference.simulation.statistics import NAMED, QUANTILES, as_numbers, ask, quantile_or_gap, unit_of
+from ogive.inference.samples import unit_of
+from ogive.inference.simulation.statistics import NAMED, QUANTILES, as_numbers, ask, quantile_or_gap
 
 # From counts (resamples x rows) to values (resamples, or resamples x quantities), NaN where undefined.
 OfCounts = Callable[[Floats], Floats]

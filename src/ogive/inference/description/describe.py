@@ -15,7 +15,7 @@ from ogive.core.arrays import Floats, Indices
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import DataError, require_count, suggest
 from ogive.core.result import Result
-from ogive.core.wording import compact, count, listing, shorten
+from ogive.core.wording import compact, count, date, listing, shorten
 from ogive.core.working import Step, step, value
 from ogive.data.columns import Column, Factor, Kind, as_factor, level_name
 from ogive.data.table import Data
@@ -60,10 +60,6 @@ def describe(data: Data, by: str | None = None, *, ddof: int = 1, units: str | N
     kinds = {name: table.kind(name) for name in columns}
     used = table.n if by is None else int(factor.counts().sum())
     return Description(table.frame(), columns, kinds, by or "", groups, profiles, used, ddof, Question(units=units))
-
-
-def _date(days: float) -> str:
-    return "" if math.isnan(days) else str(np.datetime64(round(days * 86400), "s")).replace("T00:00:00", "")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -224,7 +220,7 @@ class Description(Result):
 
     def _date_cells(self, key: tuple[str, str]) -> list[str]:
         profile = self._profiles[key]
-        return [_date(days) for days in (profile.min, profile.median, profile.max)]
+        return [date(days) if profile.n else "" for days in (profile.min, profile.median, profile.max)]
 
     def _level_cells(self, key: tuple[str, str]) -> list[str]:
         factor = as_factor(self._columns[key[0]])

@@ -175,10 +175,8 @@ class Associations(Result):
         if len(self._links) == 1:
             return first
         return (
-            f"{first} Allowing for all {len(self._links):,} pairs, there is moderate or "
-            "strong evidence of an "
-            f"association in {f'{clear:,}' if clear else 'none'} of them. The strongest of many "
-            "tends to be overstated."
+            f"{first} Allowing for all {len(self._links):,} pairs, there is moderate or strong evidence of an "
+            f"association in {f'{clear:,}' if clear else 'none'} of them. The strongest of many tends to be overstated."
         )
 
     def plot(self) -> Figure:

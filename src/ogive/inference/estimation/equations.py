@@ -57,6 +57,26 @@ def gamma_shape(y: Floats, mean: float) -> tuple[float, float, float]:
     return shape, gap, shape * float(_trigamma_excess(shape))
 
 
+def beta(y: Floats) -> tuple[Pair, Pair]:
+    """The shapes a and b, and the standard errors of their logs, by Newton's method from the moments' answer."""
+    (mean, sd), logs = mean_and_sd(y, ddof=0), np.array([np.log(y).mean(), np.log1p(-y).mean()])
+    shapes = np.array([mean, 1 - mean]) * max(mean / sd * (1 - mean) / sd - 1, 1e-3)
+    for _ in range(MOST_NEWTON_STEPS):
+        total, (a, b) = shapes.sum(), shapes
+        score = logs + np.log1p(shapes[::-1] / shapes) + _log_less_digamma(shapes) - _log_less_digamma(total)
+        own = a * b / total + shapes**2 * (_trigamma_excess(shapes) - _trigamma_excess(total))
+        shared = -a * b * (1 / total + float(_trigamma_excess(total)))
+        if not (determinant := own.prod() - shared**2) > 1e-9 * own.prod():
+            break
+        covariance = np.array([[own[1], -shared], [-shared, own[0]]]) / determinant
+        move = covariance @ (shapes * score)
+        shapes = shapes * (1 + move / max(1.0, -2 * move.min()))
+        if np.abs(move).max() < 1e-7:
+            errors = np.sqrt(covariance.diagonal() / len(y))
+            return (float(shapes[0]), float(shapes[1])), (errors[0], errors[1])
+    raise DataError("the values are too nearly equal")
+
+
 def weibull(y: Floats) -> tuple[Pair, Pair]:
     """The shape and the scale, and the standard errors of their logs."""
     n, largest = len(y), float(y.max())

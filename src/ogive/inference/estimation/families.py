@@ -17,10 +17,12 @@ from ogive.core.working import Math, Step, call, step, symbol, value
 from ogive.inference.estimation import equations
 from ogive.inference.hypothesis.exact import clopper_pearson
 from ogive.inference.samples import mean_and_sd
-from ogive.probability import continuous, discrete
+from ogive.probability import continuous, discrete, ratios
 from ogive.probability.distribution import Distribution
 
-Support = Literal["any number", "numbers above zero", "numbers from zero up", "counts", "0 and 1"]
+Support = Literal[
+    "any number", "numbers above zero", "numbers from zero up", "numbers between 0 and 1", "counts", "0 and 1"
+]
 N, Y = symbol("n"), symbol("y")
 
 
@@ -104,6 +106,18 @@ def gamma(y: Floats, level: float) -> Fit:
         step("", symbol("rate"), k / call("mean", Y), value(shape) / mean, rate),
     ]
     return Fit(continuous.Gamma(shape, rate), found, steps)
+
+
+def beta(y: Floats, level: float) -> Fit:
+    shapes, errors = equations.beta(y)
+    found = [_positive(*parameter, level) for parameter in zip("ab", shapes, errors, strict=True)]
+    both = call("digamma", symbol("a") + symbol("b"))
+    steps = [
+        step("Solve numerically", call("digamma", symbol("a")) - both, call("mean", call("log", Y))),
+        step("", call("digamma", symbol("b")) - both, call("mean", call("log", value(1) - Y))),
+        *(step("", symbol(parameter.name), parameter.estimate) for parameter in found),
+    ]
+    return Fit(ratios.Beta(*shapes), found, steps)
 
 
 def weibull(y: Floats, level: float) -> Fit:
@@ -199,6 +213,8 @@ class Family:
         """The values that the family cannot produce."""
         if self.is_discrete:
             return y.compress((y < 0) | (y != np.floor(y)) | (y > (1 if self.support == "0 and 1" else 1e15)))
+        if self.support == "numbers between 0 and 1":
+            return y.compress((y <= 0) | (y >= 1))
         return y[:0] if self.support == "any number" else y[y <= 0 if self.support == "numbers above zero" else y < 0]
 
 
@@ -209,6 +225,7 @@ FAMILIES = {
     "gamma": Family("Gamma", "numbers above zero", gamma),
     "lognormal": Family("log-normal", "numbers above zero", lognormal),
     "weibull": Family("Weibull", "numbers above zero", weibull),
+    "beta": Family("Beta", "numbers between 0 and 1", beta),
     "uniform": Family("uniform", "any number", uniform),
     "bernoulli": Family("Bernoulli", "0 and 1", binomial, spread=False),
     "binomial": Family("binomial", "counts", binomial, spread=False),

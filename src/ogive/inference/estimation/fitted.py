@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import json
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,7 +19,7 @@ from ogive.core.wording import alike, count, fixed, listing, number, percent, un
 from ogive.core.working import Step, call, step, symbol, value
 from ogive.inference.estimation.families import FAMILIES, Family, Fit
 from ogive.inference.hypothesis.result import Question
-from ogive.inference.samples import Numbers, numbers_of
+from ogive.inference.samples import DATA, Numbers, dropped_remark, numbers_of, written
 from ogive.probability.distribution import Distribution
 
 if TYPE_CHECKING:
@@ -159,7 +158,7 @@ class FittedDistribution(Result):
             low, high = (
                 (fixed(e, 0) for e in ends) if self._best.family.is_discrete else alike(sum(ends) / 2, *ends)[1:]
             )
-            said.append(f"Its middle 90% of values run from {low} to {high}{unit_suffix(self.question.units)}.")
+            said.append(f"The middle 90% of its values run from {low} to {high}{unit_suffix(self.question.units)}.")
         return " ".join(said)
 
     def _body(self) -> Sequence[Block]:
@@ -180,13 +179,10 @@ class FittedDistribution(Result):
 
     def _remarks(self) -> list[str]:
         said = [f"The {FAMILIES[name].label} was not fitted: {why}." for name, why in self.skipped.items()]
-        return said + [f"{count(self.dropped, 'missing value was', 'missing values were')} left out."] * bool(
-            self.dropped
-        )
+        return said + dropped_remark(self.dropped)
 
     def _remedy(self, family: object) -> str:
-        column = json.dumps(self.column, ensure_ascii=False)
-        return f"og.fit_distribution({column}, {json.dumps(family)}, data=data)" if self.column else ""
+        return written("fit_distribution", self.column, family=family, data=DATA) if self.column else ""
 
     def _run_checks(self) -> Sequence[Check]:
         checks = [] if self.family == "bernoulli" else [self._shape()]
@@ -210,7 +206,7 @@ class FittedDistribution(Result):
         if gap < 0.02 or gap * math.sqrt(self.n) < 1.05:
             few = f"With {count(self.n, 'value')}, almost any family would seem to fit."
             return Check("Shape", "ok", detail) if self.n >= FEWEST_JUDGED else Check("Shape", "caution", few)
-        remedy = self._remedy(None).replace(" null,", "") if len(self.candidates) + len(self.skipped) == 1 else ""
+        remedy = self._remedy(None) if len(self.candidates) + len(self.skipped) == 1 else ""
         if self._best.family.is_discrete and not remedy and self.sample.values.min() > 0 and self.sample.sd:
             detail += " If these are rounded measurements and not counts, name continuous families."
             remedy = self._remedy(["normal", "gamma", "lognormal", "weibull"])

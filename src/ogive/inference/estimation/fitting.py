@@ -37,7 +37,7 @@ def fit_distribution(
     """Fit a distribution to a sample by maximum likelihood.
 
     `y` is the sample, or a column's name with `data=`. `family` is one of "normal", "logistic",
-    "exponential", "gamma", "lognormal", "weibull", "uniform", "bernoulli", "binomial" (with `trials=`),
+    "exponential", "gamma", "lognormal", "weibull", "beta", "uniform", "bernoulli", "binomial" (with `trials=`),
     "poisson", "geometric" and "negative_binomial"; or a class such as `og.Gamma`; or a list to choose among.
     With none, those that the values allow are ranked by `criterion`: "aic", "kic" or "bic".
     """
@@ -94,7 +94,9 @@ def _allowed(y: Floats, trials: int | None) -> list[str]:
         return ["bernoulli"]
     if not len(FAMILIES["poisson"].outside(y)):
         return list(_COUNTS)
-    return [name for name in _CONTINUOUS if not len(FAMILIES[name].outside(y))]
+    # Far below 1, a Beta is a Gamma again, and would make the choice depend on the units.
+    names = (*_CONTINUOUS, "beta") if y.max() > 0.1 else _CONTINUOUS
+    return [name for name in names if not len(FAMILIES[name].outside(y))]
 
 
 def _named(family: Any) -> list[str]:

@@ -14,12 +14,12 @@ from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import DataError, require_number
 from ogive.core.metrics import t_multiplier
 from ogive.core.result import Result
-from ogive.core.wording import compact, count, number, unit_suffix
+from ogive.core.wording import compact, number, unit_suffix
 from ogive.core.working import Step, call, step, symbol, value
 from ogive.data.table import Data
 from ogive.inference.estimation.fitting import one_sample
 from ogive.inference.hypothesis.result import Question
-from ogive.inference.samples import Numbers
+from ogive.inference.samples import Numbers, dropped_remark
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -160,9 +160,7 @@ class ShrinkageMean(Result):
 
     def _remarks(self) -> list[str]:
         said = [f"The sample stands in for the population's {' and '.join(self.plugged_in)}."] * bool(self.plugged_in)
-        return said + [f"{count(self.dropped, 'missing value was', 'missing values were')} left out."] * bool(
-            self.dropped
-        )
+        return said + dropped_remark(self.dropped)
 
     def _run_checks(self) -> Sequence[Check]:
         (lower, upper), gap = (self.interval, abs(self.sample.mean - self.population_mean) / math.sqrt(self._plain_mse))

@@ -10,16 +10,15 @@ from ogive.core.arrays import Floats
 from ogive.core.errors import DataError, require_choice
 from ogive.inference.samples import column_of, floats_of
 
-METHODS = ("bonferroni", "holm", "hochberg", "bh", "by")
+METHODS = ("bonferroni", "holm", "hochberg", "hommel", "bh", "by")
 
 
 def adjust_p(p: Any, method: str = "bonferroni") -> Any:
     """P-values adjusted for multiple testing, in their given order: an array, or a Series if they had names.
 
-    "bonferroni", "holm" and "hochberg" limit the chance of any false alarm; "bh" (Benjamini-Hochberg) and
-    "by" (Benjamini-Yekutieli) limit the expected share of alarms that are false. "hochberg" and "bh" assume
-    that the tests are independent or positively related. `p` may hold test results. Missing values stay
-    missing.
+    "bonferroni", "holm", "hochberg" and "hommel" limit the chance of any false alarm; "bh" (Benjamini-Hochberg)
+    and "by" (Benjamini-Yekutieli) limit the expected share of alarms that are false. "hochberg", "hommel" and "bh"
+    assume that the tests are independent or positively related. `p` may hold test results. Missing values stay missing.
     """
     method = method.lower() if isinstance(method, str) else method
     require_choice("method", method, METHODS)
@@ -39,7 +38,25 @@ def _adjusted(ascending: Floats, method: str) -> Floats:
     rank = np.arange(1, m + 1)
     if method == "bonferroni":
         return m * ascending
+    if method == "hommel" and m > 1:
+        return _hommel(ascending)
     if method == "holm":
         return np.maximum.accumulate((m + 1 - rank) * ascending)
     factor = m + 1 - rank if method == "hochberg" else m / rank * (np.sum(1 / rank) if method == "by" else 1)
     return np.minimum.accumulate((factor * ascending)[::-1])[::-1]
+
+
+def _hommel(ascending: Floats) -> Floats:
+    """For each p, the largest over j of min(j p, Simes's p-value for the j largest), without the m^2 loop."""
+    from scipy.optimize import isotonic_regression
+
+    m = len(ascending)
+    sizes = np.arange(1, m + 1)
+    # Simes's minimum is where a line from (m - j, 0) touches the lower convex hull of the points (rank, p).
+    hull = isotonic_regression(np.diff(ascending))
+    corners, slopes = hull.blocks[:-1], hull.x[hull.blocks[:-1]]
+    crossings = corners + 1 - np.divide(ascending[corners], slopes, out=np.full(len(slopes), np.inf), where=slopes > 0)
+    touched = hull.blocks[crossings.searchsorted(m - sizes, "right")]
+    least = ascending[touched] / (touched + 1 - (m - sizes))
+    last = (-least).searchsorted(-ascending, "right")
+    return np.maximum(last * ascending, np.append(sizes * least, 0.0)[last])

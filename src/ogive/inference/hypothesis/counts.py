@@ -20,6 +20,7 @@ from ogive.inference.samples import Columns, Source, column_of, floats_of, name_
 
 MOST_CELLS = 1_000_000
 MOST_CASES = 10**15
+FEWEST_TAKEN_FOR_ROWS = 20
 _TOTALS = {"all", "total", "sum"}
 
 
@@ -131,6 +132,7 @@ def read_counts(x: Any, y: Any, data: Any) -> Counts:
     if isinstance(x, str) or y is not None or data is not None:
         return tabulate(read_columns(x, y, data))
     x = pd.Series(x) if isinstance(x, dict) and all(map(np.isscalar, x.values())) else x
+    _refuse_rows(x)
     nested = isinstance(x, list | tuple) and len(x) > 0 and all(np.ndim(row) == 1 for row in x)
     if nested or isinstance(x, dict) or len(getattr(x, "shape", ())) == 2:
         found = _from_table(x)
@@ -145,6 +147,20 @@ def read_counts(x: Any, y: Any, data: Any) -> Counts:
     if not found.n:
         raise DataError("The table has no cases. Give counts above zero.")
     return found
+
+
+def _refuse_rows(given: Any) -> None:
+    """Many unlabelled rows of a few numeric codes are individuals, and would give nonsense as counts."""
+    is_labelled = isinstance(given, pd.Series | pd.DataFrame) and any(given.index.names)
+    if is_labelled or not (hasattr(given, "columns") or hasattr(given, "name")) or len(given) < FEWEST_TAKEN_FOR_ROWS:
+        return
+    frame = as_frame(given if hasattr(given, "columns") else {"x": given})
+    is_numeric = all(dtype.kind in "iuf" for dtype in frame.dtypes)
+    if is_numeric and 4 * frame.nunique().max() <= len(frame):
+        raise DataError(
+            f"These {len(given):,} rows repeat a few numbers, so they may be individuals and not counts. To count "
+            'them, give "a" or "a ~ b" and the data. If they are counts, give them as a list or an array.'
+        )
 
 
 def _labels(index: pd.Index[Any], word: str) -> tuple[str, ...]:

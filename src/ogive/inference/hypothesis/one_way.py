@@ -158,6 +158,11 @@ class OneWay(SamplesTest):
     def _curve(self) -> Squares:
         return Squares(len(self.samples.groups) - 1, self.residual_df)
 
+    @property
+    def _magnitude(self) -> float:
+        """Eta squared less what chance alone gives, which among many small groups is large."""
+        return max(1 - (1 - self.estimate) * (self.n - 1) / (self.n - len(self.samples.groups)), 0.0)
+
     @cached_property
     def _sd(self) -> float:
         return pooled_sd(self.samples.groups)

@@ -15,7 +15,8 @@ import pandas as pd
 from ogive.core.blocks import Block, Facts
 from ogive.core.errors import ModelError, require_choice, require_number
 from ogive.core.result import Result
-from ogive.core.wording import alike, compact, count, number, p_phrase, unit_suffix
+from ogive.core.wording import alike, compact, number, p_phrase, unit_suffix
+from ogive.inference.samples import dropped_remark
 
 Interval = tuple[float, float]
 ALTERNATIVES = ("two-sided", "less", "greater")
@@ -266,10 +267,7 @@ class HypothesisTest(Result):
         return "they rest on different approximations"
 
     def _remarks(self) -> list[str]:
-        said = []
-        if self.dropped:
-            were = "was" if self.dropped == 1 else "were"
-            said.append(f"{count(self.dropped, 'row')} {were} left out for missing values.")
+        said = dropped_remark(self.dropped)
         covered = self.interval[0] <= self.null <= self.interval[1]
         if covered == (self.p_value < 1 - self.level):
             said.append(

@@ -80,6 +80,12 @@ class TableTest(HypothesisTest):
         return f"In the population{f' of {self.question.units}' if self.question.units else ''}"
 
     @property
+    def _magnitude(self) -> float:
+        """The size less what chance alone gives, which in a sparse table is large."""
+        rows, columns = self.fitted.shape
+        return math.sqrt(max(self.estimate**2 - (max(rows, columns) - 1) / self.n, 0.0))
+
+    @property
     def _variables(self) -> str:
         return "{1} and {0}".format(*self.counts.names) if all(self.counts.names) else "rows and columns"
 

@@ -116,9 +116,8 @@ def fisher_test(
     p, rough = exact.table_p(counts.cells), independence_test(counts, question)
     if p is None and counts.cells.size * resamples > MOST_DRAWS:
         raise DataError(
-            f"{resamples:,} random tables of {counts.cells.size:,} cells are too many. Lower "
-            "resamples=, merge "
-            "levels, or use og.chi2_test."
+            f"{resamples:,} random tables of {counts.cells.size:,} cells are too many. "
+            "Lower resamples=, merge levels, or use og.chi2_test."
         )
     return FisherTest(
         question=question,
@@ -136,9 +135,8 @@ def fisher_test(
 def _require_two_sided(question: Question, what: str) -> None:
     if question.alternative != "two-sided":
         raise ModelError(
-            f"{what} has no direction, so alternative={question.alternative!r} cannot be "
-            "used. For a one-sided "
-            "question, use og.proportion_test, or og.fisher_test on a 2 x 2 table."
+            f"{what} has no direction, so alternative={question.alternative!r} cannot be used. "
+            "For a one-sided question, use og.proportion_test, or og.fisher_test on a 2 x 2 table."
         )
 
 

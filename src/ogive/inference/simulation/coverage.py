@@ -151,20 +151,16 @@ class Coverage(Simulation):
         """A shortfall counts if it is past both the simulation's noise and a tenth of the misses allowed."""
         noise = 3 * math.sqrt(self.level * (1 - self.level) / self.repeats)
         gap = row["coverage"] - self.level
-        return (
-            "as claimed"
-            if abs(gap) <= max(noise, (1 - self.level) / 10)
-            else "too seldom"
-            if gap < 0
-            else "more than claimed"
-        )
+        if abs(gap) <= max(noise, (1 - self.level) / 10):
+            return "as claimed"
+        return "too seldom" if gap < 0 else "more than claimed"
 
     @property
     def conclusion(self) -> str:
         def at(n: int) -> str:
-            rows = ((name, self._rows[name, n]) for name in self.names)
+            rows = ((f" for {name}" * (len(self.names) > 1), self._rows[name, n]) for name in self.names)
             return listing(
-                f"{_share(row['coverage'])} of the time for {name} ({self._verdict(row)})" for name, row in rows
+                f"{_share(row['coverage'])} of the time{which} ({self._verdict(row)})" for which, row in rows
             )
 
         sizes = self.study.sizes

@@ -17,6 +17,7 @@ from ogive.core.blocks import Block, Check, Grid
 from ogive.core.seeds import stream
 from ogive.core.wording import alike, fixed, number, percent
 from ogive.core.working import Step, call, step, symbol, value
+from ogive.inference.description.shape import skewness, standardised
 from ogive.inference.samples import mean_and_sd
 from ogive.inference.simulation.population import Simulation, Study, require_defined
 from ogive.inference.simulation.statistics import Statistic, statistic_of
@@ -52,10 +53,10 @@ def sampling_distribution(
 def _summary(values: Floats) -> dict[str, float]:
     """`from_normal` is the largest gap between the cumulative shares and those of the matching Normal."""
     mean, sd = mean_and_sd(values)
-    z, steps = (np.sort(values) - mean) / (sd or 1.0), (np.arange(len(values)) + 0.5) / len(values)
+    z, steps = np.sort(standardised(values)), (np.arange(len(values)) + 0.5) / len(values)
     lower, upper = np.quantile(values, [0.025, 0.975]).tolist()
     gap = float(np.abs(special.ndtr(z) - steps).max()) + 0.5 / len(values)
-    skew = float((z * z * z).mean())
+    skew = skewness(values)
     return {"mean": mean, "std_error": sd, "skew": skew, "lower": lower, "upper": upper, "from_normal": gap}
 
 

@@ -13,6 +13,7 @@ from ogive.core import pool
 from ogive.core.arrays import Floats
 from ogive.core.errors import ModelError, OgiveError, suggest
 from ogive.core.wording import shorten
+from ogive.inference.samples import unit_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +65,7 @@ NAMED = {
 _NUMPY_TWINS = ((np.mean, "mean"), (np.median, "median"), (np.std, "ml_sd"), (np.var, "ml_variance"))
 
 
-def name_of(statistic: object, also: tuple[str, ...] = ()) -> str:
+def statistic_name(statistic: object, also: tuple[str, ...] = ()) -> str:
     """The name that `statistic` is, or that a NumPy function has here. Any other function has none."""
     if callable(statistic):
         return next((name for twin, name in _NUMPY_TWINS if statistic is twin), "")
@@ -81,8 +82,13 @@ def label_of(function: object, otherwise: str = "statistic") -> str:
     return name if isinstance(name, str) and name.isidentifier() else otherwise
 
 
+def value_phrase(label: str) -> str:
+    """What a user's function gives, for a sentence. A lambda has no name to give."""
+    return "the statistic" if label == "statistic" else f"the value of {label}"
+
+
 def statistic_of(given: Any) -> Statistic:
-    if name := name_of(given):
+    if name := statistic_name(given):
         return NAMED[name]
 
     def of_rows(samples: Floats) -> Floats:
@@ -134,8 +140,3 @@ def _shown(thing: object) -> str:
 def threads_for(threads: int | None, *, calls_python: bool) -> int | None:
     """A user's function holds the interpreter's lock and may keep state, so by default it runs alone."""
     return 1 if threads is None and calls_python else threads
-
-
-def unit_of(values: Floats) -> float:
-    """A power of two near the largest value. Dividing by it is exact, and keeps squares in range."""
-    return float(np.ldexp(1.0, int(np.frexp(np.abs(values).max())[1]) - 1))
