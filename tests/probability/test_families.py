@@ -6,9 +6,7 @@ import numpy as np
 import pytest
 
 import ogive as og
-from ogive.probability.continuous import ChiSquared, Logistic
-from ogive.probability.discrete import Geometric
-from ogive.probability.ratios import Beta, F
+from ogive import Beta, ChiSquared, F, Geometric, Logistic
 
 from support import cases
 

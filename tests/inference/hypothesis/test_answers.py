@@ -236,3 +236,9 @@ def test_a_size_that_chance_alone_gives_is_not_called_large():
 
 def test_a_group_is_named_without_its_factor_call():
     assert "for am = 0 than for am = 1" in og.t_test("mpg ~ factor(am)", CARS).conclusion
+
+
+def test_counts_grouped_by_two_columns_are_a_two_way_table():
+    expected = og.chi2_test(pd.crosstab(CARS.cyl, CARS.gear))
+    for counts in (CARS.groupby(["cyl", "gear"]).size(), CARS.value_counts(["cyl", "gear"])):
+        assert (og.chi2_test(counts).statistic, og.chi2_test(counts).df) == pytest.approx((expected.statistic, 4))

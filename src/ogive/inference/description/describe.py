@@ -112,7 +112,7 @@ class Description(Result):
     def conclusion(self) -> str:
         return (
             " ".join(filter(None, (self._estimate(), self._skews())))
-            or "No column varies enough to describe a population."
+            or "No column has a mean or a share that can be estimated for the population."
         )
 
     def plot(self) -> Figure:

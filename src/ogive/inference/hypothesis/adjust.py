@@ -59,4 +59,4 @@ def _hommel(ascending: Floats) -> Floats:
     touched = hull.blocks[crossings.searchsorted(m - sizes, "right")]
     least = ascending[touched] / (touched + 1 - (m - sizes))
     last = (-least).searchsorted(-ascending, "right")
-    return np.maximum(last * ascending, np.append(sizes * least, 0.0)[last])
+    return np.asarray(np.maximum(last * ascending, np.append(sizes * least, 0.0)[last]))

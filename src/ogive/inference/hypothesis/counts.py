@@ -132,6 +132,8 @@ def read_counts(x: Any, y: Any, data: Any) -> Counts:
     if isinstance(x, str) or y is not None or data is not None:
         return tabulate(read_columns(x, y, data))
     x = pd.Series(x) if isinstance(x, dict) and all(map(np.isscalar, x.values())) else x
+    if isinstance(x, pd.Series) and x.index.nlevels == 2 and x.index.is_unique and x.dtype.kind in "iuf":
+        x = x.unstack(fill_value=0)  # As grouping by two columns gives.
     _refuse_rows(x)
     nested = isinstance(x, list | tuple) and len(x) > 0 and all(np.ndim(row) == 1 for row in x)
     if nested or isinstance(x, dict) or len(getattr(x, "shape", ())) == 2:
