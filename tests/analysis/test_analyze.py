@@ -215,3 +215,26 @@ def test_the_sentences_quote_the_leaderboard():
 
     assert f"AUC {classes.leaderboard.loc['lasso', 'auc']:.3f}," in classes.conclusion
     assert numbers.conclusion.endswith(f"misses by {numbers.leaderboard.loc['baseline', 'rmse']:.2f}.")
+
+
+def test_a_short_run_of_measurements_is_no_id_and_a_spared_leak_is_named():
+    height = np.arange(58, 73)
+    analysis = og.analyze({"rownames": height - 57, "height": height, "y": height**2 / 30}, "y", models="lm")
+
+    assert analysis.roles["role"].tolist() == ["id", "numeric", "target"]
+    assert analysis.notices[0].text.startswith("height is kept: it always rises as y rises")
+
+
+def test_a_model_that_equals_the_baseline_but_for_rounding_is_not_chosen():
+    data = made(80).assign(t=np.arange(80), y=np.arange(80) > 60)
+
+    assert og.analyze(data, "y", time="t", models="lasso").chosen == "baseline"
+
+
+def test_numbered_columns_and_a_large_origin():
+    data = made().assign(y=lambda d: d["y"] / 10 + 1000).set_axis([0, 1, 2], axis=1)
+    analysis = og.analyze(data, 2, ignore=[1], models="lm")
+
+    assert re.search(r"rises from 999\.7\d to 1,000\.2\d", analysis.drivers[0].sentence)
+    with pytest.raises(og.DataError, match="no column None"):
+        og.analyze(data, None)

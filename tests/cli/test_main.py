@@ -134,3 +134,17 @@ def test_start_up_imports_nothing_that_it_does_not_need(code, unwanted):
         [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], capture_output=True, text=True, check=True
     )
     assert not unwanted & set(loaded.stdout.split())
+
+
+def test_costs_set_the_threshold_of_the_saved_model(run):
+    asked = ("analyze", "example:penguins", "--target", "sex", "--event", "male", "--models", "lasso", "--na", "-9")
+    status, out, _ = run(*asked, "--costs", "fp=1, fn=4")
+    assert (status, out.split()[-2:]) == (0, ["NEW.csv", "--na=-9"])
+
+    run("predict", "out/model.ogive", "example:penguins", "--out", "scored.csv")
+    scored = pd.read_csv("scored.csv")
+    assert scored["p_male"].between(0.2, 0.5).any()
+    assert ((scored["prediction"] == "male") == (scored["p_male"] >= 0.2)).all()
+    for costs in ("5", "fp=1,fp=2", "fp=1,miss=2", "fp=1,fn=nan"):
+        status, _, error = run(*asked, "--costs", costs)
+        assert (status, error.count("\n")) == (2, 1)

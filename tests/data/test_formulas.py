@@ -153,3 +153,15 @@ def test_random_formulas_give_an_answer_or_our_error(cars):
         except og.OgiveError:
             continue
     assert fitted > 300
+
+
+def test_summaries_are_those_of_the_training_rows():
+    data = {"y": [1.0, 3, 2, 5], "x": [1.0, 2, 6, np.nan], "z": [2.0, 4, 20, 6]}
+    design = sample_of(
+        "y ~ I((x - mean(x, na.rm = TRUE))/sd(x, na.rm = TRUE)) + I(z/max(z) > median(z)/10)", data
+    ).design
+    new = design.features(Table.of({"x": [10.0, 3.0], "z": [11.0, 9.0]}))
+
+    assert_allclose(design.matrix(new), [[7**0.5, 1], [0, 0]])
+    with pytest.raises(og.DataError, match=r"Add na\.rm = TRUE"):
+        sample_of("y ~ I(x - mean(x))", data)

@@ -36,10 +36,15 @@ POOLING = Pooling(fewest_rows=5, most_levels=100)
 MOST_READING_NOTES = 5
 
 
+def _name(given: Any) -> Any:
+    """A frame's numbered columns go by their numbers as text."""
+    return str(given) if isinstance(given, int | np.integer) else given
+
+
 def _names(given: str | Iterable[str] | None) -> tuple[str, ...]:
     if given is None:
         return ()
-    return (given,) if isinstance(given, str) or not isinstance(given, Iterable) else tuple(given)
+    return (_name(given),) if isinstance(given, str) or not isinstance(given, Iterable) else tuple(map(_name, given))
 
 
 def analyze(
@@ -72,16 +77,16 @@ def analyze(
     their mean cost a row, and the chosen one predicts the cheaper answer rather than the likelier one.
     """
     request = Request(
-        target=target,
+        target=_name(target),
         event=event,
         task=task,
         metric=metric,
         costs=costs,
         ignore=_names(ignore),
         keep=_names(keep),
-        group=group,
-        time=time,
-        frequency=frequency,
+        group=_name(group),
+        time=_name(time),
+        frequency=_name(frequency),
         models=None if models is None else _names(models),
         budget=budget,
         units=units,
@@ -99,9 +104,9 @@ def run_analysis(data: Data, request: Request, reading: ReadOptions, threads: in
     is_path = isinstance(data, str | os.PathLike)
     typed = read_file(data, reading) if is_path else type_frame(as_frame(data))
     with pool.using(threads):
+        given = _given_roles(Table.of(typed.frame), request)
         frame, infinite = without_infinities(as_frame(typed.frame), request.target)
         table = Table(frame)
-        given = _given_roles(table, request)
         rows = _rows_with_target(table, request, threads)
         metric = _metric(request.metric, rows)
         given[request.target] = Assignment("target", _target_reason(rows))
@@ -210,9 +215,10 @@ def _target_notices(sample: Sample, request: Request) -> Iterator[Notice]:
         yield Notice(f"{sample.schema.why_dropped} A target is never filled in.")
     if response.classes:
         if rare := [response.quoted(k) for k, rows in enumerate(np.bincount(sample.y)) if rows < 5]:
-            yield Notice(
-                f"{listing(rare)} {'has' if len(rare) == 1 else 'have'} under five rows, too few to learn or to judge."
-            )
+            which = f"class {rare[0]} has" if len(rare) == 1 else f"classes {listing(rare)} each have"
+            yield Notice(f"The {which} under five rows, too few to learn or to judge.")
+    elif sample.table.kind(request.target) == "date":
+        yield Notice(f"{label} holds dates. Its errors are in days, and its predictions in days since 1970-01-01.")
     elif (
         request.task is None and len(values := np.unique(sample.y)) <= min(10, sample.n / 5) and (values % 1 == 0).all()
     ):

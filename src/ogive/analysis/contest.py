@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +15,7 @@ from ogive.core import pool
 from ogive.core.arrays import Floats
 from ogive.core.errors import ModelError, OgiveError, suggest
 from ogive.core.metrics import METRICS, Metric
-from ogive.data.folds import Folds, Split
+from ogive.data.folds import Folds
 from ogive.models.lineup import LINEUP, family
 from ogive.models.model import Entry, Model
 from ogive.models.performance import HeldOut
@@ -22,6 +23,10 @@ from ogive.models.sample import Sample, prepare
 
 BASELINE = "baseline"
 FOLDS = 5
+# Scores this close, relative to their size, come from models that are the same but for rounding.
+ROUNDING = 1e-10
+# Rows times columns times classes.
+LARGE_TABLE = 4_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +104,7 @@ def contenders(sample: Sample, names: Sequence[str] | None) -> list[Contender]:
     known = [contender.entry.name for contender in found]
     for name in names or ():
         if name not in known:
-            raise ModelError(f"There is no model {name!r} to compare for this target. {suggest(name, known)}")
+            raise ModelError(f"There is no model {name!r} to compare for this target. {suggest(str(name), known)}")
     return [contender for contender in found if names is None or contender.entry.name in (BASELINE, *names)]
 
 
@@ -116,7 +121,8 @@ def metrics_for(sample: Sample) -> dict[str, Metric]:
 
 def folds_for(sample: Sample) -> Folds:
     """Small tables are split more often, since one split of them is mostly luck."""
-    repeats = 1 if sample.n > 20_000 or sample.spec.time else 2 if sample.n > 1000 else 3
+    is_large = sample.n > 20_000 or sample.n * len(sample.design.variables) * sample.response.outputs > LARGE_TABLE
+    repeats = 1 if is_large or sample.spec.time else 2 if sample.n > 1000 else 3
     return sample.folds(FOLDS, repeats)
 
 
@@ -125,17 +131,24 @@ def hold_contest(entrants: Sequence[Contender], metric: str, budget: float | Non
     folds, deadline = folds_for(sample), None if budget is None else time.monotonic() + budget
     skipped = {contender.entry.name: contender.entry.skipped for contender in entrants if contender.entry.skipped}
     running, splits = [contender for contender in entrants if not contender.entry.skipped], folds.splits
+    failures: dict[str, tuple[int, str]] = {}
 
-    def trial(task: tuple[Contender, Split]) -> Floats | str:
-        contender, split = task
+    def trial(task: tuple[Contender, int]) -> Floats | str:
+        contender, fold = task
+        # One failure rules a model out. Earlier folds still run, so the reason given never depends on the threads.
+        failed_in, reason = failures.get(contender.entry.name, (fold, ""))
+        if failed_in < fold:
+            return reason
         if deadline is not None and time.monotonic() > deadline and contender.entry.name != BASELINE:
             return "the time budget ran out"
         try:
-            return contender.family.trial(contender.sample, contender.entry.options, split)
+            return contender.family.trial(contender.sample, contender.entry.options, splits[fold])
         except OgiveError as error:
-            return f"it failed in a fold ({str(error).rstrip('.')})"
+            reason = f"it failed in a fold ({str(error).partition('. ')[0].rstrip('.')})"
+            failures[contender.entry.name] = (fold, reason)
+            return reason
 
-    outcomes = pool.run(trial, [(contender, split) for contender in running for split in splits], "Comparing models")
+    outcomes = pool.run(trial, itertools.product(running, range(len(splits))), "Comparing models")
     finished: dict[str, tuple[Contender, list[Floats]]] = {}
     for position, contender in enumerate(running):
         own = outcomes[position * len(splits) : (position + 1) * len(splits)]
@@ -162,13 +175,19 @@ def _standings(
     metric, plain = suited[key], finished[BASELINE][1]
     scores = {name: {k: judge.score(other, own) for k, other in suited.items()} for name, (_, own) in finished.items()}
     top = finished[(max if metric.higher_is_better else min)(scores, key=lambda name: scores[name][key])][1]
+    noise = ROUNDING * min(abs(own[key]) for own in scores.values())
+
+    def behind(own: list[Floats], other: list[Floats]) -> Difference:
+        gap = judge.difference(metric, own, other)
+        return Difference(0.0, 0.0, 0.0, 0.0) if max(abs(gap.value), gap.std_error) < noise else gap
+
     return {
         name: Standing(
             contender,
             judge.held_out(own),
             scores[name],
-            judge.difference(metric, own, top),
-            judge.difference(metric, own, plain),
+            behind(own, top),
+            behind(own, plain),
         )
         for name, (contender, own) in finished.items()
     }

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ogive.core import metrics, pool
-from ogive.core.wording import number, percent, shorten, unit_suffix
+from ogive.core.wording import alike, percent, shorten, unit_suffix
 from ogive.data.columns import Factor
 from ogive.data.folds import Split
 from ogive.explain.dependence import Dependence, dependence, some_rows, usual_values
@@ -15,6 +15,8 @@ from ogive.models.importance import Importance, held_out_importance
 from ogive.models.model import Model
 
 MOST_DRIVERS, POINTS, MOST_LEVELS, ROWS_AVERAGED = 6, 17, 10, 400
+# A chance that moves by less than this share of itself may only be crossing a rounding boundary.
+SMALLEST_SHIFT = 0.02
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,11 +46,15 @@ def _driver(model: Model[Any, Any], column: str) -> Driver | None:
     curve = dependence(model, some_rows(table, ROWS_AVERAGED, model.spec.seed), column, values)
     output = response.event if response.is_binary else int(np.ptp(curve.means, axis=0).argmax())
     heights, names = curve.means[:, output], [shorten(name, 24) for name in curve.names]
-    if not np.ptp(heights):
-        return None
-    shown = [percent(h) if response.classes else number(h) + unit_suffix(model.spec.units) for h in heights]
     subject = f"the chance of {response.quoted(output)}" if response.classes else f"predicted {response.label}"
     low, high = int(heights.argmin()), int(heights.argmax())
+    if response.classes:
+        shown = [percent(height) for height in heights]
+    else:
+        rounded = alike(heights[high], heights[low], heights[high], *heights, digits=2)[3:]
+        shown = [height + unit_suffix(model.spec.units) for height in rounded]
+    if shown[low] == shown[high] or (response.classes and np.ptp(heights) < SMALLEST_SHIFT * heights[high]):
+        return None
     if isinstance(values, Factor):
         return Driver(
             curve,

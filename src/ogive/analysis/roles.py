@@ -22,11 +22,15 @@ _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index|row ?(name|number)?
 
 @dataclass(frozen=True, slots=True)
 class Assignment:
-    """With `by_presence`, all that the column tells is whether it is filled in."""
+    """With `by_presence`, all that the column tells is whether it is filled in.
+
+    A column that is `spared` would have been set aside, had any other been left.
+    """
 
     role: Role
     reason: str
     by_presence: bool = False
+    spared: bool = False
 
 
 def natural_role(table: Table, name: str) -> Assignment:
@@ -86,11 +90,10 @@ def _serial_numbers(column: Floats, name: str) -> Assignment | None:
     if len(values) < len(column):
         return None
     filled, rising = len(values) / (values[-1] - values[0] + 1), bool((np.diff(known) > 0).all())
-    # A run of years is a measurement. A run from the first few numbers, even with some rows gone, is a count of rows.
+    # A run of years, or a short one of ages, is a measurement. One from 1 or 101, or a long one, counts the rows.
     is_years = values[0] >= 1000 and values[-1] <= 2200
-    if not is_years and (
-        (filled == 1 and (rising or values[0] in (0, 1))) or (rising and filled > 0.5 and len(values) >= 50)
-    ):
+    is_count = filled == 1 and (values[0] in (0, 1) or (rising and values[0] % 100 in (0, 1)))
+    if not is_years and (is_count or (rising and filled > 0.5 and len(values) >= 50)):
         return Assignment("id", "numbers the rows")
     digits = len(f"{values[0]:.0f}")
     is_unix_time = 6e8 < values[0] / 1000 ** ((digits - 9) // 3) < 4.2e9 and digits % 3 == 1

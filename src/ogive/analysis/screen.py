@@ -52,6 +52,8 @@ class Screening:
         return pd.DataFrame(rows, pd.Index(list(self.roles), name="column"), ["role", "reason"])
 
     def notices(self) -> Iterator[Notice]:
+        for name in [name for name, given in self.roles.items() if given.spared][:MOST_OF_A_KIND]:
+            yield Notice(f"{name} is kept: it {self.roles[name].reason}.")
         for role, what in _SET_ASIDE.items():
             names = [name for name, given in self.roles.items() if given.role == role]
             undo = ("use it anyway", "keep") if role != "constant" else ("", "")
@@ -79,7 +81,7 @@ def screen(rows: Sample, target: str, given: Mapping[str, Assignment], keep: Seq
         spare = [n for n in natural if roles[n].role == "leak"] or [n for n in natural if natural[n].role == "numeric"]
         for name in spare:
             reason = f"{roles[name].reason}, but nothing else is left to predict from"
-            roles[name] = Assignment(natural[name].role, reason, natural[name].by_presence)
+            roles[name] = Assignment(natural[name].role, reason, natural[name].by_presence, spared=True)
     screening = Screening(target, roles)
     if not screening.predictors:
         causes = listing((f"{name} {roles[name].reason}" for name in roles if name != target), most=4)

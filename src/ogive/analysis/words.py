@@ -35,9 +35,7 @@ def choice(contest: Contest, target: str) -> str:
             f"Nothing was found to predict {target}: no model clearly beats the baseline, which ignores every column."
         )
     if BASELINE in tied:
-        return (
-            f"The {chosen} model is chosen, but the baseline ties with the best: the columns may not predict {target}."
-        )
+        return f"The {chosen} model is chosen, but its gain is not certain: the baseline ties with the best."
     if len(tied) == 1 and chosen in tied:
         others = f"the other {tried}" if tried > 1 else "the baseline"
         return f"The {chosen} model is chosen: it clearly beats {others}."
@@ -50,7 +48,8 @@ def validation(analysis: Analysis) -> str:
         stretches = count(len(folds.splits), "later stretch", "later stretches")
         return f"{stretches} of {spec.time}, each predicted from the rows before it"
     kind = f"folds that keep each {spec.group} together" if folds.scheme == "grouped" else "random folds"
-    return f"{folds.count} {kind}" + f", drawn {len(folds.repeats)} times" * (len(folds.repeats) > 1)
+    drawn = {1: "", 2: ", drawn twice"}.get(len(folds.repeats), f", drawn {len(folds.repeats)} times")
+    return f"{folds.count} {kind}{drawn}"
 
 
 def _score(metric: str, value: float) -> str:

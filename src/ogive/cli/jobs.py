@@ -39,6 +39,14 @@ def _require_outputs(outputs: Iterable[Path], inputs: Iterable[str]) -> None:
             raise DataError(f"Writing {os.fspath(output)!r} would overwrite an input. Give --out another name.")
 
 
+def _conventions(reading: ReadOptions) -> str:
+    """The options that change what a cell means, which new rows from the same source will need too."""
+    given = [f"--na={spelling}" for spelling in reading.na] if isinstance(reading.na, list) else []
+    given += [f"--decimal={reading.decimal}"] * (reading.decimal is not None)
+    given += ["--dayfirst" if reading.dayfirst else "--no-dayfirst"] * (reading.dayfirst is not None)
+    return "".join(f" {shlex.quote(option)}" for option in given)
+
+
 def analyze(
     file: str, request: Request, reading: ReadOptions, out: Path, *, threads: int | None, as_json: bool
 ) -> None:
@@ -58,7 +66,7 @@ def analyze(
         return
     print(as_text(analysis.blocks(for_command_line=True)), end="\n\n")
     print(printable(f"Wrote {report}, {model}, {figures}"))
-    print(printable(f"Next: ogive predict {shlex.quote(os.fspath(model))} NEW.csv"))
+    print(printable(f"Next: ogive predict {shlex.quote(os.fspath(model))} NEW.csv{_conventions(reading)}"))
 
 
 def predict(

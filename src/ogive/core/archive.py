@@ -98,6 +98,8 @@ _SIGNS_OF_DAMAGE = (
 @contextlib.contextmanager
 def opened(path: PathLike) -> Iterator[Archive]:
     """Open a saved file. Whatever goes wrong while it is being rebuilt is reported as damage."""
+    if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
+        raise ModelError(f"Cannot open a model from {path!r}. Give the path of a saved one.")
     name = os.fspath(path)
     try:
         file = Path(name).expanduser().open("rb")

@@ -153,6 +153,8 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
 TRANSFORMS: dict[str, Callable[..., Value]] = {
     name: getattr(transforms, name) for name in ("poly", "ns", "scale", "minmax", "cut", "qcut")
 }
+TRANSFORMS |= {name: transforms.summary(getattr(np, name)) for name in ("mean", "median", "min", "max")}
+TRANSFORMS["sd"] = transforms.summary(lambda values: float(values.std(ddof=1)))
 _PARTIAL = {"log", "sqrt", "log2", "log10", "log1p"}
 _signature = functools.cache(inspect.signature)
 

@@ -31,6 +31,20 @@ def _known(x: Floats, distinct: int = 1) -> Floats:
     return values
 
 
+def summary(statistic: Callable[[Floats], float]) -> Callable[..., float]:
+    """A function such as mean(), whose value on new rows is the one that it had on the training rows."""
+
+    def remembered(memory: Memory, x: Floats, *, na_rm: bool = False) -> float:
+        def learn() -> list[float]:
+            if not na_rm and np.isnan(x).any():
+                raise DataError("some values are missing. Add na.rm = TRUE")
+            return [statistic(_known(x))]
+
+        return float(memory(learn)[0])
+
+    return remembered
+
+
 def scale(memory: Memory, x: Floats, center: bool | float = True, scale: bool | float = True) -> Floats:
     def learn() -> tuple[float, float]:
         values = _known(x, 2 if scale is True else 1)
