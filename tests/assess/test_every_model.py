@@ -92,14 +92,15 @@ CALLS = {
 @pytest.mark.parametrize(("kind", "loaded"), [(kind, False) for kind in FITS] + [(kind, True) for kind in LOADED])
 def test_every_call_on_every_kind_of_model(kind, loaded, call, tmp_path):
     model, (run, holds) = fitted(kind), CALLS[call]
-    data = table() if loaded or kind == "equation" else None
+    data = table() if kind == "equation" else None
     if (kind, call) == ("equation", "learning_curve"):
         with pytest.raises(og.ModelError, match="not learnt from rows"):
             run(model, data)
         return
     if loaded:
         model.save(tmp_path / "model.ogive")
-        model = og.load(tmp_path / "model.ogive")
+        table().to_csv(tmp_path / "rows.csv", index=False)
+        model, data = og.load(tmp_path / "model.ogive"), tmp_path / "rows.csv"
     result = run(model, data)
     assert holds(result, model)
     assert "nan" not in f"{result} {result.working()}".split()

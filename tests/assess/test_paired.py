@@ -27,3 +27,11 @@ def test_on_noise_no_model_beats_the_baseline_more_often_than_the_level_allows(f
         wins += og.cross_validate(model, folds=5, metric=metric, threads=1).difference.upper < 0
     # One side of a 95% interval, with room for the simulation's own chance.
     assert wins <= stats.binom.ppf(0.99, tables, 0.025)
+
+
+def test_a_gap_in_rmse_has_the_error_of_the_roots_themselves():
+    """Against perfect predictions, the RMSE of n standard Normal misses has a standard error of 1 / √(2n)."""
+    truth, splits = np.random.default_rng(0).normal(size=20_000), make_folds(20_000, 200).splits
+    zeros, perfect = [np.zeros(100)] * 200, [truth[s.test] for s in splits]
+    found = Judge(truth, splits).difference(METRICS["rmse"], zeros, perfect)
+    assert found.std_error == pytest.approx(np.sqrt((1 + 200 / 199) / 40_000), rel=0.15)

@@ -63,8 +63,16 @@ class Judge:
                 return float(np.average(parts[known], weights=self._sizes[known]))
         return metric.score(self._pooled, np.concatenate(estimates))
 
+    def _swings(self, metric: Metric, estimates: Sequence[Floats]) -> Floats:
+        """Each split's part, scaled to move as the score does, by the delta method."""
+        parts = self._parts(metric, estimates)
+        if metric.rooted:
+            return parts / (2 * self.score(metric, estimates) or 1.0)
+        return parts / (float(np.var(self._pooled)) or 1.0) if metric.whole is r_squared else parts
+
     def gaps(self, metric: Metric, estimates: Sequence[Floats], against: Sequence[Floats]) -> Floats:
-        return self._parts(metric, estimates) - self._parts(metric, against)
+        """For each split, a number that varies as the difference of the two scores does."""
+        return self._swings(metric, estimates) - self._swings(metric, against)
 
     def difference(
         self, metric: Metric, estimates: Sequence[Floats], against: Sequence[Floats], *, in_time: bool = False
@@ -78,9 +86,7 @@ class Judge:
         known, worse = ~np.isnan(gaps), other - own if metric.higher_is_better else own - other
         if (count := int(known.sum())) < 2:
             return Difference(worse, math.inf, -math.inf, math.inf)
-        # A gap in mean squared error is a gap in its root times their sum, or in R² times the variance.
-        unit = own + other if metric.rooted else float(np.var(self._pooled)) if metric.whole is r_squared else 1.0
-        gaps, sizes = gaps[known] / (unit or 1.0), self._sizes[known]
+        gaps, sizes = gaps[known], self._sizes[known]
         gaps, df = gaps - np.average(gaps, weights=sizes), count - 1
         variance = float(np.average(gaps**2, weights=sizes)) * count / df
         if in_time:

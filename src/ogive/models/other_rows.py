@@ -35,8 +35,11 @@ def rows_held(model: Model[Any, Any]) -> Sample:
 
 
 def table_for(model: Model[Any, Any], data: Data) -> Table:
-    """`data` read as `predict` reads it, or else the table that the model was fitted from."""
-    return rows_held(model).whole if data is None else model._new_table(data)
+    """`data` with the columns that the model needs, or else the table that it was fitted from."""
+    if data is None:
+        return rows_held(model).whole
+    # A file is read as for fitting: `predict` would leave the response and the roles' columns as text.
+    return model._new_table(data if isinstance(data, Table) else as_frame(data))
 
 
 def _task(model: Model[Any, Any]) -> Task:

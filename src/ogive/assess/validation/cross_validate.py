@@ -73,6 +73,10 @@ class CrossValidation(Validated):
         return Fit.of(self.record, self.plain)
 
     @property
+    def _learns(self) -> bool:
+        return self.field.entrants[NAME].fixed is None
+
+    @property
     def verdict(self) -> Verdict:
         return self._fit.verdict()
 
@@ -116,11 +120,11 @@ class CrossValidation(Validated):
             "underfit": "It is underfit: it does poorly even on the rows it learnt from",
             "balanced": "It shows no clear sign of overfitting, given its score on the rows it learnt from",
         }
+        verdict = f" {verdicts[self.verdict]} ({number(self.training)})." if self._learns else ""
         return (
             f"On {self.new_rows}, its {self._label} is estimated at "
             f"{self._with_interval(self.score, *self.interval)}, "
-            f"against {number(self.baseline)} for ignoring the predictors. "
-            f"{verdicts[self.verdict]} ({number(self.training)})."
+            f"against {number(self.baseline)} for ignoring the predictors.{verdict}"
         )
 
     def _subject(self) -> str:
@@ -138,7 +142,7 @@ class CrossValidation(Validated):
         return self._fold_remarks({NAME: self.record})
 
     def _run_checks(self) -> Sequence[Check]:
-        return [against_baseline(self.difference, "It"), self._fit.check(), *self._fold_checks()]
+        return [against_baseline(self.difference, "It"), *[self._fit.check()] * self._learns, *self._fold_checks()]
 
     def _steps(self) -> Sequence[Step]:
         each = listing(map(compact, self.record.fold_scores(self.metric)), most=12)

@@ -132,8 +132,7 @@ def field_of(
         "group": _shared_role(models.values(), "group", group),
         "time": _shared_role(models.values(), "time", time),
     }
-    if data is not None and len(models) > 1:
-        data = as_frame(data, {name: kind for m in models.values() for name, kind in m.design.inputs.items()})
+    data = None if data is None else as_frame(data)
     lent = next((model.sample.whole.frame() for model in models.values() if model.own_rows is not None), None)
 
     def prepared(model: Model[Any, Any], **changes: Any) -> Sample:

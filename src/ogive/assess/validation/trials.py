@@ -114,7 +114,7 @@ class Record:
         truths = [self.truth[trial.test] for trial in self.trials]
         perfect = [np.eye(shape[1])[truth] for truth in truths] if metric.for_classes else truths
         gap, score = self.judge.difference(metric, self._ready(key, self.held), perfect), self.score(key)
-        margin = (gap.upper - gap.lower) / (4 if metric.rooted else 2)
+        margin = (gap.upper - gap.lower) / 2
         lower = score - margin if key == "r_squared" else max(score - margin, 0.0)
         upper = min(score + margin, 1.0) if metric.higher_is_better else score + margin
         # Folds that agree prove no more than the rows do.
