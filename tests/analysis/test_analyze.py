@@ -238,3 +238,25 @@ def test_numbered_columns_and_a_large_origin():
     assert re.search(r"rises from 999\.7\d to 1,000\.2\d", analysis.drivers[0].sentence)
     with pytest.raises(og.DataError, match="no column None"):
         og.analyze(data, None)
+
+
+@pytest.mark.parametrize("model", ["logistic", "tree", "forest"])
+def test_a_rows_working_ends_in_the_answer_that_the_costs_give(model):
+    best = og.analyze(yes_no(100), "y", costs={"fp": 1, "fn": 9}, event="bad", models=model).best
+    row = int(best.predict_proba()["bad"].between(0.1, 0.49).argmax())
+
+    assert best.predict_proba()["bad"].iloc[row] < 0.5
+    assert re.findall(r'predicted class is "(\w+)"', best.working(row=row)) == ["bad"]
+
+
+def test_a_model_that_fails_in_a_fold_is_tried_no_further(monkeypatch):
+    tries = []
+
+    def fail(*_):
+        tries.append(1)
+        raise og.ModelError("It is too large. Use another.")
+
+    monkeypatch.setattr("ogive.models.trees.tree.Tree.trial", fail)
+    analysis = og.analyze(made(), "y", models=["lm", "tree"], threads=1)
+
+    assert (len(tries), analysis.contest.skipped) == (1, {"tree": "it failed in a fold (It is too large)"})

@@ -17,7 +17,7 @@ from ogive.core.blocks import Check
 from ogive.core.errors import DataError, ModelError, require_choice, require_count
 from ogive.core.files import PathLike, write_whole
 from ogive.core.wording import count, listing, shorten
-from ogive.core.working import Step, show
+from ogive.core.working import Step, show, step
 from ogive.data.design import Features, Missing
 from ogive.data.folds import Split
 from ogive.data.table import Data, Table, as_frame
@@ -235,7 +235,20 @@ class Model(Fitted, Generic[Options, State]):
     def working(self, latex: bool = False, *, row: Row = None) -> str:
         """How the model was fitted or, with `row`, how it predicts that row."""
         with pool.using(self.spec.threads):
-            return show(self._steps() if row is None else self._row_steps(self._one_row(row)), latex=latex)
+            return show(self._steps() if row is None else self._prediction_steps(self._one_row(row)), latex=latex)
+
+    def _prediction_steps(self, features: Features) -> Sequence[Step]:
+        """A family's working names the likelier class, which costs overrule."""
+        steps = self._row_steps(features)
+        if self.spec.costs is None:
+            return steps
+        answer = int(self.schema.decide(self._estimates(features))[0])
+        side = "at or above" if answer == self.response.event else "below"
+        verdict = (
+            f"The chance that {self.response.event_phrase} is {side} {self.threshold:.3g}, the threshold for the "
+            f"costs given, so the predicted class is {self.response.quoted(answer)}."
+        )
+        return [*(line for line in steps if "predicted class" not in line.note), step(verdict)]
 
     def _one_row(self, row: Row) -> Features:
         if isinstance(row, int | np.integer):
