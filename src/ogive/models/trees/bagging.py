@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -25,6 +26,7 @@ BINS = 255
 MIN_SPLIT_FOR_NUMBERS, MIN_SPLIT_FOR_CLASSES = 6, 2
 LEVEL_TOLL = 0.75
 MOST_ROWS_SHUFFLED = 2000
+ROWS_A_WAVE = 2_000_000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -145,17 +147,26 @@ def plant(sample: Sample, trees: int, candidates: int, min_leaf: int) -> Grove:
         grown = (binned.grow(bags.counts(t), seed=bags.seeds[t][1]) for t in range(trees)[own])
         return [_packed(tree, binned.centre, len(binned.columns)) for tree in grown]
 
-    batches = pool.run(batch, spans(trees, int(np.clip(50_000 // sample.n, 1, 50))), "Growing trees")
-    links, cuts, subsets, values, gains = zip(*(tree for own in batches for tree in own), strict=True)
-    sizes = np.array([[0, *map(len, parts)] for parts in (links, subsets, values)], np.int64)
+    # A bytearray grows in place, whereas joining the trees at the end would hold the forest twice.
+    stores, sizes, gains = [bytearray() for _ in range(4)], [(0, 0, 0)], np.zeros(len(binned.columns))
+
+    def wave(own: slice) -> None:
+        batches = pool.run(batch, spans(own.stop, int(np.clip(50_000 // sample.n, 1, 50)), own.start))
+        for *parts, gained in itertools.chain(*batches):
+            for store, part in zip(stores, parts, strict=True):
+                store.extend(part.ravel().data.cast("B"))
+            sizes.append((len(parts[0]), len(parts[2]), len(parts[3])))
+            np.add(gains, gained, out=gains)
+
+    pool.in_turn(wave, spans(trees, max(ROWS_A_WAVE // sample.n // 4 * 4, 4 * pool.cores())), "Growing trees")
     return Grove(
-        links=np.concatenate(links),
-        cuts=np.concatenate(cuts),
-        subsets=np.concatenate(subsets),
-        values=np.concatenate(values),
-        starts=np.ascontiguousarray(sizes.cumsum(axis=1).T),
+        links=np.frombuffer(stores[0], np.int32).reshape(-1, 2),
+        cuts=np.frombuffer(stores[1]),
+        subsets=np.frombuffer(stores[2], np.uint64).reshape(-1, nodes.subset_words(sample.design)),
+        values=np.frombuffer(stores[3]).reshape(-1, 1 if sample.response.is_binary else sample.response.outputs),
+        starts=np.cumsum(sizes, axis=0),
         prior=np.bincount(sample.y) / sample.n if sample.response.classes else np.empty(0),
-        gains=np.sum(gains, axis=0),
+        gains=gains,
     )
 
 
