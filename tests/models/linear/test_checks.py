@@ -114,3 +114,34 @@ def test_real_tables_trip_the_check_and_every_remedy_runs(fit, table, name):
     assert raised[name]
     for remedy in filter(None, raised.values()):
         assert eval(remedy, {"og": og, "data": data}).n
+
+
+def test_one_large_error_in_a_far_out_row_is_not_unequal_spread():
+    generator = np.random.default_rng(0)
+    tables = [
+        {"y": generator.normal(size=60), **dict(zip("abc", generator.lognormal(0, 1.5, (3, 60)), strict=True))}
+        for _ in range(300)
+    ]
+
+    assert sum("Equal spread" in failures(og.lm("y ~ a + b + c", table)) for table in tables) <= 3
+
+
+def test_serial_dependence_tells_a_trend_from_a_sorted_table():
+    t = np.arange(100.0)
+    trend = og.lm("y ~ t", {"t": t, "y": 5 * t + 4 * np.sin(t / 3)})
+
+    assert "No serial dependence" in failures(trend)
+    # These rows are sorted by weight within two groups.
+    assert "No serial dependence" not in failures(og.lm("bwt ~ age + smoke", dataset("birthwt")))
+
+
+def test_an_amount_is_not_taken_for_many_classes():
+    with pytest.raises(og.DataError, match="too many to be classes"):
+        og.logistic("bwt ~ age", dataset("birthwt"))
+
+
+def test_a_zero_penalty_on_separated_classes_fails_a_check():
+    data = {"x": np.arange(10.0), "y": np.arange(10) > 4}
+
+    assert "Identified" in failures(og.lasso("y ~ x", data, penalty=0))
+    assert "Identified" not in failures(og.lasso("y ~ x", data, penalty=0.01))

@@ -77,3 +77,7 @@ def test_a_models_own_coefficients_make_an_equal_equation(levels, tmp_path):
 def test_an_equation_takes_any_column_name_and_comparisons_with_text():
     model = og.equation({"blood pressure": 2, 'sex == "m"': 10})
     assert model.predict(pd.DataFrame({"blood pressure": [1, 2, np.nan], "sex": list("mfm")})).tolist()[:2] == [12, 4]
+
+
+def test_a_column_of_zeros_and_ones_reads_as_an_indicator():
+    assert og.lm("mpg ~ am", dataset("mtcars")).conclusion.startswith("am being 1 rather than 0 goes with 7.24 higher")

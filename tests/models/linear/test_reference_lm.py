@@ -64,7 +64,7 @@ def test_nested_anova_matches_r():
     formulas = ["mpg ~ wt", "mpg ~ wt + hp", "mpg ~ wt * hp + factor(cyl)"]
     table = og.anova(*(og.lm(formula, dataset("mtcars")) for formula in formulas)).table()
 
-    ours = table[["df_residual", "rss", "df", "sum_of_squares", "statistic", "p_value"]]
+    ours = table[["df_residual", "rss", "df", "sum_sq", "statistic", "p_value"]]
     assert_allclose(ours, matrix(reference("lm", "anova_nested")).fillna({"Df": 0}), rtol=RTOL)
 
 
@@ -112,3 +112,18 @@ def test_nist_gets_at_least_as_many_digits_as_r(name):
         ours = min(digits(x, r["certified"][prefix + key]) for x, key in zip(table[column], names, strict=True))
         # The certified values have 15 digits: NoInt2's exact standard error scores 14.9, and R's 15 is luck.
         assert ours >= max(min(r[r_digits], 14.85), 7 if name == "Filip" else 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "formula", "table"),
+    [
+        ("aov_two_way", "breaks ~ wool * tension", "warpbreaks"),
+        ("aov_unbalanced", "body_mass_g ~ species * sex", "penguins"),
+    ],
+)
+def test_multi_way_anova_matches_r_and_names_its_columns_as_one_way_does(name, formula, table):
+    ours, r = og.anova(formula, dataset(table)).table(), matrix(reference("tests", name))
+
+    assert list(ours.index) == list(r.index)
+    assert list(ours) == list(og.anova("breaks ~ wool", dataset("warpbreaks")).table())
+    assert_allclose(ours, r, rtol=1e-7, atol=1e-300)

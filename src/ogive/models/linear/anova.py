@@ -61,7 +61,11 @@ class Anova(Result):
 
     @property
     def _quantity(self) -> str:
-        return "sum_of_squares" if self.largest.family == "gaussian" else "deviance"
+        return "sum_sq" if self.largest.family == "gaussian" else "deviance"
+
+    @property
+    def _quantity_in_words(self) -> str:
+        return self._quantity.replace("sum_sq", "sum of squares")
 
     @property
     def method(self) -> str:
@@ -107,7 +111,7 @@ class Anova(Result):
             left = "rss" if self.largest.family == "gaussian" else "residual_deviance"
             return table.assign(df_residual=[a.df_residual for a in lines], **{left: [a.deviance for a in lines]})
         if self._by_f:
-            table.insert(2, "mean_square", table[self._quantity] / table["df"])
+            table.insert(2, "mean_sq", table[self._quantity] / table["df"])
         return table
 
     @property
@@ -121,9 +125,8 @@ class Anova(Result):
             f"({p_phrase(last.p_value)}): here that is {percent(_share(last))} of what was left to explain."
         ]
         if clear := [a.name for a in self.additions[:-1] if a.p_value <= 0.05 and not self.nested]:
-            said.append(
-                f"Taken in the formula's order, there is {'also ' * (last.p_value <= 0.05)}evidence for {listing(clear)}."
-            )
+            also = "also " * (last.p_value <= 0.05)
+            said.append(f"Taken in the formula's order, there is {also}evidence for {listing(clear)}.")
         if self.alpha is not None:
             verb = "reject" if last.p_value <= self.alpha else "do not reject"
             said.append(f"At alpha = {self.alpha:g}, {verb} the model without {'them' if self.nested else last.name}.")
@@ -151,7 +154,7 @@ class Anova(Result):
                 ["df", self._quantity, "statistic", "p_value"]
             ].itertuples()
         ]
-        return [Grid(["", "df", self._quantity.replace("_", " "), "F" if self._by_f else "chi-squared", "p"], rows)]
+        return [Grid(["", "df", self._quantity_in_words, "F" if self._by_f else "chi-squared", "p"], rows)]
 
     def _remarks(self) -> list[str]:
         return [
@@ -163,7 +166,7 @@ class Anova(Result):
         return self.largest.checks
 
     def _steps(self) -> Sequence[Step]:
-        left, fall = (value(self.largest.state.dispersion), words(f"fall in {self._quantity.replace('_', ' ')}"))
+        left, fall = (value(self.largest.state.dispersion), words(f"fall in {self._quantity_in_words}"))
         statistic = symbol("F") if self._by_f else symbol("chi^2", r"\chi^2")
         steps = [
             step(

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from ogive.core.arrays import Floats
 from ogive.core.blocks import Check, Status
 from ogive.core.wording import count, listing, number, p_phrase
 from ogive.data.formula.syntax import names_in
@@ -74,7 +75,8 @@ def _influence(model: Regression) -> Check | None:
         return Check("Influence", "ok", detail)
     # Far out in the predictors is only a caution. It fails if the other rows also make the row implausible.
     surprise = 2 * special.stdtr(residuals.df - 1, -abs(residuals.studentized[worst])) * len(residuals.rows)
-    status: Status = "failed" if distance > 1 and surprise < 0.05 else "caution"
+    # Past two classes the distance is that of a pair of classes, which overstates it.
+    status: Status = "failed" if distance > 1 and surprise < 0.05 and model.family != "multinomial" else "caution"
     without = f"data.reset_index(drop=True).drop(index={row - 1})"
     tied = model.spec.weights == "(weights)"
     return Check(
@@ -121,20 +123,22 @@ def _collinearity(model: Regression) -> Check | None:
     return Check("Collinearity", "caution", detail, penalised_call(model, "ridge"))
 
 
+def _runs_one_way(values: Floats) -> bool:
+    """Whether nine changes in ten go the same way, as they do in a table sorted within a few groups."""
+    signs = np.sign(np.diff(values))
+    return bool(abs(signs.sum()) > 0.8 * np.abs(signs).sum())
+
+
 def _serial_dependence(model: Regression) -> Check | None:
     """The correlation of each residual with the next, in order of time or else of the rows."""
     name, sample = "No serial dependence", model.sample
     if model.options.robust == "HAC" or not sample.rows_are_independent:
         return None
-    # Classes and sorted or repeated rows have runs that say nothing about the errors.
-    steps = np.diff(sample.y)
-    if (
-        model.df_residual < FEWEST_TO_JUDGE
-        or model.classes
-        or model.spec.frequency
-        or (steps >= 0).all()
-        or (steps <= 0).all()
-    ):
+    # Classes, repeated rows and rows sorted by the response have runs that say nothing about the errors.
+    # A response that rises along with its fitted values is a trend instead, where the check matters most.
+    if model.df_residual < FEWEST_TO_JUDGE or model.classes or model.spec.frequency:
+        return None
+    if _runs_one_way(sample.y) and not _runs_one_way(model._residuals[0].link):
         return None
     errors = model._residuals[0].pearson / math.sqrt(model.state.dispersion)
     lagged = float(errors[1:] @ errors[:-1] / (errors @ errors))

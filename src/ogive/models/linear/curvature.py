@@ -97,8 +97,10 @@ def linearity(model: Regression) -> Check | None:
 
 
 def _as_forest(model: Regression) -> str:
-    plain = replace(model.design, offsets=()).formula(model.formula)
-    return model.plain_call(plain, "forest", family=None, robust=None, firth=None, weights=None)
+    """A forest takes no offset, and without it would answer another question."""
+    if model.design.offsets:
+        return ""
+    return model.plain_call(None, "forest", family=None, robust=None, firth=None, weights=None)
 
 
 def _alternatives(model: Regression, bent: list[int], variables: dict[int, Floats]) -> Iterator[tuple[str, bool]]:

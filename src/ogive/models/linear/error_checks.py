@@ -47,13 +47,15 @@ def equal_spread(model: LinearModel) -> Check | None:
     errors = np.nan_to_num(residuals.standardized)
     link = residuals.link - residuals.link.mean()
     # Along the fitted values is the usual way to fail, and along a predictor the other.
-    trials = [breusch_pagan(errors, columns) for columns in ([link, np.abs(link)], list(residuals.columns))]
-    test, predicted = min(trials, key=lambda trial: trial[0].p_value)
+    trials = [(*breusch_pagan(errors, along), along) for along in ([link, np.abs(link)], list(residuals.columns))]
+    test, predicted, along = min(trials, key=lambda trial: trial[0].p_value)
     narrow, *_, wide = np.array_split(errors[np.argsort(predicted, kind="stable")], 4)
     ratio = math.sqrt(float(np.mean(wide**2)) / max(float(np.mean(narrow**2)), 1e-12))
-    if test.p_value >= ALARM or ratio < 1.3:
+    # One large error in a far-out row can carry the test of the squares, so their cube roots must agree with it.
+    if test.p_value >= ALARM or ratio < 1.3 or breusch_pagan(np.cbrt(errors), along)[0].p_value >= ALARM:
         return Check(name, "ok", "The errors are about as large everywhere.")
-    detail = f"The errors are {number(ratio, 2)} times as large in some rows as in others (Breusch-Pagan {p_phrase(test.p_value)})."
+    detail = f"The errors are {number(ratio, 2)} times as large in some rows as in others"
+    detail += f" (Breusch-Pagan {p_phrase(test.p_value)})."
     if model.state.allowance:
         return Check(name, "caution", f"{detail} The standard errors allow for it, but prediction intervals do not.")
     return Check(name, "failed" if ratio >= 1.5 else "caution", detail, model.plain_call(robust="HC3"))

@@ -14,7 +14,7 @@ from scipy import special
 from ogive.core import pool
 from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Check, Prose, Status
-from ogive.core.errors import ModelError
+from ogive.core.errors import DataError, ModelError
 from ogive.core.metrics import t_multiplier
 from ogive.core.wording import count, listing, number, p_phrase, percent
 from ogive.core.working import Step
@@ -34,6 +34,7 @@ from ogive.models.model import Entry, Findings, Model
 from ogive.models.sample import Sample
 from ogive.models.spec import Spec
 
+MOST_FOR_FIRTH = 100
 _METHODS = {
     "binomial": "Logistic regression",
     "multinomial": "Multinomial logistic regression",
@@ -61,6 +62,11 @@ class GeneralisedModel(Regression):
             raise ModelError("firth=True is for a response of classes. Leave it out.")
         if family == "multinomial" and problem.offset is not None:
             raise ModelError("An offset() has no meaning past two classes. Make it an ordinary term.")
+        if (classes := len(sample.response.classes)) > max(10, sample.n / 3):
+            raise DataError(
+                f"{sample.response.label} has {classes:,} different values in {sample.n:,} rows, too many to be "
+                "classes. For an amount use og.lm; otherwise merge the rare classes."
+            )
         best = maximise(problem)
         if family == "quasipoisson" or len(sample.columns) >= sample.n:
             cls._require_rows(sample, best.basis.rank)
@@ -213,7 +219,8 @@ class GeneralisedModel(Regression):
         return f"The model accounts for {share} of the deviance in {self.response.label}{doubt}."
 
     def _body(self) -> Sequence[Block]:
-        facts = f"Deviance {number(self.deviance, 4)} on {self.df_residual:,} df, from {number(self.null_deviance, 4)} with no predictors"
+        facts = f"Deviance {number(self.deviance, 4)} on {self.df_residual:,} df"
+        facts += f", from {number(self.null_deviance, 4)} with no predictors"
         facts += "." if math.isnan(self._overall_p) else f" ({p_phrase(self._overall_p)})."
         last = f"Dispersion {number(self.dispersion)}" if self.family == "quasipoisson" else f"AIC {self.aic:,.1f}"
         return [*super()._body(), Prose(f"{facts} {last}.")]
@@ -239,10 +246,14 @@ class GeneralisedModel(Regression):
         if not unbounded:
             return Check("Separation", "ok", "Every coefficient has a finite estimate.")
         named = [name for name in unbounded if name != "(Intercept)"] or unbounded
-        outcome = "their class" if self.classes else "a count of zero"
-        detail = f"For some rows {listing(named)} tells {outcome} without error, so no finite estimate exists."
-        remedy = self.plain_call(firth=True) if self.classes else checks.penalised_call(self, "ridge")
-        return Check("Separation", "failed", detail, remedy)
+        outcome = "the class" if self.classes else "a count of zero"
+        detail = f"For some rows, {outcome} follows from {listing(named)} without error, so no finite estimate exists."
+        return Check("Separation", "failed", detail, self._steadier_call())
+
+    def _steadier_call(self) -> str:
+        """Firth's fit, unless the classes are so many that it would take minutes."""
+        quick = self.family == "binomial" or (self.family == "multinomial" and self.rank <= MOST_FOR_FIRTH)
+        return self.plain_call(firth=True) if quick else checks.penalised_call(self, "ridge")
 
     def _events(self) -> Check | None:
         slopes, rarest = len(self.state.basis.kept), int(np.bincount(self.sample.y).min())
@@ -257,7 +268,7 @@ class GeneralisedModel(Regression):
         if self.options.firth:
             return Check(name, "caution", f'{detail}. Prefer confint(method="profile") to these intervals.')
         status: Status = "failed" if rarest < 2 * slopes and slopes > 3 else "caution"
-        return Check(name, status, f"{detail}, so the odds ratios may be too far from 1.", self.plain_call(firth=True))
+        return Check(name, status, f"{detail}, so the odds ratios may be too far from 1.", self._steadier_call())
 
     def _overdispersion(self) -> Check | None:
         name, residuals = "No overdispersion", self._residuals[0]

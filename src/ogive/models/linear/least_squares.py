@@ -154,10 +154,7 @@ def decompose(
 ) -> Decomposition:
     every = list(columns) if y is None else [*columns, y]
     shift = middles(every, n) if intercept else np.zeros(len(every))
-    if not every and not intercept:
-        full = np.zeros((0, 0))
-    else:
-        full = triangle_of(every, shift, weights, intercept, n)
+    full = triangle_of(every, shift, weights, intercept, n) if every or intercept else np.zeros((0, 0))
     kept, reduced = independent(full, rounding_noise(full, shift, intercept), len(columns) + intercept)
     rank, kept = len(kept), kept[intercept:] - intercept
     root, projected = reduced[:rank, :rank], np.zeros(rank) if y is None else reduced[:, rank].copy()

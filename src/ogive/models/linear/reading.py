@@ -121,6 +121,8 @@ class Reader:
             return f"each doubling of {logged[0]}", math.log(2) / logged[1]
         if isinstance(node, Call) and node.function == "scale" and len(node.arguments) == 1:
             return f"each extra standard deviation of {_plain(node.arguments[0][1])}", 1.0
+        if (variable.low, variable.high) == (0, 1):
+            return f"{_plain(node)} being 1 rather than 0", 1.0
         unit = "day" if isinstance(node, Name) and self._design.inputs.get(node.name) == "date" else "unit"
         # One unit may be more than the whole range, or too little to show in a ratio.
         extent = variable.high - variable.low

@@ -214,7 +214,7 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
             reader = Reader(self.schema, self.family)
             if readable := [j for j in strongest[:50] if reader.stands_alone(sources[j])]:
                 said = reader.slope(sources[readable[0]], float(self._weights[0, readable[0] + 1]), None)
-                lead = f"{said[:-1]}, as shrunk by the penalty. "
+                lead = f"{said[:-1]}{', as shrunk by the penalty' * (self.penalty > 0)}. "
         return lead + self.performance.sentence(self.response, self.spec.units)
 
     def plot(self, kind: str = "both") -> Figure:
@@ -253,7 +253,8 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
         return [
             Grid(["", *links], rows, note=f"{hidden:,} smaller coefficients are in .table()." if hidden else ""),
             Prose(
-                f"The penalty {compact(self.penalty, 3)} {why}{kept}. On the textbook's scale it is {' + '.join([loss, *sums])}."
+                f"The penalty {compact(self.penalty, 3)} {why}{kept}. "
+                f"On the textbook's scale it is {' + '.join([loss, *sums])}."
             ),
         ]
 
@@ -262,7 +263,14 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
         if not self.state.path.converged:
             detail = "The search did not settle at every penalty, so the smallest may be inexact."
             found.append(Check("Convergence", "failed", detail, self.call(penalty=None, min_ratio=0.05)))
+        if not self.penalty and self.state.path.explained[self.state.chosen] > 0.999 and self._can_fit_anything:
+            detail = "With no penalty the fit is perfect, so the data do not settle the coefficients."
+            found.append(Check("Identified", "failed", detail, self.call(penalty=None)))
         return [self._grid_check(), *found] if len(self.state.path.errors) else found
+
+    @property
+    def _can_fit_anything(self) -> bool:
+        return bool(self.classes) or len(self.design.sources) >= self.n
 
     def _grid_check(self) -> Check:
         name, path = "Penalty grid", self.state.path
@@ -273,7 +281,8 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
             or path.explained[-1] > 0.99
         ):
             return Check(name, "ok", "The held-out error has stopped falling within the penalties tried.")
-        detail = f"The held-out error is still falling at the smallest penalty tried, by {percent(1 - path.errors[-1] / earlier)} of late."
+        fall = percent(1 - path.errors[-1] / earlier)
+        detail = f"The held-out error is still falling at the smallest penalty tried, by {fall} over the last few."
         return Check(
             name, "caution", detail, self.call(penalty=None, min_ratio=(self.options.min_ratio or 1e-4) / 1000)
         )
