@@ -260,3 +260,17 @@ def test_a_model_that_fails_in_a_fold_is_tried_no_further(monkeypatch):
     analysis = og.analyze(made(), "y", models=["lm", "tree"], threads=1)
 
     assert (len(tries), analysis.contest.skipped) == (1, {"tree": "it failed in a fold (It is too large)"})
+
+
+def test_a_model_chosen_with_costs_is_evaluated_at_its_own_threshold():
+    data = made().assign(y=lambda d: d["y"] > 0)
+    best = og.analyze(data, "y", costs={"fp": 1, "fn": 4}, models="lasso").best
+    found = og.evaluate(best, data)
+
+    assert found.threshold == pytest.approx(0.2)
+    assert found.accuracy == (best.predict(data) == data["y"]).mean()
+
+
+def test_the_baselines_auc_is_a_half_when_most_forward_folds_lack_a_class():
+    data = made(80).assign(t=range(80), y=np.arange(80) > 60)
+    assert og.analyze(data, "y", time="t", models="tree").leaderboard.loc["baseline", "auc"] == 0.5

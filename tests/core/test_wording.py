@@ -14,6 +14,7 @@ from ogive.core.working import call, show, step, value, words
         (wording.compact(8.7e-10), "8.7e-10"),
         (wording.compact(1500.0), "1500"),
         (wording.alike(3.7, -0.171, 7.571), ("3.70", "-0.17", "7.57")),
+        (wording.alike(1.7e9 + 5.84, 1.7e9 + 5.71, 1.7e9 + 5.98)[1], "1,700,000,005.71"),
         (wording.percent(0.9999), "over 99.9%"),
         (wording.percent(0.0123), "1.2%"),
         (wording.p_phrase(1e-9), "p < 0.001"),

@@ -59,7 +59,7 @@ class Judge:
         """Pooled over the rows. The AUC is averaged over the splits, whose scores need not share a scale."""
         if metric.rows is None and metric.for_classes:
             parts = self._parts(metric, estimates)
-            if (known := ~np.isnan(parts)).sum() >= 2:
+            if (known := ~np.isnan(parts)).any():
                 return float(np.average(parts[known], weights=self._sizes[known]))
         return metric.score(self._pooled, np.concatenate(estimates))
 

@@ -13,6 +13,13 @@ from ogive.core.errors import ModelError, require_number
 CELLS = ("tp", "fp", "fn", "tn")
 
 
+def cell_costs(given: object) -> dict[str, float]:
+    """The cost of each of the four cells, where one left out is 0."""
+    if not isinstance(given, Mapping) or not given or not set(given) <= set(CELLS):
+        raise ModelError('costs= takes a dict with some of "tp", "fp", "fn" and "tn", as in {"fp": 1, "fn": 5}.')
+    return {cell: require_number(cell, given.get(cell, 0), low=-1e100, high=1e100) for cell in CELLS}
+
+
 @dataclass(frozen=True, slots=True)
 class Costs:
     """The cost of a true positive, a false positive, a false negative and a true negative."""
@@ -31,9 +38,7 @@ class Costs:
 
     @classmethod
     def of(cls, given: object) -> Costs:
-        if not isinstance(given, Mapping) or not set(given) <= set(CELLS):
-            raise ModelError('costs= takes a dict with some of "tp", "fp", "fn" and "tn", as in {"fp": 1, "fn": 5}.')
-        return cls(*(require_number(cell, given.get(cell, 0), low=-1e100, high=1e100) for cell in CELLS))
+        return cls(**cell_costs(given))
 
     @property
     def threshold(self) -> float:

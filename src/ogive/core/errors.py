@@ -3,6 +3,7 @@
 import difflib
 import math
 import numbers
+import reprlib
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -44,14 +45,14 @@ def suggest(name: str, known: Iterable[str]) -> str:
 
 def require_choice(option: str, value: object, choices: Sequence[object]) -> None:
     if not (isinstance(value, str | bool | None) and value in choices):
-        raise ModelError(f"{option}={value!r} is not known. Use one of {', '.join(map(repr, choices))}.")
+        raise ModelError(f"{option}={reprlib.repr(value)} is not known. Use one of {', '.join(map(repr, choices))}.")
 
 
 def require_count(option: str, value: Any, *, least: int = 1, most: int = 2**63 - 1) -> int:
     whole = isinstance(value, numbers.Integral) or (isinstance(value, numbers.Real) and float(value).is_integer())
     if not whole or isinstance(value, bool) or not least <= value <= most:
         span = f"of at least {least}" if most == 2**63 - 1 else f"from {least} to {most:,}"
-        raise ModelError(f"{option}={value!r} cannot be used. Give a whole number {span}.")
+        raise ModelError(f"{option}={reprlib.repr(value)} cannot be used. Give a whole number {span}.")
     return int(value)
 
 
@@ -63,5 +64,5 @@ def require_number(option: str, value: Any, *, low: float = 0.0, high: float = m
             span = "" if math.isinf(low) else f" above {low:g}" if strict else f" of at least {low:g}"
         else:
             span = f" between {low:g} and {high:g}"
-        raise ModelError(f"{option}={value!r} cannot be used. Give a number{span}.")
+        raise ModelError(f"{option}={reprlib.repr(value)} cannot be used. Give a number{span}.")
     return float(value)

@@ -6,6 +6,7 @@ For classes, `truth` holds class positions and `estimates` one column of probabi
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -40,7 +41,7 @@ def hits(truth: Array, estimates: Floats) -> Floats:
     return np.asarray(estimates.argmax(axis=1) == truth, float)
 
 
-def _placements(is_event: Mask, scores: Floats) -> Floats:
+def placements(is_event: Mask, scores: Floats) -> Floats:
     """For each row, the share of the other class that it is rightly ordered against, with ties as a half."""
     tied = np.unique_inverse(scores)[1]
     events = np.bincount(tied, is_event)
@@ -52,14 +53,18 @@ def _placements(is_event: Mask, scores: Floats) -> Floats:
 
 def auc(is_event: Mask, scores: Floats) -> float:
     """The chance that an event outscores a non-event. Both must be present."""
-    return float(_placements(is_event, scores)[is_event].mean())
+    return float(placements(is_event, scores)[is_event].mean())
 
 
 def auc_and_error(is_event: Mask, scores: Floats, clusters: Array | None = None) -> tuple[float, float]:
     """The AUC and its standard error (DeLong and others, 1988). Rows of one cluster count as one draw."""
-    placements = _placements(is_event, scores)
-    sides = [mean_and_error(placements[s], None if clusters is None else clusters[s]) for s in (is_event, ~is_event)]
-    return sides[0][0], math.hypot(sides[0][1], sides[1][1])
+    placed = placements(is_event, scores)
+    (area, first), (_, second) = (mean_and_error(placed[side]) for side in (is_event, ~is_event))
+    if clusters is None or math.isnan(first + second):
+        return area, math.hypot(first, second)
+    # A cluster may hold both classes, whose pulls on the area then add (Obuchowski, 1997).
+    pulls = (placed - area) / np.where(is_event, is_event.mean(), 1 - is_event.mean())
+    return area, mean_and_error(pulls, clusters)[1]
 
 
 def mean_auc(truth: Array, estimates: Floats) -> float:
@@ -131,9 +136,13 @@ def mean_and_error(values: Floats, clusters: Array | None = None) -> tuple[float
     return mean, size * float(np.linalg.norm(sums / size)) * math.sqrt(len(sums) / (len(sums) - 1)) / len(values)
 
 
+def wilson_end(share: Any, rows: float, z: float) -> Any:
+    """The proportion from which `share` lies z of its standard errors below or, for negative z, above."""
+    pull = z * z / rows
+    end = (share + pull / 2 + z * np.sqrt((share * (1 - share) + pull / 4) / rows)) / (1 + pull)
+    return np.where(share == (z > 0), share, np.clip(end, 0.0, 1.0))[()]
+
+
 def wilson_interval(share: float, rows: float) -> tuple[float, float]:
     """The 95% score interval for a proportion."""
-    spread = Z_95**2 / rows
-    centre = (share + spread / 2) / (1 + spread)
-    margin = math.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
-    return min(max(centre - margin, 0.0), share), max(min(centre + margin, 1.0), share)
+    return float(wilson_end(share, rows, -Z_95)), float(wilson_end(share, rows, Z_95))

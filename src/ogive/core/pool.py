@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from ogive.core.errors import require_count
+from ogive.core.errors import ModelError, require_count
 from ogive.core.progress import Bar
 
 Item = TypeVar("Item")
@@ -101,6 +101,18 @@ def run(work: Callable[[Item], Outcome], items: Iterable[Item], label: str | Non
 def in_turn(work: Callable[[Item], Outcome], items: Iterable[Item], label: str | None = None) -> list[Outcome]:
     """As `run`, but one item after another, so that each may use all the threads."""
     return _run(work, list(items), label, in_order=True)
+
+
+def run_on(executor: Any, work: Callable[[Item], Outcome], items: Iterable[Item], label: str) -> list[Outcome]:
+    """As `run`, on the user's Dask client or `concurrent.futures` executor."""
+    if not hasattr(executor, "submit"):
+        raise ModelError("executor= takes a Dask client or a concurrent.futures executor.")
+    submitted = [executor.submit(functools.partial(work, item)) for item in items]
+    try:
+        return in_turn(lambda future: future.result(), submitted, label)
+    finally:
+        for future in submitted:
+            future.cancel()
 
 
 def _run(work: Callable[[Item], Outcome], pieces: list[Item], label: str | None, in_order: bool) -> list[Outcome]:

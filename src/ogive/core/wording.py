@@ -47,7 +47,7 @@ def alike(estimate: float, lower: float, upper: float, *others: float, digits: i
     """An estimate, its interval and any others, rounded to the place that the interval's width supports."""
     values = (estimate, lower, upper, *others)
     margin = (upper - lower) / 2
-    if not (math.isfinite(margin) and margin > 1e-9 * abs(estimate) and math.isfinite(estimate)):
+    if not (math.isfinite(margin) and margin > 1e-14 * abs(estimate) and math.isfinite(estimate)):
         return tuple(number(value) for value in values)
     own = _decimals(estimate, 3) if estimate else _decimals(margin, digits)
     decimals = min(_decimals(margin, digits), max(_decimals(margin, 2), own))

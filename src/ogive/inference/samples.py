@@ -112,12 +112,12 @@ def column_of(values: Any, name: str) -> Column:
         raise DataError(f"{name} must be one column of values, but has the shape {shape}. Pick a column.")
     if type(series) is np.ndarray and series.dtype.kind in "iuf":
         return series.astype(float).ravel()
-    if not isinstance(series, pd.Series):
-        series = series.iloc[:, 0] if isinstance(series, pd.DataFrame) else series
-        series = pd.Series(np.ravel(series) if np.ndim(getattr(series, "T", 0)) > 1 else series, name=name)
-    if series.dtype == object and any(isinstance(item, list | tuple | np.ndarray) for item in series[:5]):
-        raise DataError(f"{name} must be one column of values, but holds lists. Give each sample by itself.")
     try:
+        if not isinstance(series, pd.Series):
+            series = series.iloc[:, 0] if isinstance(series, pd.DataFrame) else series
+            series = pd.Series(np.ravel(series) if np.ndim(getattr(series, "T", 0)) > 1 else series, name=name)
+        if series.dtype == object and any(isinstance(item, list | tuple | np.ndarray) for item in series[:5]):
+            raise DataError(f"{name} must be one column of values, but holds lists. Give each sample by itself.")
         return encode(series, kind_of(series))
     except OverflowError:
         raise DataError(f"{name} holds numbers too large to compute with. Use larger units.") from None

@@ -108,7 +108,7 @@ class Backtest(Result):
         response, truth = self.sample.response, self.sample.y[self.rows]
         said = {"actual": truth, **self._pooled}
         if response.classes:
-            said = {k: response.labels(v if v.ndim == 1 else v.argmax(axis=1)) for k, v in said.items()}
+            said = {k: response.labels(v if v.ndim == 1 else self.sample.schema.decide(v)) for k, v in said.items()}
         times, split = self._times.iloc[self.rows], np.searchsorted(self.plan.origins, self._origins)
         return pd.DataFrame({"time": times.array, "split": split, "horizon": self._horizons, **said}, times.index)
 

@@ -25,7 +25,7 @@ class AucDifference:
 
     @classmethod
     def of(cls, is_event: Mask, first: Floats, second: Floats, clusters: Array | None) -> AucDifference:
-        gaps = metrics._placements(is_event, first) - metrics._placements(is_event, second)
+        gaps = metrics.placements(is_event, first) - metrics.placements(is_event, second)
         (gap, events), (_, others) = (
             metrics.mean_and_error(gaps[side], None if clusters is None else clusters[side])
             for side in (is_event, ~is_event)

@@ -9,10 +9,11 @@ from typing import Any, Literal
 import numpy as np
 
 from ogive.assess.evaluation.base import Evaluation
-from ogive.assess.evaluation.binary import CELLS, BinaryEvaluation
+from ogive.assess.evaluation.binary import BinaryEvaluation
 from ogive.assess.evaluation.cases import Cases, of_columns, of_model
 from ogive.assess.evaluation.classes import ClassEvaluation
 from ogive.assess.evaluation.numbers import NumberEvaluation
+from ogive.core.costs import cell_costs
 from ogive.core.errors import DataError, ModelError, require_choice, require_number
 from ogive.core.result import Result
 from ogive.data.columns import Label
@@ -37,7 +38,8 @@ def evaluate(
     """Score a model on a table, as `evaluate(model, data)`, or predictions, as `evaluate(truth, scores)`.
 
     `scores` are numbers, labels, one score for the event, or a column of probabilities for each class.
-    With two classes, a score at `threshold` or above predicts the event. The default is 0.5, or for scores
+    With two classes, a score at `threshold` or above predicts the event. The default is 0.5, or the
+    threshold of a model chosen with costs, or for scores
     that are not probabilities "best": by Youden's index, or by `costs` such as `{"fp": 1, "fn": 5}`.
     `task="classification"` reads a truth of several numbers as classes.
     """
@@ -60,6 +62,9 @@ def evaluate(
         raise ModelError("threshold= needs scores, but the predictions are labels. Leave it out.")
     named = event is not None or (isinstance(model, Model) and model.spec.event is not None)
     prices = None if costs is None else _costs(costs, cases.response, named)
+    if threshold is None and isinstance(model, Model) and model.spec.costs is not None:
+        own = model.spec.costs.threshold
+        threshold = own if cases.response.event == model.response.event else 1 - own
     return BinaryEvaluation(cases=cases, costs=prices, asked=_threshold(threshold))
 
 
@@ -89,14 +94,12 @@ def _threshold(given: Any) -> float | Literal["best"] | None:
 
 
 def _costs(given: object, response: Response, event_is_named: bool) -> dict[str, float]:
-    if not isinstance(given, Mapping) or not given or not set(given) <= set(CELLS):
-        raise ModelError('costs= takes a dict with some of "tp", "fp", "fn" and "tn", as in {"fp": 1, "fn": 5}.')
+    costs = cell_costs(given)
     if not event_is_named and set(response.classes) != {0, 1}:
         raise ModelError(
             "costs= depend on which class is the event. "
             f"Add event={response.classes[1]!r} or event={response.classes[0]!r}."
         )
-    costs = {cell: require_number(cell, given.get(cell, 0), low=-1e100, high=1e100) for cell in CELLS}
     if costs["fn"] <= costs["tp"] and costs["fp"] <= costs["tn"]:
         raise ModelError("With these costs= no mistake costs more than a right answer. Give gains as negative costs.")
     return costs

@@ -157,12 +157,8 @@ def _drawn_elsewhere(recipe: Callable[[], Subject], keys: Array) -> Floats:
 def _sent_out(subject: Subject, recipe: Callable[[], Subject], executor: Executor, keys: Array) -> Floats:
     size = _batch_size(subject, len(keys))
     tasks = spans(len(keys), size * -(-len(keys) // (size * MOST_TASKS)))
-    submitted = [executor.submit(partial(_drawn_elsewhere, recipe, keys[task])) for task in tasks]
-    try:
-        return np.concatenate(pool.in_turn(lambda future: future.result(), submitted, "Resampling"))
-    finally:
-        for future in submitted:
-            future.cancel()
+    work = partial(_drawn_elsewhere, recipe)
+    return np.concatenate(pool.run_on(executor, work, (keys[task] for task in tasks), "Resampling"))
 
 
 def _jackknife(subject: Subject, resamples: int, seed: int) -> tuple[Floats, Indices]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -50,16 +50,7 @@ def _attempt(task: tuple[Entrant, Trial]) -> Floats | str:
 
 
 def attempt_all(tasks: Sequence[tuple[Entrant, Trial]], executor: Executor | None, label: str) -> list[Floats | str]:
-    if executor is None:
-        return pool.run(_attempt, tasks, label)
-    if not hasattr(executor, "submit"):
-        raise ModelError("executor= takes a Dask client or a concurrent.futures executor.")
-    submitted = [executor.submit(partial(_attempt, task)) for task in tasks]
-    try:
-        return pool.in_turn(lambda future: future.result(), submitted, label)
-    finally:
-        for future in submitted:
-            future.cancel()
+    return pool.run(_attempt, tasks, label) if executor is None else pool.run_on(executor, _attempt, tasks, label)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ogive.core.errors import DataError, ModelError, require_choice, require_number, suggest
+from ogive.core.metrics import wilson_end
 from ogive.core.wording import count, listing
 from ogive.data.columns import Label, level_name, match_levels
 from ogive.data.table import Data
@@ -106,11 +107,8 @@ def _count_events(counts: Counts, event: Label | None) -> Counts:
 
 
 def _wilson(share: float, n: int, z: float) -> float:
-    """The proportion from which `share` lies z of its standard errors below (or, for negative z, above)."""
-    if (share >= 1 and z > 0) or (share <= 0 and z < 0):
-        return float(z > 0)
-    share = min(max(share, 0.0), 1.0)
-    return (share + z * z / (2 * n) + z * math.sqrt(share * (1 - share) / n + (z / (2 * n)) ** 2)) / (1 + z * z / n)
+    """A continuity correction may have pushed the share past 0 or 1."""
+    return float(wilson_end(min(max(share, 0.0), 1.0), n, z))
 
 
 def _score(trials: Trials, question: Question) -> dict[str, Any]:

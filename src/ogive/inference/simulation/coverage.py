@@ -15,7 +15,7 @@ import pandas as pd
 from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import DataError, ModelError, require_number, suggest
-from ogive.core.metrics import t_multiplier, wilson_interval
+from ogive.core.metrics import t_multiplier, wilson_end, wilson_interval
 from ogive.core.wording import listing, number, shorten
 from ogive.core.working import Step, call, step, symbol, value
 from ogive.inference.simulation.population import Simulation, Study, by_name, indexed
@@ -87,9 +87,9 @@ def _named_ends(name: str, sigma: float, level: float, samples: Floats) -> Float
     if name in ("wald", "wilson"):
         if ((samples != 0) & (samples != 1)).any():
             raise ModelError(f"The {name!r} interval is for a proportion. Use 0s and 1s, such as og.Bernoulli gives.")
-        pull = reach**2 if name == "wilson" else 0.0
-        margin = reach * np.sqrt(centre * (1 - centre) + pull / 4) / (1 + pull)
-        centre = (centre + pull / 2) / (1 + pull)
+        if name == "wilson":
+            return np.stack([wilson_end(centre, n, side * reach * math.sqrt(n)) for side in (-1, 1)], axis=1)
+        margin = reach * np.sqrt(centre * (1 - centre))
     else:
         margin = reach * (sigma if name == "known_sigma" else statistic_of("sd").of_rows(samples))
     return np.stack([centre - margin, centre + margin], axis=1)

@@ -152,10 +152,10 @@ def plant(sample: Sample, trees: int, candidates: int, min_leaf: int) -> Grove:
 
     def wave(own: slice) -> None:
         batches = pool.run(batch, spans(own.stop, int(np.clip(50_000 // sample.n, 1, 50)), own.start))
-        for *parts, gained in itertools.chain(*batches):
-            for store, part in zip(stores, parts, strict=True):
-                store.extend(part.ravel().data.cast("B"))
-            sizes.append((len(parts[0]), len(parts[2]), len(parts[3])))
+        for links, cuts, subsets, values, gained in itertools.chain(*batches):
+            for store, part in zip(stores, (links, cuts, subsets, values), strict=True):
+                store.extend(part.tobytes())
+            sizes.append((len(links), len(subsets), len(values)))
             np.add(gains, gained, out=gains)
 
     pool.in_turn(wave, spans(trees, max(ROWS_A_WAVE // sample.n // 4 * 4, 4 * pool.cores())), "Growing trees")
