@@ -1,6 +1,7 @@
 """Ordinary inputs that mislead other libraries, and independent checks of what R's references leave out."""
 
 import itertools
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -274,3 +275,18 @@ def test_quick_refits_equal_weighted_fits():
     counts = np.random.default_rng(0).poisson(2, (3, 32)).astype(float)
     expected = [og.lm("mpg ~ wt + hp", data, weights=row).coef for row in counts]
     assert_allclose(og.lm("mpg ~ wt + hp", data).quick_refit()(counts), expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_inner_folds_fill_missing_values_from_their_own_training_rows(family):
+    data, formula, penalties = dataset("airquality"), "Temp ~ Ozone + Solar.R + Wind", [1.0, 0.1]
+    model = og.lasso(formula, data, family=family, penalty=penalties, folds=data["Month"])
+
+    for penalty, error in zip(penalties, model.cv["error"], strict=True):
+        losses = []
+        for month, test in data.groupby("Month"):
+            fit = og.lasso(formula, data[data["Month"] != month], family=family, penalty=penalty)
+            with warnings.catch_warnings(action="ignore", category=og.OgiveWarning):
+                y, mean = test["Temp"], fit.predict(test)
+            losses += list((y - mean) ** 2 if family == "gaussian" else 2 * (y * np.log(y / mean) - y + mean))
+        assert error == pytest.approx(np.mean(losses), rel=1e-7)

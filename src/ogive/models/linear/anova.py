@@ -117,8 +117,8 @@ class Anova(Result):
     @property
     def conclusion(self) -> str:
         last, response = self.additions[-1], self.largest.response.label
-        subject = "the terms that the largest model adds help" if self.nested else f"{last.name} helps"
-        beyond = "the model before it" if self.nested else "the terms before it"
+        subject = "the extra terms help" if self.nested else f"{last.name} helps"
+        beyond = "the next smaller model" if self.nested else "the terms before it"
         given = f", beyond {beyond}," if self.nested or len(self.additions) > 1 else ""
         said = [
             f"The evidence that {subject} to account for {response} in the population{given} is {self.evidence} "

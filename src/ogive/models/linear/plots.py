@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from ogive.core import figures
 from ogive.core.arrays import Floats
+from ogive.core.wording import listing
 from ogive.models.linear.error_checks import normal_scores
 from ogive.models.linear.residuals import Residuals
 
@@ -76,6 +77,10 @@ def coefficients(model: Regression) -> Figure:
     slopes = table.index.get_level_values("term") != "(Intercept)"
     table = table.set_axis(model.parameters().index)[slopes | ~slopes.any()].dropna(subset="std_error")
     table = table[table["statistic"].abs().fillna(0).rank(ascending=False, method="first") <= MOST_COEFFICIENTS]
+    unbounded = [str(name) for name, estimate in model.parameters().items() if np.isinf(estimate)]
+    left_out = f"\nNo finite estimate: {listing(unbounded, most=3)}" if unbounded else ""
     values = (table[name].to_numpy() for name in ("estimate", "lower", "upper"))
     scale = "" if model.family == "gaussian" else " on the log scale"
-    return figures.interval_chart(list(table.index), *values, axis=f"coefficient{scale}, with its 95% interval")
+    return figures.interval_chart(
+        list(table.index), *values, axis=f"coefficient{scale}, with its 95% interval{left_out}"
+    )

@@ -87,7 +87,7 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
         folds = sample.folds(options.folds, options.repeats) if given is None or len(given) > 1 else None
         task, level = objective(sample, family, float(options.mix), options.standardize)
         size, ratio = int(options.grid_size), options.min_ratio
-        path = walk(task, level, folds, penalties=given, size=size, min_ratio=ratio, measure=options.measure)
+        path = walk(task, level, sample, folds, penalties=given, size=size, min_ratio=ratio, measure=options.measure)
         return Shrunk(family, path, path.position(options.rule))
 
     @classmethod

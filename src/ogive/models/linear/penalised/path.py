@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ogive.core import pool
 from ogive.core.arrays import Floats, for_kernel, spans
-from ogive.data.folds import Folds, Rule, choose
+from ogive.core.errors import DataError
+from ogive.data.folds import Folds, Rule, Split, choose
 from ogive.models.linear.families import FamilyName, outcomes
 from ogive.models.linear.penalised.walkers import (
     GramWalker,
     Objective,
     RowWalker,
+    fold_grams,
     gram_walkers,
     training_weights,
     with_rough_copy,
@@ -31,6 +33,8 @@ MOST_CELLS_FINE = 1_000_000
 # Walkers stop together after this many penalties, to see whether the path has ended or Ctrl-C was pressed.
 STRIDE = 17
 MOST_GRAM_CELLS = 30_000_000
+# Filling gaps afresh gives each fold its own copy of the columns. With more rows, a fold barely moves the fill.
+MOST_ROWS_REFILLED, MOST_CELLS_REFILLED = 2_000, 30_000_000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -71,10 +75,35 @@ def objective(sample: Sample, family: FamilyName, mix: float, standardize: bool)
     return task, level
 
 
-def _walkers(task: Objective, folds: Folds | None) -> Sequence[Walker]:
-    n, width, splits = len(task.y), len(task.columns), [None, *(folds.splits if folds else [])]
-    if task.family == "gaussian" and width <= n and len(splits) * width**2 <= MOST_GRAM_CELLS:
-        return gram_walkers(task, folds)
+def _walkers(task: Objective, sample: Sample, folds: Folds | None) -> Sequence[Walker]:
+    """The walker of all the rows, then one for each split."""
+    n, width, splits = len(task.y), len(task.columns), folds.splits if folds else []
+    by_gram = task.family == "gaussian" and width <= n and (len(splits) + 1) * width**2 <= MOST_GRAM_CELLS
+    if not (sample.features.gaps and n <= MOST_ROWS_REFILLED and n * width * len(splits) <= MOST_CELLS_REFILLED):
+        return gram_walkers(task, folds) if by_gram else _row_walkers(task, [None, *splits])
+
+    def refilled(split: Split) -> Walker:
+        own = _learnt_in_fold(task, sample, split)
+        if not by_gram:
+            return _row_walkers(own, [split])[0]
+        train, test, _ = fold_grams(own, np.select([split.trains, split.labels == split.held], [0, 1], 2), 3)
+        return GramWalker(own, train, test)
+
+    return [*(gram_walkers(task, None) if by_gram else _row_walkers(task, [None])), *map(refilled, splits)]
+
+
+def _learnt_in_fold(task: Objective, sample: Sample, split: Split) -> Objective:
+    """Every row's columns under the design of the split's training rows, if those can have one."""
+    try:
+        design = sample.subset(split.train).design
+    except DataError:
+        return task
+    columns = design.columns(design.features(sample.table, "missing"))
+    return replace(task, columns=columns, shift=middles(columns, sample.n)) if columns else task
+
+
+def _row_walkers(task: Objective, splits: Sequence[Split | None]) -> Sequence[Walker]:
+    n, width = len(task.y), len(task.columns)
     x = stack(task.columns, slice(0, n), task.shift, constant=True)
     weights = np.array([training_weights(task, split) for split in splits])
     squares = np.hstack([weights @ np.square(x[1:][part]).T for part in spans(width, max(2**18 // n, 8))])
@@ -104,6 +133,7 @@ def _useful_length(explained: Floats, family: FamilyName) -> int | None:
 def walk(
     task: Objective,
     level: float,
+    sample: Sample,
     folds: Folds | None,
     *,
     penalties: Floats | None,
@@ -112,7 +142,7 @@ def walk(
     measure: str,
 ) -> Path:
     """The path at the given `penalties`, in falling order, or else over the default grid."""
-    whole, *others = walkers = _walkers(task, folds)
+    whole, *others = walkers = _walkers(task, sample, folds)
     grid = _default_grid(task, whole, size, min_ratio) if penalties is None else penalties
     is_large = isinstance(whole, RowWalker) and len(task.y) * len(task.columns) > MOST_CELLS_FINE
     tolerances = (
