@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -341,5 +342,6 @@ def _attach(frame: pd.DataFrame, column: str, given: Any) -> str:
     if values.shape != (len(frame),):
         option = column.strip("()")
         raise DataError(f"{option}= has {count(values.size, 'value')}, but the data have {count(len(frame), 'row')}.")
-    frame[column] = values
+    with warnings.catch_warnings(action="ignore", category=pd.errors.PerformanceWarning):  # One more column is no harm.
+        frame[column] = values
     return column

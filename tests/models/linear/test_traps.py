@@ -290,3 +290,14 @@ def test_inner_folds_fill_missing_values_from_their_own_training_rows(family):
                 y, mean = test["Temp"], fit.predict(test)
             losses += list((y - mean) ** 2 if family == "gaussian" else 2 * (y * np.log(y / mean) - y + mean))
         assert error == pytest.approx(np.mean(losses), rel=1e-7)
+
+
+def test_hundreds_of_tied_columns_do_not_stop_the_lasso_short():
+    generator = np.random.default_rng(0)
+    x = generator.normal(size=40)
+    data = (
+        pd.DataFrame(np.tile(x[:, None], 600)).add_prefix("x").join(pd.Series(x + generator.normal(size=40), name="y"))
+    )
+    assert og.lasso("y ~ .", data, penalty=0.1).coef[1:].sum() == pytest.approx(
+        og.lasso("y ~ x0", data, penalty=0.1).coef["x0"]
+    )

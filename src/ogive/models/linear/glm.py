@@ -13,7 +13,7 @@ from scipy import special
 
 from ogive.core import pool
 from ogive.core.arrays import Floats
-from ogive.core.blocks import Block, Check, Prose, Status
+from ogive.core.blocks import Block, Check, Prose
 from ogive.core.errors import DataError, ModelError
 from ogive.core.metrics import t_multiplier
 from ogive.core.wording import count, listing, number, p_phrase, percent
@@ -267,8 +267,7 @@ class GeneralisedModel(Regression):
             return Check(name, "ok", f"{detail}.")
         if self.options.firth:
             return Check(name, "caution", f'{detail}. Prefer confint(method="profile") to these intervals.')
-        status: Status = "failed" if rarest < 2 * slopes and slopes > 3 else "caution"
-        return Check(name, status, f"{detail}, so the odds ratios may be too far from 1.", self._steadier_call())
+        return Check(name, "caution", f"{detail}, so the odds ratios may be too far from 1.", self._steadier_call())
 
     def _overdispersion(self) -> Check | None:
         name, residuals = "No overdispersion", self._residuals[0]

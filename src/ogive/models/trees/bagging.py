@@ -10,7 +10,7 @@ import numpy as np
 
 from ogive.core import metrics, pool
 from ogive.core.archive import ensure
-from ogive.core.arrays import Codes, Floats, Indices, spans
+from ogive.core.arrays import Array, Codes, Floats, Indices, spans
 from ogive.core.errors import DataError
 from ogive.core.seeds import stream
 from ogive.data.design import Design
@@ -153,7 +153,8 @@ def plant(sample: Sample, trees: int, candidates: int, min_leaf: int) -> Grove:
     def wave(own: slice) -> None:
         batches = pool.run(batch, spans(own.stop, int(np.clip(50_000 // sample.n, 1, 50)), own.start))
         for links, cuts, subsets, values, gained in itertools.chain(*batches):
-            for store, part in zip(stores, (links, cuts, subsets, values), strict=True):
+            parts: tuple[Array, ...] = (links, cuts, subsets, values)
+            for store, part in zip(stores, parts, strict=True):
                 store.extend(part.tobytes())
             sizes.append((len(links), len(subsets), len(values)))
             np.add(gains, gained, out=gains)

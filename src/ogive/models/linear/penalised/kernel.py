@@ -276,7 +276,8 @@ def _variance(family: int, mean: float) -> float:
 def _curvature(rows: Rows, state: State, known: int, size: int) -> None:
     """Fill the Hessian of the working set, from its member `known` on."""
     (width, n), family, members, hessian = rows.x.shape, rows.family, state.members, state.hessian
-    fresh, plain = np.empty((size - known, BLOCK)), np.empty((min(size, PANEL), BLOCK))
+    block = min(BLOCK, n)
+    fresh, plain = np.empty((size - known, block)), np.empty((min(size, PANEL), block))
     for a in range(known, size):
         for b in range(size):
             hessian[a, b] = 0.0
@@ -288,7 +289,7 @@ def _curvature(rows: Rows, state: State, known: int, size: int) -> None:
                 column, means = rows.x[members[a] % width, start:], state.means[members[a] // width, start:]
                 for i in range(count):
                     fresh[a - known, i] = column[i] * weights[i] * _variance(family, means[i])
-                for i in range(count, BLOCK):
+                for i in range(count, block):
                     fresh[a - known, i] = 0.0
             for first in range(0, size, PANEL):
                 last, top = min(first + PANEL, size), max(first, known)
@@ -298,7 +299,7 @@ def _curvature(rows: Rows, state: State, known: int, size: int) -> None:
                         plain[b - first, i] = (
                             -column[i] * means[i] if family == MULTINOMIAL and within == 0 else column[i]
                         )
-                    for i in range(count, BLOCK):
+                    for i in range(count, block):
                         plain[b - first, i] = 0.0
                 product = np.dot(fresh[top - known :], plain[: last - first].T)
                 for a in range(top, size):
@@ -326,6 +327,44 @@ def _secant(hessian: Floats, size: int, moved: Floats, foreseen: Floats, found: 
 
 
 @vector_kernel
+def _admit(state: State, sparse: Floats, size: int, bar: float) -> int:
+    """Bring into the working set the coordinates whose slopes reach `bar`, and return its new size.
+
+    After a poor step thousands may, so the bar is raised until few enough do. The rest wait for another pass.
+    """
+    members, end = state.members, len(state.members)
+    for raised in range(200):
+        reached = size
+        for a in range(size, end):
+            if abs(state.slope[members[a]]) >= bar * sparse[members[a]]:
+                members[reached], members[a] = members[a], members[reached]
+                reached += 1
+        if reached == size:  # None: at the first bar, or because all those left are tied.
+            return end if raised else size
+        if reached <= 2 * size + 256 or bar <= 0:
+            return reached
+        end, bar = reached, bar * 1.05
+    return end
+
+
+@vector_kernel
+def _dismiss(state: State, sparse: Floats, size: int, bar: float) -> int:
+    """Once a third of the working set is idle, move those out of it. Returns its size."""
+    members, busy = state.members, 0
+    for moving in (False, True):
+        busy = 0
+        for a in range(size):
+            c = members[a]
+            if state.beta[c] != 0.0 or abs(state.slope[c]) >= bar * sparse[c]:
+                if moving:
+                    members[busy], members[a] = c, members[busy]
+                busy += 1
+        if 3 * busy > 2 * size:
+            return size
+    return busy
+
+
+@vector_kernel
 def row_path(
     rows: Rows,
     state: State,
@@ -349,14 +388,14 @@ def row_path(
         penalty, settled = penalties[at], False
         # The strong rule (Tibshirani and others, 2012) admits what is about to be needed.
         bar = max(2 * penalty - progress[2], 0.8 * penalty) if len(members) > room else -1.0
+        kept = _dismiss(state, sparse, size, min(bar, penalty)) if family != GAUSSIAN and bar > 0 else size
+        if kept < size:
+            size, stale = kept, math.inf
         for attempt in range(MOST_PASSES):
             known = size
             if size < len(members) and (attempt > 0 or bar < LOOKAHEAD * progress[2]):
                 _screen(rows, state, sparse, size, min(bar, LOOKAHEAD * penalty))
-            for a in range(known, len(members)):
-                if abs(slope[members[a]]) >= min(bar, penalty) * sparse[members[a]]:
-                    members[size], members[a] = members[a], members[size]
-                    size += 1
+            size = _admit(state, sparse, size, min(bar, penalty))
             if size > room:
                 progress[0], progress[1], progress[3] = known, loss, stale
                 return at
