@@ -6,6 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
 from ogive.analysis.contest import BASELINE, Contest, contenders, hold_contest, metrics_for
 from ogive.analysis.drivers import find_drivers
@@ -102,10 +104,10 @@ def run_analysis(data: Data, request: Request, reading: ReadOptions, threads: in
         Costs.of(request.costs)
         request = replace(request, costs={cell: float(cost) for cell, cost in request.costs.items()})
     is_path = isinstance(data, str | os.PathLike)
-    typed = read_file(data, reading) if is_path else type_frame(as_frame(data))
+    typed, notes = _typed(data, reading if is_path else None)
     with pool.using(threads):
-        given = _given_roles(Table.of(typed.frame), request)
-        frame, infinite = without_infinities(as_frame(typed.frame), request.target)
+        given = _given_roles(Table.of(typed), request)
+        frame, infinite = without_infinities(as_frame(typed), request.target)
         table = Table(frame)
         rows = _rows_with_target(table, request, threads)
         metric = _metric(request.metric, rows)
@@ -116,9 +118,9 @@ def run_analysis(data: Data, request: Request, reading: ReadOptions, threads: in
         best = _refit(contest)
         importance, drivers = find_drivers(best, contest.folds.splits)
     notices = [*screening.notices(), *_target_notices(sample, request), *telling_gaps(sample), *infinite]
-    notices += map(Notice, typed.notes[:MOST_READING_NOTES])
-    if len(typed.notes) > MOST_READING_NOTES:
-        notices.append(Notice(f"og.read lists {len(typed.notes) - MOST_READING_NOTES:,} more such decisions."))
+    notices += map(Notice, notes[:MOST_READING_NOTES])
+    if len(notes) > MOST_READING_NOTES:
+        notices.append(Notice(f"og.read lists {len(notes) - MOST_READING_NOTES:,} more such decisions."))
     return Analysis(
         request=request,
         source=(os.fspath(data), reading) if is_path else None,
@@ -129,6 +131,15 @@ def run_analysis(data: Data, request: Request, reading: ReadOptions, threads: in
         shuffling=importance,
         drivers=tuple(drivers),
     )
+
+
+def _typed(data: Data, reading: ReadOptions | None) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """The typed frame and its notes. The cells' text, which is larger, is given back to the system."""
+    found = type_frame(as_frame(data)) if reading is None else read_file(data, reading)
+    frame, notes = found.frame, found.notes
+    del found
+    pa.default_memory_pool().release_unused()
+    return frame, notes
 
 
 def _given_roles(table: Table, request: Request) -> dict[str, Assignment]:

@@ -23,6 +23,7 @@ from ogive.models.sample import Sample, prepare
 
 BASELINE = "baseline"
 FOLDS = 5
+MOST_ROWS_SIDE_BY_SIDE = 75_000
 # Scores this close, relative to their size, come from models that are the same but for rounding.
 ROUNDING = 1e-10
 # Rows times columns times classes.
@@ -148,7 +149,9 @@ def hold_contest(entrants: Sequence[Contender], metric: str, budget: float | Non
             failures[contender.entry.name] = (fold, reason)
             return reason
 
-    outcomes = pool.run(trial, itertools.product(running, range(len(splits))), "Comparing models")
+    # On many rows each fit keeps the cores busy by itself, and one at a time takes far less memory.
+    each = pool.in_turn if sample.n > MOST_ROWS_SIDE_BY_SIDE else pool.run
+    outcomes = each(trial, itertools.product(running, range(len(splits))), "Comparing models")
     finished: dict[str, tuple[Contender, list[Floats]]] = {}
     for position, contender in enumerate(running):
         own = outcomes[position * len(splits) : (position + 1) * len(splits)]

@@ -334,14 +334,15 @@ def _admit(state: State, sparse: Floats, size: int, bar: float) -> int:
     """
     members, end = state.members, len(state.members)
     for raised in range(200):
-        reached = size
+        reached, priced = size, 0
         for a in range(size, end):
-            if abs(state.slope[members[a]]) >= bar * sparse[members[a]]:
-                members[reached], members[a] = members[a], members[reached]
-                reached += 1
-        if reached == size:  # None: at the first bar, or because all those left are tied.
-            return end if raised else size
-        if reached <= 2 * size + 256 or bar <= 0:
+            c = members[a]
+            if abs(state.slope[c]) >= bar * sparse[c]:
+                members[reached], members[a] = c, members[reached]
+                reached, priced = reached + 1, priced + (sparse[c] > 0)
+        if raised and not priced:  # The last to reach the bar were tied, so they come in together.
+            return end
+        if priced <= size + 256 or bar <= 0:
             return reached
         end, bar = reached, bar * 1.05
     return end
