@@ -47,6 +47,7 @@ from .inference.simulation.coverage import coverage as coverage
 from .inference.simulation.lcg import LCG as LCG
 from .inference.simulation.monte_carlo import monte_carlo as monte_carlo
 from .inference.simulation.sampling import sampling_distribution as sampling_distribution
+from .loading import load as load
 from .models.external import external as external
 from .models.generative.discriminant import lda as lda
 from .models.generative.discriminant import qda as qda
@@ -61,7 +62,6 @@ from .models.linear.penalised.calls import lasso as lasso
 from .models.linear.penalised.calls import ridge as ridge
 from .models.linear.selection.model import best_subset as best_subset
 from .models.linear.selection.model import stepwise as stepwise
-from .models.lineup import load as load
 from .models.model import Model as Model
 from .models.neighbors.knn import knn as knn
 from .models.perceptron.model import perceptron as perceptron

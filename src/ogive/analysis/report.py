@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from ogive.analysis import plots, words
 from ogive.analysis.contest import BASELINE
 from ogive.analysis.result import Analysis
-from ogive.analysis.roles import PREDICTING
 from ogive.core.blocks import Block, Checks, Grid, Heading, Picture, Points, Prose, Title, Verbatim, titled
 from ogive.core.html_view import as_page
 from ogive.core.wording import count, percent, shorten
+from ogive.data.roles import PREDICTING
 from ogive.models.plots import distribution, estimates_against_truth
 
 MOST_COLUMNS_LISTED = 100

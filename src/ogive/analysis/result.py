@@ -14,7 +14,7 @@ from ogive.analysis.contest import BASELINE, Contest
 from ogive.analysis.drivers import Driver
 from ogive.analysis.notices import Notice
 from ogive.analysis.request import Request
-from ogive.analysis.screen import Screening
+from ogive.analysis.screening.screen import Screening
 from ogive.core import working
 from ogive.core.blocks import Block, Check, Prose, Title, titled
 from ogive.core.files import PathLike, write_whole

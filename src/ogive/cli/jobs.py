@@ -19,7 +19,7 @@ from ogive.core.text_view import as_text
 from ogive.core.wording import count, printable
 from ogive.data.reading.read import ReadOptions, read_file
 from ogive.examples import example
-from ogive.models.lineup import load
+from ogive.loading import load
 
 if TYPE_CHECKING:
     from ogive.analysis.request import Request

@@ -3,8 +3,6 @@
 import importlib
 from typing import Any
 
-from ogive.core import archive
-from ogive.core.files import PathLike
 from ogive.models.model import Model
 
 # A saved file's kind is only a key into this table: nothing is imported by a name found in a file.
@@ -29,11 +27,3 @@ def family(kind: str) -> type[Model[Any, Any]]:
     module, name = LINEUP[kind]
     found: type[Model[Any, Any]] = getattr(importlib.import_module(f"ogive.models.{module}"), name)
     return found
-
-
-def load(path: PathLike) -> Model[Any, Any]:
-    """The model that `.save(path)` wrote. Nothing in the file is run, and every index in it is checked."""
-    with archive.opened(path) as saved:
-        kind = saved.part("kind", str)
-        archive.ensure(kind in LINEUP, "the kind of model")
-        return family(kind).restore(saved)

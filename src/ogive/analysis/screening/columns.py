@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ogive.analysis.leaks import why_it_leaks
 from ogive.analysis.notices import Notice
-from ogive.analysis.roles import PREDICTING, Assignment, natural_role, unusable_role
+from ogive.analysis.screening.leaks import why_it_leaks
 from ogive.core.errors import DataError
 from ogive.core.metrics import mean_and_error
 from ogive.core.wording import count, listing, number, percent
 from ogive.data.design import FEWEST_FLAGGED
 from ogive.data.formula.syntax import quote
+from ogive.data.roles import PREDICTING, Assignment, natural_role, unusable_role
 from ogive.models.sample import Sample
 
 _SET_ASIDE = {"leak": "a leak", "id": "an ID", "text": "free text", "constant": "constant"}
@@ -34,7 +34,7 @@ def without_infinities(frame: pd.DataFrame, target: str) -> tuple[pd.DataFrame, 
 
 
 @dataclass(frozen=True, slots=True)
-class Screening:
+class Columns:
     target: str
     roles: dict[str, Assignment]
 
@@ -46,10 +46,6 @@ class Screening:
     def formula(self) -> str:
         terms = [f"is.na({quote(name)})" if self.roles[name].by_presence else quote(name) for name in self.predictors]
         return f"{quote(self.target)} ~ {' + '.join(terms)}"
-
-    def table(self) -> pd.DataFrame:
-        rows = [(given.role, given.reason) for given in self.roles.values()]
-        return pd.DataFrame(rows, pd.Index(list(self.roles), name="column"), ["role", "reason"])
 
     def notices(self) -> Iterator[Notice]:
         for name in [name for name, given in self.roles.items() if given.spared][:MOST_OF_A_KIND]:
@@ -65,7 +61,7 @@ class Screening:
                 yield Notice(text, undo[0].replace("it", "one"), undo[1], (names[0],))
 
 
-def screen(rows: Sample, target: str, given: Mapping[str, Assignment], keep: Sequence[str]) -> Screening:
+def assign_roles(rows: Sample, target: str, given: Mapping[str, Assignment], keep: Sequence[str]) -> Columns:
     """Roles for the columns of the rows that have a target. `given` has those that the user settled."""
     table, roles, natural = rows.table, {}, {}
     for name in table.names:
@@ -76,13 +72,13 @@ def screen(rows: Sample, target: str, given: Mapping[str, Assignment], keep: Seq
         if name not in keep and natural[name].role != "constant":
             leak = why_it_leaks(table.column(name), rows.y, rows.response, len(table.names))
             roles[name] = unusable_role(table, name) or (Assignment("leak", leak) if leak else natural[name])
-    if not Screening(target, roles).predictors:
+    if not Columns(target, roles).predictors:
         # With nothing else to go on, a leak or a run of numbers must be the question that was asked.
         spare = [n for n in natural if roles[n].role == "leak"] or [n for n in natural if natural[n].role == "numeric"]
         for name in spare:
             reason = f"{roles[name].reason}, but nothing else is left to predict from"
             roles[name] = Assignment(natural[name].role, reason, natural[name].by_presence, spared=True)
-    screening = Screening(target, roles)
+    screening = Columns(target, roles)
     if not screening.predictors:
         causes = listing((f"{name} {roles[name].reason}" for name in roles if name != target), most=4)
         raise DataError(f"No column is left to predict {target} from{': ' * bool(causes)}{causes}. Add predictors.")

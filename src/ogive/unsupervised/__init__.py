@@ -1,0 +1,1 @@
+"""Structure without a target: components, clusters, imputation, recommenders and rules."""

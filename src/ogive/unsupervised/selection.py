@@ -1,0 +1,104 @@
+"""The columns that a method without a target works on, and their values on any rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.core.archive import ensure
+from ogive.core.arrays import Array, Floats
+from ogive.core.errors import DataError
+from ogive.core.wording import listing
+from ogive.data.columns import Factor, Kind, as_factor, level_name, match_levels
+from ogive.data.roles import natural_role, unusable_role
+from ogive.data.table import Data, Table
+from ogive.data.variables import require_workable
+
+_REASONS = {"id": "an ID", "text": "free text", "constant": "constant or empty", "category": "not numeric"}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Selection:
+    """`levels` has each category column's levels, and `left_out` the role of each column that is not used."""
+
+    kinds: dict[str, Kind]
+    levels: dict[str, tuple[str, ...]]
+    left_out: dict[str, str]
+
+    @classmethod
+    def of(cls, table: Table, columns: str | Iterable[str] | None, *, categories: bool) -> Selection:
+        """The columns named or, by default, all but IDs, text, dates and constants."""
+        if not table.n:
+            raise DataError("The data have no rows.")
+        names = list(
+            table.names if columns is None else dict.fromkeys([columns] if isinstance(columns, str) else columns)
+        )
+        table.encode_together(names)
+        roles = {name: _role(table, name, asked=columns is not None) for name in names}
+        wanted = ("numeric", "category") if categories else ("numeric",)
+        used = [name for name, role in roles.items() if role in wanted]
+        left_out = {name: role for name, role in roles.items() if role not in wanted}
+        if columns is not None and (words := [name for name, role in left_out.items() if role == "category"]):
+            raise DataError(f"This method takes numbers, but {listing(words)} holds categories. Leave it out.")
+        if not used:
+            raise DataError(f"No column is left to work on. {_why(left_out)} Add numeric columns that vary.")
+        factors = {name: as_factor(table.column(name)).used() for name in used if roles[name] == "category"}
+        levels = {name: tuple(map(level_name, factor.levels)) for name, factor in factors.items()}
+        return cls(kinds={name: table.kind(name) for name in used}, levels=levels, left_out=left_out)
+
+    @property
+    def numeric(self) -> list[str]:
+        return [name for name in self.kinds if name not in self.levels]
+
+    @property
+    def remark(self) -> str:
+        return _why(self.left_out)
+
+    def table_of(self, new: Data) -> Table:
+        """New rows, with the columns matched by name and read as they were in training."""
+        return Table.of(new, self.kinds)
+
+    def numbers(self, table: Table) -> Floats:
+        """The numeric columns, as (rows, columns) in Fortran order, with NaN for what is missing."""
+        names = self.numeric
+        matrix = np.empty((table.n, len(names)), order="F")
+        for k, name in enumerate(names):
+            matrix[:, k] = table.numbers(name, "this method")
+        if table.n:
+            lows, highs = np.fmin.reduce(matrix, axis=0), np.fmax.reduce(matrix, axis=0)
+            for k in np.flatnonzero(~np.isnan(lows)):
+                require_workable(names[k], float(lows[k]), float(highs[k]))
+        return matrix
+
+    def codes(self, table: Table) -> Array:
+        """The category columns, as (rows, columns) of level positions, with -1 for the missing and the unseen."""
+        matrix = np.empty((table.n, len(self.levels)), np.int32)
+        for k, (name, levels) in enumerate(self.levels.items()):
+            found = as_factor(table.column(name))
+            matrix[:, k] = found.lookup(match_levels(found.levels, levels), -1, np.int32)
+        return matrix
+
+    def validate(self) -> None:
+        ensure(self.kinds and set(self.levels) <= set(self.kinds) and all(self.levels.values()), "the columns")
+
+
+def _role(table: Table, name: str, *, asked: bool) -> str:
+    table.require(name, " for columns=")
+    natural = natural_role(table, name)
+    if natural.role == "constant" or natural.by_presence:
+        return "constant"
+    if asked:
+        return "category" if isinstance(table.column(name), Factor) else "numeric"
+    return (unusable_role(table, name) or natural).role
+
+
+def _why(left_out: dict[str, str]) -> str:
+    def those(role: str) -> Sequence[str]:
+        return [name for name, own in left_out.items() if own == role]
+
+    parts = [
+        f"{listing(those(role), most=4)} ({_REASONS.get(role, 'dates')})" for role in dict.fromkeys(left_out.values())
+    ]
+    return f"Left out: {'; '.join(parts)}." if parts else ""
