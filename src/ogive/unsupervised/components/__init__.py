@@ -1,0 +1,1 @@
+"""Principal components, and the singular value and eigen decompositions under them."""

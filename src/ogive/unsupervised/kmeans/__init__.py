@@ -1,0 +1,1 @@
+"""k-means: the search, the choice of k, and the result."""
