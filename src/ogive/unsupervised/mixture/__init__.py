@@ -1,0 +1,1 @@
+"""Mixtures of Normals and categories, and the one EM."""
