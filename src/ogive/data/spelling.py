@@ -8,6 +8,8 @@ from collections.abc import Sequence
 _GENOTYPE = re.compile(r"(?:([a-z])\1[ /]?)+")
 _INITIALS = ({"y", "n"}, {"m", "f"}, {"t", "f"})
 _MANY_LEVELS = 20
+# Full-width letters and digits, as East Asian keyboards type them. NFKC would also make m² and m2 one.
+_NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 
 
 def fold(text: str) -> str:
@@ -38,7 +40,7 @@ def merge_spellings(levels: Sequence[str], counts: Sequence[int]) -> list[str]:
 
 
 def _tidy(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return " ".join(unicodedata.normalize("NFC", text if text.isascii() else text.translate(_NARROW)).split())
 
 
 def _case_matters(levels: Sequence[str], keys: Sequence[str], counts: Sequence[int]) -> bool:

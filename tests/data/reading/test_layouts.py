@@ -79,6 +79,7 @@ def test_other_ways_of_saving_give_the_clean_table(reading, content):
         (CLEAN + "\nSource: Smith, Jones\nAll rights reserved\n", "from row 6"),
         (CLEAN + "Collected by the field team,,\n", "from row 5"),
         (CLEAN + "Total,8.5,65\n", "Row 5 ('Total')"),
+        (HEADER + "Your name,How tall are you?,How many?\n" + BODY, "Row 2 describes"),
         (HEADER + ",cm,kg\n" + BODY, "Row 2 holds units"),
         (CLEAN.replace("Ann", HEADER + "Ann"), "repeated in row 4"),
         (EXPECTED.to_csv(), "only numbers the rows"),
@@ -128,6 +129,22 @@ def test_names_and_cells(reading, content, options, columns):
     assert reading(content, **options).frame.to_dict("list") == columns
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        ",Before,,After,\nid,mean,sd,mean,sd\n",
+        "id,Before,,After,\n,mean,sd,mean,sd\n",
+        "A title\n\nid,Before,Before,After,After\n,mean,sd,mean,sd\n",
+    ],
+)
+@pytest.mark.parametrize("kinds", [None, {"After sd": "number", "id": "category"}])
+def test_a_header_of_two_rows_is_joined(reading, header, kinds):
+    result = reading(header + "a,1,2,3,4\nb,5,6,7,8\n", kinds=kinds)
+    assert list(result.frame) == ["id", "Before mean", "Before sd", "After mean", "After sd"]
+    assert result.frame["After sd"].tolist() == [4, 8]
+    assert len(result.notes) == 1 + header.count("title")
+
+
 def test_an_empty_line_in_a_single_column_is_a_missing_value(reading):
     assert reading("x\n1\n\n3\n\n").frame["x"].fillna(-1).tolist() == [1, -1, 3]
 
@@ -137,6 +154,8 @@ def test_compressed_files(reading, monkeypatch, name):
     assert_frame_equal(reading(PACKED[name], name).frame, EXPECTED)
     with pytest.raises(og.DataError, match="cannot be unpacked"):
         reading(PACKED[name][:-12], name)
+    monkeypatch.setattr(source, "_TRUSTED_BYTES", 20)
+    assert_frame_equal(reading(PACKED[name], "no suffix").frame, EXPECTED)
     monkeypatch.setattr(source, "MAX_UNPACKED_BYTES", 20)
     with pytest.raises(og.DataError, match="more than the limit"):
         reading(PACKED[name], name)

@@ -145,11 +145,50 @@ def test_a_model_reads_one_row_by_its_own_types(reading):
     assert result.cells["n"].to_pylist() == ["$1,234.50"]
 
 
-def test_a_model_gets_every_row(reading):
-    text = "Title\ng,x\na,01\n,\n\nb,2\nTotal,3\n,\nNew York,\n\nSource: us\n"
-    frame = reading(text, kinds={"x": "number", "g": "category"}).frame
-    assert values(frame["g"]) == ["a", None, "b", "Total", None, "New York"]
-    assert values(frame["x"]) == [1, None, 2, 3, None, None]
+def test_a_model_gets_sparse_rows_but_not_blank_ones_or_totals(reading):
+    kinds = {"x": "number", "g": "category"}
+    result = reading("Title\ng,x\na,01\n,\n\nb,2\nNew York City Hall,\n\nSource: us\n", kinds=kinds)
+    assert (values(result.frame["g"]), values(result.frame["x"])) == (["a", "b", "New York City Hall"], [1, 2, None])
+    assert "blank row: row 4, 5." in result.notes[-1]
+    result = reading("g,x\na,1\nb,2\n,\nTotal,3\n,\n", kinds=kinds)
+    assert result.frame["x"].tolist() == [1, 2]
+    assert "Row 5 ('Total')" in result.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("text", "kinds"),
+    [
+        ("order_date\n43924\n43934.5\n", None),
+        ("when\n43924\n2020-04-13 12:00\n", None),
+        ("when\n43924\n43934.5\n", {"when": "date"}),
+    ],
+)
+def test_day_counts_are_dates_where_something_says_so(reading, text, kinds):
+    result = reading(text, kinds=kinds)
+    assert result.frame.iloc[:, 0].tolist() == [APRIL_3, pd.Timestamp("2020-04-13 12:00")]
+    assert "day counts" in result.notes[0]
+
+
+def test_other_numbers_of_five_digits_are_numbers(reading):
+    result = reading("salary,sales_to_date,updates,date\n43924,43924,43924,18000\n43934,43934,43934,18001\n")
+    assert (set(result.frame.dtypes.astype(str)), result.notes) == ({"int64"}, ())
+
+
+def test_a_slip_among_codes_does_not_cost_namibia(reading):
+    assert reading(table(["NA", "US", "us", "DE", "US"])).frame["x"][0] == "NA"
+    assert "'NA' in row 2, read as missing" in reading(table(["NA", "US", "Spain", "Chile"])).notes[0]
+
+
+def test_full_width_letters_are_the_same_level(reading):
+    assert reading(table(["Male", "Male", "Ｍａｌｅ", "m²", "m2"])).frame["x"].tolist() == ["Male"] * 3 + ["m²", "m2"]
+
+
+def test_columns_of_nearly_all_distinct_cells_follow_the_same_rules():
+    size = 110_000
+    amounts = [f"${i}" if i % 15 else "refused" for i in range(size)]
+    frame = type_frame(pd.DataFrame({"id": [f" u{i}" for i in range(size - 1)] + ["N/A"], "x": amounts})).frame
+    assert values(frame["id"][-2:]) == [f"u{size - 2}", None]
+    assert values(frame["x"][:3]) == [None, 1, 2]
 
 
 @pytest.mark.parametrize(("kind", "good"), [("number", "1"), ("boolean", "true"), ("date", "2020-01-01")])

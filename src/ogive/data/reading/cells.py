@@ -15,6 +15,8 @@ Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
+TRUE, FALSE = ("true", "t", "1", "1.0", "yes", "y"), ("false", "f", "0", "0.0", "no", "n")
+
 
 @dataclass(frozen=True, slots=True)
 class Grid:
@@ -24,6 +26,7 @@ class Grid:
     delimiter: str | None = None
     # For the lines that had more or fewer fields than the table has columns: how many, by position.
     field_counts: dict[int, int] = field(default_factory=dict)
+    rows_before: int = 0  # In the file, if this is a later part of it.
 
 
 def cell_text(value: Any, decimal: str | None = None) -> str | None:

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,20 +14,20 @@ import pyarrow.compute as pc
 from ogive.core.errors import DataError
 from ogive.data.spelling import merge_spellings
 
-from .cells import Floats, Mask, among, as_text, is_text, matches
+from .cells import FALSE, TRUE, Floats, Mask, among, as_text, is_text, matches
 from .conventions import Conventions
-from .dates import Dates
-from .levels import Levels
+from .dates import DAY_COUNT, Dates, are_day_counts, from_day_counts
+from .digest import Digest
+from .levels import MANY_LEVELS, Levels
 from .numbers import EXACT_INTEGERS, Numerals, are_codes, currencies, plain_numbers
 from .options import ReadOptions, listing, option, quote
 
 KINDS = ("number", "category", "boolean", "date")
 _STR: Any = pd.StringDtype("pyarrow", na_value=np.nan)
-_MAX_MERGED_LEVELS = 50_000
 _SAMPLED_LEVELS = 200
 _CODES = "codes that would lose digits as numbers"
+_DECIMAL_COMMA = "decimal comma"
 _THREADED_ROWS = 20_000
-_TRUE, _FALSE = ("true", "t", "1", "1.0", "yes", "y"), ("false", "f", "0", "0.0", "no", "n")
 
 Scan = Numerals | Dates | None
 
@@ -43,26 +43,67 @@ class Typist:
     in_frame: bool = False
     notes: list[str] = field(default_factory=list)
     manners: dict[str, str] = field(default_factory=dict)  # How a column's type was spelled, by its name.
+    # For a file read in parts: what stands for each whole column, and what the whole table shows.
+    digests: Mapping[str, Digest] = field(default_factory=dict)
+    settled: Conventions | None = None
 
     def type_columns(self, table: pa.Table) -> list[Any]:
         """One NumPy or pandas array for each column."""
         names, columns = table.column_names, table.columns
         typed = {i: self._ready(name, column) for i, (name, column) in enumerate(zip(names, columns, strict=True))}
         texts = {i: as_text(columns[i]) for i, values in typed.items() if values is None}
-        conventions = Conventions(self.options, self.delimiter, self.in_frame)
-        if self.options.decimal != ",":
-            tried = [i for i in texts if self._kind(names[i]) in (None, "number")]
-            found, proved = plain_numbers([texts[i] for i in tried], trust_point=conventions.trusts_point)
-            conventions.marks.update("." * proved)
-            typed |= {tried[position]: self._numbers(values) for position, values in found.items()}
+        conventions = self.settled or Conventions(self.options, self.delimiter, self.in_frame)
+        tried = [i for i in texts if self._may_be_plain(names[i])]
+        found, proved = plain_numbers([texts[i] for i in tried], trust_point=conventions.trusts_point)
+        conventions.marks.update("." * proved)
+        typed |= {tried[position]: self._numbers(found.pop(position)) for position in list(found)}
         rest = [i for i in texts if typed[i] is None]
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
             each = pool.map if len(table) > _THREADED_ROWS else map
-            scans = list(each(lambda i: self._scan(names[i], texts[i]), rest))
+            scans = list(each(lambda i: self._scan(self._levels(names[i], texts[i])), rest))
         for _, scan in scans:
             conventions.learn(scan)
         typed |= {i: self._convert(*scanned, conventions) for i, scanned in zip(rest, scans, strict=True)}
-        return list(typed.values())
+        return [self._dated(name, values) for name, values in zip(names, typed.values(), strict=True)]
+
+    def digest(self, table: pa.Table) -> dict[str, Digest]:
+        """A digest of each of the model's columns that is read from text, in one part of a file."""
+        pairs = zip(table.column_names, table.columns, strict=True)
+        texts = {name: as_text(cells) for name, cells in pairs if self._kind(name) and self._ready(name, cells) is None}
+        tried = [name for name in texts if self._may_be_plain(name)]
+        found, _ = plain_numbers([texts[name] for name in tried], trust_point=False)
+        plain = {tried[i]: Digest.of_plain(texts[tried[i]], values, self.rows) for i, values in found.items()}
+        return {
+            name: plain.get(name) or Digest.of(*self._scan(self._levels(name, cells)), self.rows)
+            for name, cells in texts.items()
+        }
+
+    def settled_by(self, digests: Mapping[str, Digest]) -> "Typist":
+        """Judge whole columns, with any notes and errors. The typist returned reads each part likewise."""
+        conventions = Conventions(self.options, self.delimiter, self.in_frame)
+        scans = [self._scan(digest.levels(name, self.options.missing)) for name, digest in digests.items()]
+        for _, scan in scans:
+            conventions.learn(scan)
+        for digest, scanned in zip(digests.values(), scans, strict=True):
+            replace(self, rows=digest.rows)._convert(*scanned, conventions)
+        return replace(self, digests=digests, settled=conventions)
+
+    def _may_be_plain(self, name: str) -> bool:
+        comma = self.options.decimal == "," or _DECIMAL_COMMA in self.manners.get(name, "")
+        return not comma and self._kind(name) in (None, "number")
+
+    def _levels(self, name: str, column: pa.ChunkedArray) -> Levels:
+        levels = Levels.of(name, column, self.options.missing)
+        return self.digests[name].beside(levels, self.options.missing) if name in self.digests else levels
+
+    def _dated(self, name: str, values: Any) -> Any:
+        if self.kinds is not None or self.in_frame or not are_day_counts(name, values):
+            return values
+        self._note_day_counts(name)
+        return from_day_counts(values)
+
+    def _note_day_counts(self, name: str) -> None:
+        self.notes.append(f"Column {name!r} has a spreadsheet's day counts, read as dates: 43831 is 1 January 2020.")
 
     def _kind(self, name: str) -> str | None:
         return None if self.kinds is None else self.kinds.get(name)
@@ -85,9 +126,8 @@ class Typist:
                 return self._numbers(values)
         return None
 
-    def _scan(self, name: str, column: pa.ChunkedArray) -> tuple[Levels, Scan]:
-        levels, kind = Levels.of(name, column, self.options.missing), self._kind(name)
-        text = levels.present()
+    def _scan(self, levels: Levels) -> tuple[Levels, Scan]:
+        name, text, kind = levels.name, levels.present(), self._kind(levels.name)
         if kind is not None:
             return levels, Numerals.scan(text) if kind == "number" else Dates.scan(text) if kind == "date" else None
         sample = text[:: len(text) // _SAMPLED_LEVELS + 1]
@@ -96,10 +136,12 @@ class Typist:
         if matches(sample, r"\d+").all() and are_codes(sample):
             self.manners[name] = _CODES  # There may be millions, so the rest go unread.
             return levels, None
-        for reader in (Numerals, Dates):
+        # Day counts are dates only beside dates that are written out.
+        for reader in (Dates, Numerals) if _mixes_day_counts(text, sample) else (Numerals, Dates):
             if len(sample) == len(text) or _is_valid(reader.scan(sample)).mean() > 0.5:
                 scan = reader.scan(text)
-                if _mostly(_is_valid(scan), levels):
+                only_counts = isinstance(scan, Dates) and not (scan.valid & ~scan.counted).any()
+                if not only_counts and _mostly(_is_valid(scan), levels):
                     return levels, scan
         return levels, None
 
@@ -111,11 +153,13 @@ class Typist:
             day_first = conventions.is_day_first(levels, scan, self.rows)
             if scan.two_way().any():
                 self.manners[levels.name] = "day first" if day_first else "month first"
+            if scan.counted.any():
+                self._note_day_counts(levels.name)
             moments = scan.day_first if day_first else scan.month_first
             return self._spread(levels, moments, np.isnat(moments), np.datetime64("NaT", "us"), "dates")
         if kind == "boolean" or (kind is None and _are_booleans(levels)):
             lower = pc.ascii_lower(levels.present())
-            true, false = among(lower, _TRUE), among(lower, _FALSE)
+            true, false = among(lower, TRUE), among(lower, FALSE)
             flags = self._spread(levels, np.where(true | false, true, np.nan), ~(true | false), np.nan, "booleans")
             return _booleans(flags == 1, np.isnan(flags))
         return self._words(levels)
@@ -131,7 +175,7 @@ class Typist:
             self.notes.append(f"Column {levels.name!r} mixes {listing(signs)}, which were not converted.")
         if scan.unit:
             self.notes.append(f"Column {levels.name!r} was read as numbers, without the unit {scan.unit!r}.")
-        manner = ["decimal comma"] * (mark == ",") + ["5% as 0.05"] * bool(scan.percent.any()) + signs
+        manner = [_DECIMAL_COMMA] * (mark == ",") + ["5% as 0.05"] * bool(scan.percent.any()) + signs
         if manner:
             self.manners[levels.name] = ", ".join(manner)
         values = scan.values(mark)
@@ -175,11 +219,14 @@ class Typist:
             self.notes.append(
                 f"Column {levels.name!r} has error cells, read as missing: {levels.cite(errors, self.rows)}."
             )
+        if not trained and (doubted := levels.doubtful_gaps(missing)).any():
+            remedy = "" if self.in_frame else " To keep it as a level, give na=[]."
+            self.notes.append(f"Column {levels.name!r} has {levels.cite(doubted, self.rows)}, read as missing.{remedy}")
         text = pc.if_else(pa.array(missing), None, levels.text) if missing.any() else levels.text
         # New rows are matched against the model's levels, which know better than these rows what case means.
-        if not trained and len(text) <= _MAX_MERGED_LEVELS:
+        if not trained and len(text) <= MANY_LEVELS:
             text = self._merged(levels, text, ~missing)
-        return _strings(text.take(levels.codes))
+        return _strings(text if levels.one_per_row else text.take(levels.codes))
 
     def _merged(self, levels: Levels, text: pa.Array, kept: Mask) -> pa.Array:
         spellings = text.filter(kept).to_pylist()
@@ -192,6 +239,10 @@ class Typist:
         return pc.replace_with_mask(text, pa.array(kept), pa.array(chosen, text.type))
 
 
+def _mixes_day_counts(text: pa.Array, sample: pa.Array) -> bool:
+    return bool(matches(sample, DAY_COUNT).mean() > 0.5 and Dates.scan(text).valid.all())
+
+
 def _is_valid(scan: Numerals | Dates) -> Mask:
     return scan.valid if isinstance(scan, Dates) else scan.valid["."] | scan.valid[","]
 
@@ -202,8 +253,8 @@ def _mostly(valid: Mask, levels: Levels) -> bool:
     good, bad = int(counts[valid].sum()), int(counts[~valid].sum())
     if not bad:
         return good > 0
-    distinct = int(valid.sum())
-    few_words = len(valid) - distinct <= 5
+    distinct, words = (len(pc.unique(levels.present().filter(flags))) for flags in (valid, ~valid))
+    few_words = words <= 5
     if distinct > 25:
         return few_words or 20 * bad <= good
     if 2 * distinct > good:

@@ -1,7 +1,9 @@
 """Dates and times as people write them."""
 
 import contextlib
+import re
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +14,11 @@ from .cells import Floats, Mask, mask, matches
 
 Moments = NDArray[np.datetime64]
 
+# Spreadsheets count days from the end of 1899. These run from 1927 to 2091.
+DAY_COUNT = r"[1-6]\d{4}(?:[.,]\d+)?"
+_DAY_ZERO = np.datetime64("1899-12-30", "us")
+_DATE_NAME = re.compile(r"(?:\b|_)(?i:date|datum|fecha|dob|birthdate)(?:\b|_)|[a-z]Date\b")
+_COUNT_NAME = re.compile(r"(?i)to.?date|days|count|key|(?:\b|_)id\b")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = (
     "(?P<name>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -43,18 +50,22 @@ class Dates:
 
     day_first: Moments
     month_first: Moments
+    counted: Mask  # Which are a spreadsheet's day counts.
 
     @classmethod
     def scan(cls, text: pa.Array) -> "Dates":
         if (moments := _iso(text)) is not None:
-            return cls(moments, moments)
+            return cls(moments, moments, np.zeros(len(text), bool))
         parts = _parts(pc.utf8_lower(text))
         fixed = np.isnan(parts["one"])
         day_first, month_first = (
             _moments(parts, np.where(fixed, parts["month"], parts[month]), np.where(fixed, parts["day"], parts[day]))
             for day, month in (("one", "two"), ("two", "one"))
         )
-        return cls(day_first, month_first)
+        if (counted := matches(text, DAY_COUNT)).any():
+            days = pc.replace_substring(text.filter(counted), ",", ".").cast(pa.float64())
+            day_first[counted] = month_first[counted] = from_day_counts(days.to_numpy())
+        return cls(day_first, month_first, counted)
 
     @property
     def valid(self) -> Mask:
@@ -68,6 +79,20 @@ class Dates:
     def two_way(self) -> Mask:
         differ: Mask = self.day_first != self.month_first
         return differ & ~np.isnat(self.day_first) & ~np.isnat(self.month_first)
+
+
+def are_day_counts(name: str, values: Any) -> bool:
+    """Whether a column is named as a date, and its numbers all fall from 1970 to 2050 as a spreadsheet's."""
+    if values.dtype.kind not in "if" or not _DATE_NAME.search(name) or _COUNT_NAME.search(name):
+        return False
+    days = values[~np.isnan(values)]
+    return bool(days.size and days.min() >= 25_569 and days.max() < 55_154)
+
+
+def from_day_counts(days: Floats) -> Moments:
+    """To the second, which is about all that a fraction of a day keeps when saved."""
+    seconds = np.round(np.nan_to_num(days) * 86_400).astype(np.int64).astype("timedelta64[s]")
+    return np.where(np.isnan(days), _NOT_A_TIME, _DAY_ZERO + seconds)
 
 
 def _iso(text: pa.Array) -> Moments | None:

@@ -1,11 +1,12 @@
 """Delimited text as a grid of cells."""
 
+import contextlib
 import csv
-import io
 import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from ogive.core.errors import DataError
 
 from .cells import Grid, text_array
 from .options import ReadOptions, option
+from .text import Text
 
 _SEP_LINE = re.compile(rb'"?sep=([^\r\n"])"?[,;\t|]*(?:\r\n|\r|\n)', re.IGNORECASE)
 _NO_DELIMITER = "\x1f"
@@ -24,39 +26,59 @@ _SAMPLE_CHARACTERS = 2**14
 _MAX_ODD_LINES = 1000
 
 
-def read_grid(data: bytes, options: ReadOptions, *, keep_rows: bool) -> Grid:
-    """Split UTF-8 text into cells. Lines of another width are padded or cut, and recorded."""
-    delimiter = options.separator
-    if declared := _SEP_LINE.match(data):
-        data, delimiter = data[declared.end() :], delimiter or declared[1].decode()
-    sample = _sample(data, max((options.header_row or 1) - 1, 0))
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    delimiter: str
+    width: int
+    start: int  # The bytes of Excel's `sep=` line.
+
+    def end_of_rows(self, data: bytes) -> int:
+        """Where the last whole row ends, in text that starts with a row."""
+        if b'"' not in data:
+            return (data.rfind(b"\n") + 1) or (data.rfind(b"\r", 0, -1) + 1)
+        # A quotation mark opens a cell only at the cell's start.
+        inside = rb"[^%s\r\n]" % re.escape(self.delimiter.encode())
+        piece = rb'[^"\r\n]++|(?<!%s)"[^"]*+(?:""[^"]*+)*+"|(?<=%s)"' % (inside, inside)
+        rows = re.match(rb"(?:(?>(?:%s)*)(?:\r?\n|\r(?=[^\n])))*+" % piece, data)
+        return rows.end() if rows else 0
+
+
+def find_dialect(text: Text, options: ReadOptions) -> Dialect:
+    delimiter, start = options.separator, 0
+    if declared := _SEP_LINE.match(text.read(2**15)):
+        delimiter, start = delimiter or declared[1].decode(), declared.end()
+    sample = _sample(replace(text, start=start), max((options.header_row or 1) - 1, 0))
     if not "".join(sample).strip():
         raise DataError("It has no rows to read. Check the file, and the header option if you gave it.")
     delimiter = delimiter or _detect_delimiter("".join(sample).strip("\r\n"))
+    with _splitting():
+        return Dialect(delimiter, _usual_width(sample, delimiter), start)
+
+
+def read_grid(text: Text, dialect: Dialect, rows_before: int = 0) -> Grid:
+    """Split text into cells. Lines of another width are padded or cut, and recorded."""
+    text = text if rows_before else replace(text, start=dialect.start)
+    with _splitting():
+        table, field_counts = _parse(text, dialect.delimiter, dialect.width, rows_before)
+    _require_closed_quote(text, table, rows_before)
+    return Grid(table, dialect.delimiter, field_counts, rows_before)
+
+
+@contextlib.contextmanager
+def _splitting() -> Iterator[None]:
     try:
-        width = _usual_width(sample, delimiter)
-        table, field_counts = _parse(data, delimiter, width)
-        if keep_rows and width > 1 and any(gap in data for gap in (b"\n\n", b"\n\r\n", b"\r\r")):
-            # Arrow reads an empty line as it does `,,`, but only the second is a row to predict.
-            rows = enumerate(csv.reader(_lines(data), delimiter=delimiter))
-            field_counts |= {position: 0 for position, row in rows if not row}
+        yield
     except (csv.Error, pa.ArrowInvalid) as error:
         raise DataError(
             f"It cannot be split into cells ({error}). Look for a quotation mark that is never closed."
         ) from error
-    _require_closed_quote(data, table)
-    return Grid(table, delimiter, field_counts)
 
 
-def _lines(data: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
-
-
-def _sample(data: bytes, skip: int) -> list[str]:
+def _sample(text: Text, skip: int) -> list[str]:
     """The first lines, ending outside quotes where that can be had."""
     lines: list[str] = []
     size = quotes = 0
-    for line in itertools.islice(_lines(data), min(skip, len(data)), None):
+    for line in itertools.islice(text.lines(), min(skip, 2**31), None):
         lines.append(line)
         size, quotes = size + len(line), quotes + line.count('"')
         enough = len(lines) >= _SAMPLE_LINES or (size > _SAMPLE_CHARACTERS and len(lines) > 2)
@@ -80,9 +102,9 @@ def _usual_width(sample: list[str], delimiter: str) -> int:
     return max(1, max(lines, key=lambda width: (lines[width] * width, width)))
 
 
-def _parse(data: bytes, delimiter: str, width: int) -> tuple[pa.Table, dict[int, int]]:
+def _parse(text: Text, delimiter: str, width: int, rows_before: int) -> tuple[pa.Table, dict[int, int]]:
     try:
-        return _arrow_table(data, delimiter, width, None), {}
+        return _arrow_table(text, delimiter, width, None), {}
     except pa.ArrowInvalid:
         texts: dict[int, str] = {}
 
@@ -91,30 +113,30 @@ def _parse(data: bytes, delimiter: str, width: int) -> tuple[pa.Table, dict[int,
         return "skip" if len(texts) <= _MAX_ODD_LINES else "error"
 
     try:
-        table = _arrow_table(data, delimiter, width, set_aside)
+        table = _arrow_table(text, delimiter, width, set_aside)
     except pa.ArrowInvalid:
         if len(texts) <= _MAX_ODD_LINES:
             raise
         raise DataError(
-            f"Over {_MAX_ODD_LINES:,} rows, such as row {max(texts) + 1}, do not have the {width} cells of "
+            f"Over {_MAX_ODD_LINES:,} rows, such as row {rows_before + max(texts) + 1}, do not have the {width} cells of "
             f"the first rows. Mend them, or name the delimiter, as in {option('delimiter', ';')}."
         ) from None
-    odd = {position: next(csv.reader([text], delimiter=delimiter)) for position, text in texts.items()}
+    odd = {position: next(csv.reader([line], delimiter=delimiter)) for position, line in texts.items()}
     counts = {position: len(row) for position, row in odd.items() if len(row) < width or any(row[width:])}
     return _with_rows(table, odd), counts
 
 
-def _arrow_table(data: bytes, delimiter: str, width: int, on_odd_line: Any) -> pa.Table:
+def _arrow_table(text: Text, delimiter: str, width: int, on_odd_line: Any) -> pa.Table:
     names = [str(position) for position in range(width)]
     return pyarrow.csv.read_csv(
-        pa.BufferReader(data),
+        text.open(),
         # Arrow numbers its lines only on one thread.
         pyarrow.csv.ReadOptions(
             column_names=names, use_threads=on_odd_line is None, block_size=min(max(2**22, width * 2**12), 2**30)
         ),
         pyarrow.csv.ParseOptions(
             delimiter=delimiter,
-            newlines_in_values=b'"' in data,
+            newlines_in_values=text.quoted,
             ignore_empty_lines=False,
             invalid_row_handler=on_odd_line,
         ),
@@ -134,10 +156,10 @@ def _with_rows(table: pa.Table, rows: dict[int, list[str]]) -> pa.Table:
     return pa.concat_tables([table, extra]).take(order)
 
 
-def _require_closed_quote(data: bytes, table: pa.Table) -> None:
+def _require_closed_quote(text: Text, table: pa.Table, rows_before: int) -> None:
     """An unclosed quote swallows every later row into one cell, and Arrow does not object."""
-    if b'"' not in data:
+    if not text.quoted:
         return
     last = [cell for cell in table.slice(len(table) - 1).to_pylist()[0].values() if cell]
-    if last and re.search(r"[\r\n]", last[-1]) and data.count(b'"') % 2:
-        raise DataError(f"A quotation mark in row {len(table)} is never closed. Close it or remove it.")
+    if last and re.search(r"[\r\n]", last[-1]) and text.read().count(b'"') % 2:
+        raise DataError(f"A quotation mark in row {rows_before + len(table)} is never closed. Close it or remove it.")

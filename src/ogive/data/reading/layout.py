@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,33 @@ from ogive.core.errors import DataError
 from .cells import Grid, Integers, Mask, mask
 from .margins import NUMBER, Row, find_end, find_header, has_units_row, rows_at
 from .options import ReadOptions, listing, option, quote
+from .spanners import find_spanners
+
+
+@dataclass(frozen=True, slots=True)
+class Heading:
+    """What the top of a grid says about all its rows."""
+
+    start: int  # The position of the first row of data.
+    names: Row  # One for each of the grid's columns, and blank where there is none.
+    given: bool  # Whether a row holds names.
+    for_model: bool
+
+
+@dataclass(slots=True)
+class Skipped:
+    """Rows among the data that hold none: the first few of each sort, and how many."""
+
+    rows: dict[str, list[int]] = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=dict)
+
+    def add(self, note: str, rows: Integers) -> None:
+        if rows.size:
+            self.rows[note] = (self.rows.get(note, []) + rows[:5].tolist())[:5]
+            self.counts[note] = self.counts.get(note, 0) + rows.size
+
+    def notes(self) -> list[str]:
+        return [note.format(listing(list(map(str, self.rows[note])), self.counts[note])) for note in sorted(self.rows)]
 
 
 def find_table(
@@ -19,35 +47,86 @@ def find_table(
 ) -> tuple[pa.Table, Integers]:
     """The named table, and the number that a spreadsheet would show beside each of its rows.
 
-    `wanted` names a model's columns. They show which row is the header, and every data row is then kept.
+    `wanted` names a model's columns. They show which row is the header, and a sparse last row is then data.
     """
-    keep_rows = wanted is not None
+    heading = find_heading(grid, options, wanted, notes)
+    body, rows = data_rows(grid, heading, Skipped(), notes, last=True)
+    return named(body, heading, used_columns(body, heading), notes), rows
+
+
+def find_heading(grid: Grid, options: ReadOptions, wanted: Collection[str] | None, notes: list[str]) -> Heading:
     blank = _blank_rows(grid.table)
     filled = np.flatnonzero(~blank)
     if not filled.size:
         raise DataError("Every cell is empty. Save the table in it, with a first row of column names.")
-    start, header = find_header(grid, filled, options.header_row, wanted or (), notes)
-    start += has_units_row(grid, filled, header, notes)
-    stop = find_end(grid, filled[filled >= start], blank, notes, keep_rows=keep_rows)
-    kept = ~blank
-    if keep_rows:
-        kept[:] = True
-        kept[[position for position, count in grid.field_counts.items() if count <= 1 and blank[position]]] = False
-    elif grid.table.num_columns == 1:
-        kept[: filled[-1]] = True  # In a single column, an empty line is a missing value.
-    rows = start + np.flatnonzero(kept[start:stop])
-    _require_even(grid, rows)
-    unbroken = rows.size and rows[-1] - rows[0] + 1 == rows.size
-    body = grid.table.slice(rows[0], rows.size) if unbroken else grid.table.take(rows)
+    titles: list[str] = []
+    start, header = find_header(grid, filled, options.header_row, wanted or (), titles)
     if header is None:
-        body = body.select([i for i, column in enumerate(body.columns) if not _is_blank(column).all()])
-        return body.rename_columns([f"column_{i + 1}" for i in range(body.num_columns)]), rows + 1
-    names = _header_names(grid, header, body)
-    if (again := _repeats_header(body, names)).any():
-        repeats = listing([str(row + 1) for row in rows[again]])
-        notes.append(f"The header is repeated in row {repeats}, which was skipped.")
+        notes += titles
+        return Heading(start, [""] * grid.table.num_columns, False, wanted is not None)
+    if options.header_row is None and (spanned := find_spanners(grid, filled, header)):
+        header, names = spanned
+        notes += titles * bool(filled[0] < header - 1)
+        notes.append(
+            f"Rows {header} and {header + 1} were joined into names such as {quote(names[-1])}; "
+            f"to use one row, give {option('header', header + 1)}."
+        )
+    else:
+        notes += titles
+        stop = find_end(grid, filled[filled > header], blank, [], keep_rows=wanted is not None)
+        names = _header_names(grid, header, filled[(filled > header) & (filled < stop)])
+    return Heading(header + 1 + has_units_row(grid, filled, header, notes), names, True, wanted is not None)
+
+
+def data_rows(
+    grid: Grid, heading: Heading, skipped: Skipped, notes: list[str], *, last: bool
+) -> tuple[pa.Table, Integers]:
+    """The rows of data in a grid, which is the whole file or a part, and their numbers in the file."""
+    start, first = max(heading.start - grid.rows_before, 0), grid.rows_before + 1
+    blank = _blank_rows(grid.table)
+    rows = start + np.flatnonzero(~blank[start:])
+    stop = find_end(grid, rows, blank, notes, keep_rows=heading.for_model) if last else len(blank)
+    rows = rows[: np.searchsorted(rows, stop)]
+    if grid.table.num_columns == 1:  # In a single column, an empty line is a missing value.
+        rows = np.arange(start, stop if heading.for_model else rows.max(initial=-1) + 1)
+    elif heading.for_model:  # Whoever lines predictions up with the file needs to know.
+        empty = start + np.flatnonzero(blank[start : rows.max(initial=-1) + 1 if last else stop])
+        skipped.add("Nothing is predicted for a blank row: row {}.", empty + first)
+    _require_even(grid, rows)
+    body = _taken(grid.table, rows)
+    if (again := _repeats_header(body, heading.names)).any():
+        skipped.add("The header is repeated in row {}, which was skipped.", rows[again] + first)
         body, rows = body.filter(~again), rows[~again]
-    return _named(body, names, notes, keep_rows=keep_rows), rows + 1
+    notes += skipped.notes() * last
+    return body, rows + first
+
+
+def used_columns(body: pa.Table, heading: Heading) -> Mask:
+    return np.array([bool(name) or not _is_blank(body.column(i)).all() for i, name in enumerate(heading.names)])
+
+
+def named(body: pa.Table, heading: Heading, used: Mask, notes: list[str]) -> pa.Table:
+    """The `used` columns, each with a name of its own."""
+    kept, names = np.flatnonzero(used).tolist(), heading.names.copy()
+    if heading.given and len(kept) > 1 and not names[kept[0]]:
+        if not heading.for_model and _counts_rows(body.column(kept[0])):
+            notes.append("The first column has no name and only numbers the rows, so it was left out.")
+            kept = kept[1:]
+        elif "rownames" not in names:
+            notes.append("The first column has no name, so it was named 'rownames'.")
+            names[kept[0]] = "rownames"
+    body = body if len(kept) == len(names) else body.select(kept)
+    return body.rename_columns(unique_names([names[i] for i in kept], notes if heading.given else []))
+
+
+def _taken(table: pa.Table, rows: Integers) -> pa.Table:
+    """Slices where the rows have few breaks, since taking them would copy every cell."""
+    if not rows.size:
+        return table.slice(0, 0)
+    breaks = np.flatnonzero(np.diff(rows) > 1) + 1
+    if breaks.size > 20:
+        return table.take(rows)
+    return pa.concat_tables(table.slice(run[0], run.size) for run in np.split(rows, breaks))
 
 
 def unique_names(given: Sequence[str], notes: list[str]) -> list[str]:
@@ -89,16 +168,20 @@ def _require_even(grid: Grid, rows: Integers) -> None:
 def _uneven(grid: Grid, position: int) -> DataError:
     count = grid.field_counts[position]
     return DataError(
-        f"Row {position + 1} has {count} cell{'s' * (count != 1)} where other rows have "
+        f"Row {grid.rows_before + position + 1} has {count} cell{'s' * (count != 1)} where other rows have "
         f"{grid.table.num_columns}. Mend that row (a cell that holds the delimiter needs quotation marks), "
         f"or name the delimiter, as in {option('delimiter', ';')}."
     )
 
 
-def _header_names(grid: Grid, position: int, body: pa.Table) -> Row:
+def _header_names(grid: Grid, position: int, rows: Integers) -> Row:
     names = rows_at(grid.table, np.array([position]))[0]
     count = grid.field_counts.get(position, len(names))
-    if count <= len(names) and all(_is_blank(body.column(i)).all() for i in range(count, len(names))):
+    if count == len(names):
+        return names
+    _require_even(grid, rows)
+    body = _taken(grid.table, rows)
+    if count < len(names) and all(_is_blank(body.column(i)).all() for i in range(count, len(names))):
         return names
     # R writes no field above its row names, which are distinct. Numbers split at a decimal comma are not.
     labels = body.column(0)
@@ -122,16 +205,3 @@ def _counts_rows(column: pa.ChunkedArray) -> bool:
     if not len(column) or (first := column[0].as_py()) not in ("0", "1"):
         return False
     return bool(column.equals(pa.chunked_array([pa.array(np.arange(len(column)) + int(first)).cast(pa.string())])))
-
-
-def _named(body: pa.Table, names: Row, notes: list[str], *, keep_rows: bool) -> pa.Table:
-    kept = [i for i, name in enumerate(names) if name or not _is_blank(body.column(i)).all()]
-    if len(kept) > 1 and not names[kept[0]]:
-        if _counts_rows(body.column(kept[0])) and not keep_rows:
-            notes.append("The first column has no name and only numbers the rows, so it was left out.")
-            kept = kept[1:]
-        elif "rownames" not in names:
-            notes.append("The first column has no name, so it was named 'rownames'.")
-            names[kept[0]] = "rownames"
-    body = body if len(kept) == len(names) else body.select(kept)
-    return body.rename_columns(unique_names([names[i] for i in kept], notes))

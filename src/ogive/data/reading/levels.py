@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from .cells import Integers, Mask, among, matches
 from .options import listing, quote
 
+MANY_LEVELS = 50_000
 ERROR_CELLS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
 # Case counts among words: `Na` is sodium and `Nan` a name.
 _MISSING_AMONG_WORDS = ("N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "\\N", "n.a.")
@@ -32,16 +33,28 @@ class Levels:
 
     @classmethod
     def of(cls, name: str, column: pa.ChunkedArray, missing: Sequence[str]) -> "Levels":
-        whole = column.cast(pa.large_string())
-        encoded = pc.dictionary_encode(pc.fill_null(whole, "") if whole.null_count else whole).combine_chunks()
-        text, codes = pc.utf8_trim_whitespace(encoded.dictionary), encoded.indices.to_numpy()
-        blank = among(text, ["", *missing])
-        absent, short = blank.copy(), pc.binary_length(text).to_numpy() <= 8
+        if _is_free_text(column):
+            text, codes = column.cast(pa.large_string()).combine_chunks(), np.arange(len(column))
+        else:
+            encoded = pc.dictionary_encode(column.cast(pa.large_string()), null_encoding="encode").combine_chunks()
+            text, codes = encoded.dictionary, encoded.indices.to_numpy()
+        text = pc.utf8_trim_whitespace(pc.fill_null(text, "") if text.null_count else text)
+        return cls.counted(name, text, codes, np.bincount(codes, minlength=len(text)), missing)
+
+    @classmethod
+    def counted(cls, name: str, text: pa.Array, codes: Any, counts: Integers, missing: Sequence[str]) -> "Levels":
+        sizes = pc.binary_length(text).to_numpy()
+        blank = among(text, ["", *missing]) if missing else sizes == 0
+        absent, short = blank.copy(), sizes <= 8
         absent[short] |= among(pc.ascii_lower(text.filter(short)), MISSING_AMONG_VALUES)
-        return cls(name, text, codes, np.bincount(codes, minlength=len(text)), blank, absent)
+        return cls(name, text, codes, counts, blank, absent)
+
+    @property
+    def one_per_row(self) -> bool:
+        return len(self.codes) == len(self.text) and np.array_equal(self.codes, np.arange(len(self.text)))
 
     def present(self) -> pa.Array:
-        return self.text.filter(~self.absent)
+        return self.text.filter(~self.absent) if self.absent.any() else self.text
 
     def worded_gaps(self) -> Mask:
         """Missing values whose spelling may have meant something, and so deserves a note."""
@@ -54,24 +67,50 @@ class Levels:
         if not (self.absent & ~self.blank).any():
             return self.blank
         missing = self.blank | among(self.text, _MISSING_AMONG_WORDS + ERROR_CELLS)
-        others = self.present()
+        others, counts = self.present(), self.counts[~self.absent]
         # Beside `+` or a grade such as `A-`, a dash is a level too.
-        if not matches(others, r"[^\pL\pN]+").any() and (len(others) or not trained):
-            missing |= among(self.text, _SYMBOLS)
-        if not _na_is_a_code(others, trained=trained):
-            missing |= among(self.text, ["NA"])
+        if (
+            (dashes := among(self.text, _SYMBOLS)).any()
+            and not is_symbol(others).any()
+            and (len(others) or not trained)
+        ):
+            missing |= dashes
+        if (na := among(self.text, ["NA"])).any() and not _na_is_a_code(others, counts, trained=trained):
+            missing |= na
         return missing
+
+    def doubtful_gaps(self, missing: Mask) -> Mask:
+        """`NA` taken as missing although some levels are codes just like it."""
+        na = missing & ~self.blank
+        na[na] = among(self.text.filter(na), ["NA"])
+        return na & bool(na.any() and matches(self.present(), "[A-Z]{2}").any())
 
     def cite(self, chosen: Mask, rows: Sequence[Any]) -> str:
         """The first few chosen cells, each with its row."""
         positions = np.flatnonzero(chosen[self.codes])
         shown = [f"{quote(str(self.text[self.codes[i]]))} in row {rows[i]}" for i in positions[:5]]
-        return listing(shown, positions.size)
+        return listing(shown, int(self.counts[chosen].sum()))
 
 
-def _na_is_a_code(others: pa.Array, *, trained: bool) -> bool:
-    """Namibia among countries, or North America among regions."""
-    capitals = matches(others, "[A-Z]{2,5}") & ~among(others, ["YES", "TRUE", "FALSE"])
+def is_symbol(text: pa.Array) -> Mask:
+    return matches(text, r"[^\pL\pN]+")
+
+
+def is_capital_code(text: pa.Array) -> Mask:
+    return matches(text, "[A-Z]{2,5}") & ~among(text, ["YES", "TRUE", "FALSE"])
+
+
+def _na_is_a_code(others: pa.Array, counts: Integers, *, trained: bool) -> bool:
+    """Namibia among countries, or North America among regions. Rows vote, so that a slip changes nothing."""
+    mostly_capitals = bool(2 * counts[is_capital_code(others)].sum() > counts.sum())
     if trained:  # A few new rows show little, so only other words count against it.
-        return not len(others) or bool(2 * capitals.sum() > len(others))
-    return bool(matches(others, "[A-Z]{2}").any() and capitals.mean() >= 0.8)
+        return not len(others) or mostly_capitals
+    return mostly_capitals and bool(matches(others, "[A-Z]{2}").any())
+
+
+def _is_free_text(column: pa.ChunkedArray) -> bool:
+    """Whether so many cells differ that finding the distinct ones would cost more than it saves."""
+    if len(column) <= 2 * MANY_LEVELS:
+        return False
+    heads = (column.slice(0, size) for size in (2000, MANY_LEVELS * 10 // 9 + 1))
+    return all(len(pc.unique(head)) > 0.9 * len(head) for head in heads)

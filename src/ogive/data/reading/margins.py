@@ -67,6 +67,9 @@ def has_units_row(grid: Grid, filled: Integers, header: int | None, notes: list[
     numeric = [any(map(NUMBER.fullmatch, cells)) for cells in zip(*below, strict=True)]
     units = [cell for cell in itertools.compress(row, numeric) if cell and cell.lower() not in MISSING_AMONG_VALUES]
     others = [cell for cell, number in zip(row, numeric, strict=True) if not number]
+    if sum(numeric) > 1 and len(set(units)) == sum(numeric) and all(row) and not any(map(_has_digit, units)):
+        notes.append(f"Row {header + 2} describes the columns ({listing(list(map(quote, units)))}), and was skipped.")
+        return True
     # One plain word could as well be a stray in a sparse row of data.
     if not all(map(_NO_LABEL.fullmatch, others)) or not (len(set(units)) > 1 or any(map(_NO_LABEL.fullmatch, units))):
         return False
@@ -91,7 +94,9 @@ def find_end(grid: Grid, filled: Integers, blank: Mask, notes: list[str], *, kee
         if marked or (prose and (stands_out or (uneven and (alone or set_off)))):
             end, first_line = position, text
     if first_line:
-        notes.append(f"The text below the table, from row {end + 1} ({quote(first_line)}), was skipped.")
+        notes.append(
+            f"The text below the table, from row {grid.rows_before + end + 1} ({quote(first_line)}), was skipped."
+        )
         return int(filled[filled < end][-1]) + 1
     return end
 
@@ -103,6 +108,11 @@ def rows_at(table: pa.Table, positions: Integers) -> list[Row]:
     picks = (positions - positions[0])[:, None] + len(span) * np.arange(span.num_columns)
     rows: list[Row] = cells.take(picks.ravel()).to_numpy().reshape(picks.shape).tolist()
     return rows
+
+
+def _has_digit(cell: str) -> bool:
+    """Whether it may be a value in some dress, such as `$5` or `<0.1`, and not a label such as `Week 1`."""
+    return bool(re.match(r"\W*\w{0,3}\W*\d", cell))
 
 
 def _count_filled(row: Row) -> int:

@@ -15,7 +15,7 @@ _CURRENCY = r"(?:(?:US|R|A|C|NZ|HK)?\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|N
 _UNIT = r"(?P<unit> ?(?:[mck]m|[mkµ]g|m[lL]|lbs?|oz|ft|ms|min|°[CF]|kWh?|mmHg)| (?:[gmlLsh]|in|years|days))"
 _POWER = r"(?:[eE][-+]?\d+)?"
 _PLAIN = rf"[-+]?(?:\d+\.?\d*|\.\d+){_POWER}"
-_PROVES_POINT = rf"[-+]?(?:\d*\.(?:\d{{1,2}}|\d{{4,}})|(?:0|\d{{4,}})?\.\d+){_POWER}"
+PROVES_POINT = rf"[-+]?(?:\d*\.(?:\d{{1,2}}|\d{{4,}})|(?:0|\d{{4,}})?\.\d+){_POWER}"
 _COMMON_GAPS = ("NA", "NaN", "N/A", "NULL", "null")
 _SCREENED_ROWS = 16
 _BATCH_CELLS = 2**18
@@ -81,8 +81,7 @@ class Numerals:
 
 def _without_unit(text: pa.Array) -> tuple[pa.Array, str | None]:
     """Numbers in one unit are comparable without it. Those in several are not, and keep theirs."""
-    found = pc.struct_field(pc.extract_regex(text, rf"^[-+\d., ]*\d{_UNIT}$"), "unit")
-    units = {unit.strip() for unit in pc.unique(found).drop_null().to_pylist()}
+    units = {unit.strip() for unit in pc.unique(unit_of(text)).drop_null().to_pylist()}
     if len(units) != 1:
         return text, None
     return pc.replace_substring_regex(text, rf"(\d){_UNIT}$", r"\1"), units.pop()
@@ -99,8 +98,15 @@ def are_codes(text: pa.Array) -> bool:
 
 
 def currencies(text: pa.Array) -> list[str]:
-    found = pc.struct_field(pc.extract_regex(text, f"(?P<sign>{_CURRENCY})"), "sign")
-    return sorted(pc.unique(found).drop_null().to_pylist())
+    return sorted(pc.unique(currency_of(text)).drop_null().to_pylist())
+
+
+def currency_of(text: pa.Array) -> pa.Array:
+    return pc.struct_field(pc.extract_regex(text, f"(?P<sign>{_CURRENCY})"), "sign")
+
+
+def unit_of(text: pa.Array) -> pa.Array:
+    return pc.struct_field(pc.extract_regex(text, rf"^[-+\d., ]*\d{_UNIT}$"), "unit")
 
 
 def plain_numbers(columns: Sequence[pa.ChunkedArray], *, trust_point: bool) -> tuple[dict[int, Floats], bool]:
@@ -113,7 +119,7 @@ def plain_numbers(columns: Sequence[pa.ChunkedArray], *, trust_point: bool) -> t
     head = stacked(column.slice(0, _SCREENED_ROWS) for column in columns)
     plausible = matches(head, "|".join((_PLAIN, *_COMMON_GAPS))) | mask(pc.is_null(head))
     candidates = np.flatnonzero(plausible.reshape(len(columns), -1).all(axis=1)).tolist()
-    proved = np.asarray(matches(head, _PROVES_POINT).reshape(len(columns), -1).any(axis=1))
+    proved = np.asarray(matches(head, PROVES_POINT).reshape(len(columns), -1).any(axis=1))
 
     def convert(batch: list[int]) -> dict[int, Floats]:
         text = stacked(columns[i] for i in batch)
@@ -121,7 +127,9 @@ def plain_numbers(columns: Sequence[pa.ChunkedArray], *, trust_point: bool) -> t
         if values is None:
             half = len(batch) // 2
             return convert(batch[:half]) | convert(batch[half:]) if half else {}
-        doubtful = _zero_padded(text) | (np.abs(values) >= EXACT_INTEGERS)
+        doubtful = _zero_padded(text)
+        if np.fmax.reduce(values) >= EXACT_INTEGERS or np.fmin.reduce(values) <= -EXACT_INTEGERS:
+            doubtful |= np.abs(values) >= EXACT_INTEGERS
         if not trust_point and not proved[batch].all():
             doubtful |= mask(pc.match_substring(text, ".")) & np.repeat(~proved[batch], len(columns[0]))
         rows, doubts = values.reshape(len(batch), -1), doubtful.reshape(len(batch), -1)
@@ -152,5 +160,17 @@ def _floats(text: pa.Array | pa.ChunkedArray) -> Floats:
 
 
 def _zero_padded(text: pa.Array | pa.ChunkedArray) -> Mask:
-    # Texts that start with a zero and a digit sort between these two, which is far cheaper than a regex.
-    return mask(pc.and_(pc.greater_equal(text, "00"), pc.less(text, "0:")))
+    """Which texts start with a zero and a digit. Looking at those two bytes is far cheaper than a regex."""
+    found = [np.zeros(0, bool)]
+    for chunk in filter(len, text.chunks if isinstance(text, pa.ChunkedArray) else [text]):
+        _, offsets, data = chunk.buffers()
+        edges = np.frombuffer(offsets, np.int64 if chunk.type == pa.large_string() else np.int32)
+        edges = edges[chunk.offset : chunk.offset + len(chunk) + 1]
+        padded = np.zeros(len(chunk), bool)
+        if edges[-1] > edges[0]:
+            letters = np.frombuffer(data, np.uint8)
+            at = np.flatnonzero(letters.take(edges[:-1], mode="clip") == ord("0"))
+            at = at[edges[at + 1] - edges[at] > 1]
+            padded[at] = letters[edges[at] + 1] - ord("0") < 10
+        found.append(padded & ~mask(chunk.is_null()) if chunk.null_count else padded)
+    return np.concatenate(found)

@@ -80,7 +80,7 @@ def quote(text: str) -> str:
 
 def listing(items: Sequence[str], total: int | None = None) -> str:
     """The first few items, and how many more there are."""
-    more = (len(items) if total is None else total) - 5
+    more = (len(items) if total is None else total) - len(items[:5])
     return ", ".join(items[:5]) + (f" and {more:,} more" if more > 0 else "")
 
 

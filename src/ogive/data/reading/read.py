@@ -1,6 +1,5 @@
 """From a file, or a frame with text columns, to a typed frame that says what was decided."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,13 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pandas.api.internals import create_dataframe_from_blocks
 
 from ogive.core.errors import DataError, warn
 
-from . import delimited, layout, records, source, totals
+from . import delimited, layout, records, totals
 from .cells import Integers, as_text, text_array
 from .columns import Typist, require_kinds
 from .options import ReadOptions
+from .source import Origin, Source, label, opened
+from .text import whole_text
 
 __all__ = ["ReadOptions", "Reading", "read", "read_file", "type_frame"]
 
@@ -39,7 +41,7 @@ class Reading:
 
 
 def read(
-    path: str | os.PathLike[str],
+    path: Origin,
     *,
     sheet: str | int | None = None,
     encoding: str | None = None,
@@ -55,7 +57,7 @@ def read(
     skipped title, is also given in one `OgiveWarning`. What is ambiguous is a `DataError` naming its option.
 
     Args:
-        path: A local file.
+        path: A local file, a file object open for bytes, or "-" for standard input.
         sheet: A workbook's sheet, by name or by number from 1.
         encoding: Needed only for text that is not UTF-8, UTF-16 or cp1252.
         delimiter: Needed only if it is not a comma, semicolon, tab or bar.
@@ -71,33 +73,35 @@ def read(
     if reading.notes:
         more = len(reading.notes) - _MAX_WARNED_NOTES
         rest = [f"{more:,} more notes are in frame.attrs['decisions']."] * (more > 0)
-        warn("\n".join([f"In reading {os.fspath(path)!r}:", *reading.notes[:_MAX_WARNED_NOTES], *rest]))
+        warn("\n".join([f"In reading {label(path)}:", *reading.notes[:_MAX_WARNED_NOTES], *rest]))
     return reading.frame
 
 
-def read_file(path: str | os.PathLike[str], options: ReadOptions, kinds: Mapping[str, str] | None = None) -> Reading:
-    """Read a file without warning. With `kinds`, a model's column types rule and every data row is kept."""
-    if not isinstance(path, str | os.PathLike) or not isinstance(os.fspath(path), str):
-        raise DataError(f"A {type(path).__name__} cannot be read as a file. Give a path, such as 'data.csv'.")
+def read_file(path: Origin, options: ReadOptions, kinds: Mapping[str, str] | None = None) -> Reading:
+    """Read a file without warning. With `kinds`, a model's column types rule."""
     require_kinds(kinds)
+    with opened(path) as source:
+        return read_source(source, options, kinds)
+
+
+def read_source(source: Source, options: ReadOptions, kinds: Mapping[str, str] | None) -> Reading:
     notes: list[str] = []
-    try:
-        cells, rows, delimiter = _read_cells(path, options, kinds, notes)
-        if not cells.num_columns:
-            raise DataError("It holds no columns. Check that it is the right file.")
-        typist = Typist(options=options, rows=rows, delimiter=delimiter, kinds=kinds, notes=notes)
-        columns = dict(zip(cells.column_names, typist.type_columns(cells), strict=True))
-    except DataError as error:
-        raise DataError(f"Cannot read {os.fspath(path)!r}. {error}") from error.__cause__
-    # Copying gathers the columns into blocks, without which pandas is slow on a wide frame.
-    frame = pd.DataFrame(columns, copy=len(columns) > 100)
+    cells, rows, delimiter = _read_cells(source, options, kinds, notes)
+    return typed_reading(cells, Typist(options=options, rows=rows, delimiter=delimiter, kinds=kinds, notes=notes))
+
+
+def typed_reading(cells: pa.Table, typist: Typist) -> Reading:
+    if not cells.num_columns:
+        raise DataError("It holds no columns. Check that it is the right file.")
+    columns = dict(zip(cells.column_names, typist.type_columns(cells), strict=True))
+    frame = _gathered(columns, len(cells)) if len(columns) > 100 else pd.DataFrame(columns, copy=False)
     manners = {name: f" ({manner})" for name, manner in typist.manners.items()}
     types = [
         f"{name}: {_TYPE_WORDS.get(values.dtype.kind, 'text')}{manners.get(name, '')}"
         for name, values in columns.items()
     ]
-    frame.attrs["decisions"] = "\n".join(types + notes)
-    return Reading(frame, tuple(notes), cells)
+    frame.attrs["decisions"] = "\n".join(types + typist.notes)
+    return Reading(frame, tuple(typist.notes), cells)
 
 
 def type_frame(frame: pd.DataFrame, kinds: Mapping[str, str] | None = None) -> Reading:
@@ -117,30 +121,57 @@ def type_frame(frame: pd.DataFrame, kinds: Mapping[str, str] | None = None) -> R
     return Reading(typed, tuple(typist.notes), cells)
 
 
-def _read_cells(
-    path: str | os.PathLike[str], options: ReadOptions, kinds: Mapping[str, str] | None, notes: list[str]
-) -> tuple[pa.Table, Integers, str | None]:
-    """The named cells, each row's number, and the delimiter if there is one. Contents outrank the suffix."""
-    data, suffix = source.load(path)
-    keep_rows = kinds is not None
-    if suffix == ".parquet" or (data.startswith(b"PAR1") and data.endswith(b"PAR1")):
+def binary_format(suffix: str, head: bytes, options: ReadOptions) -> str | None:
+    """Either "Parquet" or "workbook", or None for text. Contents outrank the suffix."""
+    if suffix == ".parquet" or head.startswith(b"PAR1\x15"):
         options.refuse(("sheet", "encoding", "delimiter", "header"), "Parquet")
-        return _numbered(records.read_parquet(data), notes)
-    if data.startswith(_WORKBOOK_SIGNATURES) or suffix in (".xlsx", ".ods"):
+        return "Parquet"
+    if head.startswith(_WORKBOOK_SIGNATURES) or suffix in (".xlsx", ".ods"):
+        options.refuse(("encoding", "delimiter"), "a workbook")
+        return "workbook"
+    options.refuse(("sheet",), "a text file")
+    return None
+
+
+def is_json(suffix: str, head: bytes, options: ReadOptions) -> bool:
+    if found := suffix in (".json", ".jsonl", ".ndjson") or bool(_JSON_START.match(head)):
+        options.refuse(("delimiter", "header"), "JSON")
+    return found
+
+
+def _read_cells(
+    source: Source, options: ReadOptions, kinds: Mapping[str, str] | None, notes: list[str]
+) -> tuple[pa.Table, Integers, str | None]:
+    """The named cells, each row's number, and the delimiter if there is one."""
+    form = binary_format(source.suffix, source.head(8), options)
+    if form == "Parquet":
+        return _numbered(records.read_parquet(source.plain_file or source.load()), notes)
+    if form == "workbook":
         from . import workbook
 
-        options.refuse(("encoding", "delimiter"), "a workbook")
-        grid = workbook.read_grid(data, options, notes)
+        grid = workbook.read_grid(source.load(), options, notes)
     else:
-        options.refuse(("sheet",), "a text file")
-        data = source.to_utf8(data, options.encoding, notes)
-        if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(data):
-            options.refuse(("delimiter", "header"), "JSON")
-            return _numbered(records.read_json(data, options.decimal), notes)
-        grid = delimited.read_grid(data, options, keep_rows=keep_rows)
+        text = whole_text(source, options.encoding, notes)
+        if is_json(source.suffix, text.read(2**12), options):
+            return _numbered(records.read_json(text.read(), options.decimal), notes)
+        grid = delimited.read_grid(text, delimited.find_dialect(text, options))
     table, rows = layout.find_table(grid, options, kinds, notes)
-    size = len(table) if keep_rows else totals.count_data_rows(table, rows, options, grid.delimiter, notes)
+    size = totals.count_data_rows(table, rows, options, grid.delimiter, notes)
     return table.slice(0, size), rows[:size], grid.delimiter
+
+
+def _gathered(columns: Mapping[str, Any], rows: int) -> pd.DataFrame:
+    """A frame with one block for each NumPy type, without which pandas is slow on many columns."""
+    arrays = list(columns.values())
+    positions: dict[Any, list[int]] = {}
+    for i, values in enumerate(arrays):
+        positions.setdefault(values.dtype.str if isinstance(values, np.ndarray) else i, []).append(i)
+    blocks = [
+        (arrays[key] if isinstance(key, int) else np.array([arrays[i] for i in group]), np.array(group))
+        for key, group in positions.items()
+    ]
+    frame: pd.DataFrame = create_dataframe_from_blocks(blocks, pd.RangeIndex(rows), pd.Index(list(columns)))
+    return frame
 
 
 def _numbered(table: pa.Table, notes: list[str]) -> tuple[pa.Table, Integers, None]:

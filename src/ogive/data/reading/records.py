@@ -1,7 +1,10 @@
 """Formats that name their own columns: Parquet, JSON and JSON Lines."""
 
+import contextlib
+import itertools
 import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -12,26 +15,61 @@ from .cells import text_array
 from .source import require_within_cap
 
 
-def read_parquet(data: bytes) -> pa.Table:
+def read_parquet(store: Path | bytes) -> pa.Table:
+    require_within_cap(parquet_bytes(store))
+    with _parquet(store) as file:
+        return _checked(file.read())
+
+
+def parquet_batches(store: Path | bytes, batch_bytes: int) -> Iterator[pa.Table]:
+    with _parquet(store) as file:
+        rows = max(1, file.metadata.num_rows * batch_bytes // parquet_bytes(store))
+        # Group by group, since Arrow otherwise keeps what it has read.
+        for group in range(file.num_row_groups):
+            for batch in file.iter_batches(rows, row_groups=[group]):
+                yield _checked(pa.table(batch))
+
+
+def parquet_bytes(store: Path | bytes) -> int:
+    """About what it takes in memory. The size that it states can be tiny, where values repeat."""
+    with _parquet(store) as file:
+        stated = sum(file.metadata.row_group(i).total_byte_size for i in range(file.num_row_groups))
+        return int(max(stated, 8 * file.metadata.num_rows * file.metadata.num_columns) if file.metadata.num_rows else 0)
+
+
+@contextlib.contextmanager
+def _parquet(store: Path | bytes) -> Iterator[Any]:
     import pyarrow.parquet
 
     try:
-        file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        require_within_cap(sum(group.total_byte_size for group in groups))
-        table = file.read()
-        table.validate(full=True)
+        with pa.OSFile(bytes(store)) if isinstance(store, Path) else pa.BufferReader(store) as stream:
+            yield pyarrow.parquet.ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
+    except DataError:
+        raise
     except (pa.ArrowException, OSError, ValueError) as error:
         raise DataError(f"It is not a whole Parquet file ({error}). Get a fresh copy.") from error
+
+
+def _checked(table: pa.Table) -> pa.Table:
+    table.validate(full=True)
     # pandas stores an unnamed index as a column, which is no part of the data.
     return table.select([i for i, name in enumerate(table.column_names) if not name.startswith("__index_level_")])
 
 
-def read_json(data: bytes, decimal: str | None) -> pa.Table:
+def read_json(data: bytes, decimal: str | None, lines_before: int | None = None) -> pa.Table:
+    """With `lines_before`, this is a part of a file of JSON Lines."""
     try:
-        rows = [dict(_flatten(record)) for record in _records(list(_documents(data.decode())))]
-        names = list(dict.fromkeys(name for row in rows for name in row))
-        return pa.table([text_array((row.get(name) for row in rows), decimal) for name in names], names=names)
+        documents = list(_documents(data.decode()))
+        rows = _records(documents if lines_before is None else [documents])
+        if any(dict in map(type, row.values()) for row in rows):
+            rows = [dict(_flatten(row)) for row in rows]
+        names = list(dict.fromkeys(itertools.chain.from_iterable(rows)))
+        return pa.table([text_array([row.get(name) for row in rows], decimal) for name in names], names=names)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno + (lines_before or 0)} column {error.colno}"
+        raise DataError(f"It is not valid JSON ({error.msg}: {place}). Mend it, or export it again.") from error
+    except DataError:
+        raise
     except (ValueError, RecursionError) as error:
         raise DataError(f"It is not valid JSON ({error}). Mend it, or export it again.") from error
 

@@ -3,6 +3,8 @@
 import contextlib
 import itertools
 import re
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,17 +22,27 @@ _LABEL = re.compile(
 )
 _CHECKED_COLUMNS = 20
 
+Earlier = Callable[[], Iterable[pa.Table]]
+
 
 def count_data_rows(
-    table: pa.Table, rows: Integers, options: ReadOptions, delimiter: str | None, notes: list[str]
+    table: pa.Table,
+    rows: Integers,
+    options: ReadOptions,
+    delimiter: str | None,
+    notes: list[str],
+    earlier: Earlier = tuple,
 ) -> int:
-    """How many rows come before those that are labelled as totals or means, and are."""
+    """How many rows come before those that are labelled as totals or means, and are.
+
+    `earlier` gives the parts before `table`, if it is the last part of a file.
+    """
     labels: list[str] = []
-    while len(labels) < 3 and (label := _label(table, len(table) - len(labels) - 1)):
+    while len(labels) < 3 and (label := _label(table, len(table) - len(labels) - 1, earlier)):
         labels.append(label)
     for size in range(len(labels), 0, -1):
         end = len(table) - size
-        if _sums_up(table.slice(0, end + 1), Typist(options=options, rows=rows, delimiter=delimiter)):
+        if _sums_up(table.slice(0, end + 1), options, delimiter, earlier):
             for row, label in zip(rows[end:], labels[size - 1 :: -1], strict=True):
                 notes.append(f"Row {row} ({quote(label)}) sums up the rows above it, and was left out.")
             return end
@@ -42,25 +54,38 @@ def count_data_rows(
     return len(table)
 
 
-def _label(table: pa.Table, position: int) -> str | None:
+def _label(table: pa.Table, position: int, earlier: Earlier) -> str | None:
     """The row's word for a total, unless that is an ordinary level of its column."""
     if position < 2:
         return None
-    for column in itertools.islice(table.itercolumns(), 5):
+    for i, column in enumerate(itertools.islice(table.itercolumns(), 5)):
         cell = column[position].as_py()
-        if cell and _LABEL.fullmatch(cell.strip()) and pc.sum(pc.equal(column, cell)).as_py() == 1:
-            return str(cell).strip()
+        if cell and _LABEL.fullmatch(cell.strip()):
+            parts = itertools.chain([table], earlier())
+            if sum(pc.sum(pc.equal(part.column(i), cell), min_count=0).as_py() for part in parts) == 1:
+                return str(cell).strip()
     return None
 
 
-def _sums_up(table: pa.Table, typist: Typist) -> bool:
+def _sums_up(table: pa.Table, options: ReadOptions, delimiter: str | None, earlier: Earlier) -> bool:
     last = stacked(table.slice(len(table) - 1).columns).to_pylist()
     numeric = [i for i, cell in enumerate(last) if cell and re.search(r"\d", cell)][:_CHECKED_COLUMNS]
-    agreed = []
-    for position in numeric:
-        with contextlib.suppress(DataError):  # Whatever is unclear is reported when the whole table is typed.
-            (values,) = typist.type_columns(table.select([position]))
-            if values.dtype.kind in "if" and (above := values[:-1][np.isfinite(values[:-1])]).size:
-                # Totals are often of unrounded figures.
-                agreed.append(np.isclose(values[-1], [above.sum(), above.mean()], rtol=0.005, atol=0).any())
-    return bool(agreed and 2 * sum(agreed) >= len(agreed))
+    sums, counts, stated = np.zeros((3, len(numeric)))
+    for part in itertools.chain(earlier(), [table]):
+        for k, position in enumerate(numeric):
+            values = _numbers(part.select([position]), options, delimiter)
+            if part is table:
+                stated[k], values = values[-1], values[:-1]
+            sums[k] += values[np.isfinite(values)].sum()
+            counts[k] += np.isfinite(values).sum()
+    # Totals are often of unrounded figures.
+    agreed = np.isclose(stated, [sums, sums / np.maximum(counts, 1)], rtol=0.005, atol=0).any(axis=0)[counts > 0]
+    return bool(agreed.size and 2 * agreed.sum() >= agreed.size)
+
+
+def _numbers(column: pa.Table, options: ReadOptions, delimiter: str | None) -> Any:
+    with contextlib.suppress(DataError):  # Whatever is unclear is reported when the whole table is typed.
+        (values,) = Typist(options=options, rows=range(len(column)), delimiter=delimiter).type_columns(column)
+        if values.dtype.kind in "if":
+            return values.astype(float)
+    return np.full(len(column), np.nan)
