@@ -1,0 +1,83 @@
+"""Users, items and baskets, which are the same whether they come as text or as numbers."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ogive.core.arrays import Array, Codes
+from ogive.core.errors import DataError
+from ogive.data.columns import Factor, Label, level_name, match_levels
+from ogive.data.table import Table
+
+_WHOLE = re.compile(r"-?[0-9]{1,40}")
+
+
+def ids_of(table: Table, name: str, option: str) -> Factor:
+    """A column of IDs, in an order that depends neither on their type nor on the order of the rows."""
+    table.require(name, f" for {option}=")
+    found = Table(_exact(table.frame()[name]).to_frame(name)).factor(name).used()
+    if any(isinstance(level, float) and abs(level) >= 2**53 for level in found.levels[:1] + found.levels[-1:]):
+        raise DataError(
+            f"The IDs in {name!r} are too long for floating-point numbers, so different ones may have merged. "
+            "Read them as text or as whole numbers."
+        )
+    names = [level_name(level) for level in found.levels]
+    keys: Sequence[Any] = [int(text) for text in names] if all(map(_WHOLE.fullmatch, names)) else names
+    order = sorted(range(len(keys)), key=keys.__getitem__)
+    if order == list(range(len(keys))):
+        return found
+    return Factor(found.lookup(np.argsort(order), -1, np.int32), tuple(found.levels[k] for k in order))
+
+
+def _exact(series: pd.Series[Any]) -> pd.Series[Any]:
+    """The series in a type that keeps every digit, and whose levels a person would recognise."""
+    if series.dtype.kind in "Mm":
+        return series.astype("str")
+    held = pd.api.types.infer_dtype(series, skipna=True) if series.dtype == object else ""
+    if held == "integer":
+        with contextlib.suppress(OverflowError, TypeError):
+            return series.astype("Int64")
+    if held in ("mixed", "mixed-integer") and any(isinstance(one, list | tuple | set | np.ndarray) for one in series):
+        raise DataError(f"{series.name!r} holds lists where single IDs belong. Give each item its own row or place.")
+    return series.astype("str") if held in ("integer", "decimal", "date", "datetime") else series
+
+
+def ids_among(values: Iterable[Any], option: str) -> Factor:
+    """As `ids_of`, for IDs in a list."""
+    return ids_of(Table(pd.DataFrame({option: pd.Series(list(values), dtype=object)})), option, option)
+
+
+class Roll:
+    """The IDs that a result knows, for looking up new ones."""
+
+    def __init__(self, labels: Sequence[Label]) -> None:
+        self._labels = labels
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {level_name(label): place for place, label in enumerate(self._labels)}
+
+    @cached_property
+    def _array(self) -> Array:
+        return np.array(self._labels, object)
+
+    def find(self, ids: Factor) -> Codes:
+        """Each row's place in the roll, or -1."""
+        places = [self._places.get(level_name(level), -1) for level in ids.levels]
+        loose = -1 in places
+        return ids.lookup(match_levels(ids.levels, self.names) if loose else places, -1, np.int32)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [level_name(label) for label in self._labels]
+
+    def at(self, places: Array) -> Array:
+        """The IDs at some places, as they were given."""
+        return np.asarray(self._array[places])

@@ -1,0 +1,1 @@
+"""Recommending items to users, from ratings or from what they chose."""

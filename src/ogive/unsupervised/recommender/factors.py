@@ -1,0 +1,59 @@
+"""Matrix factorisation with biases, by alternating least squares."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ogive.core import pool
+from ogive.core.arrays import Floats
+from ogive.core.seeds import stream
+from ogive.unsupervised.recommender import kernels
+from ogive.unsupervised.recommender.feedback import Feedback
+from ogive.unsupervised.recommender.fit import Fit
+
+# With implicit feedback, a chosen item counts as 1 with weight 1 + this, and every other as 0 with weight 1.
+EXTRA_WEIGHT = 4.0
+_PIECE, _LARGE = 60_000, 300_000
+
+
+def first_penalty(known: Feedback) -> float:
+    """Near the largest singular value that noise alone would give: a penalty that high erases a factor of noise."""
+    edge = math.sqrt(len(known) / known.height) + math.sqrt(len(known) / known.width)
+    return edge * (2.0 if known.implicit else 0.7)
+
+
+def factorise(known: Feedback, start: Fit, size: int, penalty: float, seed: int) -> Fit:
+    """Sweeps from `start`: the biases alone, or a nearby fit, which needs fewer. Large tables need fewer too."""
+    warm = start.size == size
+    sweeps = (3 if warm else 6) * (1 if len(known) > _LARGE else 2)
+    # A warm start is shaken a little, since a factor that a higher penalty erased could not grow again.
+    shake = stream(seed, "factors").normal(0, 0.01 if warm else 0.1, (known.width, size))
+    items = np.column_stack([start.items[:, 0], start.items[:, 1:] + shake if warm else shake])
+    fit = replace(start, penalty=penalty)
+    users = solve(known, items, fit, 0)
+    for _ in range(sweeps):
+        items = solve(known.flipped, users, fit, 1)
+        users = solve(known, items, fit, 0)
+    return replace(fit, users=users, items=items)
+
+
+def solve(rows: Feedback, others: Floats, fit: Fit, side: int) -> Floats:
+    """The best bias and factors for each of `rows`, users (side 0) or items (1), given those of the other side."""
+    size = others.shape[1]
+    shared = np.diag([fit.pulls[side], *[fit.penalty] * (size - 1), 0.0])
+    weight, values = 1.0, rows.values - fit.mean
+    if rows.implicit:  # Hu, Koren and Volinsky (2008): the zeros of all rows share one sum.
+        zeros = np.column_stack([np.ones(len(others)), others[:, 1:], -others[:, 0]])
+        shared += zeros.T @ zeros
+        weight, values = EXTRA_WEIGHT, rows.values * (1 + 1 / EXTRA_WEIGHT)
+    solved = np.empty((rows.height, size))
+    work = rows.starts + 40 * np.arange(rows.height + 1)
+    cuts = np.unique(np.append(np.searchsorted(work, np.arange(0, work[-1], _PIECE)), rows.height)).tolist()
+
+    def piece(k: int) -> None:
+        starts, out = rows.starts[cuts[k] : cuts[k + 1] + 1], solved[cuts[k] : cuts[k + 1]]
+        kernels.solve_rows(starts, rows.members, values, others, weight, shared, out)
+
+    pool.run(piece, range(len(cuts) - 1))
+    return solved

@@ -1,0 +1,56 @@
+"""The best rules, and where they stand among all of them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from ogive.core import figures
+from ogive.core.metrics import wilson_interval
+from ogive.core.wording import count, shorten
+from ogive.unsupervised.rules.rule import Rule
+
+if TYPE_CHECKING:
+    from ogive.unsupervised.rules.result import Rules
+
+
+def draw(result: Rules) -> Figure:
+    if not len(result.best):
+        return _commonest(result)
+    figure, (top, bottom) = figures.panels(2, 1, width=8.0, height=6.4)
+    _best(top, [result.rule(row) for row in result.best])
+    found = result.found
+    support = result.lattice.counts[found.whole] / result.baskets
+    cloud = figures.scatter(bottom, support, found.lift, figures.GREY)
+    best = figures.scatter(bottom, support[result.best], found.lift[result.best])
+    bottom.axhline(1, color=figures.GREY, lw=1)
+    bottom.xaxis.set_major_formatter(PercentFormatter(1))
+    figures.legend(bottom, [best, cloud], ["the best", "the rest"], beside=True)
+    figures.name_axes(bottom, "support", "lift", count(len(found), "rule"))
+    return figure
+
+
+def _best(axes: Axes, rules: list[Rule]) -> None:
+    rows = range(len(rules))
+    lower, upper = np.transpose([wilson_interval(rule.confidence, rule.given) for rule in rules])
+    axes.hlines(rows, lower, upper, colors=figures.BLUE, lw=2, alpha=0.6)
+    given = axes.scatter([rule.confidence for rule in rules], rows, color=figures.BLUE, s=30, zorder=3)
+    overall = axes.scatter([rule.share for rule in rules], rows, color=figures.ORANGE, s=30, marker="D")
+    names = [f"{shorten(', '.join(rule.antecedent), 34)} → {shorten(rule.consequent, 20)}" for rule in rules]
+    axes.set_yticks(rows, [figures.label(name, 60) for name in names])
+    axes.set_ylim(len(rules) - 0.4, -0.6)
+    axes.set_xlim(left=0)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    figures.legend(axes, [given, overall], ["with the antecedent", "all baskets"], beside=True)
+    figures.name_axes(axes, "baskets with the consequent (95% interval)", title="The best rules")
+
+
+def _commonest(result: Rules) -> Figure:
+    counts = result.lattice.levels[0].counts[:10]
+    lower, upper = np.reshape([wilson_interval(held / result.baskets, result.baskets) for held in counts], (-1, 2)).T
+    names = [result.roll.names[item] for item in result.state.frequent[:10]]
+    return figures.interval_chart(names, counts / result.baskets, lower, upper, axis="share of baskets (95% interval)")

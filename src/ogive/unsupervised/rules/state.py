@@ -1,0 +1,32 @@
+"""What a set of rules saves: its options and its itemsets, never the baskets."""
+
+from dataclasses import dataclass
+
+from ogive.core.arrays import Codes, Indices
+from ogive.data.columns import Label
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RuleOptions:
+    """As the user gave them: None is left to be chosen."""
+
+    basket: str | None
+    item: str | None
+    support: float | None
+    confidence: float | None
+    max_length: int | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RuleState:
+    """`items` has every item, in order. `frequent` and `found` are as `mine` gives them."""
+
+    items: tuple[Label, ...]
+    frequent: Indices
+    found: Codes
+    support: float
+    confidence: float
+    baskets: int
+    rows: int
+    dropped: int
+    repeats: int

@@ -1,0 +1,84 @@
+"""Choosing a support and a confidence where none is given, and a way out where the support is too low."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ogive.core.arrays import Codes, Indices
+from ogive.core.errors import ModelError
+from ogive.unsupervised.rules import mining
+from ogive.unsupervised.rules.lattice import INCLUSIVE, Lattice
+
+_HIGH = (0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
+_LOW = tuple(float(f"{digit}e-{power}") for power in range(1, 10) for digit in (5, 2, 1))[2:]
+_CONFIDENCES = (0.8, 0.5, 0.25, 0.1)
+ENOUGH_RULES, FEW_BASKETS = 100, 10
+
+
+@dataclass(frozen=True, slots=True)
+class Mined:
+    support: float
+    items: Indices
+    found: Codes
+
+
+def least_count(support: float, baskets: int) -> int:
+    return max(math.ceil(support * baskets * INCLUSIVE), 1)
+
+
+def at_support(held: Any, support: float, longest: int | None) -> Mined:
+    mined = _attempt(held, support, longest, mining.MOST_CELLS)
+    if mined is None:
+        raise ModelError(
+            f"At support={support:g} the frequent itemsets would hold over {mining.MOST_CELLS:,} items between them, "
+            f"which would swamp memory. {_way_out(held, support, longest)}"
+        )
+    return mined
+
+
+def at_useful_support(held: Any, confidence: float | None, longest: int | None) -> Mined:
+    """The highest round support, from 10% down, that gives enough rules; a higher one if that gives a flood."""
+    baskets, modest = held.shape[0], mining.MOST_CELLS // 20
+    floor = min(max(2, min(FEW_BASKETS, baskets // 20)), baskets)
+    steps = [step for step in _LOW if least_count(step, baskets) >= floor] or [floor / baskets]
+    mined = None
+    for support in steps:
+        if (lower := _attempt(held, support, longest, modest)) is None:
+            break
+        mined = lower
+        rules = Lattice(mined.found, baskets).rules(0.25 if confidence is None else confidence)
+        if np.count_nonzero((rules.lift > 1) & ~rules.redundant) >= ENOUGH_RULES:
+            break
+    higher = (_attempt(held, support, longest, modest) for support in _HIGH if support > steps[0])
+    return mined or next((one for one in higher if one and len(one.items)), None) or at_support(held, steps[0], longest)
+
+
+def useful_confidence(lattice: Lattice) -> float:
+    """The highest round confidence that keeps enough of the rules with a lift above 1, or half of them."""
+    rules = lattice.rules(0.0)
+    useful = rules.confidence[(rules.lift > 1) & ~rules.redundant]
+    wanted = min(ENOUGH_RULES, len(useful) / 2)
+    return next((least for least in _CONFIDENCES if np.count_nonzero(useful >= least * INCLUSIVE) >= wanted), 0.0)
+
+
+def _attempt(held: Any, support: float, longest: int | None, most: int) -> Mined | None:
+    try:
+        return Mined(support, *mining.mine(held, least_count(support, held.shape[0]), longest, most))
+    except mining.TooMany:
+        return None
+
+
+def _way_out(held: Any, support: float, longest: int | None) -> str:
+    """Options that have been tried and fit. Coming down from the top, only the last try is costly."""
+    for length in dict.fromkeys([longest, *(short for short in (3, 2) if longest is None or short < longest)]):
+        works = None
+        for step in (step for step in (*reversed(_HIGH), *_LOW) if step >= support):
+            if (mined := _attempt(held, step, length, mining.MOST_CELLS // 4)) is None:
+                break
+            works = mined
+        if works is not None and (works.found[:, 0] > 1).any():
+            options = f"support={works.support:g}" + ("" if length == longest else f", max_length={length}")
+            return f"Use {options}, which gives {len(works.found):,} itemsets."
+    return "Even the pairs are too many. Leave out the items that nearly always come together."
