@@ -48,6 +48,7 @@ from .inference.simulation.lcg import LCG as LCG
 from .inference.simulation.monte_carlo import monte_carlo as monte_carlo
 from .inference.simulation.sampling import sampling_distribution as sampling_distribution
 from .loading import load as load
+from .models.additive.model import additive as additive
 from .models.external import external as external
 from .models.generative.discriminant import lda as lda
 from .models.generative.discriminant import qda as qda
@@ -93,3 +94,5 @@ from .probability.multivariate import MultivariateNormal as MultivariateNormal
 from .probability.ratios import Beta as Beta
 from .probability.ratios import F as F
 from .probability.taylor import taylor as taylor
+from .unsupervised.recommender.call import recommender as recommender
+from .unsupervised.rules.call import rules as rules
