@@ -17,20 +17,25 @@ PREDICTING: tuple[Role, ...] = ("numeric", "category", "date")
 
 # With fewer rows than this, values that all differ are no sign of an identifier.
 FEWEST_FOR_ID = 12
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index|row ?(name|number)?s?)$)|[a-z](ID|Id)$|^Unnamed")
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index|row ?(name|number)?s?)$)|[a-z](ID|Id)$|^[A-Z]ID$|^Unnamed")
 
 
 @dataclass(frozen=True, slots=True)
 class Assignment:
-    """With `by_presence`, all that the column tells is whether it is filled in.
-
-    A column that is `spared` would have been set aside, had any other been left.
-    """
+    """With `by_presence`, all that the column tells is whether it is filled in."""
 
     role: Role
     reason: str
     by_presence: bool = False
-    spared: bool = False
+
+
+def is_named_as_id(name: str) -> bool:
+    return _ID_NAME.search(name) is not None
+
+
+def is_whole(column: Floats) -> bool:
+    """Whether every known value is a whole number."""
+    return not any((part > np.floor(part)).any() for part in (column[:50], column))
 
 
 def natural_role(table: Table, name: str) -> Assignment:
@@ -68,7 +73,7 @@ def _labels(column: Factor, name: str) -> Assignment | None:
     if rows < FEWEST_FOR_ID or share < (0.9 if levels <= 50 else 0.5):
         return None
     words = np.mean([str(level).count(" ") + 1 for level in column.levels[:500]])
-    if words >= 4 and not _ID_NAME.search(name):
+    if words >= 4 and not is_named_as_id(name):
         return Assignment("text", f"is free text, of about {words:.0f} words a row")
     return Assignment(
         "id", "has a different value in every row" if share == 1 else f"has {levels:,} values in {rows:,} rows"
@@ -76,27 +81,42 @@ def _labels(column: Factor, name: str) -> Assignment | None:
 
 
 def _serial_numbers(column: Floats, name: str) -> Assignment | None:
-    first = column[:50]
-    if (first != np.floor(first))[~np.isnan(first)].any():
+    if not is_whole(column):
         return None
     known = column[~np.isnan(column)]
     values = np.unique(known)
-    if len(known) < FEWEST_FOR_ID or (values != np.floor(values)).any():
+    if len(known) < FEWEST_FOR_ID:
         return None
-    if _ID_NAME.search(name) and (
-        len(values) >= 0.9 * len(known) or (len(values) > 50 and len(values) > len(known) / 2)
-    ):
+    share = len(values) / len(known)
+    if is_named_as_id(name) and (share >= 0.9 or (len(values) > 50 and share > 0.5)):
         return Assignment("id", f"is named as an identifier, and has {count(len(values), 'value')}")
-    if len(values) < len(column):
+    if len(values) < max(len(known), 0.9 * len(column)):
         return None
-    filled, rising = len(values) / (values[-1] - values[0] + 1), bool((np.diff(known) > 0).all())
-    # A run of years, or a short one of ages, is a measurement. One from 1 or 101, or a long one, counts the rows.
-    is_years = values[0] >= 1000 and values[-1] <= 2200
-    is_count = filled == 1 and (values[0] in (0, 1) or (rising and values[0] % 100 in (0, 1)))
-    if not is_years and (is_count or (rising and filled > 0.5 and len(values) >= 50)):
+    if _counts_rows(known, values):
         return Assignment("id", "numbers the rows")
-    digits = len(f"{values[0]:.0f}")
-    is_unix_time = 6e8 < values[0] / 1000 ** ((digits - 9) // 3) < 4.2e9 and digits % 3 == 1
-    if values[0] > 0 and digits >= 11 and digits == len(f"{values[-1]:.0f}") and not is_unix_time:
-        return Assignment("id", f"is a different {digits}-digit number in every row")
+    if _is_issued(values):
+        return Assignment("id", f"is a different number of {len(f'{values[0]:.0f}')} digits or more in every row")
     return None
+
+
+def _counts_rows(known: Floats, values: Floats) -> bool:
+    """A run of years, or a short one of ages, is a measurement. One from 1 or 101, or a long one, counts the rows."""
+    if values[0] >= 1000 and values[-1] <= 2200 and values[0] not in (1000, 1001):
+        return False
+    filled, rising = len(values) / (values[-1] - values[0] + 1), bool((np.diff(known) > 0).all())
+    if filled == 1 and (values[0] in (0, 1) or (rising and values[0] % 100 in (0, 1))):
+        return True
+    # Measurements this crowded would coincide in about `filled * n / 2` pairs of rows.
+    return bool(np.diff(values).min() == 1 and filled * len(values) >= (25 if rising else 40))
+
+
+def _is_issued(values: Floats) -> bool:
+    """Long numbers of one length, or handed out in tight batches, are serial numbers rather than amounts."""
+    digits = len(f"{values[0]:.0f}")
+    if values[0] < 1e7 or values[-1] > 10 * values[0]:
+        return False
+    if digits % 3 == 1 and 6e8 < values[0] / 1000 ** ((digits - 9) // 3) < 4.2e9:  # A Unix time.
+        return False
+    steps = np.diff(values)
+    middle = steps[len(steps) // 10 : -len(steps) // 10]
+    return bool((digits >= 11 and digits == len(f"{values[-1]:.0f}")) or np.median(middle) < middle.mean() / 100)

@@ -2,21 +2,32 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from ogive.analysis.notices import Notice
 from ogive.analysis.request import Request
-from ogive.analysis.screening.columns import assign_roles, telling_gaps, without_infinities
-from ogive.analysis.screening.target import rows_with_target, target_notices, target_reason
-from ogive.core.errors import ModelError
-from ogive.data.roles import PREDICTING, Assignment
+from ogive.analysis.screening import columns, copies, levels, times, values
+from ogive.analysis.screening.censoring import find_censoring
+from ogive.analysis.screening.identities import find_identities
+from ogive.analysis.screening.leaks import find_leaks
+from ogive.analysis.screening.ledger import MOST_OF_A_KIND, Ledger, Rank
+from ogive.analysis.screening.target import rows_with_target, target_notices, target_reason, without_target_sentinels
+from ogive.core.arrays import Indices
+from ogive.core.errors import DataError, ModelError
+from ogive.core.wording import listing
+from ogive.data.formula.syntax import quote
+from ogive.data.roles import Assignment, natural_role
 from ogive.data.table import Table, as_frame
 from ogive.models.sample import Sample, prepare
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Screening:
-    """`sample` has a main effect for each predictor. `suspects` are predictors that may leak, with the reason."""
+    """`sample` has a main effect for each predictor. `suspects` are predictors that may leak, with the reason.
+
+    Duplicate rows are tied together by `sample.originals`, which a sample prepared afresh has to be given again.
+    """
 
     sample: Sample
     roles: dict[str, Assignment]
@@ -25,7 +36,7 @@ class Screening:
 
     @property
     def predictors(self) -> list[str]:
-        return [name for name, given in self.roles.items() if given.role in PREDICTING]
+        return [name for name in self.roles if name in self.sample.design.inputs]
 
     def table(self) -> pd.DataFrame:
         rows = [(given.role, given.reason) for given in self.roles.values()]
@@ -34,14 +45,112 @@ class Screening:
 
 def screen(typed: pd.DataFrame, request: Request, threads: int | None) -> Screening:
     given = _given_roles(Table.of(typed), request)
-    frame, infinite = without_infinities(as_frame(typed), request.target)
+    frame, infinite = values.without_infinities(as_frame(typed), request.target)
+    frame, coded = without_target_sentinels(frame, request)
     table = Table(frame)
+    table.encode_together(list(table.names))
     rows = rows_with_target(table, request, threads)
     given[request.target] = Assignment("target", target_reason(rows))
-    columns = assign_roles(rows, request.target, given, request.keep)
-    sample = prepare(table, replace(rows.spec, formula=columns.formula))
-    notices = (*columns.notices(), *target_notices(sample, request), *telling_gaps(sample), *infinite)
-    return Screening(sample=sample, roles=columns.roles, notices=notices, suspects={})
+    ledger, originals = _open_ledger(rows, request, given)
+    _decide(ledger, request)
+    sample = _sample(ledger, rows, originals, request)
+    ledger.notices += [(Rank.TARGET, notice) for notice in (*coded, *target_notices(sample, request))]
+    ledger.notices += [(Rank.VALUES, notice) for notice in infinite]
+    if originals is not None:
+        copies.note_copies(ledger, rows.table, originals)
+    columns.note_telling_gaps(ledger, sample)
+    columns.note_one_sided_level(ledger)
+    columns.note_set_aside(ledger)
+    columns.note_rare_levels(ledger, sample)
+    notices = tuple(notice for _, notice in sorted(ledger.notices, key=lambda ranked: ranked[0]))
+    suspects = {name: why for name, why in ledger.suspects.items() if name in sample.design.inputs}
+    return Screening(sample=sample, roles=ledger.roles, notices=notices, suspects=suspects)
+
+
+def _open_ledger(rows: Sample, request: Request, given: dict[str, Assignment]) -> tuple[Ledger, Indices | None]:
+    """A ledger on rows that are each there once, since a repeat is no fresh evidence, and each row's first copy."""
+    table, y, originals = rows.table, rows.y, None
+    if request.frequency is not None:
+        once = np.unique(table.positions, return_index=True)[1]
+        table, y = table.take(once), y[once]
+    roles = columns.first_roles(table, given, request.keep)
+    if request.frequency is None:
+        compared = [name for name, role in roles.items() if role.role not in ("id", "constant", "ignored")]
+        originals = copies.find_copies(table, compared)
+    if originals is not None and copies.are_many(originals):
+        once = np.unique(originals)
+        table, y = table.take(once), y[once]
+        again = columns.first_roles(table, given, request.keep)
+        roles = {name: role if role.role == "id" else again[name] for name, role in roles.items()}
+    keep, group, time = frozenset(request.keep), request.group, request.time
+    return Ledger(table=table, y=y, response=rows.response, keep=keep, roles=roles, group=group, time=time), originals
+
+
+def _decide(ledger: Ledger, request: Request) -> None:
+    """Structure comes before leaks: a unit may fix its target, and a total may always rise with time."""
+    times.find_months(ledger)
+    if request.frequency is None:
+        copies.find_frequency(ledger)
+    values.mask_sentinels(ledger)
+    find_censoring(ledger)
+    levels.find_units(ledger)
+    times.find_series(ledger)
+    levels.find_codes(ledger)
+    _set_leaks_aside(ledger)
+    columns.thin_out_empty(ledger)
+    if not ledger.predictors:
+        _spare_something(ledger)
+    times.add_date_parts(ledger)
+    values.query_impossible(ledger)
+    values.note_far_targets(ledger)
+
+
+def _set_leaks_aside(ledger: Ledger) -> None:
+    leaks = find_leaks(ledger)
+    notices = [(f"{name} is set aside as a leak: it {reason}.", [name]) for name, reason in leaks.items()]
+    if len(leaks) > MOST_OF_A_KIND:
+        notices = [(f"{listing(leaks, most=5)} are set aside: each gives {ledger.response.label} away.", list(leaks))]
+    for identity in find_identities(ledger, [name for name in ledger.having("numeric") if name not in leaks]):
+        if parts := [name for name in identity.parts if name not in ledger.keep]:
+            leaks |= dict.fromkeys(parts, f"gives the target away: {identity.statement}")
+            verdict = "is set aside as a leak" if len(parts) == 1 else "are set aside as leaks"
+            notices.append((f"{listing(parts)} {verdict}: {identity.statement}.", parts))
+    if set(ledger.predictors) <= set(leaks):
+        # With nothing else to go on, the leak must be the question that was asked.
+        for name, reason in leaks.items():
+            _spare(ledger, name, reason, ledger.roles[name])
+        return
+    ledger.roles |= {name: Assignment("leak", reason) for name, reason in leaks.items()}
+    for text, names in notices:
+        ledger.say(Rank.LEAK, text, f"use {'it' if len(names) == 1 else 'them'} anyway", "keep", *names)
+
+
+def _spare(ledger: Ledger, name: str, reason: str, role: Assignment) -> None:
+    ledger.roles[name] = replace(role, reason=f"{reason}, but nothing else is left to predict from")
+    if sum(rank == Rank.LEAK for rank, _ in ledger.notices) < MOST_OF_A_KIND:
+        ledger.say(Rank.LEAK, f"{name} is kept: it {ledger.roles[name].reason}.")
+
+
+def _spare_something(ledger: Ledger) -> None:
+    for name in ledger.having("id"):
+        if (natural := natural_role(ledger.table, name)).role == "numeric":
+            _spare(ledger, name, ledger.roles[name].reason, natural)
+    if not ledger.predictors:
+        target = ledger.response.label
+        causes = listing((f"{name} {role.reason}" for name, role in ledger.roles.items() if name != target), most=4)
+        raise DataError(f"No column is left to predict {target} from{': ' * bool(causes)}{causes}. Add predictors.")
+
+
+def _sample(ledger: Ledger, rows: Sample, originals: Indices | None, request: Request) -> Sample:
+    terms = " + ".join(term for name in ledger.predictors for term in ledger.terms_of(name))
+    spec = replace(rows.spec, formula=f"{quote(request.target)} ~ {terms}", group=ledger.group, time=ledger.time)
+    whole = rows.whole
+    if ledger.group is not None and request.group is None and ((units := whole.factor(ledger.group).codes) < 0).any():
+        # A row whose unit is unknown is a unit of its own, rather than lost.
+        whole = Table(whole.frame().assign(**{ledger.group: np.where(units < 0, -1 - np.arange(whole.n), units)}))
+    sample = prepare(whole, spec)
+    is_tied = originals is not None and copies.are_many(originals) and sample.rows_are_independent
+    return replace(sample, originals=originals) if is_tied else sample
 
 
 def _given_roles(table: Table, request: Request) -> dict[str, Assignment]:
@@ -55,7 +164,8 @@ def _given_roles(table: Table, request: Request) -> dict[str, Assignment]:
     ):
         claims += [(name, option, given)] if name is not None else []
     claimed: dict[str, str] = {}
-    for name, option in [*((name, option) for name, option, _ in claims), *((name, "keep") for name in request.keep)]:
+    kept = [(name, "keep") for name in request.keep if name not in (request.target, request.time)]
+    for name, option in [*((name, option) for name, option, _ in claims), *kept]:
         table.require(name, f" for {option}")
         if claimed.setdefault(name, option) != option:
             raise ModelError(f"{name!r} is given both as {claimed[name]} and as {option}. Choose one.")

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from ogive.analysis.notices import Notice
 from ogive.analysis.request import Request
+from ogive.analysis.screening.values import sentinel_phrase, sentinels
 from ogive.core.costs import Costs
 from ogive.core.errors import DataError, ModelError
 from ogive.core.wording import count, listing
@@ -21,6 +23,20 @@ from ogive.models.spec import Spec
 FEWEST_ROWS = 10
 # Inside each fold, levels too rare to learn from share one level.
 POOLING = Pooling(fewest_rows=5, most_levels=100)
+
+
+def without_target_sentinels(frame: pd.DataFrame, request: Request) -> tuple[pd.DataFrame, list[Notice]]:
+    """A target of -999 is a missing target."""
+    name, table = request.target, Table(frame)
+    if name in request.keep or request.task == "classification" or not table.n or table.kind(name) != "number":
+        return frame, []
+    column = table.numbers(name, "the target")
+    if not (codes := sentinels(column)):
+        return frame, []
+    mended = frame.copy(deep=False)
+    mended[name] = np.where(np.isin(column, codes), np.nan, column)
+    text = f"{name} {sentinel_phrase(column, codes)}. That is taken to mean missing."
+    return mended, [Notice(text, "take it as written", "keep", (name,))]
 
 
 def rows_with_target(table: Table, request: Request, threads: int | None) -> Sample:

@@ -12,7 +12,7 @@ from ogive.core.arrays import Floats
 from ogive.core.errors import DataError, FormulaError, OgiveError, suggest, warn
 from ogive.core.wording import count, shorten
 from ogive.data.columns import Column, Factor, Label, as_factor, is_missing, level_name, logical, match_levels
-from ogive.data.formula import transforms
+from ogive.data.formula import dates, transforms
 from ogive.data.formula.syntax import Brackets, Call, Chain, Constant, Name, Node, Prefix, deparse
 from ogive.data.table import Table
 
@@ -126,6 +126,10 @@ def _ifelse(test: Value, yes: Value, no: Value) -> Value:
     return np.where(np.isnan(condition), np.nan, np.where(condition != 0, numbers(yes), numbers(no)))[()]
 
 
+def _na_if(x: Value, values: Value) -> Value:
+    return np.where(np.isin(numbers(x), [numbers(value) for value in _listed(values)]), np.nan, numbers(x))[()]
+
+
 def _elementwise(function: Callable[[Any], Any]) -> Callable[[Value], Value]:
     return lambda x: function(numbers(x))
 
@@ -139,6 +143,9 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
     "as.numeric": lambda x: numbers(x),
     "is.na": lambda x: logical(is_missing(x)),
     "ifelse": _ifelse,
+    "na_if": _na_if,
+    "as.Date": lambda x: dates.from_text(x) if isinstance(x, Factor | str) else numbers(x),
+    **{name: _elementwise(part) for name, part in dates.PARTS.items()},
     "log": lambda x, base=math.e: np.log(numbers(x)) / np.log(numbers(base)),
     "clip": lambda x, lower=-math.inf, upper=math.inf: np.clip(numbers(x), numbers(lower), numbers(upper)),
     "pmin": lambda x, y: np.minimum(numbers(x), numbers(y)),

@@ -1,0 +1,155 @@
+"""Time: the parts of dates that are worth a term, and tables that are one series."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from ogive.analysis.screening.ledger import Ledger, Rank, words_of
+from ogive.core.arrays import Floats
+from ogive.core.seeds import stream
+from ogive.core.wording import listing
+from ogive.data.columns import Factor
+from ogive.data.formula.dates import PARTS, from_text
+from ogive.data.formula.syntax import quote
+from ogive.data.roles import Assignment
+
+_CLOCK_WORDS = {"t", "time", "date", "year", "yr", "quarter", "month", "week", "day", "period", "timestamp", "hour"}
+_MONTH = re.compile(r"(1[6-9]|2[01])\d\d-(0[1-9]|1[0-2])")
+FEWEST_IN_SERIES = 12
+# Each part's cycle in days, and its number of values.
+_CYCLES = {"month": (365.25, 12), "weekday": (7.0, 7), "hour": (1.0, 24)}
+
+
+def find_months(ledger: Ledger) -> None:
+    """Text such as 2024-03 is a date."""
+    for name in ledger.having("id", "category", "time"):
+        column = ledger.table.column(name)
+        if not isinstance(column, Factor) or len(column.levels) < 4:
+            continue
+        if ledger.roles[name].by_presence or not all(_MONTH.fullmatch(str(level)) for level in column.levels):
+            continue
+        if ledger.roles[name].role != "time":
+            ledger.roles[name] = Assignment("date", f"months from {min(column.levels)} to {max(column.levels)}")
+        ledger.terms[name] = (f"as.Date({quote(name)})",)
+        ledger.mask(name, np.asarray(from_text(column)))
+
+
+def _is_date(ledger: Ledger, name: str) -> bool:
+    return ledger.table.kind(name) == "date" or ledger.terms_of(name)[0].startswith("as.Date(")
+
+
+def _is_calendar(ledger: Ledger, name: str) -> bool:
+    """Whether a column holds dates or years."""
+    column = ledger.table.column(name)
+    if isinstance(column, Factor):
+        return False
+    return _is_date(ledger, name) or (not column[0] < 1600 and 1600 <= np.nanmin(column) < np.nanmax(column) <= 2100)
+
+
+def is_clock(ledger: Ledger, name: str) -> bool:
+    """Whether a column holds dates or years, or is a number named as a time."""
+    if _is_calendar(ledger, name):
+        return True
+    words = words_of(name) - {"index", "number", "no", "id", "of"}
+    return bool(words) and words <= _CLOCK_WORDS and ledger.table.kind(name) == "number"
+
+
+def find_series(ledger: Ledger) -> None:
+    """Validate forward where the rows are steps in time, or follow one another in time and resemble their neighbours."""
+    if ledger.time is not None:
+        if ledger.time in ledger.keep or _is_calendar(ledger, ledger.time):
+            ledger.terms[ledger.time] = ledger.terms_of(ledger.time)
+        return
+    if ledger.group or ledger.n < FEWEST_IN_SERIES:
+        return
+    clocks = [name for name in ledger.having("date", "numeric", "id") if is_clock(ledger, name)]
+    # A follow-up time is an outcome, however the rows are sorted.
+    clocks = [name for name in clocks if name not in ledger.suspects]
+    verdicts = {name: _order_of(ledger, name) for name in sorted(clocks, key=lambda name: _precedence(ledger, name))}
+    if any(name in ledger.keep and why for name, (why, _) in verdicts.items()):
+        return
+    for name, (why, is_series) in verdicts.items():
+        if is_series:
+            ledger.time, ledger.terms[name] = name, ledger.terms_of(name)
+            ledger.roles[name] = Assignment("time", f"orders the folds, and is a predictor: {why}")
+            text = (
+                f"The rows are a series in {name}: {why}. Models are tested on rows later than those they learnt from."
+            )
+            ledger.say(Rank.FOLDS, text, "use random folds", "keep", name)
+            return
+    for name in [name for name, (why, _) in verdicts.items() if why][:1]:
+        text = f"The folds are random, though {verdicts[name][0]}, so the scores are for the period covered."
+        ledger.say(Rank.ENCODING, text, "test on later rows", "time", name)
+
+
+def _precedence(ledger: Ledger, name: str) -> tuple[bool, bool, bool]:
+    return not _is_date(ledger, name), not _is_calendar(ledger, name), not words_of(name) & _CLOCK_WORDS
+
+
+def _order_of(ledger: Ledger, name: str) -> tuple[str, bool]:
+    """The sign that a column orders the rows, if there is one, and whether it settles the matter."""
+    column = ledger.numbers(name)
+    times = column[~np.isnan(column)]
+    moments, counts = np.unique_counts(times)
+    if len(moments) < 4 or len(times) < 0.9 * ledger.n:
+        return "", False
+    # A row with no time has no place in forward folds, and no row is dropped unasked.
+    is_complete, steps = len(times) == ledger.n, np.diff(moments)
+    is_regular = np.mean(np.abs(steps / np.median(steps) - 1) < 0.12) >= 0.7
+    if len(moments) >= 0.98 * len(times) and is_regular:
+        return f"each step of {name} has one row", is_complete
+    moves = np.diff(times)
+    is_sorted = bool((moves >= 0).all() or (moves <= 0).all()) and counts.max() <= len(times) / 2
+    if not (is_sorted or (_is_date(ledger, name) and is_regular)):
+        return "", False
+    if is_sorted and (finer := _finer_clock(ledger, name)):
+        return f"each step of {name} and {finer} has one row", is_complete
+    # Within one time the file's order may mean anything, so those rows are shuffled.
+    score = ledger.score[np.lexsort((stream(0, "ties").random(ledger.n), column))]
+    likeness = float(score[1:] @ score[:-1]) / len(score)
+    # A few years with many rows each are cohorts, such as a car's model year.
+    if (_is_date(ledger, name) or counts.mean() <= 5) and likeness > max(0.3, 3.5 / np.sqrt(ledger.n)):
+        return f"{ledger.response.label} is alike in rows that are next in time (r = {likeness:.2f})", is_complete
+    return (f"the rows are in order of {name}" if is_sorted and _is_calendar(ledger, name) else ""), False
+
+
+def _finer_clock(ledger: Ledger, name: str) -> str:
+    """A column such as the month, which rises from row to row while one such as the year stands still."""
+    still = np.diff(ledger.numbers(name)) == 0
+    for other in ledger.having("numeric") if still.mean() >= 0.5 else ():
+        if is_clock(ledger, other) and (np.diff(ledger.numbers(other))[still] > 0).all():
+            return other
+    return ""
+
+
+def add_date_parts(ledger: Ledger) -> None:
+    used = {}
+    for name in ledger.predictors:
+        if ledger.roles[name].role in ("date", "time") and name not in ledger.keep and _is_date(ledger, name):
+            (itself,), days = ledger.terms_of(name), ledger.numbers(name)
+            if parts := _parts(days[~np.isnan(days)], is_forward=ledger.time is not None):
+                used[name] = listing(parts)
+                ledger.terms[name] = (itself, *(f"factor({part}({itself}))" for part in parts))
+                reason = f"{ledger.roles[name].reason}; used as a trend and by {used[name]}"
+                ledger.roles[name] = replace(ledger.roles[name], reason=reason)
+    for name, parts_said in list(used.items())[:2]:
+        text = f"{name} is used as a trend, and by its {parts_said}."
+        ledger.say(Rank.ENCODING, text, *(() if name == ledger.time else ("use the trend alone", "keep", name)))
+
+
+def _parts(days: Floats, is_forward: bool) -> list[str]:
+    """The parts whose cycle the dates cover, with enough rows for each value. The trend stands for the year."""
+    span, parts = float(np.ptp(days)), []
+    step = float(np.median(np.diff(np.unique(days))))
+    for part, (cycle, size) in _CYCLES.items():
+        cycles = 0.9 if part == "month" and not is_forward else 1.9
+        # Dates scattered thinly over decades, such as birthdays, have no weekly rhythm to find.
+        if span < cycles * cycle or (part == "weekday" and span > 3650 and step > 1.5 and len(days) < span / 7):
+            continue
+        values = len(np.unique(PARTS[part](days[:: len(days) // 50_000 * 2 + 1])))
+        # Monthly dates wander through the week, and summer time moves a midnight by one hour.
+        varies = values >= (3 if part == "hour" else 2) and (part != "weekday" or step < 27)
+        if varies and len(days) >= (3 if is_forward else 8) * min(values, size):
+            parts.append(part)
+    return parts
