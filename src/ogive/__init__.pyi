@@ -94,5 +94,9 @@ from .probability.multivariate import MultivariateNormal as MultivariateNormal
 from .probability.ratios import Beta as Beta
 from .probability.ratios import F as F
 from .probability.taylor import taylor as taylor
+from .unsupervised.components.eigen import eigen as eigen
+from .unsupervised.components.pca import pca as pca
+from .unsupervised.components.svd import svd as svd
+from .unsupervised.kmeans.result import kmeans as kmeans
 from .unsupervised.recommender.call import recommender as recommender
 from .unsupervised.rules.call import rules as rules

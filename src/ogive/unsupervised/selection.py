@@ -12,11 +12,18 @@ from ogive.core.arrays import Array, Floats
 from ogive.core.errors import DataError
 from ogive.core.wording import listing
 from ogive.data.columns import Factor, Kind, as_factor, level_name, match_levels
-from ogive.data.roles import natural_role, unusable_role
+from ogive.data.roles import _ID_NAME, natural_role, unusable_role
 from ogive.data.table import Data, Table
 from ogive.data.variables import require_workable
 
-_REASONS = {"id": "an ID", "text": "free text", "constant": "constant or empty", "category": "not numeric"}
+_REASONS = {
+    "id": "an ID",
+    "text": "free text",
+    "constant": "constant or empty",
+    "category": "not numeric",
+    "sparse": "mostly missing",
+}
+_GLANCE = 50
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -32,21 +39,23 @@ class Selection:
         """The columns named or, by default, all but IDs, text, dates and constants."""
         if not table.n:
             raise DataError("The data have no rows.")
-        names = list(
-            table.names if columns is None else dict.fromkeys([columns] if isinstance(columns, str) else columns)
-        )
-        table.encode_together(names)
-        roles = {name: _role(table, name, asked=columns is not None) for name in names}
+        names = list(table.names) if columns is None else _named(columns)
+        plain = _plainly_numeric(table)
+        table.encode_together([name for name in names if name not in plain])
+        roles = {name: "numeric" if name in plain else _role(table, name, asked=columns is not None) for name in names}
         wanted = ("numeric", "category") if categories else ("numeric",)
         used = [name for name, role in roles.items() if role in wanted]
         left_out = {name: role for name, role in roles.items() if role not in wanted}
         if columns is not None and (words := [name for name, role in left_out.items() if role == "category"]):
-            raise DataError(f"This method takes numbers, but {listing(words)} holds categories. Leave it out.")
+            raise DataError(
+                f"This method takes numbers, but there are categories in {listing(words)}. Name numeric columns."
+            )
         if not used:
             raise DataError(f"No column is left to work on. {_why(left_out)} Add numeric columns that vary.")
         factors = {name: as_factor(table.column(name)).used() for name in used if roles[name] == "category"}
         levels = {name: tuple(map(level_name, factor.levels)) for name, factor in factors.items()}
-        return cls(kinds={name: table.kind(name) for name in used}, levels=levels, left_out=left_out)
+        kinds: dict[str, Kind] = {name: "number" if name in plain else table.kind(name) for name in used}
+        return cls(kinds=kinds, levels=levels, left_out=left_out)
 
     @property
     def numeric(self) -> list[str]:
@@ -63,6 +72,7 @@ class Selection:
     def numbers(self, table: Table) -> Floats:
         """The numeric columns, as (rows, columns) in Fortran order, with NaN for what is missing."""
         names = self.numeric
+        table.encode_together(names)
         matrix = np.empty((table.n, len(names)), order="F")
         for k, name in enumerate(names):
             matrix[:, k] = table.numbers(name, "this method")
@@ -82,6 +92,28 @@ class Selection:
 
     def validate(self) -> None:
         ensure(self.kinds and set(self.levels) <= set(self.kinds) and all(self.levels.values()), "the columns")
+
+
+def _named(columns: object) -> list[str]:
+    """Names are text in a table, whatever they were in the user's frame."""
+    listed = isinstance(columns, Iterable) and not isinstance(columns, str)
+    names = [str(name) for name in columns] if listed else [str(columns)]  # type: ignore[attr-defined]
+    if not names:
+        raise DataError("columns= names no column. Name some, or leave it out to use all that suit.")
+    return list(dict.fromkeys(names))
+
+
+def _plainly_numeric(table: Table) -> set[str]:
+    """The columns whose first rows already show that they vary and are no IDs, which spares reading them through."""
+    head = table.take(np.arange(min(table.n, _GLANCE))).frame()
+    places = np.flatnonzero([isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in head.dtypes.tolist()])
+    values = np.sort(head.iloc[:, places].to_numpy(float), axis=0)
+    low, high = values[0], np.fmax.reduce(values, axis=0)
+    varies = high / 2 > low / 2 + 1e-14 * np.abs(np.nan_to_num(high, posinf=0, neginf=0))
+    fractional, repeats = (values > np.floor(values)).any(axis=0), (values[1:] == values[:-1]).any(axis=0)
+    names = np.array(list(table.names), object)[places]
+    whole = names[varies & repeats & ~fractional]
+    return {*names[varies & fractional], *(name for name in whole if not _ID_NAME.search(name))}
 
 
 def _role(table: Table, name: str, *, asked: bool) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import linalg
 
 from ogive.core import pool
-from ogive.core.arrays import EPSILON, Floats, spans
+from ogive.core.arrays import EPSILON, Array, Floats, spans
 from ogive.core.seeds import stream
 
 # A cross-product squares the condition number. Below this share of the largest, an eigenvalue keeps under 8 digits.
@@ -131,11 +131,16 @@ def divisors(sds: Floats) -> Floats:
     return np.where(sds > 0, sds, 1.0)
 
 
-def signs(vectors: Floats) -> Floats:
-    """What makes each column's largest entry positive. Of entries that tie but for rounding, the first counts."""
+def leading_entries(vectors: Array) -> Array:
+    """Each column's largest entry. Of entries that tie but for rounding, the first counts."""
     sizes = np.abs(vectors)
     largest = (sizes >= (1 - 1e-6) * sizes.max(axis=0)).argmax(axis=0)
-    return np.where(vectors[largest, np.arange(vectors.shape[1])] < 0, -1.0, 1.0)
+    return vectors[largest, np.arange(vectors.shape[1])]
+
+
+def signs(vectors: Floats) -> Floats:
+    """What makes each column's largest entry positive."""
+    return np.where(leading_entries(vectors) < 0, -1.0, 1.0)
 
 
 def with_fixed_signs(vectors: Floats) -> Floats:

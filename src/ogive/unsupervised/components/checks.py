@@ -1,0 +1,120 @@
+"""What can make principal components mislead."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import special
+
+from ogive.core.arrays import Floats, spans
+from ogive.core.blocks import Check
+from ogive.core.wording import count, listing, percent, shorten
+from ogive.unsupervised.components.words import telling_columns
+from ogive.unsupervised.points import CLIPPED, INDEPENDENCE, RESCALED
+
+if TYPE_CHECKING:
+    from ogive.unsupervised.components.pca import PrincipalComponents
+
+_MOST_CHECKED, _MOST_COLUMNS, _MOST_ROWS = 5, 12, 5000
+# A curve matters if it explains this much more of a column than a line does.
+_CURVED, _VERY_CURVED = 0.15, 0.5
+
+
+def run(fit: PrincipalComponents) -> list[Check]:
+    intake, spectrum = fit.state.intake, fit.state.spectrum
+    found = [intake.units_check(spectrum.sds, fit.options.standardize, fit.call(standardize=None)), _outliers(fit)]
+    if len(intake.names) > 1:
+        found += [_linearity(fit), _enough_rows(fit), *_distinct(fit)]
+    return [*found, *intake.missing_check(fit.call("og.impute(data).data", missing=None)), INDEPENDENCE]
+
+
+def _outliers(fit: PrincipalComponents) -> Check:
+    """Rows farther out than a Normal sample of this size would reach, weighed by the variance that they supply."""
+    spectrum, matrix = fit.state.spectrum, fit.points.matrix
+    checked = min(max(fit.findings.featured, 2), _MOST_CHECKED, fit.components)
+    directions = spectrum.directions[:, :checked][:, spectrum.variances[:checked] > 1e-12 * spectrum.variances[0]]
+    scores = np.concatenate([fit.scaled(matrix[rows]) @ directions for rows in spans(fit.n, 2**14)])
+    gaps = np.abs(scores - np.median(scores, axis=0))
+    # The 80th percentile, since over half the rows may be alike in a column of counts or flags.
+    spreads = np.quantile(gaps, 0.8, axis=0, method="lower") / special.ndtri(0.9)
+    limit = -special.stdtrit(max(fit.n // 2, 1), 0.005 / (fit.n * directions.shape[1]))
+    far = gaps > limit * spreads
+    shares = (scores**2 * far).sum(axis=0) / (scores**2).sum(axis=0)
+    worst = int(shares.argmax())
+    if shares[worst] < 0.15:
+        return Check("No outliers", "ok", "No few far rows supply much of a leading component's variance.")
+    rows = np.flatnonzero(far[:, worst])
+    rows = rows[np.argsort(-gaps[rows, worst], kind="stable")]
+    named = listing((f"{fit.points.row_number(row):,}" for row in rows[:3]), most=3)
+    who = f"Row {named} supplies" if len(rows) == 1 else f"Rows {named} supply"
+    who = f"{len(rows):,} far rows, led by {named}, supply" if len(rows) > 3 else who
+    detail = f"{who} {percent(shares[worst])} of PC{worst + 1}'s variance. Check for errors, or tame long tails."
+    return Check("No outliers", "failed" if shares[worst] > 0.5 else "caution", detail, fit.call(CLIPPED))
+
+
+def _linearity(fit: PrincipalComponents) -> Check:
+    """Whether a cubic in one column explains much more of another than a line does."""
+    columns = telling_columns(fit, min(fit.components, _MOST_CHECKED), _MOST_COLUMNS)
+    sample = fit.scaled(fit.points.matrix[fit.sampled[:: -(-len(fit.sampled) // _MOST_ROWS)]])[:, columns]
+    if len(sample) < 12:
+        return Check(
+            "Linearity", "assumed", "Components follow straight lines, and the rows are too few to show curves."
+        )
+    # Clipped, so that a cubic cannot owe its fit to one far row.
+    low, high = np.quantile(sample, [0.01, 0.99], axis=0, method="nearest")
+    ordered = np.sort(sample, axis=0)
+    sample = sample.clip(np.maximum(low, ordered[1]), np.minimum(high, ordered[-2]))
+    sample -= sample.mean(axis=0)
+    sample /= np.maximum(np.linalg.norm(sample, axis=0), 1e-6 * np.linalg.norm(ordered, axis=0) + 1e-300)
+    lines, gains = (sample.T @ sample) ** 2, np.array([_curve_gains(sample, j) for j in range(len(columns))])
+    ratios = gains / 2 / (np.maximum(1 - lines - gains, 1e-12) / (len(sample) - 4))
+    gains[special.fdtrc(2, len(sample) - 4, ratios) > 0.002 / gains.size] = 0.0
+    one, other = divmod(int(np.round(gains, 9).argmax()), len(columns))
+    if gains[one, other] < _CURVED:
+        return Check("Linearity", "ok", "No strong curve links the columns that weigh most.")
+    x, y = (shorten(fit.state.intake.names[columns[j]]) for j in (one, other))
+    line, curve = lines[one, other], min(lines[one, other] + gains[one, other], 1.0)
+    detail = (
+        f"A curve in {x} explains {percent(round(curve, 6))} of {y}, and a line {percent(round(line, 6))}. "
+        "Components follow lines, so one pattern is spread over several."
+    )
+    skewed = np.abs((sample[:, [one, other]] ** 3).sum(axis=0)).max() * np.sqrt(len(sample)) > 1
+    status = "failed" if gains[one, other] > _VERY_CURVED else "caution"
+    return Check("Linearity", status, detail, fit.call(RESCALED) if skewed else "")  # type: ignore[arg-type]
+
+
+def _curve_gains(sample: Floats, column: int) -> Floats:
+    """The share of each unit column that the square and cube of one explain, beyond its line."""
+    x = sample[:, column] * np.sqrt(len(sample))
+    basis, triangle = np.linalg.qr(np.vander(x, 4, increasing=True))
+    bends = basis[:, 2:][:, np.abs(triangle.diagonal()[2:]) > 1e-6]
+    return np.asarray(((bends.T @ sample) ** 2).sum(axis=0))
+
+
+def _enough_rows(fit: PrincipalComponents) -> Check:
+    """By Paul's (2007) formula for how far a sample's leading direction strays from the population's."""
+    spectrum, p = fit.state.spectrum, len(fit.state.intake.names)
+    last = min(max(fit.suggested, 1), fit.findings.featured)
+    rest = max(spectrum.total - spectrum.variances[:last].sum(), 0.0) / max(p - last, 1)
+    stray = (p - last) / (fit.n - 1) * rest / max(spectrum.variances[last - 1], 1e-300)
+    size = f"{count(fit.n, 'row')} for {p:,} columns"
+    if fit.n < 20 or stray > 0.15:
+        detail = f"With {size}, the loadings of PC{last} are partly noise, and its share is overstated."
+        return Check("Enough rows", "caution", detail)
+    return Check("Enough rows", "ok", f"{size} are enough to place the leading components.")
+
+
+def _distinct(fit: PrincipalComponents) -> list[Check]:
+    """North's rule: components whose variances are within sampling error of each other get mixed."""
+    variances = fit.state.spectrum.variances[: min(fit.findings.featured, fit.suggested, _MOST_CHECKED) + 1]
+    if len(variances) < 2:
+        return []
+    close = np.flatnonzero(variances[1:] > variances[:-1] * np.exp(-2 * np.sqrt(2 / fit.n)))
+    if not len(close):
+        return [Check("Distinct components", "ok", "The leading variances differ by more than their errors.")]
+    detail = (
+        f"PC{close[0] + 1} and PC{close[0] + 2} have nearly the same variance, so another sample could swap or "
+        "blend them. Read them as a pair."
+    )
+    return [Check("Distinct components", "caution", detail)]

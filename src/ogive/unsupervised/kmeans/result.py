@@ -1,0 +1,300 @@
+"""k-means clustering: the call and its result."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import cdist
+
+from ogive.core import pool
+from ogive.core.archive import ensure
+from ogive.core.arrays import Codes, Floats, Indices, for_kernel, spans
+from ogive.core.blocks import Block, Check
+from ogive.core.errors import ModelError, require_choice, require_count
+from ogive.core.wording import count
+from ogive.core.working import Step
+from ogive.data.table import Data
+from ogive.models.standardize import Standardizer
+from ogive.unsupervised.clusters import Profiles
+from ogive.unsupervised.kmeans import checks, kernel, words
+from ogive.unsupervised.kmeans.choice import Choice, choose
+from ogive.unsupervised.kmeans.search import search
+from ogive.unsupervised.points import Intake, Missing, Points, call_again, examined, take_in
+from ogive.unsupervised.structure import Structure
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_K, MOST_STARTS = 10_000, 10_000
+_SILHOUETTE_ROWS = 2000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Options:
+    k: tuple[int, ...] | None = None
+    starts: int = 10
+    standardize: bool = True
+    columns: tuple[str, ...] | None = None
+    missing: Missing = "auto"
+    seed: int = 0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class State:
+    """`centres` and `within` are on the scale clustered, which `scaling` leads to. `sds` are the columns' own."""
+
+    intake: Intake
+    scaling: Standardizer
+    sds: Floats
+    centres: Floats
+    sizes: Indices
+    within: Floats
+    settled: bool
+    choice: Choice | None
+
+
+def kmeans(
+    data: Data,
+    k: int | Iterable[int] | None = None,
+    *,
+    starts: int = 10,
+    standardize: bool = True,
+    columns: str | Iterable[str] | None = None,
+    missing: Missing = "auto",
+    seed: int = 0,
+    threads: int | None = None,
+) -> KMeans:
+    """Split the rows into `k` clusters, each as close about its mean as can be found.
+
+    With no `k`, or several, it takes the most clusters that have valleys between them, which may be one.
+    `standardize` divides each numeric column, or each of `columns`, by its sd. Incomplete rows are left out
+    unless that is most of them; `missing="drop"` or `"impute"` decides it.
+    """
+    require_choice("standardize", standardize, (True, False))
+    candidates, seed = _candidates(k), require_count("seed", seed, least=0)
+    starts = require_count("starts", starts, most=MOST_STARTS)
+    with pool.using(threads):
+        intake, points = take_in(data, columns, missing)
+        if candidates and candidates[-1] > intake.n:
+            raise _too_many(candidates[-1], len(np.unique(points.matrix, axis=0)))
+        learnt = Standardizer.learn(points.matrix)
+        scaling = learnt if standardize else Standardizer(learnt.means, np.ones(len(learnt.sds)))
+        scaled = scaling.apply(points.matrix)
+        choice = None if candidates and len(candidates) == 1 else choose(scaled, candidates, seed)
+        wanted = choice.k if choice else (candidates or (1,))[0]
+        found = search(scaled, wanted, starts, seed)
+    if len(found.centres) < (candidates or (1,))[0]:
+        raise _too_many(wanted, len(found.centres))
+    state = State(
+        intake=intake,
+        scaling=scaling,
+        sds=learnt.sds,
+        centres=found.centres,
+        sizes=np.bincount(found.labels),
+        within=found.within,
+        settled=bool(found.settled),
+        choice=choice,
+    )
+    named = None if columns is None else tuple(intake.names)
+    options = Options(k=candidates, starts=starts, standardize=standardize, columns=named, missing=missing, seed=seed)
+    return KMeans(options=options, state=state, own_rows=points.table, threads=threads, own_codes=found.labels)
+
+
+def _candidates(k: object) -> tuple[int, ...] | None:
+    if k is None:
+        return None
+    several = isinstance(k, Iterable) and not isinstance(k, str) and getattr(k, "ndim", 1)
+    found = sorted({require_count("k", one, most=MOST_K) for one in (k if several else [k])})  # type: ignore[attr-defined]
+    if not found:
+        raise ModelError("k= holds no number. Give one or several, or leave it out to have it chosen.")
+    return tuple(found)
+
+
+def _too_many(k: int, distinct: int) -> ModelError:
+    return ModelError(
+        f"k={k} is too many: the data have only {count(distinct, 'distinct row')} in the columns used. "
+        "Ask for no more clusters than that, or leave k out to have it chosen."
+    )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class KMeans(Structure[Options, State]):
+    """Clusters numbered from 1, the largest first. `own_codes` has each used row's, counted from 0."""
+
+    kind, options_type, state_type = "kmeans", Options, State
+
+    own_codes: Codes | None = None
+
+    @property
+    def method(self) -> str:
+        return "k-means clustering"
+
+    @property
+    def n(self) -> int:
+        return self.state.intake.n
+
+    @property
+    def dropped(self) -> int:
+        return self.state.intake.dropped
+
+    @property
+    def k(self) -> int:
+        return len(self.state.sizes)
+
+    @property
+    def labels(self) -> pd.Series[int]:
+        """Each row's cluster, with the input's index. A row that was left out has NA."""
+        return _labelled(self.points, self.codes)
+
+    @property
+    def centers(self) -> pd.DataFrame:
+        """Each cluster's means, in the data's units."""
+        return pd.DataFrame(self.profiles.means, self._numbers, self.state.intake.names)
+
+    @property
+    def sizes(self) -> pd.Series[int]:
+        return pd.Series(self.state.sizes, self._numbers, name="size")
+
+    @property
+    def descriptions(self) -> pd.Series[str]:
+        """What sets each cluster apart, in the data's words and units."""
+        return pd.Series([self.profiles.describe(c) for c in range(self.k)], self._numbers, name="description")
+
+    @property
+    def within_ss(self) -> float:
+        """The sum of squared distances from rows to their centres, on the scale clustered."""
+        return float(self.state.within.sum())
+
+    @property
+    def between_ss(self) -> float:
+        return float(self.state.sizes @ (self.state.centres**2).sum(axis=1)) if self.k > 1 else 0.0
+
+    @property
+    def total_ss(self) -> float:
+        return self.within_ss + self.between_ss
+
+    @cached_property
+    def silhouette(self) -> float:
+        """The mean silhouette width, on at most 2,000 rows. It is NaN for one cluster."""
+        rows, codes = self.sample(_SILHOUETTE_ROWS)
+        members = codes[:, None] == np.unique(codes)
+        if members.shape[1] < 2:
+            return float("nan")
+        sizes, sums = members.sum(axis=0), cdist(rows, rows) @ members
+        own = sums[members] / np.maximum(members @ sizes - 1, 1)
+        other = np.where(members, np.inf, sums / sizes).min(axis=1)
+        return float(np.where(members @ sizes > 1, (other - own) / np.maximum(own, other), 0.0).mean())
+
+    @property
+    def choices(self) -> pd.DataFrame:
+        """For each k tried: the share `explained`, its `borders` between neighbours, and how many are `valleys`."""
+        trials = self.state.choice.trials if self.state.choice else ()
+        rows = [(trial.k, trial.explained, trial.borders, trial.valleys) for trial in trials]
+        return pd.DataFrame(rows, columns=["k", "explained", "borders", "valleys"]).set_index("k")
+
+    def predict(self, new: Data) -> pd.Series[int]:
+        """The cluster whose centre is nearest to each new row. Columns are matched by name."""
+        points, state = self.state.intake.points(new), self.state
+
+        def assign(rows: slice) -> Codes:
+            return kernel.nearest(state.scaling.apply(points.matrix[rows]), for_kernel(state.centres))[0]
+
+        with pool.using(self.threads):
+            codes = pool.run(assign, spans(len(points.matrix), max(2**19 // len(state.sds), 128)))
+        return _labelled(points, np.concatenate([np.empty(0, np.int32), *codes]))
+
+    def transform(self, new: Data) -> pd.DataFrame:
+        """Each new row's distance from each centre, on the scale clustered."""
+        points = self.state.intake.points(new)
+        distances = cdist(self.state.scaling.apply(points.matrix), self.state.centres)
+        return points.frame(distances, (f"distance_{c}" for c in self._numbers))
+
+    @property
+    def conclusion(self) -> str:
+        return words.conclusion(self)
+
+    def table(self) -> pd.DataFrame:
+        """By cluster: `size share within_ss description`. The means are in `.centers`."""
+        figures = {"size": self.sizes, "share": self.sizes / self.n, "within_ss": self.state.within}
+        return pd.DataFrame({**figures, "description": self.descriptions})
+
+    def plot(self) -> Figure:
+        """The rows by cluster, and how k was chosen or else the clusters' means."""
+        from ogive.unsupervised.kmeans.plots import draw
+
+        return draw(self)
+
+    def call(self, data: str = "data", **changes: object) -> str:
+        return call_again("kmeans", self.options, data, **changes)
+
+    def sample(self, most: int) -> tuple[Floats, Codes]:
+        """At most so many of the fit's rows, on the scale clustered, with their codes."""
+        rows = examined(self.n, most, self.options.seed)
+        return self.state.scaling.apply(self.points.matrix[rows]), self.codes[rows]
+
+    @cached_property
+    def points(self) -> Points:
+        return self.state.intake.points(self.rows)
+
+    @property
+    def codes(self) -> Codes:
+        if self.own_codes is None:
+            raise ModelError("A saved file does not hold its rows' clusters. Use .predict(data).")
+        return self.own_codes
+
+    @cached_property
+    def profiles(self) -> Profiles:
+        state = self.state
+        means = state.scaling.restore(state.centres)
+        return Profiles(names=state.intake.names, weights=state.sizes / self.n, means=means, sds=state.sds)
+
+    @property
+    def _numbers(self) -> pd.Index[int]:
+        return pd.RangeIndex(1, self.k + 1, name="cluster")
+
+    def _subject(self) -> str:
+        return self.state.intake.subject
+
+    def _body(self) -> Sequence[Block]:
+        return words.body(self)
+
+    def _remarks(self) -> list[str]:
+        return [*words.remarks(self), *self.state.intake.remarks]
+
+    def _run_checks(self) -> Sequence[Check]:
+        return checks.run(self)
+
+    def _steps(self) -> Sequence[Step]:
+        return words.steps(self)
+
+    def _figures(self) -> dict[str, Any]:
+        return {
+            "k": self.k,
+            "standardize": self.options.standardize,
+            "within_ss": self.within_ss,
+            "between_ss": self.between_ss,
+            "total_ss": self.total_ss,
+            "centers": self.centers.to_dict("records"),
+            "choices": self.choices,
+            "left_out": self.state.intake.selection.left_out,
+        }
+
+    def _validate(self) -> None:
+        state, p = self.state, len(self.state.intake.names)
+        state.intake.validate()
+        state.scaling.validate(p)
+        shaped = state.centres.shape == (self.k, p) and state.sizes.shape == state.within.shape == (self.k,)
+        ensure(shaped and state.sds.shape == (p,) and state.sizes.min() > 0, "the clusters")
+        finite = all(np.isfinite(array).all() for array in (state.centres, state.within, state.sds))
+        ensure(finite and state.sizes.sum() == self.n and self.total_ss > 0 and self.saved_checks, "the clusters")
+
+
+def _labelled(points: Points, codes: Codes) -> pd.Series[int]:
+    dtype = "int64" if points.positions is None else "Int64"
+    labels: pd.Series[int] = pd.Series(points.aligned(codes + 1), points.table.index, dtype=dtype, name="cluster")
+    return labels

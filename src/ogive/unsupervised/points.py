@@ -1,0 +1,209 @@
+"""Rows as points with a number in every column, which is what components and k-means both need."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ogive.core.archive import ensure
+from ogive.core.arrays import EPSILON, Array, Floats, Indices
+from ogive.core.blocks import Check
+from ogive.core.errors import DataError, require_choice
+from ogive.core.seeds import stream
+from ogive.core.wording import count, listing, percent, shorten
+from ogive.data.table import Data, Table
+from ogive.data.variables import LARGEST, SMALLEST
+from ogive.models.calls import arguments, changed
+from ogive.unsupervised.selection import Selection
+
+Missing = Literal["auto", "drop", "impute"]
+INDEPENDENCE = Check("Independence", "assumed", "Each row is a different individual, drawn from one population.")
+# Stand-ins for the data in a remedy.
+RESCALED, CLIPPED = "og.scaler(data).transform(data)", 'og.scaler(data, "clip").transform(data)'
+
+
+@dataclass(frozen=True, slots=True)
+class Points:
+    """The usable rows of a table: their `positions` in it (None for all), and their finite, read-only numbers."""
+
+    table: Table
+    matrix: Floats
+    positions: Indices | None = None
+
+    def aligned(self, values: Array) -> Array:
+        """`values` for the usable rows, with NaN in the places of the rest."""
+        if self.positions is None:
+            return values
+        whole = np.full((self.table.n, *values.shape[1:]), np.nan)
+        whole[self.positions] = values
+        return whole
+
+    def frame(self, values: Floats, names: Iterable[str]) -> pd.DataFrame:
+        return pd.DataFrame(self.aligned(values), self.table.index, list(names), copy=False)
+
+    def row_number(self, place: int) -> int:
+        return self.table.row_number(place if self.positions is None else int(self.positions[place]))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Intake:
+    """How a table became points. `gappy` names the columns with missing cells, and `fill` is what goes in them."""
+
+    selection: Selection
+    n: int
+    dropped: int = 0
+    filled: int = 0
+    gappy: tuple[str, ...] = ()
+    fill: Floats | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.selection.kinds)
+
+    @property
+    def subject(self) -> str:
+        names = listing(self.names, most=4)
+        return names if len(self.names) <= 4 and len(names) <= 40 else count(len(self.names), "column")
+
+    @property
+    def remarks(self) -> list[str]:
+        where, said = listing(map(shorten, self.gappy), most=4, joiner="or"), [self.selection.remark]
+        if self.dropped:
+            said.append(f"{count(self.dropped, 'row is', 'rows are')} left out for lacking {where}.")
+        if self.filled:
+            said.append(f"{count(self.filled, 'missing cell is', 'missing cells are')} put at the column's mean.")
+        return said
+
+    def points(self, new: Data) -> Points:
+        """New rows, with gaps treated as they were in the fit."""
+        if isinstance(new, np.ndarray | list):
+            new = _of_array(new, self.names, len(self.names) + len(self.selection.left_out))
+        table = self.selection.table_of(new)
+        return _completed(table, _numbers(self.selection, table)[0], self.fill)
+
+    def missing_check(self, remedy: str) -> list[Check]:
+        if self.filled:
+            share = self.filled / (self.n * len(self.names))
+            detail = f"{percent(share)} of the cells are filled in with means, which blurs any structure."
+            status: Any = "ok" if share < 0.02 else "caution" if share < 0.25 else "failed"
+        elif self.dropped:
+            share = self.dropped / (self.n + self.dropped)
+            detail = f"{percent(share)} of the rows are incomplete and left out, and they may differ from the rest."
+            status = "ok" if share < 0.05 else "caution"
+        else:
+            return []
+        return [Check("Few missing cells", status, detail, "" if status == "ok" else remedy)]
+
+    def units_check(self, sds: Floats, standardized: bool, remedy: str) -> Check:
+        if standardized:
+            return Check("Units", "ok", "Each column is divided by its sd, so its units do not matter.")
+        shares, top = (sds / sds.max()) ** 2 / ((sds / sds.max()) ** 2).sum(), int(sds.argmax())
+        if sds.max() <= 3 * np.median(np.delete(sds, top) if len(sds) > 1 else sds) or shares[top] < 0.25:
+            return Check("Units", "assumed", "The columns are not scaled, which is right if they share one unit.")
+        detail = (
+            f"{shorten(self.names[top])} has {percent(shares[top])} of the variance, so it leads the result. "
+            "That is right only if the columns share one unit."
+        )
+        return Check("Units", "failed" if shares[top] > 0.9 else "caution", detail, remedy)
+
+    def validate(self) -> None:
+        self.selection.validate()
+        fits = self.fill is None or (self.fill.shape == (len(self.names),) and np.isfinite(self.fill).all())
+        ensure(fits and not self.selection.levels and self.n > 1 and min(self.dropped, self.filled) >= 0, "the rows")
+
+
+def take_in(data: Data, columns: str | Iterable[str] | None, missing: Missing) -> tuple[Intake, Points]:
+    """Incomplete rows are left out, unless that is most of them.
+
+    Then "auto" leaves out the columns that are mostly missing and, if that is not enough, fills in the gaps.
+    """
+    require_choice("missing", missing, ("auto", "drop", "impute"))
+    table = Table.of(_of_array(data) if isinstance(data, np.ndarray | list) else data)
+    if table.n == 1:
+        raise DataError("The data have only one row, so nothing varies. Give at least two.")
+    selection = Selection.of(table, columns, categories=False)
+    matrix, complete = _numbers(selection, table)
+    if complete:
+        return Intake(selection=selection, n=table.n), Points(table, matrix)
+    gaps = np.isnan(matrix)
+    sparse = gaps.mean(axis=0) > 0.5
+    if missing == "auto" and columns is None and sparse.any() and (~sparse).sum() >= 2:
+        selection, matrix, gaps = _without(selection, sparse, "sparse"), matrix[:, ~sparse], gaps[:, ~sparse]
+    gappy = tuple(name for name, lacks in zip(selection.kinds, gaps.any(axis=0), strict=True) if lacks)
+    whole = int((~gaps.any(axis=1)).sum())
+    if missing == "impute" or (missing == "auto" and (2 * whole < table.n or whole < 2)):
+        fill = np.nanmean(matrix, axis=0)
+        intake = Intake(selection=selection, n=table.n, filled=int(gaps.sum()), gappy=gappy, fill=fill)
+        return intake, _completed(table, matrix, fill)
+    points = _completed(table, matrix, None)
+    flat = np.ptp(points.matrix, axis=0) <= 8 * EPSILON * np.abs(points.matrix[0]) if whole else np.array(True)
+    if flat.all():
+        raise DataError(
+            f"Nothing varies in the {count(whole, 'row')} with no missing cell. Fill the gaps with og.impute(data), "
+            'give missing="impute", or name fuller columns with columns=.'
+        )
+    intake = Intake(selection=_without(selection, flat, "constant"), n=whole, dropped=table.n - whole, gappy=gappy)
+    return intake, replace(points, matrix=points.matrix[:, ~flat]) if flat.any() else points
+
+
+def examined(n: int, most: int, seed: int) -> Indices:
+    """The positions of all the rows or, of a long table, of a random sample."""
+    return np.arange(n) if n <= most else np.sort(stream(seed, "rows examined").choice(n, most, replace=False))
+
+
+def call_again(function: str, options: Any, data: str = "data", **changes: object) -> str:
+    """The call that `options` came from, with some changes. None puts an option back to its default."""
+    return f"og.{function}({data}{arguments({**changed(options), **changes})})"
+
+
+def _of_array(cells: Any, used: list[str] | None = None, fitted_width: int = 0) -> pd.DataFrame:
+    """Columns are x1, x2 and so on. In new rows, they may instead be just the columns `used`, in order."""
+    if isinstance(cells, list) and cells and isinstance(cells[0], dict):
+        return pd.DataFrame(cells)
+    try:
+        matrix = np.ma.filled(cells.astype(float), np.nan) if np.ma.isMaskedArray(cells) else np.asarray(cells)
+        matrix = matrix if matrix.dtype.kind == "c" else np.array(matrix, float)
+    except (TypeError, ValueError) as error:
+        raise DataError("An array must hold numbers, in rows of one length. Give anything else as a frame.") from error
+    if matrix.ndim == 1:
+        matrix = matrix[None, :] if used and len(used) > 1 else matrix[:, None]
+    if matrix.ndim != 2:
+        raise DataError(f"The array has {count(matrix.ndim, 'dimension')}. Give it two: rows and columns.")
+    names, width = [f"x{j + 1}" for j in range(matrix.shape[1])], matrix.shape[1]
+    if used and width != len(used) and not (width == fitted_width and set(used) <= set(names)):
+        raise DataError(f"The array has {count(width, 'column')}, but the fit has {len(used):,}: {listing(used)}.")
+    return pd.DataFrame(matrix, columns=used if used and width == len(used) else names, copy=False)
+
+
+def _numbers(selection: Selection, table: Table) -> tuple[Floats, bool]:
+    """The numbers, and whether none is missing. A frame that is one block of floats is not copied."""
+    frame, names = table.frame(), list(selection.kinds)
+    frame = frame if names == list(table.names) else frame[names]
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in set(frame.dtypes.tolist())):
+        matrix = frame.to_numpy(float)
+        with np.errstate(over="ignore", invalid="ignore"):
+            squares = np.einsum("ij,ij->j", matrix, matrix)
+        if ((squares < LARGEST**2) & (squares > table.n * SMALLEST**2)).all():
+            return matrix, True
+    matrix = selection.numbers(table)
+    return matrix, not np.isnan(matrix).any()
+
+
+def _completed(table: Table, matrix: Floats, fill: Floats | None) -> Points:
+    gaps = np.isnan(matrix)
+    if not gaps.any():
+        return Points(table, matrix)
+    if fill is not None:
+        return Points(table, np.where(gaps, fill, matrix))
+    positions = np.flatnonzero(~gaps.any(axis=1))
+    return Points(table, matrix[positions], positions)
+
+
+def _without(selection: Selection, unwanted: Array, role: str) -> Selection:
+    gone = {name: role for name, out in zip(selection.kinds, unwanted, strict=True) if out}
+    kinds = {name: kind for name, kind in selection.kinds.items() if name not in gone}
+    return replace(selection, kinds=kinds, left_out={**selection.left_out, **gone})
