@@ -10,6 +10,7 @@ _INITIALS = ({"y", "n"}, {"m", "f"}, {"t", "f"})
 _MANY_LEVELS = 20
 # Full-width letters and digits, as East Asian keyboards type them. NFKC would also make m² and m2 one.
 _NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
+_UNSEEN = dict.fromkeys(map(ord, "\u200b\ufeff\xad"))
 
 
 def fold(text: str) -> str:
@@ -40,7 +41,9 @@ def merge_spellings(levels: Sequence[str], counts: Sequence[int]) -> list[str]:
 
 
 def _tidy(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text if text.isascii() else text.translate(_NARROW)).split())
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.translate(_NARROW).translate(_UNSEEN))
+    return " ".join(text.split())
 
 
 def _case_matters(levels: Sequence[str], keys: Sequence[str], counts: Sequence[int]) -> bool:

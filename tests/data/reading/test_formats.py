@@ -8,6 +8,7 @@ import xlwt
 from pandas.testing import assert_frame_equal
 
 import ogive as og
+from ogive.data.reading import source
 from ogive.data.reading.read import ReadOptions, read_file
 
 TABLE = pd.DataFrame(
@@ -91,6 +92,25 @@ def test_a_label_merged_down_a_column_fills_its_rows(tmp_path):
     book.save(tmp_path / "t.xlsx")
     with pytest.warns(og.OgiveWarning, match="merged down a column"):
         assert og.read(tmp_path / "t.xlsx")["g"].fillna("").tolist() == ["a", "a", ""]
+
+
+@pytest.mark.parametrize("cells", [("A1", "XFD1048576"), ("XFC1048575", "XFD1048576")])
+def test_a_sheet_too_large_to_hold_is_refused(tmp_path, cells):
+    book = openpyxl.Workbook()
+    for cell in cells:
+        book.active[cell] = "x"
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(og.DataError, match="too many cells"):
+        og.read(tmp_path / "t.xlsx")
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.parquet"])
+def test_what_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch, name):
+    frame = pd.DataFrame({"x": [1.5] * 2000})
+    (frame.to_excel if name == "t.xlsx" else frame.to_parquet)(tmp_path / name, index=False)
+    monkeypatch.setattr(source, "MAX_UNPACKED_BYTES", 15_000)
+    with pytest.raises(og.DataError, match="more than the limit"):
+        og.read(tmp_path / name)
 
 
 def test_nested_json_is_flattened(reading):

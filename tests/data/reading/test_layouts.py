@@ -80,6 +80,7 @@ def test_other_ways_of_saving_give_the_clean_table(reading, content):
         (CLEAN + "Collected by the field team,,\n", "from row 5"),
         (CLEAN + "Total,8.5,65\n", "Row 5 ('Total')"),
         (HEADER + "Your name,How tall are you?,How many?\n" + BODY, "Row 2 describes"),
+        (CLEAN + ",8.5,65\n", "Row 5 has no label"),
         (HEADER + ",cm,kg\n" + BODY, "Row 2 holds units"),
         (CLEAN.replace("Ann", HEADER + "Ann"), "repeated in row 4"),
         (EXPECTED.to_csv(), "only numbers the rows"),
@@ -99,6 +100,11 @@ def test_notes_come_as_one_warning_and_follow_the_types(tmp_path):
     assert len(caught) == 1
     assert lines[:3] == ["name: text", "size: numbers", "n: whole numbers"]
     assert len(lines) == 5
+
+
+@pytest.mark.parametrize("text", [HEADER + "Al,not tested,off sick\n" + BODY * 2, HEADER + BODY * 2 + ",17,131\n"])
+def test_an_odd_row_of_data_is_kept(reading, text):
+    assert len(reading(text).frame) == 7
 
 
 def test_a_firm_called_total_is_kept(reading):

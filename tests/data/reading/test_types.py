@@ -29,6 +29,7 @@ COLUMNS = [
     (["1.234", "5.678"], "float64", [1.234, 5.678]),
     (["$1,200", "($3.50)", "-$4", "$-5", "−6", "7-", "１２"], "float64", [1200, -3.5, -4, -5, -6, -7, 12]),
     (["12.3%", "0.7 %", "(5%)"], "float64", [0.123, 0.007, -0.05]),
+    (["$ -", "$ 12.50"], "float64", [0, 12.5]),
     (["01234", "90210"], "str", ["01234", "90210"]),
     (["9007199254740993", "1"], "str", ["9007199254740993", "1"]),
     (["0x1F", "0x20"], "str", ["0x1F", "0x20"]),
@@ -179,8 +180,15 @@ def test_a_slip_among_codes_does_not_cost_namibia(reading):
     assert "'NA' in row 2, read as missing" in reading(table(["NA", "US", "Spain", "Chile"])).notes[0]
 
 
+def test_codes_shielded_from_excel_are_codes(reading):
+    assert reading('g,x\na,="01234"\nb,="90210"\n').frame["x"].tolist() == ["01234", "90210"]
+
+
 def test_full_width_letters_are_the_same_level(reading):
-    assert reading(table(["Male", "Male", "Ｍａｌｅ", "m²", "m2"])).frame["x"].tolist() == ["Male"] * 3 + ["m²", "m2"]
+    assert reading(table(["Male", "Male", "Ｍａｌｅ\u200b", "m²", "m2"])).frame["x"].tolist() == ["Male"] * 3 + [
+        "m²",
+        "m2",
+    ]
 
 
 def test_columns_of_nearly_all_distinct_cells_follow_the_same_rules():

@@ -31,12 +31,13 @@ class Grid:
 
 def cell_text(value: Any, decimal: str | None = None) -> str | None:
     """A Python value as a clean CSV would spell it, so that one set of rules types every format."""
+    if isinstance(value, float):
+        text = float.__repr__(value).removesuffix(".0")
+        return text.replace(".", decimal) if decimal else text
     if value is None or isinstance(value, str):
         return value or None
     if isinstance(value, bool | np.bool_):
         return "TRUE" if value else "FALSE"
-    if isinstance(value, float):
-        return repr(float(value)).removesuffix(".0").replace(".", decimal or ".")
     if isinstance(value, datetime.date):
         return str(value).removesuffix(" 00:00:00")
     if isinstance(value, list | dict):

@@ -118,8 +118,8 @@ def _parse(text: Text, delimiter: str, width: int, rows_before: int) -> tuple[pa
         if len(texts) <= _MAX_ODD_LINES:
             raise
         raise DataError(
-            f"Over {_MAX_ODD_LINES:,} rows, such as row {rows_before + max(texts) + 1}, do not have the {width} cells of "
-            f"the first rows. Mend them, or name the delimiter, as in {option('delimiter', ';')}."
+            f"Over {_MAX_ODD_LINES:,} rows, such as row {rows_before + max(texts) + 1}, do not have the {width} "
+            f"cells of the first rows. Mend them, or name the delimiter, as in {option('delimiter', ';')}."
         ) from None
     odd = {position: next(csv.reader([line], delimiter=delimiter)) for position, line in texts.items()}
     counts = {position: len(row) for position, row in odd.items() if len(row) < width or any(row[width:])}

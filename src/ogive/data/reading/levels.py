@@ -39,6 +39,8 @@ class Levels:
             encoded = pc.dictionary_encode(column.cast(pa.large_string()), null_encoding="encode").combine_chunks()
             text, codes = encoded.dictionary, encoded.indices.to_numpy()
         text = pc.utf8_trim_whitespace(pc.fill_null(text, "") if text.null_count else text)
+        if pc.any(pc.starts_with(text, '="')).as_py():  # How exports shield a code's zeros from Excel.
+            text = pc.replace_substring_regex(text, '^="([^"]*)"$', r"\1")
         return cls.counted(name, text, codes, np.bincount(codes, minlength=len(text)), missing)
 
     @classmethod

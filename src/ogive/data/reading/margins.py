@@ -67,7 +67,8 @@ def has_units_row(grid: Grid, filled: Integers, header: int | None, notes: list[
     numeric = [any(map(NUMBER.fullmatch, cells)) for cells in zip(*below, strict=True)]
     units = [cell for cell in itertools.compress(row, numeric) if cell and cell.lower() not in MISSING_AMONG_VALUES]
     others = [cell for cell, number in zip(row, numeric, strict=True) if not number]
-    if sum(numeric) > 1 and len(set(units)) == sum(numeric) and all(row) and not any(map(_has_digit, units)):
+    # Surveys put each question under its name. Shorter texts could be a row of data with strays.
+    if len(set(units)) == sum(numeric) > 1 and all(row) and 2 * sum(map(_is_phrase, units)) > len(units):
         notes.append(f"Row {header + 2} describes the columns ({listing(list(map(quote, units)))}), and was skipped.")
         return True
     # One plain word could as well be a stray in a sparse row of data.
@@ -110,9 +111,8 @@ def rows_at(table: pa.Table, positions: Integers) -> list[Row]:
     return rows
 
 
-def _has_digit(cell: str) -> bool:
-    """Whether it may be a value in some dress, such as `$5` or `<0.1`, and not a label such as `Week 1`."""
-    return bool(re.match(r"\W*\w{0,3}\W*\d", cell))
+def _is_phrase(cell: str) -> bool:
+    return cell.endswith("?") or len(re.findall(r"[^\W\d]+", cell)) > 2
 
 
 def _count_filled(row: Row) -> int:

@@ -47,6 +47,7 @@ class Numerals:
             for pattern, replacement in (
                 (r"\pZ", " "),
                 (r"[−–]", "-"),
+                (rf"^{_CURRENCY} *-$|^- *{_CURRENCY}$", "0"),  # As accountants write zero.
                 (rf"^([-+(]?){_CURRENCY} *(.*\d.*)$", r"\1\2"),
                 (rf"(\d) ?(?:{_CURRENCY}|%)(\)?)$", r"\1\2"),
                 (r"^\((\d.*|\..*)\)$|^(\d[\d.,]*)-$", r"-\1\2"),

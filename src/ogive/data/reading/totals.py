@@ -12,13 +12,13 @@ import pyarrow.compute as pc
 
 from ogive.core.errors import DataError
 
-from .cells import Integers, stacked
+from .cells import Floats, Integers, stacked
 from .columns import Typist
 from .options import ReadOptions, quote
 
 _LABEL = re.compile(
     r"(?i)(?:(?:grand |overall )?total[se]?\b.{0,20}"
-    r"|sum|summe|gesamt|insgesamt|totaal|overall|mean|average):?"
+    r"|sum|summe|gesamt|insgesamt|totaal|overall|all|mean|average):?"
 )
 _CHECKED_COLUMNS = 20
 
@@ -42,10 +42,19 @@ def count_data_rows(
         labels.append(label)
     for size in range(len(labels), 0, -1):
         end = len(table) - size
-        if _sums_up(table.slice(0, end + 1), options, delimiter, earlier):
+        stated, sums, counts = _figures(table.slice(0, end + 1), options, delimiter, earlier)
+        # Totals are often of unrounded figures.
+        agreed = np.isclose(stated, [sums, sums / counts], rtol=0.005, atol=0).any(axis=0)
+        if agreed.size and 2 * agreed.sum() >= agreed.size:
             for row, label in zip(rows[end:], labels[size - 1 :: -1], strict=True):
                 notes.append(f"Row {row} ({quote(label)}) sums up the rows above it, and was left out.")
             return end
+    if not labels and _alone_without_label(table, earlier):
+        stated, sums, counts = _figures(table, options, delimiter, earlier)
+        # With no word for it, only exact sums of enough figures count.
+        if counts[sums != 0].sum() > 4 and counts.min() > 2 and np.allclose(stated, sums, rtol=1e-9, atol=0):
+            notes.append(f"Row {rows[-1]} has no label and sums up the rows above it, so it was left out.")
+            return len(table) - 1
     if labels and "total" in labels[0].lower():
         notes.append(
             f"Row {rows[-1]} ({quote(labels[0])}) looks like a total but is not the sum of the rows above "
@@ -67,7 +76,15 @@ def _label(table: pa.Table, position: int, earlier: Earlier) -> str | None:
     return None
 
 
-def _sums_up(table: pa.Table, options: ReadOptions, delimiter: str | None, earlier: Earlier) -> bool:
+def _alone_without_label(table: pa.Table, earlier: Earlier) -> bool:
+    labels = table.column(0) if table.num_columns > 1 and len(table) else None
+    if labels is None or labels.null_count != 1 or labels[-1].is_valid:
+        return False
+    return not any(part.column(0).null_count for part in earlier())
+
+
+def _figures(table: pa.Table, options: ReadOptions, delimiter: str | None, earlier: Earlier) -> tuple[Floats, ...]:
+    """For some columns of numbers: the last row's figure, and the sum and count of those above it."""
     last = stacked(table.slice(len(table) - 1).columns).to_pylist()
     numeric = [i for i, cell in enumerate(last) if cell and re.search(r"\d", cell)][:_CHECKED_COLUMNS]
     sums, counts, stated = np.zeros((3, len(numeric)))
@@ -78,9 +95,7 @@ def _sums_up(table: pa.Table, options: ReadOptions, delimiter: str | None, earli
                 stated[k], values = values[-1], values[:-1]
             sums[k] += values[np.isfinite(values)].sum()
             counts[k] += np.isfinite(values).sum()
-    # Totals are often of unrounded figures.
-    agreed = np.isclose(stated, [sums, sums / np.maximum(counts, 1)], rtol=0.005, atol=0).any(axis=0)[counts > 0]
-    return bool(agreed.size and 2 * agreed.sum() >= agreed.size)
+    return stated[counts > 0], sums[counts > 0], counts[counts > 0]
 
 
 def _numbers(column: pa.Table, options: ReadOptions, delimiter: str | None) -> Any:

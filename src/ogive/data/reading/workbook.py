@@ -13,6 +13,8 @@ from .cells import Grid, text_array
 from .options import ReadOptions, listing, option, quote
 from .source import require_within_cap, unpacking
 
+_MAX_CELLS = 10**8  # calamine's own limit, which does not count the empty area before a table.
+
 
 def read_grid(data: bytes, options: ReadOptions, notes: list[str]) -> Grid:
     parts = []
@@ -25,12 +27,16 @@ def read_grid(data: bytes, options: ReadOptions, notes: list[str]) -> Grid:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
         name = _first_table(book, notes) if options.sheet is None else _named_sheet(book, options.sheet)
         sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
+        if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > _MAX_CELLS:
+            raise _too_large()
         # The empty area is kept so that row numbers are the sheet's own.
         rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     except BaseException as error:
         # A panic in Rust arrives as a BaseException whose class cannot be imported.
         if not isinstance(error, calamine.CalamineError) and type(error).__name__ != "PanicException":
             raise
+        if "limit exceeded" in str(error):
+            raise _too_large() from error
         raise DataError(
             f"It cannot be opened as a workbook ({error}). If it is damaged or has a password, "
             "open it in a spreadsheet program and save a plain copy."
@@ -44,6 +50,13 @@ def read_grid(data: bytes, options: ReadOptions, notes: list[str]) -> Grid:
     # Number cells are spelled with a point. Without them, text is as open to doubt as it is between tabs.
     fractions = any(type(cell) is float and not cell.is_integer() for row in rows for cell in row)
     return Grid(table, None if fractions else "\t")
+
+
+def _too_large() -> DataError:
+    return DataError(
+        f"The sheet spans too many cells: over {_MAX_CELLS:,} from A1. "
+        "Delete any stray cell far from the table, or save the table as CSV."
+    )
 
 
 def _fill_merged(rows: list[list[Any]], sheet: calamine.CalamineSheet, notes: list[str]) -> None:
