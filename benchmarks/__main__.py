@@ -4,7 +4,7 @@ import subprocess
 import sys
 import warnings
 
-from benchmarks import classifiers, judging, main_job, regression, resampling, trees  # noqa: F401  They register.
+from benchmarks import careful_script, classifiers, components, judging, main_job, regression, resampling, trees  # noqa: F401  They register.
 from benchmarks.harness import BENCHMARKS, Missing
 
 

@@ -1,7 +1,10 @@
 """The main job, from a table and a target to a chosen model."""
 
+import math
 import os
+import time as clock
 from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +12,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ogive.analysis.contest import BASELINE, Contest, contenders, hold_contest, metrics_for
+from ogive.analysis import cautions
+from ogive.analysis.arena import Arena, folds_for
+from ogive.analysis.contenders import BASELINE, contenders, rows_compared
+from ogive.analysis.contest import Contest, hold_contest, metrics_for
 from ogive.analysis.drivers import find_drivers
 from ogive.analysis.notices import Notice
 from ogive.analysis.request import Request
@@ -22,6 +28,7 @@ from ogive.data.columns import Label
 from ogive.data.reading.read import ReadOptions, read_file, type_frame
 from ogive.data.response import Task
 from ogive.data.table import Data, as_frame
+from ogive.models.envelope import Envelope
 from ogive.models.intervals import Intervals
 from ogive.models.model import Findings, Model
 from ogive.models.performance import judge
@@ -59,6 +66,7 @@ def analyze(
     units: str | None = None,
     seed: int = 0,
     threads: int | None = None,
+    executor: Executor | None = None,
 ) -> Analysis:
     """Screen the columns, compare models of `target` on held-out rows, and refit the simplest good one.
 
@@ -66,6 +74,7 @@ def analyze(
     or "brier" for classes, and "rmse", "mae" or "r_squared" for a number. `ignore` leaves columns out, and
     `keep` uses ones that would be set aside. With `group`, models are tested on unseen groups, and with
     `time` on later rows. `models` limits the line-up, and `budget` the seconds spent comparing.
+    `executor`, a Dask client or a `concurrent.futures` executor, runs the folds.
 
     With two classes, `costs` such as `{"fp": 1, "fn": 5}` prices the mistakes. Models are then compared by
     their mean cost a row, and the chosen one predicts the cheaper answer rather than the likelier one.
@@ -86,12 +95,13 @@ def analyze(
         units=units,
         seed=seed,
     )
-    return run_analysis(data, request, ReadOptions(), threads)
+    return run_analysis(data, request, ReadOptions(), threads, executor)
 
 
-def run_analysis(data: Data, request: Request, reading: ReadOptions, threads: int | None) -> Analysis:
-    if request.budget is not None:
-        require_number("budget", request.budget, strict=True)
+def run_analysis(
+    data: Data, request: Request, reading: ReadOptions, threads: int | None, executor: Executor | None = None
+) -> Analysis:
+    budget = math.inf if request.budget is None else require_number("budget", request.budget, strict=True)
     if request.costs is not None:
         Costs.of(request.costs)
         request = replace(request, costs={cell: float(cost) for cell, cost in request.costs.items()})
@@ -99,12 +109,18 @@ def run_analysis(data: Data, request: Request, reading: ReadOptions, threads: in
     typed, notes = _typed(data, reading if is_path else None)
     with pool.using(threads):
         screening = screen(typed, request, threads)
-        sample = screening.sample
-        metric = _metric(request.metric, sample)
-        contest = hold_contest(contenders(sample, request.models), metric, request.budget)
-        best = _refit(contest)
-        importance, drivers = find_drivers(best, contest.folds.splits)
-    notices = list(screening.notices)
+        metric, compared = _metric(request.metric, screening.sample), rows_compared(screening.sample)
+        entrants = contenders(compared, request.models)
+        arena = Arena(compared, folds_for(compared), clock.time() + budget)
+        contest = hold_contest(arena, entrants, metric, executor)
+        chosen = contest.standings[contest.chosen].contender
+        arena.forget(chosen)
+        best = _with_findings(chosen.refit(screening.sample), contest)
+        importance, drivers = find_drivers(best, arena, chosen)
+        arena.forget()
+        notices = [*cautions.suspected(contest, screening.suspects, executor), *screening.notices]
+        notices += cautions.flattery_of_random_folds(contest, executor) if request.group is None else ()
+        notices += cautions.dominant_rows(contest)
     notices += map(Notice, notes[:MOST_READING_NOTES])
     if len(notes) > MOST_READING_NOTES:
         notices.append(Notice(f"og.read lists {len(notes) - MOST_READING_NOTES:,} more such decisions."))
@@ -135,15 +151,14 @@ def _metric(asked: str | None, rows: Sample) -> str:
     return asked or suited[0]
 
 
-def _refit(contest: Contest) -> Model[Any, Any]:
-    """The chosen model on every row, carrying the accuracy and the errors that it showed on the folds."""
-    standing = contest.standings[contest.chosen]
-    contender, held_out = standing.contender, standing.held_out
-    sample, once = contender.sample, held_out.once()
+def _with_findings(best: Model[Any, Any], contest: Contest) -> Model[Any, Any]:
+    """The chosen model, carrying the accuracy and the errors that it showed on the folds."""
+    standing, sample = contest.standings[contest.chosen], contest.sample
+    once = standing.held_out.once()
     intervals = None if sample.response.classes else Intervals.from_held_out(sample.y[once.rows], once.estimates)
     # The sentences quote the leaderboard's own figures.
-    performance = judge(sample, held_out, auc=standing.scores.get("auc"))
+    performance = judge(sample, standing.held_out, auc=standing.scores.get("auc"))
     if not sample.response.classes:
         performance = replace(performance, baseline=contest.standings[BASELINE].scores["rmse"])
-    findings = Findings(performance=performance, intervals=intervals)
-    return replace(contender.family.train(sample, contender.entry.options), findings=findings)
+    envelope = Envelope.learn(best.design, best.sample.features)
+    return replace(best, findings=Findings(performance=performance, intervals=intervals, envelope=envelope))

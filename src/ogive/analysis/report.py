@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from ogive.analysis import plots, words
-from ogive.analysis.contest import BASELINE
+from ogive.analysis import plots, quality, words
+from ogive.analysis.contenders import BASELINE
 from ogive.analysis.result import Analysis
 from ogive.core.blocks import Block, Checks, Grid, Heading, Picture, Points, Prose, Title, Verbatim, titled
 from ogive.core.html_view import as_page
-from ogive.core.wording import count, percent, shorten
+from ogive.core.wording import count, shorten
 from ogive.data.roles import PREDICTING
-from ogive.models.plots import distribution, estimates_against_truth
+from ogive.models.plots import distribution
 
 MOST_COLUMNS_LISTED = 100
 
@@ -18,7 +18,7 @@ def page(analysis: Analysis, *, for_command_line: bool) -> str:
     looks = analysis.first_looks(for_command_line)
     blocks: list[Block] = [Title(words.title(analysis)), Prose(analysis.conclusion)]
     blocks += titled("Look at first", looks)
-    for section in (_comparison, _quality, _drivers, _model, _data):
+    for section in (_comparison, quality.how_good, quality.where_it_errs, _drivers, _model, _readable, _data):
         blocks += section(analysis)
     blocks += [Heading("To repeat it"), Verbatim(analysis.request.python(analysis.source))]
     return as_page(f"Predicting {analysis.target}", blocks)
@@ -36,34 +36,6 @@ def _comparison(analysis: Analysis) -> Iterator[Block]:
     yield Picture(analysis.plot, caption)
 
 
-def _quality(analysis: Analysis) -> Iterator[Block]:
-    best, held_out = analysis.best, analysis.contest.standings[analysis.chosen].held_out.once()
-    response, truth = best.response, best.sample.y[held_out.rows]
-    yield Heading("How good it is")
-    gain = best.performance.gain
-    loss = "Brier score" if best.classes else "squared error"
-    said = f"On held-out rows, the chosen model removes {percent(gain.value)} of the baseline's {loss}."
-    if analysis.chosen == BASELINE:
-        said = "The chosen model is the baseline, which gives every row the same answer."
-    elif gain.value <= 0:
-        said = f"On held-out rows, the chosen model does not lower the baseline's {loss}."
-    yield Prose(
-        said
-        if best.classes
-        else f"{said} Each prediction comes with a 95% prediction interval, sized from these errors."
-    )
-    if response.is_binary:
-        caption = (
-            "Held-out rows. The ROC curve bows upward as ranking improves. "
-            "With good calibration, points lie on the diagonal."
-        )
-    elif best.classes:
-        caption = "The confusion matrix of held-out rows: those on the diagonal were classified rightly."
-    else:
-        caption = "Held-out predictions against the truth. A perfect model would put every point on the line."
-    yield Picture(lambda: estimates_against_truth(truth, held_out.estimates, response), caption)
-
-
 def _drivers(analysis: Analysis) -> Iterator[Block]:
     if not analysis.shuffling.columns:
         return
@@ -76,7 +48,8 @@ def _drivers(analysis: Analysis) -> Iterator[Block]:
         yield Points([driver.sentence for driver in analysis.drivers])
         yield Picture(
             lambda: plots.effects(analysis.drivers, analysis.best.response),
-            "Partial dependence: the average prediction with one column changed and the rest left as they are. "
+            "Partial dependence: the average prediction with one column changed and the rest left as they are, "
+            "but for any that move in step with it. "
             "These are patterns in the data, not the effects of an action.",
         )
     loss = "Brier score" if analysis.best.classes else "squared error"
@@ -93,8 +66,23 @@ def _model(analysis: Analysis) -> Iterator[Block]:
     yield Checks(analysis.checks)
 
 
+def _readable(analysis: Analysis) -> Iterator[Block]:
+    if (name := analysis.readable_name) in (analysis.chosen, BASELINE):
+        return
+    contest, model = analysis.contest, analysis.readable
+    own, chosen = (
+        words.score(contest.metric, contest.standings[n].scores[contest.metric]) for n in (name, analysis.chosen)
+    )
+    yield Heading(f"One that can be read: {model.method[0].lower()}{model.method[1:]}")
+    yield Prose(
+        f"The {name} model is the best whose predictions can be worked out from a table. Its {contest.label} is "
+        f"{own}, against {chosen} for the chosen model."
+    )
+    yield from model.details()
+
+
 def _data(analysis: Analysis) -> Iterator[Block]:
-    roles, sample = analysis.screening.roles, analysis.best.sample
+    roles, sample = analysis.screening.roles, analysis.screening.sample
     yield Heading("The data")
     yield Prose(
         f"{count(sample.n, 'row')} and {count(len(roles), 'column')} were used or screened. {sample.schema.why_dropped}"

@@ -5,13 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from ogive.analysis import words
-from ogive.analysis.contest import BASELINE, Contest
+from ogive.analysis.contenders import BASELINE, is_readable
+from ogive.analysis.contest import Contest
 from ogive.analysis.drivers import Driver
+from ogive.analysis.errors import Errors
 from ogive.analysis.notices import Notice
 from ogive.analysis.request import Request
 from ogive.analysis.screening.screen import Screening
@@ -30,7 +33,7 @@ from ogive.models.model import Model
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_DRIVERS_PRINTED = 3
+MOST_DRIVERS_PRINTED, MOST_LOOKS_PRINTED = 3, 7
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -52,11 +55,11 @@ class Analysis(Result):
 
     @property
     def n(self) -> int:
-        return self.best.n
+        return self.screening.sample.n
 
     @property
     def dropped(self) -> int:
-        return self.best.dropped
+        return self.screening.sample.schema.dropped
 
     @property
     def target(self) -> str:
@@ -102,6 +105,33 @@ class Analysis(Result):
         """The rise in `best`'s held-out squared error, or Brier score, when each column is shuffled."""
         return self.shuffling.table()
 
+    @cached_property
+    def _errors(self) -> Errors:
+        return Errors.of(self.contest.sample, self.contest.standings[self.chosen].held_out)
+
+    @property
+    def worst_rows(self) -> pd.DataFrame:
+        """The rows that hurt most when held out, numbered from 1, each with its `share` of the total loss."""
+        return self._errors.worst_rows()
+
+    @cached_property
+    def weak_spots(self) -> list[str]:
+        """The kinds of row that `best` predicts much worse than the rest, in sentences."""
+        return self._errors.weak_spots(list(dict.fromkeys([*self.importance.index, *self.screening.predictors])))
+
+    @property
+    def readable_name(self) -> str:
+        """The name of `readable` on the leaderboard."""
+        standings = self.contest.standings
+        return next(name for name in (self.chosen, *self.contest.ranking) if is_readable(standings[name].contender))
+
+    @cached_property
+    def readable(self) -> Model[Any, Any]:
+        """`best` if it is a regression or a tree, or else the best of those, fitted to the rows compared."""
+        if self.readable_name == self.chosen:
+            return self.best
+        return self.contest.standings[self.readable_name].contender.train(self.contest.sample)
+
     def table(self) -> pd.DataFrame:
         return self.leaderboard
 
@@ -123,6 +153,10 @@ class Analysis(Result):
 
     def predict_proba(self, new: Data = None, *, unseen: Unseen | None = None) -> pd.DataFrame:
         return self.best.predict_proba(new, unseen=unseen)
+
+    def predict_with_notes(self, new: Data, *, level: float = 0.95) -> pd.DataFrame:
+        """What `ogive predict` writes: probabilities or intervals, and `notes` on rows unlike the training rows."""
+        return self.best.predict_with_notes(new, level=level)
 
     def save(self, path: PathLike) -> None:
         """Write the chosen model, for `og.load` and `ogive predict`."""
@@ -150,6 +184,8 @@ class Analysis(Result):
     def blocks(self, for_command_line: bool = False) -> list[Block]:
         """The first screen. The report has the rest."""
         looks = self.first_looks(for_command_line)
+        if len(looks) > MOST_LOOKS_PRINTED + 1:
+            looks[MOST_LOOKS_PRINTED:] = [f"The report has {len(looks) - MOST_LOOKS_PRINTED} more such points."]
         return [Title(words.title(self)), Prose(self.conclusion), *titled("Look at first", looks), *self._body()]
 
     def _body(self) -> Sequence[Block]:
@@ -197,5 +233,9 @@ class Analysis(Result):
             "skipped": self.contest.skipped,
             "performance": self.best.performance,
             "look_at_first": self.first_looks(for_command_line=False),
+            "rows_compared": self.contest.sample.n,
+            "worst_rows": self.worst_rows,
+            "weak_spots": self.weak_spots,
+            "readable": self.readable_name,
             "what_matters": [driver.sentence for driver in self.drivers],
         }

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ogive.analysis.contest import BASELINE, Contest
+from ogive.analysis.contenders import BASELINE
+from ogive.analysis.contest import Contest
 from ogive.core.blocks import Grid
 from ogive.core.wording import alike, count, listing, number, percent
 
@@ -17,10 +18,12 @@ _BESIDE = {True: ("log_loss", "auc", "accuracy"), False: ("rmse", "mae", "r_squa
 
 
 def title(analysis: Analysis) -> str:
-    sample = analysis.best.sample
+    sample = analysis.screening.sample
     response, rows = sample.response, count(sample.n, "row")
     if response.is_binary:
-        about = f"{response.quoted(response.event)} is {percent(float(np.mean(sample.y == response.event)))} of {rows}"
+        share = percent(float(np.mean(sample.y == response.event)))
+        verb = "is" if isinstance(response.classes[0], str) else "in"
+        about = f"{response.quoted(response.event)} {verb} {share} of {rows}"
     else:
         about = f"{len(response.classes)} classes in {rows}" if response.classes else rows
     return f"Predicting {response.label} ({about}) from {count(len(analysis.screening.predictors), 'column')}"
@@ -35,11 +38,40 @@ def choice(contest: Contest, target: str) -> str:
             f"Nothing was found to predict {target}: no model clearly beats the baseline, which ignores every column."
         )
     if BASELINE in tied:
-        return f"The {chosen} model is chosen, but its gain is not certain: the baseline ties with the best."
+        return (
+            f"Nothing was found to predict {target} for sure: the baseline, which ignores every column, ties with "
+            f"the best. The {chosen} model is chosen as the best guess."
+        )
     if len(tied) == 1 and chosen in tied:
         others = f"the other {tried}" if tried > 1 else "the baseline"
-        return f"The {chosen} model is chosen: it clearly beats {others}."
+        next_best = f", of which {listing(contest.runners_up, most=4)} tie for next" * (len(contest.runners_up) > 1)
+        return f"The {chosen} model is chosen: it clearly beats {others}{next_best}."
     return f"The {chosen} model is chosen: {len(tied)} models tie, and no simpler one comes as close to the best."
+
+
+def disagreement(contest: Contest) -> str:
+    """Which model each metric on the leaderboard favours, where they differ."""
+    shown = [key for key in metrics_shown(contest) if key != "r_squared" or contest.metric == key]
+    winners = {key: contest.winner(key) for key in shown}
+    scores = {name: own.scores for name, own in contest.standings.items()}
+    # A lead too small to show in the table is no disagreement.
+    others = [key for key in shown if score(key, scores[winners[key]][key]) != score(key, scores[contest.top][key])]
+    parts = [f"{winners[key]} by {contest.metrics[key].label}" for key in (contest.metric, *others)]
+    return f"The metrics disagree on the best: {listing(parts)}." if others else ""
+
+
+def subsamples(analysis: Analysis) -> list[str]:
+    contest, rows = analysis.contest, analysis.n
+    said = [f"The models were compared on {contest.sample.n:,} rows drawn at random."] * (contest.sample.n < rows)
+    training = max(int(split.trains.sum()) for split in contest.folds.splits)
+    entries = [own.contender.entry for own in contest.standings.values()]
+    if few := [f"{e.name} from {e.most_rows:,}" for e in entries if e.most_rows is not None and e.most_rows < training]:
+        said.append(f"Some are too slow on many rows, and learnt from a random few in each fold: {listing(few)}.")
+    return said + [f"The chosen model was refitted on {analysis.best.n:,} of the rows."] * (analysis.best.n < rows)
+
+
+def metrics_shown(contest: Contest) -> list[str]:
+    return list(dict.fromkeys((contest.metric, *_BESIDE[bool(contest.sample.response.classes)])))[:3]
 
 
 def validation(analysis: Analysis) -> str:
@@ -52,7 +84,7 @@ def validation(analysis: Analysis) -> str:
     return f"{folds.count} {kind}{drawn}"
 
 
-def _score(metric: str, value: float) -> str:
+def score(metric: str, value: float) -> str:
     if metric == "accuracy":
         return f"{100 * value:.1f}%"
     return number(value) if metric in ("rmse", "mae", "cost") else "" if np.isnan(value) else f"{value:z.3f}"
@@ -60,16 +92,21 @@ def _score(metric: str, value: float) -> str:
 
 def leaderboard(analysis: Analysis) -> Grid:
     contest = analysis.contest
-    metrics = list(dict.fromkeys((contest.metric, *_BESIDE[bool(analysis.best.classes)])))[:3]
+    metrics = metrics_shown(contest)
     rows = []
     for name in contest.ranking:
         scores, behind = contest.standings[name].scores, contest.standings[name].behind
         _, low, high = alike(0.0, behind.lower, behind.upper, digits=2)
         verdict = "best" if name == contest.top else f"{'tied' if behind.tied else 'worse'} ({low} to {high})"
-        rows.append([name + " *" * (name == contest.chosen), *(_score(key, scores[key]) for key in metrics), verdict])
-    note = f"* Chosen. Scores are on held-out rows: {validation(analysis)}."
-    reasons = dict.fromkeys(contest.skipped.values())
-    note += "".join(
-        f" Skipped {listing(n for n, own in contest.skipped.items() if own == reason)}: {reason}." for reason in reasons
-    )
-    return Grid(["model", *(contest.metrics[key].label for key in metrics), "against the best"], rows, "lrrrl", note)
+        rows.append([name + " *" * (name == contest.chosen), *(score(key, scores[key]) for key in metrics), verdict])
+    notes = [
+        f"* Chosen. Scores are on held-out rows: {validation(analysis)}.",
+        *subsamples(analysis),
+        disagreement(contest),
+    ]
+    for reason in dict.fromkeys(contest.skipped.values()):
+        notes.append(
+            f"Skipped {listing((name for name, own in contest.skipped.items() if own == reason), most=20)}: {reason}."
+        )
+    header = ["model", *(contest.metrics[key].label for key in metrics), "against the best"]
+    return Grid(header, rows, "lrrrl", " ".join(filter(None, notes)))

@@ -46,6 +46,27 @@ def panels(rows: int = 1, columns: int = 1, *, width: float = 6.0, height: float
     return figure, every
 
 
+def small_multiples(count: int) -> tuple[Figure, list[Axes]]:
+    """`count` panels, two across, that share their vertical scale."""
+    across = min(count, 2)
+    down = -(-count // across)
+    figure, every = panels(down, across, height=2.25 * down + 0.2)
+    for axes in every[count:]:
+        axes.set_axis_off()
+    for axes in every[1:count]:
+        axes.sharey(every[0])
+    for axes in every:
+        axes.locator_params(axis="x", nbins=4)
+    return figure, every[:count]
+
+
+def name_levels(axes: Axes, levels: Sequence[str]) -> None:
+    """Levels along the x axis, at 0, 1, 2 and so on."""
+    slanted, names = sum(map(len, levels)) > 22, [label(level, 12) for level in levels]
+    axes.set_xticks(range(len(levels)), names, rotation=40 * slanted, ha="right" if slanted else "center")
+    axes.set_xlim(-0.5, len(levels) - 0.5)
+
+
 def name_axes(axes: Axes, x: object = "", y: object = "", title: object = "") -> None:
     axes.set_xlabel(label(x, 70), color=INK)
     axes.set_ylabel(label(y), color=INK)

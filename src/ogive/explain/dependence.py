@@ -1,5 +1,6 @@
 """How a model's average prediction moves when one column is set to each of some values."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,18 +48,28 @@ def usual_values(column: Column, points: int, trim: float) -> Column:
 def value_names(values: Column, is_date: bool) -> tuple[str, ...]:
     if isinstance(values, Factor):
         return tuple(level_name(values.levels[code]) for code in values.codes)
-    return tuple(date(value) if is_date else compact(value, 5) for value in values)
+    if is_date:
+        return tuple(map(date, values))
+    # As few digits as tell the values apart.
+    attempts = (tuple(compact(value, digits) for value in values) for digits in (3, 4, 6, 9, 15))
+    return next((names for names in attempts if len(set(names)) == len(names)), tuple(map(repr, values.tolist())))
 
 
 def some_rows(table: Table, most: int, seed: int) -> Table:
     return table if table.n <= most else table.take(np.sort(stream(seed, "rows").choice(table.n, most, replace=False)))
 
 
-def dependence(model: Model[Any, Any], table: Table, column: str, values: Column) -> Dependence:
+def dependence(
+    model: Model[Any, Any], table: Table, column: str, values: Column, along: Mapping[str, Floats] | None = None
+) -> Dependence:
+    """`along` has other columns to set at the same time, with a value for each of `values`."""
+    moved = {column: values, **(along or {})}
     estimates = []
     for part in spans(len(values), max(MOST_CELLS_AT_ONCE // (table.n * len(model.design.inputs)), 1)):
         which = np.repeat(np.arange(part.start, part.stop), table.n)
-        copies = table.take(np.tile(np.arange(table.n), part.stop - part.start)).replacing({column: values[which]})
+        copies = table.take(np.tile(np.arange(table.n), part.stop - part.start)).replacing(
+            {name: own[which] for name, own in moved.items()}
+        )
         estimates.append(model.estimates_for(copies).reshape(part.stop - part.start, table.n, -1))
     is_date = table.kind(column) == "date"
     return Dependence(column, values, value_names(values, is_date), np.concatenate(estimates), is_date)

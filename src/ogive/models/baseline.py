@@ -17,7 +17,8 @@ from ogive.core.working import Step, step, value, words
 from ogive.data.design import Features
 from ogive.data.formula.syntax import deparse
 from ogive.data.formula.terms import sides
-from ogive.models.model import Entry, Model
+from ogive.models.entry import Entry, Tier
+from ogive.models.model import Model
 from ogive.models.sample import Sample
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ class Baseline(Model[NoOptions, Average]):
 
     @classmethod
     def entries(cls, sample: Sample) -> Sequence[Entry]:
-        return [Entry("baseline", NoOptions())]
+        return [Entry("baseline", NoOptions(), tier=Tier.BASELINE)]
 
     def _estimate(self, features: Features) -> Floats:
         return np.tile(self.state.values, (features.n, 1) if self.classes else features.n)

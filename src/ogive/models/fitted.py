@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.core import pool
-from ogive.core.arrays import Floats
+from ogive.core.arrays import Floats, Indices
 from ogive.core.errors import ModelError, require_choice, require_number
 from ogive.core.result import Result
 from ogive.data.columns import Label
@@ -127,7 +127,9 @@ class Fitted(Result):
             columns |= {f"p_{label}": estimates[:, k] for k, label in enumerate(self.classes)}
         else:
             _, columns["lower"], columns["upper"] = self._interval(features, estimates, "prediction", level)
-        return pd.DataFrame({**columns, "notes": notes.for_rows(self.design, features)}, table.index)
+        with pool.using(self.spec.threads):
+            columns["notes"] = notes.for_rows(self.design, features, self._unusual(features))
+        return pd.DataFrame(columns, table.index)
 
     def estimates_for(self, table: Table, response: Response | None = None) -> Floats:
         """Means or probabilities for rows of the table it was fitted from. Unseen levels count as missing.
@@ -165,6 +167,10 @@ class Fitted(Result):
         if not self.classes:
             return estimates
         return self.response.labels(np.where(np.isnan(estimates[:, 0]), -1, self.schema.decide(estimates)))
+
+    def _unusual(self, features: Features) -> list[tuple[Indices, str]]:
+        """Rows whose values are each in range but do not go together, with a phrase saying so."""
+        return []
 
     def _caution(self, features: Features) -> None:
         """Warn about new rows, where the family has reason to."""

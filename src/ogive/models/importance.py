@@ -94,11 +94,11 @@ def averaged(sample: Sample, columns: Sequence[str], parts: Sequence[tuple[Indic
     return Importance(tuple(columns), means.copy(), errors.copy())
 
 
-def splits_used(sample: Sample, splits: Sequence[Split]) -> list[Split]:
-    """The first splits that between them test enough rows, less any with nothing to learn from."""
+def splits_used(sample: Sample, splits: Sequence[Split]) -> list[int]:
+    """The positions of the first splits that between them test enough rows, less any with nothing to learn from."""
     tested = np.cumsum([len(split.test) for split in splits])
     enough = int(np.searchsorted(tested, min(ENOUGH_ROWS, sample.n))) + 1
-    return [split for split in splits[:enough] if np.ptp(sample.y[split.train])]
+    return [k for k, split in enumerate(splits[:enough]) if np.ptp(sample.y[split.trains])]
 
 
 def held_out_importance(
@@ -110,14 +110,30 @@ def held_out_importance(
     seed: int | None = None,
 ) -> Importance:
     """Refit on each split's training rows, and shuffle each column among its test rows."""
-    sample, used = model.sample, splits_used(model.sample, splits)
+    sample = model.sample
     columns = list(sample.design.inputs) if every_column else model.leading_columns()[:MOST_COLUMNS]
+
+    def fitted(position: int) -> Model[Any, Any]:
+        return model.train(sample.subset(splits[position].train), model.options)
+
+    return importance_of_fits(sample, splits, fitted, columns, losses, sample.spec.seed if seed is None else seed)
+
+
+def importance_of_fits(
+    sample: Sample,
+    splits: Sequence[Split],
+    fitted: Callable[[int], Model[Any, Any]],
+    columns: Sequence[str],
+    losses: Losses,
+    seed: int,
+) -> Importance:
+    """`fitted` gives the model that learnt from the training rows of the split at a position."""
+    used = splits_used(sample, splits)
     if not columns or not used:
         return Importance((), np.empty(0), np.empty(0))
 
     def rises(position: int) -> tuple[Indices, Floats]:
-        generator = stream(sample.spec.seed if seed is None else seed, "importance", position)
-        fitted = model.train(sample.subset(used[position].train), model.options)
-        return shuffled_rises(fitted, sample, used[position].test, columns, losses, generator)
+        generator = stream(seed, "importance", position)
+        return shuffled_rises(fitted(position), sample, splits[position].test, columns, losses, generator)
 
-    return averaged(sample, columns, pool.run(rises, range(len(used)), "Shuffling columns"))
+    return averaged(sample, columns, pool.run(rises, used, "Shuffling columns"))

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.core import archive, pool
-from ogive.core.arrays import Floats, Indices
+from ogive.core.arrays import Array, Floats, Indices
 from ogive.core.blocks import Check
 from ogive.core.errors import DataError, ModelError, require_choice, require_count
 from ogive.core.files import PathLike, write_whole
@@ -21,9 +21,12 @@ from ogive.core.wording import count, listing, shorten
 from ogive.core.working import Step, show, step
 from ogive.data.design import Features, Missing
 from ogive.data.folds import Split
+from ogive.data.response import Response
 from ogive.data.table import Data, Table, as_frame
 from ogive.models import notes
 from ogive.models.calls import arguments, changed, literal
+from ogive.models.entry import Entry
+from ogive.models.envelope import Envelope
 from ogive.models.fitted import Fitted
 from ogive.models.intervals import Intervals
 from ogive.models.performance import HeldOut, Performance, judge
@@ -51,15 +54,7 @@ class Findings:
     checks: tuple[Check, ...] | None = None
     performance: Performance | None = None
     intervals: Intervals | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Entry:
-    """A family's contender in `analyze`: the options to fit it with, or why it must sit this table out."""
-
-    name: str
-    options: Any = None
-    skipped: str = ""
+    envelope: Envelope | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -188,14 +183,10 @@ class Model(Fitted, Generic[Options, State]):
     @classmethod
     def learner(cls, sample: Sample, options: Options, rows: Indices) -> Callable[[Indices], Floats]:
         """Fit to some of a sample's rows, and return a function that gives estimates for any of them."""
-        known, response = sample.y[rows], sample.response
-        if known.min() < known.max():
-            model = cls.train(sample.subset(rows), options)
-            return lambda asked: model.estimates_for(sample.table.take(asked), response)
-        if not response.classes:
-            return lambda asked: np.full(len(asked), known[0])
-        counts = np.bincount(known, minlength=response.outputs) + 1 / response.outputs
-        return lambda asked: np.tile(counts / counts.sum(), (len(asked), 1))
+        if not np.ptp(sample.y[rows]):
+            return lambda asked: unanimous(sample.y[rows], sample.response, len(asked))
+        model = cls.train(sample.subset(rows), options)
+        return lambda asked: model.estimates_for(sample.table.take(asked), sample.response)
 
     @cached_property
     def performance(self) -> Performance:
@@ -214,6 +205,10 @@ class Model(Fitted, Generic[Options, State]):
         if kind != "prediction":
             raise ModelError('This model has no interval for the mean. Use interval="prediction", or og.lm.')
         return estimates, *self._intervals.around(estimates, level)
+
+    def _unusual(self, features: Features) -> list[tuple[Indices, str]]:
+        envelope = self.findings.envelope
+        return [] if envelope is None else envelope.strays(self.design, features)
 
     @cached_property
     def checks(self) -> tuple[Check, ...]:
@@ -305,9 +300,11 @@ class Model(Fitted, Generic[Options, State]):
         write_whole({path: self.write})
 
     def write(self, file: BinaryIO) -> None:
+        archive.write(file, self.kind, self.parts())
+
+    def parts(self) -> dict[str, object]:
         schema = replace(self.schema, spec=replace(self.spec, threads=None))
-        parts = {"schema": schema, "options": self.options, "state": self._saved_state(), "findings": self._findings()}
-        archive.write(file, self.kind, parts)
+        return {"schema": schema, "options": self.options, "state": self._saved_state(), "findings": self._findings()}
 
     def _saved_state(self) -> State:
         """The state, with anything that the family works out lazily from its rows filled in."""
@@ -315,23 +312,35 @@ class Model(Fitted, Generic[Options, State]):
 
     def _findings(self) -> Findings:
         intervals = None if self.classes else self._intervals
-        return Findings(checks=self.checks, performance=self.performance, intervals=intervals)
+        return replace(self.findings, checks=self.checks, performance=self.performance, intervals=intervals)
 
     @classmethod
-    def restore(cls, saved: archive.Archive) -> Self:
-        model = cls(
-            schema=saved.part("schema", Schema),
-            options=saved.part("options", cls.options_type),
-            state=saved.part("state", cls.state_type),
-            findings=saved.part("findings", Findings),
-        )
-        model.design.validate()
-        model.response.validate()
-        archive.ensure(model.spec.costs is None or model.response.is_binary, "the costs")
-        if model.findings.intervals is not None:
-            model.findings.intervals.validate()
-        model._validate()
-        return model
+    def restore(cls, saved: archive.Archive, prefix: str = "") -> Self:
+        return cls(**cls._restored_fields(saved, prefix))._validated()
+
+    @classmethod
+    def _restored_fields(cls, saved: archive.Archive, prefix: str) -> dict[str, Any]:
+        shapes = {"schema": Schema, "options": cls.options_type, "state": cls.state_type, "findings": Findings}
+        return {name: saved.part(prefix + name, shape) for name, shape in shapes.items()}
+
+    def _validated(self) -> Self:
+        self.design.validate()
+        self.response.validate()
+        archive.ensure(self.spec.costs is None or self.response.is_binary, "the costs")
+        if self.findings.intervals is not None:
+            self.findings.intervals.validate()
+        if self.findings.envelope is not None:
+            self.findings.envelope.validate(self.design)
+        self._validate()
+        return self
+
+
+def unanimous(known: Array, response: Response, rows: int) -> Floats:
+    """What any model estimates for so many rows, when all that it learnt from had the same response."""
+    if not response.classes:
+        return np.full(rows, known[0])
+    counts = np.bincount(known, minlength=response.outputs) + 1 / response.outputs
+    return np.tile(counts / counts.sum(), (rows, 1))
 
 
 def _attach(frame: pd.DataFrame, column: str, given: Any) -> str:

@@ -1,5 +1,7 @@
 """What to tell a user about the rows that a model is asked to predict."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ogive.core.arrays import Array, Indices, Mask
@@ -29,7 +31,7 @@ def extrapolations(design: Design, features: Features) -> list[tuple[Indices, st
     return found
 
 
-def for_rows(design: Design, features: Features) -> Array:
+def for_rows(design: Design, features: Features, unusual: Sequence[tuple[Indices, str]] = ()) -> Array:
     """For each row, whatever makes its prediction less sure, or an empty string."""
     remarks = [(rows, f"{note}, treated as missing") for _, rows, note in features.unseen]
     for v, gap in features.gaps.items():
@@ -41,4 +43,6 @@ def for_rows(design: Design, features: Features) -> Array:
     notes = np.full(features.n, "", object)
     for rows, note in remarks + extrapolations(design, features):
         notes[rows] = np.where(notes[rows] == "", note, notes[rows] + f"; {note}")
+    for rows, note in unusual:
+        notes[rows[notes[rows] == ""]] = note
     return notes

@@ -122,6 +122,17 @@ class Sample:
         design, features = self.design.keeping(terms, self.features)
         return replace(self, schema=replace(self.schema, design=design), features=features)
 
+    def restricted_to(self, terms: Sequence[int]) -> Sample:
+        """As `keeping`, with a formula of those terms alone, so that its subsets have no others either."""
+        kept = self.keeping(terms)
+        spec = replace(self.spec, formula=kept.design.formula(self.spec.formula))
+        return replace(kept, schema=replace(kept.schema, spec=spec))
+
+    def routed(self) -> Sample:
+        """The same rows, for a model that takes missing values as they are."""
+        spec, design = replace(self.spec, missing="route"), replace(self.design, missing="route")
+        return replace(self, schema=replace(self.schema, spec=spec, design=design))
+
 
 def prepare(table: Table, spec: Spec) -> Sample:
     if not table.n:

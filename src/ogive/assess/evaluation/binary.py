@@ -192,9 +192,9 @@ class BinaryEvaluation(ClassEvaluation):
         if self._chosen_here:
             detail = "The threshold was chosen on these rows, which flatters the rates. Confirm it on others."
             checks.append(Check("Threshold", "caution", detail))
-        return checks if self._probabilities is None else [*checks, self._calibrated()]
+        return checks if self._probabilities is None else [*checks, self.calibration_check()]
 
-    def _calibrated(self) -> Check:
+    def calibration_check(self) -> Check:
         """Hosmer and Lemeshow's statistic, which on new rows has a degree of freedom for every band."""
         rows, predicted, actual = self.calibration.to_numpy().T
         gaps, spread = actual - predicted, np.maximum(predicted * (1 - predicted), 1 / rows)

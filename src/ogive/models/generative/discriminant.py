@@ -20,6 +20,7 @@ from ogive.data.columns import Label
 from ogive.data.design import Features, Missing, Unseen
 from ogive.data.table import Data
 from ogive.models import notes
+from ogive.models.entry import Entry, Tier
 from ogive.models.generative import checks, gaussians
 from ogive.models.generative.base import (
     MOST_CLASSES_SHOWN,
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_DIMENSIONS, MOST_STORED = 2000, 100_000_000
+MOST_DIMENSIONS_COMPARED = 600
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -71,6 +73,19 @@ class Discriminant(Generative[PriorOptions, Normals]):
         scaler, (counts, priors) = Standardizer.learn(matrix), cls._counts_and_priors(sample, options)
         normals = gaussians.fit(scaler.apply(matrix), sample.y, pooled=cls.pooled)
         return Normals(counts=counts, priors=priors, scaler=scaler, normals=normals)
+
+    @classmethod
+    def entries(cls, sample: Sample) -> Sequence[Entry]:
+        if not sample.response.classes:
+            return []
+        columns, rows = len(sample.design.sources), sample.n if cls.pooled else int(np.bincount(sample.y).min())
+        skipped = ""
+        if not cls.pooled and any(variable.levels for variable in sample.design.variables):
+            skipped = "it takes every column to be a normal number"
+        elif columns > min(rows / 2, MOST_DIMENSIONS_COMPARED):
+            where = "" if cls.pooled else " in the smallest class"
+            skipped = f"{count(columns, 'column')} have too many covariances for {count(rows, 'row')}{where}"
+        return [Entry(cls.kind, PriorOptions(), skipped, Tier.LINEAR if cls.pooled else Tier.OTHER)]
 
     @property
     def _width(self) -> int:

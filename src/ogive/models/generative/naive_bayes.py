@@ -18,6 +18,7 @@ from ogive.core.working import Step, call, step, symbol, total, value, words
 from ogive.data.columns import Label
 from ogive.data.design import Features, Missing, Unseen
 from ogive.data.table import Data
+from ogive.models.entry import Entry
 from ogive.models.generative import checks
 from ogive.models.generative.base import MOST_CLASSES_SHOWN, MOST_SHOWN, Classes, Generative, PriorOptions
 from ogive.models.generative.margins import LevelMargin, NumberMargin
@@ -48,6 +49,10 @@ class NaiveBayes(Generative[BayesOptions, Margins]):
     kind, options_type, state_type = "naive_bayes", BayesOptions, Margins
     method = "Naive Bayes"
     _assumption = "independent within each class"
+
+    @classmethod
+    def entries(cls, sample: Sample) -> Sequence[Entry]:
+        return [Entry("naive_bayes", BayesOptions(laplace=1.0))] if sample.response.classes else []
 
     @classmethod
     def _learn(cls, sample: Sample, options: BayesOptions) -> Margins:

@@ -21,7 +21,7 @@ from ogive.data.formula.syntax import quote
 from ogive.data.response import Response
 from ogive.data.table import Data, Table, as_frame
 from ogive.models.baseline import NoOptions
-from ogive.models.linear.families import FamilyName
+from ogive.models.linear.families import FamilyName, validate_family
 from ogive.models.linear.predictor import INTERCEPT, LinearPredictor
 from ogive.models.linear.published import design_of, with_indicators
 from ogive.models.linear.reading import Reader
@@ -56,7 +56,7 @@ class Equation(LinearPredictor[NoOptions, Published]):
 
     def _validate(self) -> None:
         ensure(self.state.coefficients.shape == (1, len(self._names)) and len(self.classes) <= 2, "the coefficients")
-        self._validate_family()
+        validate_family(self.family, self.response)
 
     def _new_table(self, new: Data) -> Table:
         if not isinstance(new, Table):

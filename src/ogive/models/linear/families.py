@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 from scipy import special
 
+from ogive.core.archive import ensure
 from ogive.core.arrays import Array, Floats
 from ogive.core.errors import DataError, require_choice
 from ogive.data.response import Response, Task
@@ -44,6 +45,11 @@ def family_of(sample: Sample, asked: FamilyName | None) -> FamilyName:
                 f'{sample.table.row_number(bad[0]):,}. For positive amounts, og.glm has family="quasipoisson".'
             )
     return asked or "gaussian"
+
+
+def validate_family(family: FamilyName, response: Response) -> None:
+    expected = "binomial" if response.is_binary else "multinomial"
+    ensure(family == expected if response.classes else TASKS[family] == "regression", "the family")
 
 
 def outcomes(sample: Sample) -> Array:

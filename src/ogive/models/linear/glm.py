@@ -21,6 +21,7 @@ from ogive.core.working import Step
 from ogive.data.columns import Label
 from ogive.data.design import Features, Missing, Unseen
 from ogive.data.table import Data
+from ogive.models.entry import Entry, holds_counts
 from ogive.models.linear import checks, steps
 from ogive.models.linear.families import Classes, FamilyName, family_of, likelihood_of, outcomes, task_of
 from ogive.models.linear.lm import LinearModel
@@ -30,7 +31,7 @@ from ogive.models.linear.regression import Estimates, Regression, RegressionOpti
 from ogive.models.linear.residuals import Residuals
 from ogive.models.linear.robust import Robust
 from ogive.models.linear.thresholds import ALARM
-from ogive.models.model import Entry, Findings, Model
+from ogive.models.model import Findings, Model
 from ogive.models.sample import Sample
 from ogive.models.spec import Spec
 
@@ -89,7 +90,12 @@ class GeneralisedModel(Regression):
 
     @classmethod
     def entries(cls, sample: Sample) -> Sequence[Entry]:
-        return [cls._entry("logistic", sample)] if sample.response.classes else []
+        if sample.response.classes:
+            return cls._entries("logistic", sample)
+        # Real counts vary more than Poisson's, which changes the standard errors and not the predictions.
+        plain = cls._entries("poisson", sample)[0]
+        counts = replace(plain, options=RegressionOptions(family="quasipoisson"), on_log_scale=False)
+        return [counts] if holds_counts(sample) else []
 
     def _findings(self) -> Findings:
         return super()._findings() if self.classes else Model._findings(self)

@@ -21,13 +21,13 @@ from ogive.core.wording import compact, listing, number, p_phrase, percent, unit
 from ogive.core.working import Step
 from ogive.data.design import Features, Missing, Unseen
 from ogive.data.table import Data
+from ogive.models.entry import Entry
 from ogive.models.linear import error_checks, steps
 from ogive.models.linear.least_squares import solve
 from ogive.models.linear.regression import Estimates, Regression, RegressionOptions
 from ogive.models.linear.residuals import Residuals
 from ogive.models.linear.reweighting import Reweighting
 from ogive.models.linear.robust import Robust
-from ogive.models.model import Entry
 from ogive.models.sample import Sample
 from ogive.models.spec import Spec
 
@@ -70,7 +70,7 @@ class LinearModel(Regression):
 
     @classmethod
     def entries(cls, sample: Sample) -> Sequence[Entry]:
-        return [] if sample.response.classes else [cls._entry("lm", sample)]
+        return [] if sample.response.classes else cls._entries("lm", sample)
 
     @property
     def method(self) -> str:

@@ -82,6 +82,28 @@ class Optimum:
     point: Point
 
 
+def packed_summary(
+    likelihood: Likelihood, block: Floats, beta: Floats, y: Array, weights: Floats | float, offset: Floats | float
+) -> Floats:
+    """The deviance, score and information of a (columns, rows) block, packed so that summaries add.
+
+    The block may be overwritten.
+    """
+    links, rank = beta.shape
+    means, deviances = likelihood.means_and_deviances(beta @ block + offset, y)
+    packed = np.zeros((beta.size + 1, beta.size + 1))
+    packed[0, 0] = np.sum(deviances * weights)
+    packed[0, 1:] = (((likelihood.observed(y) - means) * weights) @ block.T).ravel()
+    if links > 1:
+        crossed = ((means * np.sqrt(weights))[:, None] * block).reshape(beta.size, block.shape[1])
+        packed[1:, 1:] = -(crossed @ crossed.T)
+    for k, variance in enumerate(likelihood.variances(means)):
+        scaled = np.multiply(block, np.sqrt(variance * weights), out=block if links == 1 else None)
+        own = slice(1 + k * rank, 1 + (k + 1) * rank)
+        packed[own, own] = scaled @ scaled.T
+    return packed
+
+
 class Surface:
     """A problem's likelihood over orthonormal coordinates."""
 
@@ -136,21 +158,8 @@ class Surface:
         return Point(theta=theta, deviance=deviance, objective=objective, score=score, information=information)
 
     def _summary(self, beta: Floats, rows: slice) -> Floats:
-        """The deviance, the score and the information of some rows, packed so that summaries add."""
-        likelihood, y, rank = self.problem.likelihood, self.problem.y[rows], self.basis.rank
         block, weights, offset = self._rows(rows)
-        means, deviances = likelihood.means_and_deviances(beta @ block + offset, y)
-        packed = np.zeros((self.size + 1, self.size + 1))
-        packed[0, 0] = np.sum(deviances * weights)
-        packed[0, 1:] = (((likelihood.observed(y) - means) * weights) @ block.T).ravel()
-        if self.links > 1:
-            crossed = ((means * np.sqrt(weights))[:, None] * block).reshape(self.size, block.shape[1])
-            packed[1:, 1:] = -(crossed @ crossed.T)
-        for k, variance in enumerate(likelihood.variances(means)):
-            scaled = np.multiply(block, np.sqrt(variance * weights), out=block if self.links == 1 else None)
-            own = slice(1 + k * rank, 1 + (k + 1) * rank)
-            packed[own, own] = scaled @ scaled.T
-        return packed
+        return packed_summary(self.problem.likelihood, block, beta, self.problem.y[rows], weights, offset)
 
     def _firth_score(self, beta: Floats, root: Floats) -> Floats:
         """The gradient of half the log-determinant of the information (Firth, 1993), for classes."""

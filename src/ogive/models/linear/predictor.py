@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import functools
 from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any
@@ -10,22 +10,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ogive.core.archive import ensure
 from ogive.core.arrays import Floats
 from ogive.core.blocks import Check
 from ogive.core.errors import warn
 from ogive.core.wording import count, listing
-from ogive.core.working import Step, call, step, symbol, total, value, words
+from ogive.core.working import Step, step, total, value, words
 from ogive.data.design import Features
 from ogive.data.table import Data, Table
 from ogive.models import notes
 from ogive.models.contributions import Contributions
-from ogive.models.linear.families import TASKS, FamilyName, estimates_from
+from ogive.models.linear.families import FamilyName, estimates_from
+from ogive.models.linear.link_steps import MOST_TERMS_WORKED, steps_from_links
 from ogive.models.linear.stacking import combine
 from ogive.models.model import Model, Options, State
 
 INTERCEPT = "(Intercept)"
-MOST_TERMS_WORKED = 12
 
 
 class LinearPredictor(Model[Options, State]):
@@ -72,10 +71,6 @@ class LinearPredictor(Model[Options, State]):
         names = [name if isinstance(name, str) else f"{name[0]}: {name[1]}" for name in self._index]
         return pd.Series(self._reported.ravel(), pd.Index(names, name="term"), name="estimate")
 
-    def _validate_family(self) -> None:
-        expected = "multinomial" if len(self.classes) > 2 else "binomial"
-        ensure(self.family == expected if self.classes else TASKS[self.family] == "regression", "the family")
-
     def _link(self, features: Features) -> Floats:
         weights, first = self._weights, int(self.design.intercept)
         link = combine(self.design.columns(features), weights[:, first:], features.n)
@@ -116,30 +111,8 @@ class LinearPredictor(Model[Options, State]):
         return [*self._reference_levels(), *super()._remarks()]
 
     def _row_steps(self, features: Features) -> Sequence[Step]:
-        links, response = self._link(features)[:, 0], self.response
-        if self.family == "multinomial":
-            return self._softmax_steps(features, links)
-        name = {"gaussian": response.label, "binomial": "log-odds"}.get(self.family, f"log mean {response.label}")
-        steps = self._sum_steps(features, 0, name, links[0])
-        if self.family == "gaussian":
-            return steps
-        amount = math.exp(min(links[0], 700))
-        if self.family != "binomial":
-            return [*steps, step("Undo the log", words(f"mean {response.label}"), call("exp", links[0]), amount)]
-        chance, odds = self._estimate(features)[0], symbol("odds", r"\text{odds}")
-        side = "above" if chance.argmax() == response.event else "not above"
-        return [
-            *steps,
-            step(f"The odds that {response.event_phrase}", odds, call("exp", links[0]), amount),
-            step(
-                "The probability",
-                symbol("p"),
-                odds / (value(1) + odds),
-                value(amount) / (value(1) + amount),
-                chance[response.event],
-            ),
-            step(f"That is {side} 0.5, so the predicted class is {response.quoted(int(chance.argmax()))}."),
-        ]
+        links = self._link(features)[:, 0]
+        return steps_from_links(links, self.family, self.response, functools.partial(self._sum_steps, features))
 
     def _sum_steps(self, features: Features, link: int, name: str, result: float) -> list[Step]:
         """The linear predictor in symbols, then in numbers. The smallest of many terms are added up."""
@@ -155,24 +128,3 @@ class LinearPredictor(Model[Options, State]):
         symbols = total([*constant, *(value(slopes[j], 5) * words(names[j]) for j in shown), *map(words, rest)])
         figures = total([*constant, *(value(slopes[j], 5) * value(x[j], 7) for j in shown), *rest.values()])
         return [step(f"The linear predictor for {name}", words(name), symbols), step("", words(name), figures, result)]
-
-    def _softmax_steps(self, features: Features, links: Floats) -> list[Step]:
-        chances, first = self._estimate(features)[0], len(self.classes) - len(links)
-        steps = [step(f"The score of the reference class, {self.response.quoted(0)}, is 0.")] * first
-        for k, score in enumerate(links):
-            steps += self._sum_steps(features, k, f"score of {self.classes[first + k]}", score)
-        scores = np.append([0.0] * first, links)
-        whole = symbol("S")
-        steps.append(
-            step(
-                "Add up their exponentials",
-                whole,
-                total(call("exp", s) for s in scores),
-                np.exp(np.minimum(scores, 700)).sum(),
-            )
-        )
-        steps += [
-            step("", call("P", words(str(c))), call("exp", s) / whole, p)
-            for c, s, p in zip(self.classes, scores, chances, strict=True)
-        ]
-        return [*steps, step(f"The likeliest class is {self.response.quoted(int(chances.argmax()))}.")]

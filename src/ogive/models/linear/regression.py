@@ -23,22 +23,23 @@ from ogive.core.wording import count, shorten
 from ogive.data.design import Features
 from ogive.data.table import Data
 from ogive.models import notes
+from ogive.models.entry import Entry, Tier
 from ogive.models.linear import checks, robust, summary
-from ogive.models.linear.families import FamilyName
+from ogive.models.linear.families import FamilyName, validate_family
 from ogive.models.linear.least_squares import Basis
 from ogive.models.linear.predictor import LinearPredictor
 from ogive.models.linear.residuals import Residuals
 from ogive.models.linear.robust import ROBUST, Robust
 from ogive.models.linear.selection.search import CRITERIA, Search, Selection, charge, select
 from ogive.models.linear.stacking import by_blocks
-from ogive.models.model import Entry, Findings
+from ogive.models.model import Findings
 from ogive.models.sample import Sample
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # `analyze` leaves an unpenalised fit out past this many coefficients: the lasso then does its job faster.
-MOST_COEFFICIENTS_COMPARED = 600
+MOST_COEFFICIENTS_COMPARED, MOST_TERMS_SEARCHED = 600, 60
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -126,11 +127,18 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
             )
 
     @classmethod
-    def _entry(cls, name: str, sample: Sample) -> Entry:
-        size = (len(sample.design.sources) + 1) * max(sample.response.outputs - 1, 1)
+    def _entries(cls, name: str, sample: Sample) -> list[Entry]:
+        """The plain fit, then the one that drops terms."""
+        size, skipped = (len(sample.design.sources) + 1) * max(sample.response.outputs - 1, 1), ""
         if size > min(sample.n / 2, MOST_COEFFICIENTS_COMPARED):
-            return Entry(name, skipped=f"{size:,} coefficients are too many to fit to {sample.n:,} rows unpenalised")
-        return Entry(name, RegressionOptions())
+            skipped = f"{size:,} coefficients are too many to fit to {sample.n:,} rows unpenalised"
+        search = Search("backward", "aic", approximate=bool(sample.response.classes))
+        many = len(sample.design.terms) > MOST_TERMS_SEARCHED
+        stepwise = skipped or f"the lasso searches {len(sample.design.terms):,} columns better" * many
+        return [
+            Entry(name, RegressionOptions(), skipped, Tier.LINEAR, on_log_scale=True),
+            Entry("stepwise", RegressionOptions(search=search), stepwise, Tier.LINEAR),
+        ]
 
     def _validate(self) -> None:
         state, basis = self.state, self.state.basis
@@ -140,7 +148,7 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
         ensure(basis.shift.shape == basis.kept.shape and basis.intercept == self.design.intercept, "the basis")
         ensure(state.coefficients.shape == state.unbounded.shape == (links, basis.rank), "the coefficients")
         ensure(all(part is None or part.shape == (size, size) for part in (state.root, state.spread)), "the covariance")
-        self._validate_family()
+        validate_family(self.family, self.response)
 
     def _findings(self) -> Findings:
         return replace(self.findings, checks=self.checks)

@@ -23,6 +23,7 @@ from ogive.data.design import Features, Missing, Unseen
 from ogive.data.response import Task
 from ogive.data.table import Data
 from ogive.models import notes
+from ogive.models.entry import Entry
 from ogive.models.model import MOST_CELLS_RETUNED, Model
 from ogive.models.neighbors import checks, tuning, words
 from ogive.models.neighbors.space import Distance, Space, categories
@@ -35,6 +36,8 @@ from ogive.models.spec import FoldChoice, Spec, fold_count
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+MOST_ROWS_COMPARED, MOST_VARIABLES_COMPARED = 6000, 1000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -61,6 +64,8 @@ class Neighbors(Model[NeighborOptions, Remembered]):
     def _learn(cls, sample: Sample, options: NeighborOptions) -> Remembered:
         if not sample.design.terms:
             raise ModelError("Neighbours are found by their predictors, and the formula has none. Add one.")
+        if options.smoothing and not sample.response.classes:
+            raise ModelError("smoothing= needs a response of classes. Leave it out.")
         settings = Settings.of(sample, options)
         errors = cls._validation(sample, options, settings) if math.prod(settings.shape) > 1 else None
         space = Space.learn(sample.design, sample.features, settings.best(errors)[0])
@@ -73,6 +78,18 @@ class Neighbors(Model[NeighborOptions, Remembered]):
             return tuning.validation_errors(
                 sample, settings, options.repeats, lambda split: cls.trial(sample, options, split)
             )
+
+    @classmethod
+    def entries(cls, sample: Sample) -> Sequence[Entry]:
+        """A coarse grid. Probabilities need more neighbours than labels do."""
+        classes, wide = bool(sample.response.classes), len(sample.design.variables) > MOST_VARIABLES_COMPARED
+        ks = (8, 15, 30, 60) if classes else (3, 6, 12, 25, 50)
+        distance: Distance = "gower" if categories(sample.design) else "euclidean"
+        options = NeighborOptions(
+            ks, ("triangular",), (distance,), None if sample.rows_are_independent else 3, 1, 0.5 * classes
+        )
+        skipped = f"nearness means little over {len(sample.design.variables):,} columns" * wide
+        return [Entry("knn", options, skipped, most_rows=MOST_ROWS_COMPARED)]
 
     @cached_property
     def _chosen(self) -> tuple[Distance, str, int]:
@@ -118,7 +135,11 @@ class Neighbors(Model[NeighborOptions, Remembered]):
         return self.sample.table.positions
 
     def _estimate(self, features: Features) -> Floats:
-        return self._voters.estimates(self.state.space.points(self.design, features), self.k, self.kernel)
+        return self._votes(self.state.space.points(self.design, features))
+
+    def _votes(self, points: Floats | None) -> Floats:
+        shares, extra = self._voters.estimates(points, self.k, self.kernel), self.options.smoothing
+        return (shares * self.k + extra * np.bincount(self._y) / self.n) / (self.k + extra) if extra else shares
 
     def _listed(self, features: Features) -> Listed:
         with pool.using(self.spec.threads):
@@ -148,7 +169,7 @@ class Neighbors(Model[NeighborOptions, Remembered]):
         )
         if flatters or not self.sample.rows_are_independent:
             return super()._hold_out()
-        return HeldOut(np.arange(self.n), self._voters.estimates(None, self.k, self.kernel))
+        return HeldOut(np.arange(self.n), self._votes(None))
 
     def _saved_state(self) -> Remembered:
         return replace(self.state, errors=self.errors, positions=self._positions)
@@ -207,7 +228,8 @@ class Neighbors(Model[NeighborOptions, Remembered]):
 
     def _row_steps(self, features: Features) -> Sequence[Step]:
         near = self._listed(features)
-        return words.prediction(self, features, near, self._positions[near.rows])
+        steps = words.prediction(self, features, near, self._positions[near.rows])
+        return [*steps, *words.smoothed(self, near, self._estimate(features)[0])] if self.options.smoothing else steps
 
     def _figures(self) -> dict[str, Any]:
         chosen = {"k": self.k, "kernel": self.kernel, "distance": self.distance}
@@ -223,6 +245,7 @@ def knn(
     distance: str | Iterable[str] | None = None,
     folds: FoldChoice | None = None,
     repeats: int = 1,
+    smoothing: float = 0.0,
     task: Task | None = None,
     event: Label | None = None,
     missing: Missing = "impute",
@@ -240,11 +263,12 @@ def knn(
     chosen together by leave-one-out, or by cross-validation given `folds`, `repeats`, `group` or `time`.
     The kernels are those of R's kknn: rectangular (a plain vote or mean), triangular, epanechnikov, biweight,
     triweight, cos, inv, gaussian, rank and optimal. The distances are euclidean, manhattan and gower.
+    `smoothing` adds that many average rows to the vote, so that no class's share is zero.
 
     The result has `.k`, `.kernel`, `.distance`, `.cv` and `.neighbors(new)`.
     A saved model holds the training rows.
     """
-    options = NeighborOptions.of(k, kernel, distance, None if folds is None else fold_count(folds), repeats)
+    options = NeighborOptions.of(k, kernel, distance, None if folds is None else fold_count(folds), repeats, smoothing)
     spec = Spec(formula, task, event, missing, unseen, group, time, frequency, units, seed, threads)
     sample = Neighbors.sample_of(data, spec, folds=folds)
     if options.k is not None and options.k[0] > sample.n:

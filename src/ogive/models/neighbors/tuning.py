@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive.core import pool
 from ogive.core.arrays import Array, Floats
-from ogive.core.errors import require_choice, require_count
+from ogive.core.errors import require_choice, require_count, require_number
 from ogive.data.design import Design
 from ogive.data.folds import Split
 from ogive.models.neighbors.space import DISTANCES, Distance, Space, categories
@@ -31,9 +31,12 @@ class NeighborOptions:
     distance: tuple[Distance, ...] | None = None
     folds: int | None = None
     repeats: int = 1
+    smoothing: float = 0.0
 
     @classmethod
-    def of(cls, k: object, kernel: object, distance: object, folds: int | None, repeats: int) -> NeighborOptions:
+    def of(
+        cls, k: object, kernel: object, distance: object, folds: int | None, repeats: int, smoothing: float
+    ) -> NeighborOptions:
         ks = tuning_values("k", k)
         kernels, distances = tuning_values("kernel", kernel), tuning_values("distance", distance)
         for option, given, known in (("kernel", kernels, tuple(KERNELS)), ("distance", distances, DISTANCES)):
@@ -45,6 +48,7 @@ class NeighborOptions:
             distances and tuple(dict.fromkeys(distances)),
             folds,
             require_count("repeats", repeats, most=1000),
+            require_number("smoothing", smoothing),
         )
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ogive.core.arrays import Indices
+from ogive.core.arrays import Floats, Indices
 from ogive.core.blocks import Block, Facts, Grid
 from ogive.core.wording import count, number
 from ogive.core.working import Math, Step, call, step, symbol, total, value, words
@@ -112,6 +112,18 @@ def prediction(model: Neighbors, features: Features, near: Listed, positions: In
         own = weights[y == position]
         votes = [_sum([value(weight) for weight in own[:MOST_SHOWN]], len(own))] if len(own) > 1 else []
         steps.append(step("", call("P", words(response.quoted(int(position)))), *votes, own.sum()))
+    return steps
+
+
+def smoothed(model: Neighbors, near: Listed, shares: Floats) -> list[Step]:
+    y, extra = model.state.responses, model.options.smoothing
+    steps = [
+        step(f"The vote counts as {count(model.k, 'row')}, beside {extra:g} more with the classes' overall shares")
+    ]
+    for position in np.argsort(-shares, kind="stable")[:MOST_SHOWN].tolist():
+        vote, overall = float(near.weights[y[near.rows] == position].sum()), float(np.mean(y == position))
+        blend = (value(model.k) * vote + value(extra) * overall) / (value(model.k) + extra)
+        steps.append(step("", call("P", words(model.response.quoted(position))), blend, shares[position]))
     return steps
 
 

@@ -20,6 +20,7 @@ from ogive.data.design import Features, Missing, Unseen
 from ogive.data.response import Task
 from ogive.data.table import Data
 from ogive.models import notes
+from ogive.models.entry import Entry
 from ogive.models.model import Model
 from ogive.models.performance import HeldOut
 from ogive.models.sample import Sample
@@ -37,6 +38,9 @@ if TYPE_CHECKING:
 MOST_ROWS_RETUNED = 2000
 ROWS_PER_PIECE, LINEAR_ROWS_PER_PIECE, CELLS_PER_PIECE = 2048, 16384, 2**21
 NEARLY_HARD = 1e4
+MOST_ROWS_COMPARED, MOST_CLASSES_COMPARED = 4000, 12
+# Up to so many rows: the costs that `analyze` tries, and its gammas times the number of columns.
+GRIDS_COMPARED = {1500: ((1.0, 4.0, 30.0), (0.2, 1.0)), math.inf: ((1.0, 8.0), (0.6,))}
 
 
 def svm(
@@ -97,6 +101,15 @@ class SupportVectorMachine(Model[Options, Fit]):
     @classmethod
     def _learn(cls, sample: Sample, options: Options) -> Fit:
         return fit(sample, options)
+
+    @classmethod
+    def entries(cls, sample: Sample) -> Sequence[Entry]:
+        """The RBF kernel, on a grid that narrows as the rows, and so the cost of each point, grow."""
+        width, classes = max(len(sample.design.sources), 1), sample.response.outputs
+        grid = next(grid for rows, grid in GRIDS_COMPARED.items() if sample.n <= rows)
+        costs, gammas = grid[0], tuple(share / width for share in grid[1])
+        skipped = f"{classes} classes need too many machines" * (classes > MOST_CLASSES_COMPARED)
+        return [Entry("svm", Options(cost=costs, gamma=gammas, folds=3), skipped, most_rows=MOST_ROWS_COMPARED)]
 
     def _validate(self) -> None:
         self.state.validate(len(self.classes), len(self.design.sources), self.n, self.calibrated)

@@ -23,8 +23,9 @@ from ogive.data.design import Features, Missing, Unseen
 from ogive.data.response import Task
 from ogive.data.table import Data, Table
 from ogive.models.contributions import Contributions
+from ogive.models.entry import Entry
 from ogive.models.importance import Importance, held_out_importance
-from ogive.models.model import Entry, Model
+from ogive.models.model import Model
 from ogive.models.performance import HeldOut
 from ogive.models.sample import Sample
 from ogive.models.spec import Spec, tuning_values

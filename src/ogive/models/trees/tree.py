@@ -24,7 +24,8 @@ from ogive.data.folds import Folds, Rule, Split, choose
 from ogive.data.response import Task
 from ogive.data.table import Data, Table
 from ogive.models.contributions import Contributions
-from ogive.models.model import Entry, Findings, Model, Row
+from ogive.models.entry import Entry, Tier
+from ogive.models.model import Findings, Model, Row
 from ogive.models.sample import Sample
 from ogive.models.spec import FoldChoice, Spec, fold_count, tuning_values
 from ogive.models.trees import nodes, pruning
@@ -106,7 +107,8 @@ class Tree(Model[TreeOptions, Pruned]):
 
     @classmethod
     def entries(cls, sample: Sample) -> Sequence[Entry]:
-        return [Entry("tree", TreeOptions(folds=5, smoothing=pruning.SMOOTHING * bool(sample.response.classes)))]
+        options = TreeOptions(folds=5, smoothing=pruning.SMOOTHING * bool(sample.response.classes))
+        return [Entry("tree", options, tier=Tier.TREE)]
 
     def _settled_options(self) -> TreeOptions:
         return replace(self.options, leaves=(self.leaves,))

@@ -16,11 +16,11 @@ from ogive.core.errors import ModelError, require_choice, require_count, require
 from ogive.core.wording import compact, count, number, percent, shorten
 from ogive.core.working import Step, step, symbol, value, words
 from ogive.data.folds import Rule
-from ogive.models.linear.families import FamilyName, family_of
+from ogive.models.entry import Entry, Tier
+from ogive.models.linear.families import FamilyName, family_of, validate_family
 from ogive.models.linear.penalised.path import Path, objective, walk
 from ogive.models.linear.predictor import LinearPredictor
 from ogive.models.linear.reading import Reader
-from ogive.models.model import Entry
 from ogive.models.sample import Sample
 
 if TYPE_CHECKING:
@@ -99,7 +99,10 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
             sample.response.outputs if sample.response.outputs > 2 else 1
         )
         heavy = f"{size:,} coefficients would take too long" if size > 1500 and sample.response.classes else ""
-        return [Entry("lasso", lasso, heavy if size > 4000 else ""), Entry("ridge", ridge, heavy)]
+        return [
+            Entry("lasso", lasso, heavy if size > 4000 else "", Tier.LASSO, on_log_scale=True),
+            Entry("ridge", ridge, heavy, Tier.RIDGE, on_log_scale=True),
+        ]
 
     def _settled_options(self) -> PenaltyOptions:
         return replace(self.options, penalty=(self.penalty,), grid_size=100, min_ratio=None)
@@ -111,7 +114,7 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
         ensure(path.penalties.shape == path.explained.shape == (length,) and path.spreads.shape == (width,), "the path")
         ensure(path.errors.shape == path.std_errors.shape and path.errors.shape in ((length,), (0,)), "the errors")
         ensure(0 <= self.state.chosen < length, "the penalty chosen")
-        self._validate_family()
+        validate_family(self.family, self.response)
 
     @property
     def _function(self) -> str:

@@ -59,10 +59,38 @@ class LikelihoodScorer:
         return self._known[key]
 
     def adding(self, terms: Sequence[int], candidates: Sequence[int]) -> list[Score]:
-        return pool.run(lambda t: self.of([*terms, t]), candidates, "Trying terms")
+        return self._each([[*terms, t] for t in candidates])
 
     def dropping(self, terms: Sequence[int], candidates: Sequence[int]) -> list[Score]:
-        return pool.run(lambda t: self.of([other for other in terms if other != t]), candidates, "Trying terms")
+        return self._each([[other for other in terms if other != t] for t in candidates])
+
+    def _each(self, subsets: list[list[int]]) -> list[Score]:
+        return pool.run(self.of, subsets, "Trying terms")
+
+
+class WaldScorer(LikelihoodScorer):
+    """Fits the full model once, and charges a subset Wald's statistic for the rest (Lawless and Singhal, 1978)."""
+
+    def __init__(self, sample: Sample) -> None:
+        super().__init__(sample)
+        self._full = maximise(self._problem)
+        basis = self._full.basis
+        positions = np.arange(self._full.coefficients.size).reshape(-1, basis.rank)[:, basis.intercept :]
+        self._owned = [positions[:, np.isin(basis.kept, own)].ravel() for own in self._columns]
+        lengths = np.linalg.norm(self._full.root, axis=1)
+        self._z, unit = self._full.coefficients.ravel() / lengths, self._full.root / lengths[:, None]
+        self._correlations = unit @ unit.T + 1e-10 * np.eye(len(unit))
+
+    def of(self, terms: Sequence[int]) -> Score:
+        kept = set(terms)
+        gone = np.concatenate([np.empty(0, int), *(own for t, own in enumerate(self._owned) if t not in kept)])
+        if self._full.unbounded.ravel()[gone].any():  # Wald's statistic is zero where the evidence is strongest.
+            return Score(math.inf, len(self._z) - len(gone))
+        rise = self._z[gone] @ np.linalg.solve(self._correlations[gone[:, None], gone], self._z[gone])
+        return Score(self._full.deviance + float(rise), len(self._z) - len(gone))
+
+    def _each(self, subsets: list[list[int]]) -> list[Score]:
+        return [self.of(terms) for terms in subsets]
 
 
 class SquaresScorer:

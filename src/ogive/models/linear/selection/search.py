@@ -14,7 +14,7 @@ from ogive.core.errors import DataError, ModelError, require_choice
 from ogive.core.wording import count
 from ogive.data.design import Design
 from ogive.models.linear.families import FamilyName, family_of
-from ogive.models.linear.selection.scorers import LikelihoodScorer, Score, Scorer, SquaresScorer
+from ogive.models.linear.selection.scorers import LikelihoodScorer, Score, Scorer, SquaresScorer, WaldScorer
 from ogive.models.sample import Sample
 
 Criterion = Literal["aic", "kic", "bic", "ric"]
@@ -32,16 +32,21 @@ class Search:
     direction: Literal["forward", "backward", "both", "exhaustive"]
     criterion: Criterion
     start: Literal["empty", "full"] | None = None
+    approximate: bool = False
 
     def __post_init__(self) -> None:
         require_choice("criterion", self.criterion, CRITERIA)
         require_choice("start", self.start, (None, "empty", "full"))
+        require_choice("approximate", self.approximate, (False, True))
+        if self.approximate and (self.direction == "forward" or self.start == "empty"):
+            raise ModelError("approximate= works down from the full model. Leave it out, or start from there.")
         if self.start is not None and self.direction != "both":
             raise ModelError('start= is for direction="both": forward starts empty, and backward full.')
 
     def arguments(self) -> dict[str, object]:
         direction = None if self.direction == "exhaustive" else self.direction
-        return {"direction": direction, "criterion": self.criterion, "start": self.start}
+        approximate = self.approximate or None
+        return {"direction": direction, "criterion": self.criterion, "start": self.start, "approximate": approximate}
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +76,8 @@ class Selection:
     def sentence(self, kept: int) -> str:
         way = {"both": "Stepwise search", "exhaustive": "A search of every subset"}
         how = way.get(self.search.direction, f"{self.search.direction.capitalize()} search")
-        outcome = f"{how} by {self.search.criterion.upper()} kept {kept:,} of {count(self.offered, 'term')}"
+        how += " by approximate" if self.search.approximate else " by"
+        outcome = f"{how} {self.search.criterion.upper()} kept {kept:,} of {count(self.offered, 'term')}"
         return f"{outcome}: the p-values flatter, since they ignore that search."
 
 
@@ -106,7 +112,9 @@ class _Space:
 def select(sample: Sample, search: Search, family: FamilyName | None) -> tuple[list[int], Selection]:
     """The chosen terms, in the order that R gives them, and the record of the search."""
     design, is_linear = sample.design, family_of(sample, family) == "gaussian"
-    scorer = SquaresScorer(sample) if is_linear else LikelihoodScorer(sample)
+    if is_linear and search.approximate:
+        raise ModelError("approximate= is for generalised models: a linear search is exact and as quick. Leave it out.")
+    scorer = (SquaresScorer if is_linear else WaldScorer if search.approximate else LikelihoodScorer)(sample)
     space = _Space(design, scorer, charge(search.criterion, sample.n, len(design.sources)))
     from_empty = search.direction == "forward" or search.start == "empty"
     terms = list(space.fixed if from_empty else range(len(design.terms)))

@@ -1,0 +1,107 @@
+"""The folds that all contenders share, and their trials on them."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import time
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from typing import Any
+
+import numpy as np
+
+from ogive.analysis.contenders import BASELINE, Contender, at_most
+from ogive.core import pool
+from ogive.core.arrays import Floats
+from ogive.core.errors import OgiveError
+from ogive.data.folds import Folds
+from ogive.models.importance import splits_used
+from ogive.models.model import Model, unanimous
+from ogive.models.sample import Sample
+
+FOLDS = 5
+# Rows times columns times classes.
+LARGE_TABLE = 400_000
+OUT_OF_TIME = "the time budget ran out"
+# One model's failure must not cost the others' results.
+_FAILURES = (OgiveError, ArithmeticError, MemoryError, np.linalg.LinAlgError)
+
+
+def folds_for(sample: Sample) -> Folds:
+    """Small tables are split more often, since one split of them is mostly luck."""
+    is_large = sample.n > 2000 or sample.n * len(sample.design.variables) * sample.response.outputs > LARGE_TABLE
+    return sample.folds(FOLDS, 1 if is_large or sample.spec.time else 2 if sample.n > 600 else 3)
+
+
+class Arena:
+    """Each fold's training rows are encoded once. Fits to the first few folds are kept, for shuffling columns."""
+
+    def __init__(self, sample: Sample, folds: Folds, deadline: float = math.inf) -> None:
+        self.sample, self.folds, self.splits, self.deadline = sample, folds, folds.splits, deadline
+        self.shuffled = splits_used(sample, self.splits)
+        self._tests = [sample.table.take(split.test) for split in self.splits]
+        self._parts: dict[tuple[int, int | None], Sample] = {}
+        self._fits: dict[tuple[str, int], Model[Any, Any]] = {}
+        self._failures: dict[str, tuple[int, str]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets the rows and the folds, and none of what was learnt from them."""
+        return Arena, (self.sample, self.folds, self.deadline)
+
+    def _part(self, fold: int, most_rows: int | None) -> Sample:
+        if (key := (fold, most_rows)) not in self._parts:
+            whole = self.sample.subset(self.splits[fold].train) if most_rows is None else self._part(fold, None)
+            self._parts[key] = whole if most_rows is None else at_most(whole, most_rows)
+        return self._parts[key]
+
+    def fitted(self, contender: Contender, fold: int) -> Model[Any, Any]:
+        if (model := self._fits.get((contender.name, fold))) is None:
+            model = contender.train(self._part(fold, contender.entry.most_rows))
+            if fold in self.shuffled:
+                self._fits[contender.name, fold] = model
+        return model
+
+    def forget(self, kept: Contender | None = None) -> None:
+        """Let go of every fit but one contender's."""
+        self._parts.clear()
+        self._fits = {key: model for key, model in self._fits.items() if kept is not None and key[0] == kept.name}
+
+    def _estimates(self, contender: Contender, fold: int) -> Floats:
+        known, response = self.sample.y[self.splits[fold].trains], self.sample.response
+        if not np.ptp(known):
+            return unanimous(known, response, self._tests[fold].n)
+        return self.fitted(contender, fold).estimates_for(self._tests[fold], response)
+
+    def trial(self, task: tuple[Contender, int]) -> Floats | str:
+        """Estimates for a fold's test rows, or why there are none."""
+        contender, fold = task
+        # One failure rules a model out. Earlier folds still run, so the reason given never depends on the threads.
+        failed_in, reason = self._failures.get(contender.name, (fold, ""))
+        if failed_in < fold:
+            return reason
+        if time.time() > self.deadline and contender.name != BASELINE:
+            return OUT_OF_TIME
+        try:
+            estimates = self._estimates(contender, fold)
+            if np.isfinite(estimates).all():
+                return estimates
+            reason = "some of its predictions were not finite"
+        except _FAILURES as error:
+            reason = f"it failed in a fold ({str(error).partition('. ')[0].rstrip('.') or 'out of memory'})"
+        self._failures[contender.name] = (fold, reason)
+        return reason
+
+    def run(self, entrants: Sequence[Contender], executor: Executor | None, label: str) -> list[list[Floats] | str]:
+        """For each contender, its estimates in every fold, or else the first reason that it has none."""
+        size = len(self.splits)
+        tasks = list(itertools.product(entrants, range(size)))
+        found = (
+            pool.run(self.trial, tasks, label) if executor is None else pool.run_on(executor, self.trial, tasks, label)
+        )
+        outcomes: list[list[Floats] | str] = []
+        for start in range(0, len(found), size):
+            own = found[start : start + size]
+            reasons = [outcome for outcome in own if isinstance(outcome, str)]
+            outcomes.append(reasons[0] if reasons else [outcome for outcome in own if not isinstance(outcome, str)])
+        return outcomes

@@ -1,0 +1,1 @@
+"""Regression with a smooth curve for each number, and the few interactions that earn their place."""

@@ -1,0 +1,187 @@
+"""Each variable's basis as a small table, and the terms built from those tables.
+
+A basis is scaled so that its columns' variances add up to one. Giving its coefficients one normal prior is
+then a prior on the size of the term, and for a curve is also a penalty on its second differences.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ogive.core.archive import ensure
+from ogive.core.arrays import EPSILON, Array, Floats, Indices
+from ogive.data.design import FEWEST_FLAGGED, Features
+from ogive.data.variables import Variable
+
+Shape = Literal["straight", "curved", "pair"]
+
+KNOTS, ROWS_LOOKED_AT = 41, 4000
+# How many of a number's columns, or of a category's, enter an interaction.
+CROSSED_OF_NUMBER, CROSSED_OF_CATEGORY = 4, 7
+# Over time, a straight line carries on for this many times the span seen.
+TREND_REACH = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Axis:
+    """`table` has a line for each column of the basis: its value at each knot or level, then when missing.
+
+    A number is interpolated between its knots, and held at the outer ones. `sizes` counts the columns that
+    are straight, curved, and a flag for the missing.
+    """
+
+    knots: Floats
+    table: Floats
+    sizes: tuple[int, int, int]
+
+    @property
+    def crossed(self) -> Floats:
+        most = CROSSED_OF_NUMBER if len(self.knots) else CROSSED_OF_CATEGORY
+        return self.table[: min(most, self.sizes[0] + self.sizes[1])]
+
+    def at(self, value: Array, table: Floats) -> Floats:
+        """Any table with this axis's width, at the variable's values, as (lines, rows)."""
+        if not len(self.knots):
+            return table.take(value, axis=1)
+        place = np.interp(value, self.knots, np.arange(len(self.knots), dtype=float))
+        place[np.isnan(value)] = len(self.knots)
+        below = place.astype(np.intp)
+        found: Floats = np.diff(table, append=0.0).take(below, axis=1)
+        found *= place - below
+        found += table.take(below, axis=1)
+        return found
+
+    def validate(self, variable: Variable) -> None:
+        places = len(self.knots) if variable.levels is None else len(variable.levels)
+        shaped = self.knots.ndim == 1 and self.table.shape == (sum(self.sizes), places + 1) and min(self.sizes) >= 0
+        ensure(shaped and (variable.levels is None) == bool(len(self.knots)) and variable.width == 1, "a curve")
+
+
+def curved_columns(rows: int) -> int:
+    return 4 if rows < 300 else 6 if rows < 10_000 else 9
+
+
+def learn_axis(variable: Variable, value: Array, *, trends: bool) -> Axis:
+    flagged = variable.missing_rows >= FEWEST_FLAGGED
+    if variable.levels is not None:
+        counts = np.bincount(value + 1, minlength=len(variable.levels) + 1)
+        shares = np.append(counts[1:], counts[0] * flagged) / max(counts[1:].sum() + counts[0] * flagged, 1)
+        centred = np.eye(len(shares)) - shares[:, None]
+        centred[:, -1] *= flagged
+        table = _principal(centred, centred * np.sqrt(shares))
+        return Axis(np.empty(0), table, (len(table), 0, 0))
+    known = np.sort(value[:: len(value) // ROWS_LOOKED_AT or 1])
+    known = np.concatenate([[variable.low], known[~np.isnan(known)], [variable.high]])
+    knots, straight, curved = _spline(known, curved_columns(len(value)), trends)
+    share = variable.missing_rows / len(value)
+    flag = (
+        [np.append(np.full(len(knots), -share), 1 - share) / np.sqrt(share * (1 - share))]
+        if flagged and share < 1
+        else []
+    )
+    table = np.vstack([np.pad(np.vstack([straight, curved]), ((0, 0), (0, 1))), *flag])
+    return Axis(knots, table, (len(straight), len(curved), len(flag)))
+
+
+def _principal(table: Floats, sampled: Floats) -> Floats:
+    """The table turned so that its columns are uncorrelated on the sampled rows, the widest first."""
+    variances, turns = np.linalg.eigh(sampled @ sampled.T)
+    kept = np.flatnonzero(variances > 1e-9 * max(variances[-1], 1e-3))[::-1]
+    return np.asarray(turns[:, kept].T @ table / np.sqrt(variances[kept].sum() or 1.0))
+
+
+@functools.cache
+def _smoothest() -> Floats:
+    """Curves on an even grid, smoothest first, each with the same sum of squared second differences."""
+    _, roughness, curves = np.linalg.svd(np.diff(np.eye(KNOTS), 2, axis=0), full_matrices=False)
+    return np.asarray(curves[::-1] * (roughness[-1] / roughness[::-1, None]) * np.sqrt(KNOTS))
+
+
+def _spline(known: Floats, columns: int, trends: bool) -> tuple[Floats, Floats, Floats]:
+    """Knots, with a straight line and some curves at them. Smoothness is judged halfway to ranks."""
+    values, counts = np.unique_counts(known)
+    span = values[-1] - values[0]
+    if span <= 8 * EPSILON * np.abs(values).max():
+        return values[:1], np.empty((0, 1)), np.empty((0, 1))
+    x, ranks = (values - values[0]) / span, np.cumsum(counts) - counts / 2
+    position, shares = (x + (ranks - ranks[0]) / (ranks[-1] - ranks[0])) / 2, counts / counts.sum()
+    grid = np.linspace(0, 1, KNOTS)
+    straight = x - shares @ x
+    straight /= np.sqrt(shares @ straight**2)
+    curves = np.array([position * 6, *(np.interp(position, grid, curve) for curve in _smoothest()[:columns])])
+    for line in (np.ones(len(x)), straight):
+        curves -= np.outer(curves @ (line * shares), line)
+    curves = _principal(curves, curves * np.sqrt(shares))[:columns]
+    # Rounded, so that a value lying just at a step of the grid is on the same side in any units.
+    after = np.searchsorted(position.round(6), grid.round(6)).clip(1, len(x) - 1)
+    kept = (
+        np.arange(len(x))
+        if len(x) <= KNOTS
+        else np.unique([0, *after, *after[np.diff(position)[after - 1] > grid[1]] - 1])
+    )
+    knots, straight, curves = values[kept], straight[kept], curves[:, kept]
+    if trends:
+        ends = np.array([-TREND_REACH, TREND_REACH])
+        knots, straight = (
+            np.insert(own, [0, len(own)], own[[0, -1]] + ends * np.ptp(own)) for own in (knots, straight)
+        )
+        curves = np.hstack([curves[:, :1], curves, curves[:, -1:]])
+    return knots, straight[None], curves
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """A main effect for each axis, then an interaction for each pair of axes."""
+
+    axes: tuple[Axis, ...]
+    pairs: tuple[tuple[int, int], ...] = ()
+
+    @property
+    def variables(self) -> list[tuple[int, ...]]:
+        return [*((v,) for v in range(len(self.axes))), *self.pairs]
+
+    @property
+    def widths(self) -> list[int]:
+        crossed = [len(axis.crossed) for axis in self.axes]
+        return [*(len(axis.table) for axis in self.axes), *(crossed[a] * crossed[b] for a, b in self.pairs)]
+
+    @property
+    def places(self) -> list[slice]:
+        """Where each term's coefficients are. The intercept comes first."""
+        ends = np.cumsum([1, *self.widths]).tolist()
+        return list(map(slice, ends, ends[1:]))
+
+    @property
+    def blocks(self) -> list[tuple[int, Shape]]:
+        """The runs of coefficients that share a penalty, each with its length."""
+        shapes: Sequence[Shape] = ("straight", "curved", "straight")
+        own = [block for axis in self.axes for block in zip(axis.sizes, shapes, strict=True) if block[0]]
+        return [*own, *((width, "pair") for width in self.widths[len(self.axes) :])]
+
+    def crossed(self, values: Sequence[Array], v: int, rows: slice | Indices) -> Floats:
+        return self.axes[v].at(values[v][rows], self.axes[v].crossed)
+
+    def matrix(self, features: Features, rows: slice) -> Floats:
+        """Every column of every term, as (columns, rows)."""
+        main = [axis.at(value[rows], axis.table) for axis, value in zip(self.axes, features.values, strict=True)]
+        crossed = [own[: len(axis.crossed)] for own, axis in zip(main, self.axes, strict=True)]
+        size = rows.stop - rows.start
+        products = [(crossed[a][:, None] * crossed[b]).reshape(-1, size) for a, b in self.pairs]
+        return np.vstack([np.ones(size), *main, *products])
+
+    def effects(self, features: Features, coefficients: Floats, rows: slice) -> Floats:
+        """Each term's part of each link, as (terms, links, rows)."""
+        found, values = np.empty((len(self.widths), len(coefficients), rows.stop - rows.start)), features.values
+        for effect, own, place in zip(found, self.variables, self.places, strict=True):
+            first, weights = self.axes[own[0]], coefficients[:, place]
+            if len(own) == 1:
+                effect[:] = first.at(values[own[0]][rows], weights @ first.table)
+            else:
+                left, right = (self.crossed(values, v, rows) for v in own)
+                effect[:] = ((weights.reshape(-1, len(left), len(right)) @ right) * left).sum(axis=1)
+        return found
