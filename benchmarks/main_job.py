@@ -66,6 +66,22 @@ def memory(n: int, p: int, call: str, more: str) -> Entries:
     yield "ogive", lambda: process(f"{code}; og.{call}('x0 ~ .', d, {more})", runs=1)
 
 
+def orders(n: int, p: int) -> pd.DataFrame:
+    """Dates, codes with leading zeros, quoted text, amounts with gaps, and `p` columns of counts."""
+    generator = np.random.default_rng(0)
+    return (
+        pd.DataFrame(generator.poisson(30, (n, p)))
+        .add_prefix("n")
+        .assign(
+            day=np.datetime64("2015-01-01") + generator.integers(3000, size=n),
+            zip=generator.choice([f"{code:05}" for code in range(0, 99_999, 7)], n),
+            town=generator.choice([f"Town {code}, County {code % 40}" for code in range(2000)], n),
+            amount=np.where(generator.random(n) < 0.05, np.nan, generator.gamma(2, 30, n).round(2)),
+        )
+    )
+
+
+@benchmark("read-orders", "a clean 100 MB CSV with dates and codes", "rows", 1, n=1_600_000, p=6, make=orders)
 @benchmark("read-wide", "a clean CSV of 500 x 7,000", "rows", 1, n=500, p=7000, make=tables.bent)
 @benchmark("read", "a clean 100 MB CSV, mixed", "rows", 1, n=330_000, p=20, make=tables.mixed)
 def read(n: int, p: int, make) -> Entries:

@@ -10,6 +10,6 @@ def reading(tmp_path):
     def save_and_read(content, name="table.csv", kinds=None, **options):
         path = tmp_path / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_file(path, ReadOptions(**options), kinds)
+        return read_file(path, ReadOptions(**options), kinds, keep_cells=True)
 
     return save_and_read

@@ -57,7 +57,7 @@ def both(data, kinds, size=SIZE, **options):
     return parts
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 40))))
+@pytest.mark.parametrize("seed", range(60))
 def test_batches_give_what_the_whole_file_gives(seed):
     rng, columns, kinds = random.Random(seed), {}, {}
     for name in "ab":
@@ -116,6 +116,13 @@ def test_a_column_that_starts_late_is_in_every_batch():
     assert list(both(b'{"x": 1}\n' * ROWS + b'{"y": "2", "x": 3}\n', {"y": "number"})[0]) == ["x", "y"]
     data = b"1,,2.5\n" * ROWS + b"1,7,oops\n" + b"1,,3.5\n" * ROWS
     assert both(data, {"column_2": "number", "column_3": "number"}, header=False)[0]["column_2"].sum() == 7
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le"])
+@pytest.mark.parametrize("size", range(1203, 1206))
+def test_a_late_accent_is_read_wherever_the_blocks_end(encoding, size):
+    data = ("g,x\n" + "abc,1\n" * 400 + "abcé,2\n" + "abc,1\n" * 199 + "é€é€é€é€,3\n" * 50).encode(encoding)
+    assert both(data, {"g": "category"}, size)[0]["g"][400] == "abcé"
 
 
 def test_a_row_without_end_is_refused(monkeypatch):

@@ -185,7 +185,8 @@ def test_codes_shielded_from_excel_are_codes(reading):
 
 
 def test_full_width_letters_are_the_same_level(reading):
-    assert reading(table(["Male", "Male", "Ｍａｌｅ\u200b", "m²", "m2"])).frame["x"].tolist() == ["Male"] * 3 + [
+    cells = ["Male", "Male", "Ｍａｌｅ\u200b", "m²", "m2"]
+    assert reading(table(cells)).frame["x"].tolist() == ["Male"] * 3 + [
         "m²",
         "m2",
     ]

@@ -57,12 +57,12 @@ def read_batches(
         typist = Typist(options=options, rows=(), delimiter=parts.delimiter, kinds=kinds, notes=notes)
         typist = typist.settled_by(_digests(parts, typist))
         done = 0
-        for cells, rows in parts.each([]):
+        for position, (cells, rows) in enumerate(parts.each([])):
             reading = typed_reading(parts.named(cells, []), replace(typist, rows=rows, notes=[]))
             reading.frame.index += done
-            if len(cells) or notes:
-                yield replace(reading, notes=tuple(notes))
-            done, notes = done + len(cells), []
+            done += len(cells)
+            if len(cells) or not position:
+                yield replace(reading, notes=() if position else tuple(notes))
 
 
 def _digests(parts: _Parts, typist: Typist) -> dict[str, Digest]:
@@ -88,9 +88,7 @@ def _find_parts(
         return _parquet_parts(source, size)
     if form or len(head) <= size:
         return None
-    # The detector cannot be given the whole file, and plain ASCII would tell it nothing.
-    telling = next((block for block in source.blocks(size) if not block.isascii()), b"")
-    codec = text.find_codec(head if head.startswith(telling) else head[:size] + telling, options.encoding, notes)
+    codec = text.find_codec(head if options.encoding else _telling(source, size), options.encoding, notes)
 
     def blocks() -> Iterator[bytes]:
         return text.decoded(source.blocks(size), codec)
@@ -98,6 +96,13 @@ def _find_parts(
     if is_json(source.suffix, start := next(blocks()), options):
         return _json_parts(blocks, options) if _JSON_LINES.match(start) else None
     return _delimited_parts(blocks, options, kinds)
+
+
+def _telling(source: Source, size: int) -> bytes:
+    """What the detector of encodings is shown, since all cannot be: from where the text is more than ASCII."""
+    later = itertools.dropwhile(lambda block: block.isascii() and b"\0" not in block, source.blocks(size))
+    # Two blocks, as a letter may lie across the end of one.
+    return b"".join(itertools.islice(later, 2)) or source.head(size)
 
 
 def _parquet_parts(source: Source, size: int) -> _Parts | None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -121,28 +122,30 @@ def plain_numbers(columns: Sequence[pa.ChunkedArray], *, trust_point: bool) -> t
     plausible = matches(head, "|".join((_PLAIN, *_COMMON_GAPS))) | mask(pc.is_null(head))
     candidates = np.flatnonzero(plausible.reshape(len(columns), -1).all(axis=1)).tolist()
     proved = np.asarray(matches(head, PROVES_POINT).reshape(len(columns), -1).any(axis=1))
-
-    def convert(batch: list[int]) -> dict[int, Floats]:
-        text = stacked(columns[i] for i in batch)
-        values = _cast_with_gaps(text)
-        if values is None:
-            half = len(batch) // 2
-            return convert(batch[:half]) | convert(batch[half:]) if half else {}
-        doubtful = _zero_padded(text)
-        if np.fmax.reduce(values) >= EXACT_INTEGERS or np.fmin.reduce(values) <= -EXACT_INTEGERS:
-            doubtful |= np.abs(values) >= EXACT_INTEGERS
-        if not trust_point and not proved[batch].all():
-            doubtful |= mask(pc.match_substring(text, ".")) & np.repeat(~proved[batch], len(columns[0]))
-        rows, doubts = values.reshape(len(batch), -1), doubtful.reshape(len(batch), -1)
-        return {i: row for i, row, doubt in zip(batch, rows, doubts, strict=True) if not doubt.any()}
-
+    settled = proved | trust_point
     size = max(1, _BATCH_CELLS // len(columns[0]))
     batches = [candidates[start : start + size] for start in range(0, len(candidates), size)]
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        found = {
-            i: row for part in (pool.map if len(batches) > 1 else map)(convert, batches) for i, row in part.items()
-        }
+        each = pool.map if len(batches) > 1 else map
+        parts = each(lambda batch: _plain_batch(columns, batch, settled), batches)
+        found = {i: values for part in parts for i, values in part.items()}
     return found, bool(proved[list(found)].any())
+
+
+def _plain_batch(columns: Sequence[pa.ChunkedArray], batch: list[int], settled: Mask) -> dict[int, Floats]:
+    """Several columns in one cast, halved if that fails. `settled` says where a point is surely a decimal point."""
+    text = stacked(columns[i] for i in batch)
+    if (values := _cast_with_gaps(text)) is None:
+        if not (half := len(batch) // 2):
+            return {}
+        return _plain_batch(columns, batch[:half], settled) | _plain_batch(columns, batch[half:], settled)
+    doubtful = _zero_padded(text)
+    if np.fmax.reduce(values) >= EXACT_INTEGERS or np.fmin.reduce(values) <= -EXACT_INTEGERS:
+        doubtful |= np.abs(values) >= EXACT_INTEGERS
+    if not settled[batch].all():
+        doubtful |= mask(pc.match_substring(text, ".")) & np.repeat(~settled[batch], len(columns[0]))
+    rows, doubts = values.reshape(len(batch), -1), doubtful.reshape(len(batch), -1)
+    return {i: row for i, row, doubt in zip(batch, rows, doubts, strict=True) if not doubt.any()}
 
 
 def _cast_with_gaps(text: pa.ChunkedArray) -> Floats | None:
@@ -165,7 +168,7 @@ def _zero_padded(text: pa.Array | pa.ChunkedArray) -> Mask:
     found = [np.zeros(0, bool)]
     for chunk in filter(len, text.chunks if isinstance(text, pa.ChunkedArray) else [text]):
         _, offsets, data = chunk.buffers()
-        edges = np.frombuffer(offsets, np.int64 if chunk.type == pa.large_string() else np.int32)
+        edges: Any = np.frombuffer(offsets, np.int64 if chunk.type == pa.large_string() else np.int32)
         edges = edges[chunk.offset : chunk.offset + len(chunk) + 1]
         padded = np.zeros(len(chunk), bool)
         if edges[-1] > edges[0]:

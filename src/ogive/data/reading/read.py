@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pandas.api.internals import create_dataframe_from_blocks
+from pandas.api.internals import create_dataframe_from_blocks  # type: ignore[import-not-found]
 
 from ogive.core.errors import DataError, warn
 
@@ -32,7 +32,8 @@ class Reading:
     """A typed frame, the decisions beyond plain typing, and the cells as the file spelled them.
 
     `cells` has the frame's rows and columns, as text with null for an empty cell. From Parquet it keeps the
-    file's own types, and from `type_frame` it has only the columns that were typed.
+    file's own types, and from `type_frame` it has only the columns that were typed. It is empty
+    where `read_file` was not asked to keep it.
     """
 
     frame: pd.DataFrame
@@ -77,11 +78,20 @@ def read(
     return reading.frame
 
 
-def read_file(path: Origin, options: ReadOptions, kinds: Mapping[str, str] | None = None) -> Reading:
-    """Read a file without warning. With `kinds`, a model's column types rule."""
+def read_file(
+    path: Origin, options: ReadOptions, kinds: Mapping[str, str] | None = None, *, keep_cells: bool = False
+) -> Reading:
+    """Read a file without warning. With `kinds`, a model's column types rule, and the cells are always kept."""
     require_kinds(kinds)
     with opened(path) as source:
-        return read_source(source, options, kinds)
+        reading = read_source(source, options, kinds)
+    if kinds is None and not keep_cells:
+        reading = replace(reading, cells=pa.table({}))
+        if (
+            reading.frame.size > 10**6
+        ):  # Arrow would keep the text's memory for itself, which is several times the numbers'.
+            pa.default_memory_pool().release_unused()
+    return reading
 
 
 def read_source(source: Source, options: ReadOptions, kinds: Mapping[str, str] | None) -> Reading:
