@@ -97,6 +97,8 @@ from .probability.taylor import taylor as taylor
 from .unsupervised.components.eigen import eigen as eigen
 from .unsupervised.components.pca import pca as pca
 from .unsupervised.components.svd import svd as svd
+from .unsupervised.impute.call import impute as impute
 from .unsupervised.kmeans.result import kmeans as kmeans
+from .unsupervised.mixture.call import mixture as mixture
 from .unsupervised.recommender.call import recommender as recommender
 from .unsupervised.rules.call import rules as rules

@@ -22,12 +22,22 @@ _NOTHING = np.zeros((0, 0, 0))
 
 def learn_scale(numbers: Floats) -> Standardizer:
     """Each column's mean and sd, from the cells that it has."""
-    each = [Standardizer.learn(column[~np.isnan(column), None]) for column in numbers.T]
+    known = (column[~np.isnan(column), None] for column in numbers.T)
+    each = [Standardizer.learn(column if len(column) else np.zeros((1, 1))) for column in known]
     return Standardizer(np.array([one.means[0] for one in each]), np.array([one.sds[0] for one in each]))
 
 
 def standardized(numbers: Floats, scale: Standardizer) -> Floats:
     return np.asarray(((numbers - scale.means) * scale.factors).clip(-_FARTHEST, _FARTHEST))
+
+
+def in_blocks(values: Array, size: int, padding: float) -> Array:
+    """Rows as (blocks, columns, size), so that a kernel's loops run along them."""
+    (whole, rest), width = divmod(len(values), size), values.shape[1]
+    blocks = np.full((whole + bool(rest), width, size), padding, values.dtype)
+    blocks[:whole] = values[: whole * size].reshape(whole, size, width).transpose(0, 2, 1)
+    blocks[whole:, :, :rest] = values[whole * size :].T
+    return blocks
 
 
 def patterns_of(missing: Array) -> Indices:
@@ -44,13 +54,20 @@ class Shape:
     """What the covariances may be. With `units`, variance times unit is the same in every column.
 
     A component has collapsed once a column's variance, given the other columns, is down to its floor. `ridge` is
-    a prior of that many uncorrelated rows.
+    a prior of that many uncorrelated rows, and `tilt` one of that many rows in the first component.
     """
 
     full: bool
     floors: Floats
     units: Floats | None = None
     ridge: float = 0.0
+    tilt: float = 0.0
+
+    @classmethod
+    def of(cls, structure: str, sds: Floats) -> Shape:
+        """With no floors, for columns that were divided by `sds`. A sphere is one in the data's own units."""
+        units = (sds / sds.max()) ** 2 if structure == "spherical" and len(sds) else None
+        return cls(structure == "full", np.zeros(len(sds)), units)
 
     @property
     def width(self) -> int:
@@ -148,20 +165,29 @@ class Rows:
         self._run(free, 0, 0.0, kernel.KEEP, (shares, densities.reshape(blocks, BLOCK), filled))
         return Posterior(self._in_rows(shares), self._in_rows(densities)[:, 0], self._in_rows(filled))
 
+    def weight_error(self, fit: Fit) -> float:
+        """The standard error of the first weight, or NaN, from how far a prior moves it.
+
+        A prior of t rows moves a weight w by t Var(w) / w, with every other parameter free to follow.
+        """
+        weight = float(fit.weights[0])
+        tilt = min(math.sqrt(self.n * weight / (1 - weight)) / 8, self.n * weight / 4)
+        ends = [self.climb(replace(fit, shape=replace(fit.shape, tilt=t)), 300, 1e-5 / self.n) for t in (tilt, -tilt)]
+        variance = weight * (ends[0].weights[0] - ends[1].weights[0]) / (2 * tilt)
+        return (
+            math.nan if any(end.collapsed for end in ends) else math.sqrt(max(variance, weight * (1 - weight) / self.n))
+        )
+
     def _run(
         self, fit: Fit, steps: int, tolerance: float, mode: int, outputs: tuple[Floats, Floats, Floats]
     ) -> tuple[float, int]:
         shape = fit.shape
         units = for_kernel(() if shape.units is None else shape.units)
-        rules = (shape.width, units, for_kernel(shape.floors), float(shape.ridge))
+        rules = (shape.width, units, for_kernel(shape.floors), float(shape.ridge), float(shape.tilt))
         return kernel.climb(*self._laid, *rules, fit.theta, steps, tolerance, mode, *outputs)
 
     def _in_blocks(self, values: Array) -> Array:
-        ordered, whole, width = values[self._order], self.n // BLOCK, values.shape[1]
-        blocks = np.zeros((-(-self.n // BLOCK), width, BLOCK), values.dtype)
-        blocks[:whole] = ordered[: whole * BLOCK].reshape(whole, BLOCK, width).transpose(0, 2, 1)
-        blocks[whole:, :, : self.n % BLOCK] = ordered[whole * BLOCK :].T
-        return blocks
+        return in_blocks(values[self._order], BLOCK, 0)
 
     def _in_rows(self, blocks: Floats) -> Floats:
         rows = np.empty((self.n, blocks.shape[1]))

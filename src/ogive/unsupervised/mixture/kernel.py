@@ -276,6 +276,7 @@ def climb(
     units: Floats,
     floors: Floats,
     ridge: float,
+    tilt: float,
     theta: Floats,
     steps: int,
     tolerance: float,
@@ -288,7 +289,8 @@ def climb(
 
     `patterns` rises along the rows, from 0 for those with every number. `codes` count levels through all the
     category columns, which start at `edges`; -1 is missing. With `units`, variance times unit is the same in all
-    columns. `ridge` is a prior of that many uncorrelated rows. KEEP writes the last three arrays, by block.
+    columns. `ridge` is a prior of that many uncorrelated rows, and `tilt` one of that many rows in the first
+    component. KEEP writes the last three arrays, by block.
     """
     parts, size_of_part, d = theta.shape[0], theta.shape[1], z.shape[1]
     levels_from = 1 + d + d * width
@@ -309,7 +311,7 @@ def climb(
             source = theta
         sums = trail[(phase + 1) % 3]
         if ending == UNFINISHED:
-            objective = 0.0
+            objective = tilt * math.log(source[0, 0])
             for k in range(parts):
                 for at in range(size_of_part):
                     sums[k, at] = 0.0
@@ -363,6 +365,8 @@ def climb(
                 return objective, UNFINISHED
             reached = objective
         _maximise(source, sums, n, d, width, units, ridge, edges)
+        for k in range(parts):
+            sums[k, 0] = (n * sums[k, 0] + (0.0 if k else tilt)) / (n + tilt)
         passes, source = passes + 1, sums
         if mode == GIVEN:
             mode = PLAIN

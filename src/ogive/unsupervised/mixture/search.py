@@ -22,14 +22,16 @@ STRUCTURES = ("spherical", "diagonal", "full")
 # The starts on a long table run on this many rows, or on this many for each of a component's means.
 _SAMPLE, _SAMPLE_A_MEAN = 1500, 30
 # The multiplications that one pass over all the starts may take, and the bounds on how many that allows.
-_BUDGET, _FEWEST_STARTS, _MOST_STARTS = 5e6, 6, 40
-_FINALISTS = 3
+_BUDGET, _FEWEST_STARTS, _MOST_STARTS = 5e6, 6, 60
+# A table that is searched whole is small, and gets this many times that budget.
+_WHOLE = 4
+_FINALISTS = 6
 _SHORT, _LONG, _LAST = 9, 60, 3000
 # Gains in log-likelihood a row at which a run ends: to compare starts, to compare sizes, and for the answer.
 _ROUGH, _FAIR, _FINE = 1e-4, 1e-6, 1e-13
 # Fits whose criterion is within this of the best, or this much a row, are finished before the choice is made.
 _CONTENDING, _CONTENDING_A_ROW = 10.0, 5e-4
-_MOST_LEVELS = 20
+_MOST_LEVELS, _FAR = 20, 5.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +57,8 @@ class Search:
 
     def __init__(self, rows: Rows, sds: Floats, starts: int | None, seed: int) -> None:
         self._rows, self._sds, self._starts, self._seed = rows, sds, starts, seed
-        self.steps = np.array([collapse.resolution(column) for column in rows.z.T])
+        self._steps = np.array([collapse.resolution(column) for column in rows.z.T])
+        self._far = np.flatnonzero((np.abs(rows.z) > _FAR).any(axis=1))
 
     def run(self, ks: Sequence[int], structures: Sequence[str], charge: float) -> list[Candidate]:
         """A candidate for each size and structure, with those that might win climbed to their tops."""
@@ -73,36 +76,40 @@ class Search:
 
     def _single(self, structure: str) -> Fit:
         rows = self._rows
-        units = (self._sds / self._sds.max()) ** 2 if structure == "spherical" and rows.d else None
-        blank = rows.blank(Shape(structure == "full", np.zeros(rows.d), units), 1)
+        blank = rows.blank(Shape.of(structure, self._sds), 1)
         if structure == "full" and rows.n <= rows.d:
             return replace(blank, ending=EMPTIED)
         fit = rows.climb(blank, _LAST, _FINE)
-        return fit if fit.collapsed else replace(fit, shape=replace(fit.shape, floors=collapse.floors(self.steps, fit)))
+        return (
+            fit if fit.collapsed else replace(fit, shape=replace(fit.shape, floors=collapse.floors(self._steps, fit)))
+        )
 
     def _candidate(self, k: int, structure: str, single: Fit) -> Candidate:
         rows, d = self._rows, self._rows.d
         spread = {"spherical": min(d, 1), "diagonal": d, "full": d * (d + 1) // 2}[structure]
         parameters = k * (1 + d + spread + sum(rows.sizes) - len(rows.sizes)) - 1
         if k == 1 or single.collapsed:
-            return Candidate(k, structure, (single,), parameters, 1)
+            return Candidate(k, structure, (single,), parameters, int(not single.collapsed))
         if rows.n < k * collapse.fewest_rows(d, full=single.shape.full):
             return Candidate(k, structure, (replace(single, objective=-math.inf, ending=EMPTIED),), parameters, 0)
-        sample = self._sample(k, single)
-        affordable = int(np.clip(_BUDGET / sample.work(single.shape, k), _FEWEST_STARTS, _MOST_STARTS))
+        sample = self._sample(k)
+        budget = _BUDGET * (_WHOLE if sample is rows else 1)
+        affordable = int(np.clip(budget / sample.work(single.shape, k), _FEWEST_STARTS, _MOST_STARTS))
         starts = self._starts or affordable
         fits = _Starts(sample, single, k, stream(self._seed, f"mixture {structure}", k)).best(starts)
         return Candidate(
             k, structure, fits if sample is rows else self._settle(fits, _LONG, _ROUGH), parameters, starts
         )
 
-    def _sample(self, k: int, single: Fit) -> Rows:
-        """Rows at random and a few of the least likely, among which any rare group will be."""
+    def _sample(self, k: int) -> Rows:
+        """Rows at random, and some that lie far out, so that a rare and distant group is not missed."""
         rows, size = self._rows, max(_SAMPLE, _SAMPLE_A_MEAN * k * self._rows.d)
         if rows.n <= 2 * size:
             return rows
         random = stream(self._seed, "mixture sample", k)
-        return rows.take(np.sort(random.choice(rows.n, size, replace=False)))
+        return rows.take(
+            np.union1d(random.choice(rows.n, size, replace=False), random.permutation(self._far)[: size // 30])
+        )
 
     def _finish(self, candidate: Candidate) -> Candidate:
         if candidate.k == 1:

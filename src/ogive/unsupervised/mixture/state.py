@@ -1,0 +1,85 @@
+"""What a mixture was asked for, and what was found."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.core.archive import ensure
+from ogive.core.arrays import Floats, Mask
+from ogive.data.table import Table
+from ogive.models.standardize import Standardizer
+from ogive.unsupervised.mixture import em
+from ogive.unsupervised.mixture.search import STRUCTURES
+from ogive.unsupervised.selection import Selection
+
+USUAL_KS = tuple(range(1, 10))
+MOST_COMPONENTS = 200
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Options:
+    k: tuple[int, ...] | None = None
+    covariance: tuple[str, ...] | None = None
+    criterion: str = "bic"
+    columns: tuple[str, ...] | None = None
+    starts: int | None = None
+    seed: int = 0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Trial:
+    """One size and structure. If every run collapsed, the likelihood is NaN, and `column` may name where."""
+
+    k: int
+    covariance: str
+    log_likelihood: float
+    parameters: int
+    starts: int
+    column: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class State:
+    """`theta` is for the standardised numbers, largest component first. `weight_error` is None until asked for."""
+
+    selection: Selection
+    scale: Standardizer
+    theta: Floats
+    chosen: Trial
+    trials: tuple[Trial, ...]
+    converged: bool
+    n: int
+    dropped: int
+    incomplete: int
+    weight_error: float | None = None
+
+    @property
+    def fit(self) -> em.Fit:
+        return em.Fit(em.Shape.of(self.chosen.covariance, self.scale.sds), self.theta)
+
+    def validate(self) -> None:
+        self.selection.validate()
+        self.scale.validate(len(self.selection.numeric))
+        ensure(self.chosen in self.trials and self.chosen.covariance in STRUCTURES and self.n > 1, "the choice")
+        ensure(self.scale.varies.all() and em.is_sound(self.fit, level_counts(self.selection)), "the components")
+        ensure(len(self.theta) == self.chosen.k and self.weight_error is not None, "the number of components")
+
+
+def level_counts(selection: Selection) -> list[int]:
+    return [len(levels) for levels in selection.levels.values()]
+
+
+def rows_of(table: Table, selection: Selection, scale: Standardizer) -> em.Rows:
+    z = em.standardized(selection.numbers(table), scale)
+    return em.Rows(z, selection.codes(table), level_counts(selection))
+
+
+def log_scales(rows: em.Rows, scale: Standardizer) -> Floats:
+    """What each row's log density loses on going from standardised numbers to the data's units."""
+    return np.asarray(np.einsum("ij,j->i", ~np.isnan(rows.z), np.log(scale.sds)))
+
+
+def gaps(rows: em.Rows) -> Mask:
+    return np.hstack([np.isnan(rows.z), rows.codes < 0])
