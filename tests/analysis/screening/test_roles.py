@@ -25,7 +25,7 @@ def test_every_column_gets_a_role_and_a_reason():
         empty=np.nan,
         ticked=np.where(data["z"] > 0, "x", None),
         price=[f"${k % 50},000.50" for k in range(1, 201)],
-        day=pd.date_range("2020-01-01", periods=200).strftime("%Y-%m-%d"),
+        day=generator.choice(pd.date_range("2020-01-01", periods=900).strftime("%Y-%m-%d"), 200),
         colour=generator.choice(["red", "Red ", "blue"], 200),
         copy=np.exp(data["y"]),
         wild=np.where(np.arange(200) == 3, np.inf, data["z"]),

@@ -6,9 +6,10 @@ from ogive.analysis.screening.ledger import Ledger, Rank, words_of
 from ogive.core.arrays import Floats
 from ogive.data.columns import Factor
 
-_SURVIVAL = {"futime", "survtime", "stime", "follow", "followup", "fu", "survival", "surv", "tenure", "lifetime"}
-_DURATION = {"time", "times", "days", "weeks", "months", "duration", *_SURVIVAL}
-_CENSORED = {"censor", "censored", "cens", "censoring", "fustat"}
+_FOLLOW_UP = {"futime", "survtime", "stime", "follow", "followup"}
+_SURVIVAL = {"fu", "survival", "surv", "tenure", "lifetime", *_FOLLOW_UP}
+_DURATION = {"time", "times", "days", "weeks", "months", "duration", "durat", "dur", *_SURVIVAL}
+_CENSORED = {"censor", "censored", "cens", "censoring", "fustat", "delta"}
 _ENDED = {"status", "event", "dead", "death", "died", "alive", "relapse", "failed", "failure", "churn", "churned"}
 FEWEST_TIMES = 15
 
@@ -48,7 +49,9 @@ def _is_censored(ledger: Ledger, status: str, time: str) -> bool:
     if len(np.unique(times)) < min(FEWEST_TIMES, ledger.n / 2):
         return False
     of_status, of_time = words_of(status), words_of(time)
-    if (of_status & _ENDED and of_time & _DURATION) or (of_status & _CENSORED and of_time & _DURATION):
+    if (of_status & (_ENDED | _CENSORED) and of_time & _DURATION) or (
+        of_time & _FOLLOW_UP and status == ledger.response.label
+    ):
         return True
     # Whatever the names, a study that ends on one day leaves its survivors heaped on the longest time.
     codes, at_end = outcome.codes[ledger.few], times == np.fmax.reduce(times)

@@ -72,7 +72,8 @@ def note_rare_levels(ledger: Ledger, sample: Sample) -> None:
                 rare[name] = few
                 ledger.roles[name] = replace(ledger.roles[name], reason=f"{ledger.roles[name].reason}; {few:,} rare")
             crowded += [name] * (len(counts) - few >= sample.spec.pooling.most_levels)
-    if max(rare.values(), default=0) > 1:
+    is_moot = any(notice.option == "frequency" for _, notice in ledger.notices)
+    if max(rare.values(), default=0) > 1 and not is_moot:
         where = listing(sorted(rare, key=lambda name: -rare[name]), most=4)
         text = f"{sum(rare.values()):,} levels of {where} have under {fewest} rows each."
         ledger.say(Rank.ENCODING, f"{text} In each fold, a column's rare levels are pooled into one.")

@@ -106,6 +106,7 @@ def find_frequency(ledger: Ledger) -> None:
             crossed = listing([*(other for other in names if other != name), ledger.response.label])
             text = (
                 f"This looks like a frequency table: each combination of {crossed} has one row, and {name} counts "
-                f"{counts.sum():,.0f} cases in all. {name} is set aside, and until the counts are used the scores mean little."
+                f"{counts.sum():,.0f} cases in all. {name} is set aside, and until the counts are used the "
+                "scores mean little."
             )
             ledger.say(Rank.QUESTION, text, "use the counts", "frequency", name)

@@ -13,8 +13,9 @@ import numpy as np
 from ogive.analysis.screening.ledger import ODDS_AGAINST, Ledger
 from ogive.core.arrays import Floats, Indices
 from ogive.core.wording import compact, listing, percent
+from ogive.data.columns import Factor
 
-MOST_TERMS, MOST_STEPS, MOST_PAIRED = 12, 20, 1500
+MOST_TERMS, MOST_STEPS, MOST_PAIRED = 20, 24, 1500
 # The share of rows that must obey: a total that was mistyped here and there is still a total.
 MOST_ROWS = 0.97
 # Whether logs are taken of the target, and of the columns.
@@ -38,7 +39,8 @@ class _Fit:
 
 
 def find_identities(ledger: Ledger, names: Sequence[str]) -> Iterator[Identity]:
-    """Identities among the named numbers, until none is left once the parts of the earlier ones are gone."""
+    """Identities among the named columns, until none is left once the parts of the earlier ones are gone."""
+    names = [name for name in names if _is_quantity(ledger, name)]
     if len(ledger.response.classes) > 2 or not names:
         return
     y, few = ledger.y.astype(float), ledger.few
@@ -48,13 +50,22 @@ def find_identities(ledger: Ledger, names: Sequence[str]) -> Iterator[Identity]:
         while found := _search(block, y[few], np.flatnonzero(free), scale, ledger):
             columns = [names[k] for k in found]
             fit = _exact_fit(np.array([ledger.numbers(name) for name in columns]).T, y, scale, ledger)
-            if fit is None:
+            if fit is None or (len(columns) == 1 and ledger.response.classes):  # A lone column has its own rules.
                 break
             is_part = fit.weights > 0 if (fit.weights > 0).any() and not ledger.response.classes else fit.weights != 0
+            if ledger.time in columns and len(columns) > 1:  # The folds need the time, so something else must go.
+                is_other = np.array(columns) != ledger.time
+                is_part = is_part & is_other if (is_part & is_other).any() else is_other
             free[np.array(found)[is_part]] = False
             parts = tuple(name for name, part in zip(columns, is_part, strict=True) if part)
             yield Identity(tuple(columns), parts, _statement(ledger.response.label, columns, fit, scale))
         names, block = [name for name, kept in zip(names, free, strict=True) if kept], block[:, free]
+
+
+def _is_quantity(ledger: Ledger, name: str) -> bool:
+    role = ledger.roles[name]
+    is_number = role.role != "category" and not isinstance(ledger.table.column(name), Factor)
+    return not role.by_presence and (is_number or ledger.table.kind(name) == "boolean")
 
 
 def _scaled(values: Floats, logged: bool) -> Floats:
@@ -184,7 +195,8 @@ def _statement(target: str, columns: list[str], fit: _Fit, scale: tuple[bool, bo
     terms = [(columns[k], fit.weights[k] > 0, compact(abs(fit.weights[k]), 2 if scale[1] else 3)) for k in order]
     if scale == (True, True):
         powers = [f"{'×' if up else '/'} {name}{f'^{size}' * (size != '1')}" for name, up, size in terms]
-        return f"{target} = {' '.join([compact(math.exp(min(fit.constant, 700)), 3), *powers]).removeprefix('1 × ')}, {where}"
+        product = " ".join([compact(math.exp(min(fit.constant, 700)), 3), *powers])
+        return f"{target} = {product.removeprefix('1 × ')}, {where}"
     if len(columns) > 1 and not scale[1] and np.allclose(fit.weights * len(columns), 1, atol=0.03):
         return f"{target} is the mean of {listing(columns)}, {where}"
     shown = [(f"log({name})" if scale[1] else name, up, size) for name, up, size in terms]

@@ -39,7 +39,7 @@ def find_leaks(ledger: Ledger) -> dict[str, str]:
         pattern = max(found, key=lambda pattern: pattern.certain)
         if pattern.certain and _is_sampling_code(ledger, name):
             ledger.suspects[name] = f"is a code with a single value of {ledger.response.label} for each of its values"
-        elif pattern.certain:
+        elif pattern.certain and not (pattern.reason.startswith("always") and _only_trends(ledger)):
             leaks[name] = pattern.reason
         else:
             ledger.suspects.setdefault(name, pattern.reason)
@@ -61,6 +61,14 @@ def _worth_examining(ledger: Ledger) -> list[str]:
         related = np.maximum(related, ((outcomes @ view) ** 2).sum(axis=0) / (view.var(axis=0) + 1e-12))
     passed_over = {numeric[k] for k in np.argsort(-related, kind="stable")[MOST_EXAMINED:]}
     return [name for name in names if name not in passed_over]
+
+
+def _only_trends(ledger: Ledger) -> bool:
+    """A target that never turns back in time keeps step with every other column that never does."""
+    if ledger.time is None:
+        return False
+    moves = np.diff(ledger.y[np.argsort(ledger.table.times(ledger.time), kind="stable")])
+    return bool((moves >= 0).all() or (moves <= 0).all())
 
 
 def _is_sampling_code(ledger: Ledger, name: str) -> bool:
@@ -90,7 +98,9 @@ def _patterns(column: Column, y: Array, response: Response) -> list[Pattern]:
             found += [_banded(column, y, response), _one_sided(column, y, response)]
         else:
             found += [_monotone(column, y, response)]
-        if not isinstance(column, Factor) and len(np.unique(column[:200])) <= 50:
+        # Values in separate ranges are bound to fix the class, which is no further evidence.
+        is_banded = bool(response.classes) and not isinstance(column, Factor) and _ranges(column, y) is not None
+        if not isinstance(column, Factor) and not is_banded and len(np.unique(column[:200])) <= 50:
             found += [_determined(as_factor(column), y, response)]
     # A column known for a minority of the rows gives only those away.
     is_common = bool(known.mean() >= 0.5)
@@ -124,7 +134,7 @@ def _marks_a_value(marked: Mask, state: str, y: Array, response: Response) -> Pa
         if wrong <= NEAR * smaller:
             return Pattern(f"is {state} when {when} and not otherwise, in all but {wrong:,} of the rows", odds, False)
         # One way only: nothing is recorded for one class, and something is for most of the other.
-        if is_state and response.is_binary and inside[has].all() and inside[~has].mean() <= 0.5:
+        if is_state and response.is_binary and inside[has].all() and inside[~has].mean() <= 0.3:
             odds = _log_choose(len(y), int(has.sum())) - _log_choose(int(inside.sum()), int(has.sum()))
             return Pattern(
                 f"is {state} whenever {when}, but in {percent(inside[~has].mean())} of other rows", odds, False
@@ -231,7 +241,7 @@ def _one_sided(x: Floats, y: Array, response: Response) -> Pattern | None:
         for sign, side in ((1, "above"), (-1, "below")):
             edge = (sign * other).max()
             clear = int((sign * own > edge).sum())
-            if clear >= len(own) / 2 and np.ptp(other) <= 0.1 * np.median(np.abs(own - sign * edge)):
+            if clear >= 0.7 * len(own) and np.ptp(other) <= 0.1 * np.median(np.abs(own - sign * edge)):
                 odds = _log_choose(len(y), clear) - _log_choose(len(own), clear)
                 where = f"{side} {compact(sign * edge)} only when {response.label} is {response.quoted(k)}"
                 return Pattern(f"is {where}, as it is in {percent(clear / len(own))} of those rows", odds, False)

@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 
 from ogive.analysis.notices import Notice
-from ogive.core.arrays import Floats, Indices
+from ogive.core.arrays import Array, Floats, Indices
 from ogive.core.seeds import stream
 from ogive.core.wording import listing
 from ogive.data.columns import Factor, as_factor
+from ogive.data.formula.evaluate import numbers
 from ogive.data.formula.syntax import quote
 from ogive.data.response import Response
 from ogive.data.roles import PREDICTING, Assignment, is_whole
@@ -45,7 +46,7 @@ class Ledger:
     """`table` has each observed row once. `terms` has the predictors that enter other than by their bare name."""
 
     table: Table
-    y: np.ndarray
+    y: Array
     response: Response
     keep: frozenset[str]
     roles: dict[str, Assignment]
@@ -91,7 +92,8 @@ class Ledger:
         return [name for name, given in self.roles.items() if given.role in roles]
 
     def numbers(self, name: str) -> Floats:
-        return self.table.numbers(name, "screening")
+        values: Floats = numbers(self.table.column(name))
+        return values
 
     def labels(self, name: str) -> Factor | None:
         """The levels of a column of categories or of whole numbers."""
@@ -131,4 +133,4 @@ def words_of(name: str) -> set[str]:
 def lies_in_runs(labels: Factor) -> bool:
     """Whether each level's rows follow one another."""
     codes = labels.codes[labels.codes >= 0]
-    return np.count_nonzero(np.diff(codes)) < len(labels.levels) < len(codes)
+    return int(np.count_nonzero(np.diff(codes))) < len(labels.levels) < len(codes)

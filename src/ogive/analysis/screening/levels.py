@@ -7,8 +7,8 @@ import numpy as np
 from scipy import special
 
 from ogive.analysis.screening.copies import repeats
-from ogive.analysis.screening.ledger import Ledger, Rank, lies_in_runs, words_of
-from ogive.analysis.screening.times import is_clock
+from ogive.analysis.screening.ledger import Ledger, Rank, lies_in_runs, ranks, words_of
+from ogive.analysis.screening.times import is_clock, is_one_series
 from ogive.core.arrays import Floats
 from ogive.core.wording import compact, listing
 from ogive.data.columns import Factor
@@ -89,9 +89,18 @@ def _why_a_code(ledger: Ledger, name: str) -> str:
     # A unit's own numbers, such as its age, also set the target apart in no order.
     if ledger.group is None and 6 <= k <= min(100, ledger.n / 10) and not _is_measured(labels):
         levels = compare_levels(labels, ledger.score)
-        if levels.is_sure and levels.share >= 0.1 and levels.roughness >= 0.6:
+        if levels.is_sure and levels.share >= 0.1 and levels.roughness >= 0.6 and not _tracks_a_number(ledger, name):
             return f"has {k} values, among which {ledger.response.label} differs in no order"
     return ""
+
+
+def _tracks_a_number(ledger: Ledger, name: str) -> bool:
+    """An amount tends to rise with other amounts, which a code has no reason to do."""
+    names = [name, *(other for other in _others(ledger, name) if ledger.roles[other].role == "numeric")]
+    block = ranks(np.array([ledger.numbers(each)[ledger.few] for each in names]).T)
+    block = block - block.mean(axis=0)
+    lengths = np.linalg.norm(block, axis=0)
+    return bool((np.abs(block[:, 0] @ block) > 0.6 * lengths[0] * lengths)[1:].any())
 
 
 def _is_measured(labels: Factor) -> bool:
@@ -100,7 +109,7 @@ def _is_measured(labels: Factor) -> bool:
     # The root of a count has a standard deviation of a half, so even counts have no shape at all.
     dips = np.minimum(np.maximum.accumulate(roots), np.maximum.accumulate(roots[::-1])[::-1]) - roots
     is_smooth = np.mean(np.diff(roots) ** 2) < 0.7 * roots.var() or dips.max() < max(1.5, roots.max() / 8)
-    return bool((roots.var() > 1 and is_smooth) or np.median(roots) < 1.3)
+    return bool((roots.var() > 1 and is_smooth) or np.median(roots) < 1.3 or roots.max() ** 2 > 0.6 * roots @ roots)
 
 
 def find_units(ledger: Ledger) -> None:
@@ -120,8 +129,9 @@ def find_units(ledger: Ledger) -> None:
     ledger.group, units = name, len(labels.levels)
     ledger.roles[name] = Assignment("group", f"names {units:,} units, whose rows stay in one fold: {why}")
     text = (
-        f"{name} names {units:,} units with about {compact(labels.counts().mean(), 2)} rows each ({why}). Each unit stays "
-        f"in one fold, so the scores answer: how well is {ledger.response.label} predicted for a new {name}?"
+        f"{name} names {units:,} units with about {compact(labels.counts().mean(), 2)} rows each ({why}). "
+        f"Each unit stays in one fold, so the scores answer: how well is "
+        f"{ledger.response.label} predicted for a new {name}?"
     )
     ledger.say(Rank.FOLDS, text, "ask that of more rows of known ones", "keep", name)
     occasion = _occasion(ledger, name, labels)
@@ -148,6 +158,8 @@ def _why_a_unit(ledger: Ledger, name: str, labels: Factor) -> str:
     in_runs = lies_in_runs(labels)
     if k < FEWEST_UNITS or counts.mean() < 1.5 or (is_number and not (in_runs or is_id or _is_numbering(labels))):
         return ""
+    if in_runs and is_one_series(ledger):  # Its levels are stretches of the series, such as reigns.
+        return ""
     levels = compare_levels(labels, ledger.score)
     if is_number and not is_id and levels.is_sure and levels.roughness < 0.1:
         return ""
@@ -157,8 +169,9 @@ def _why_a_unit(ledger: Ledger, name: str, labels: Factor) -> str:
     if k >= 2 * FEWEST_UNITS and counts.mean() <= 50 and len(traits := _traits(ledger, name, labels)) >= 2:
         return f"{listing(traits, most=3)} never change within one"
     is_serial = levels.roughness >= 0.5 if is_number else _are_serials(labels)
+    is_fine = not is_number and levels.share >= 0.4 and counts.mean() >= 2 and (in_runs or counts.mean() <= 12)
     is_many = k >= (2 * FEWEST_UNITS if in_runs and is_serial else MANY_UNITS)
-    if is_telling and is_many and (is_serial or (not is_number and (in_runs or k >= 0.15 * ledger.n))):
+    if is_telling and is_many and (is_serial or is_fine):
         return f"the rows of one are alike in {ledger.response.label}"
     return ""
 

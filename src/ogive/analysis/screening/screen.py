@@ -110,8 +110,8 @@ def _set_leaks_aside(ledger: Ledger) -> None:
     notices = [(f"{name} is set aside as a leak: it {reason}.", [name]) for name, reason in leaks.items()]
     if len(leaks) > MOST_OF_A_KIND:
         notices = [(f"{listing(leaks, most=5)} are set aside: each gives {ledger.response.label} away.", list(leaks))]
-    for identity in find_identities(ledger, [name for name in ledger.having("numeric") if name not in leaks]):
-        if parts := [name for name in identity.parts if name not in ledger.keep]:
+    for identity in find_identities(ledger, [name for name in ledger.predictors if name not in leaks]):
+        if parts := [name for name in identity.parts if name not in ledger.keep and name != ledger.time]:
             leaks |= dict.fromkeys(parts, f"gives the target away: {identity.statement}")
             verdict = "is set aside as a leak" if len(parts) == 1 else "are set aside as leaks"
             notices.append((f"{listing(parts)} {verdict}: {identity.statement}.", parts))

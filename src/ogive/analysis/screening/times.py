@@ -44,7 +44,9 @@ def _is_calendar(ledger: Ledger, name: str) -> bool:
     column = ledger.table.column(name)
     if isinstance(column, Factor):
         return False
-    return _is_date(ledger, name) or (not column[0] < 1600 and 1600 <= np.nanmin(column) < np.nanmax(column) <= 2100)
+    return _is_date(ledger, name) or bool(
+        not column[0] < 1600 and 1600 <= np.nanmin(column) < np.nanmax(column) <= 2100
+    )
 
 
 def is_clock(ledger: Ledger, name: str) -> bool:
@@ -56,7 +58,7 @@ def is_clock(ledger: Ledger, name: str) -> bool:
 
 
 def find_series(ledger: Ledger) -> None:
-    """Validate forward where the rows are steps in time, or follow one another in time and resemble their neighbours."""
+    """Validate forward where the rows are steps in time, or are alike where they are next in time."""
     if ledger.time is not None:
         if ledger.time in ledger.keep or _is_calendar(ledger, ledger.time):
             ledger.terms[ledger.time] = ledger.terms_of(ledger.time)
@@ -83,6 +85,17 @@ def find_series(ledger: Ledger) -> None:
         ledger.say(Rank.ENCODING, text, "test on later rows", "time", name)
 
 
+def is_one_series(ledger: Ledger) -> bool:
+    columns = (ledger.numbers(name) for name in ledger.having("date", "numeric") if _is_calendar(ledger, name))
+    return any(len(moments := np.unique(column)) == ledger.n and _is_regular(moments) for column in columns)
+
+
+def _is_regular(moments: Floats) -> bool:
+    """Whether most steps are equal, as months and working days nearly are."""
+    steps = np.diff(moments)
+    return bool(np.mean(np.abs(steps / np.median(steps) - 1) < 0.12) >= 0.7)
+
+
 def _precedence(ledger: Ledger, name: str) -> tuple[bool, bool, bool]:
     return not _is_date(ledger, name), not _is_calendar(ledger, name), not words_of(name) & _CLOCK_WORDS
 
@@ -95,8 +108,7 @@ def _order_of(ledger: Ledger, name: str) -> tuple[str, bool]:
     if len(moments) < 4 or len(times) < 0.9 * ledger.n:
         return "", False
     # A row with no time has no place in forward folds, and no row is dropped unasked.
-    is_complete, steps = len(times) == ledger.n, np.diff(moments)
-    is_regular = np.mean(np.abs(steps / np.median(steps) - 1) < 0.12) >= 0.7
+    is_complete, is_regular = len(times) == ledger.n, _is_regular(moments)
     if len(moments) >= 0.98 * len(times) and is_regular:
         return f"each step of {name} has one row", is_complete
     moves = np.diff(times)
@@ -126,7 +138,10 @@ def _finer_clock(ledger: Ledger, name: str) -> str:
 def add_date_parts(ledger: Ledger) -> None:
     used = {}
     for name in ledger.predictors:
-        if ledger.roles[name].role in ("date", "time") and name not in ledger.keep and _is_date(ledger, name):
+        if ledger.roles[name].role not in ("date", "time") or not _is_date(ledger, name):
+            continue
+        # Keeping a series' date asks for random folds, and for nothing else.
+        if name not in ledger.keep or name == ledger.time or _order_of(ledger, name)[1]:
             (itself,), days = ledger.terms_of(name), ledger.numbers(name)
             if parts := _parts(days[~np.isnan(days)], is_forward=ledger.time is not None):
                 used[name] = listing(parts)
@@ -135,7 +150,11 @@ def add_date_parts(ledger: Ledger) -> None:
                 ledger.roles[name] = replace(ledger.roles[name], reason=reason)
     for name, parts_said in list(used.items())[:2]:
         text = f"{name} is used as a trend, and by its {parts_said}."
-        ledger.say(Rank.ENCODING, text, *(() if name == ledger.time else ("use the trend alone", "keep", name)))
+        ledger.say(
+            Rank.ENCODING,
+            text,
+            *(() if name == ledger.time or name in ledger.keep else ("use the trend alone", "keep", name)),
+        )
 
 
 def _parts(days: Floats, is_forward: bool) -> list[str]:

@@ -12,6 +12,7 @@ from ogive.core.arrays import Floats, Indices, Mask
 from ogive.core.wording import compact, count, date, listing
 from ogive.data.formula.syntax import quote
 from ogive.data.roles import is_whole, natural_role
+from ogive.data.variables import require_workable
 
 _NINES = [10.0**digits - 1 for digits in range(2, 10)]
 _HIGH = frozenset(
@@ -54,7 +55,7 @@ def sentinels(column: Floats) -> list[float]:
         gap, rows = rest[0] - values[first - 1], counts[:first].sum()
         # A small negative number passes only as a heap, or far off, beside values that are never negative.
         apart = gap > span / 2 or (len(rest) >= 10 and rows > 5 * counts[first : first + 5].max())
-        if (low < -90 and gap > span) or (rest[0] >= 0 and (low < -90 or (rows > 1 and apart and gap + span > 5))):
+        if (low < -90 and gap > span) or (rest[0] >= 0 and (low < -90 or (rows > 2 and apart and gap + span > 5))):
             found += values[:first].tolist()
     if last < len(values) and values[last] - rest[-1] > span and (high > 900 or counts[last:].sum() > 1):
         found += values[last:].tolist()
@@ -72,6 +73,7 @@ def mask_sentinels(ledger: Ledger) -> None:
     found = {}
     for name in ledger.having("numeric"):
         column = ledger.numbers(name)
+        require_workable(name, float(np.fmin.reduce(column)), float(np.fmax.reduce(column)))
         if name not in ledger.keep and (codes := sentinels(column)):
             found[name], listed = sentinel_phrase(column, codes), ", ".join(f"{code:.15g}" for code in codes)
             ledger.mask(name, np.where(np.isin(column, codes), np.nan, column))
