@@ -47,9 +47,7 @@ class Selection:
         used = [name for name, role in roles.items() if role in wanted]
         left_out = {name: role for name, role in roles.items() if role not in wanted}
         if columns is not None and (words := [name for name, role in left_out.items() if role == "category"]):
-            raise DataError(
-                f"This method takes numbers, but there are categories in {listing(words)}. Name numeric columns."
-            )
+            raise DataError(f"This method takes numbers, not the categories in {listing(words)}. Leave those out.")
         if not used:
             raise DataError(f"No column is left to work on. {_why(left_out)} Add numeric columns that vary.")
         factors = {name: as_factor(table.column(name)).used() for name in used if roles[name] == "category"}
@@ -118,11 +116,14 @@ def _plainly_numeric(table: Table) -> set[str]:
 
 def _role(table: Table, name: str, *, asked: bool) -> str:
     table.require(name, " for columns=")
+    column = table.column(name)
+    if not isinstance(column, Factor) and np.isinf(column).any():
+        return "numeric"  # And so refused when it is read, rather than quietly left out.
     natural = natural_role(table, name)
     if natural.role == "constant" or natural.by_presence:
         return "constant"
     if asked:
-        return "category" if isinstance(table.column(name), Factor) else "numeric"
+        return "category" if isinstance(column, Factor) else "numeric"
     return (unusable_role(table, name) or natural).role
 
 

@@ -58,9 +58,7 @@ def _linearity(fit: PrincipalComponents) -> Check:
     columns = telling_columns(fit, min(fit.components, _MOST_CHECKED), _MOST_COLUMNS)
     sample = fit.scaled(fit.points.matrix[fit.sampled[:: -(-len(fit.sampled) // _MOST_ROWS)]])[:, columns]
     if len(sample) < 12:
-        return Check(
-            "Linearity", "assumed", "Components follow straight lines, and the rows are too few to show curves."
-        )
+        return Check("Linearity", "assumed", "Components follow lines, and the rows are too few to show curves.")
     # Clipped, so that a cubic cannot owe its fit to one far row.
     low, high = np.quantile(sample, [0.01, 0.99], axis=0, method="nearest")
     ordered = np.sort(sample, axis=0)

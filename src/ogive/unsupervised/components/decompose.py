@@ -15,7 +15,7 @@ from ogive.core.seeds import stream
 # A cross-product squares the condition number. Below this share of the largest, an eigenvalue keeps under 8 digits.
 _TRUSTED = 1e-8
 # A block of rows holds about this many cells, so that it is centred and multiplied while in the cache.
-_BLOCK_CELLS = 2**16
+BLOCK_CELLS = 400_000
 _PIECES = 8
 # With a shorter side than this, forming the whole cross-product is quicker than iterating.
 _ITERATE_FROM = 800
@@ -92,7 +92,7 @@ def decompose(matrix: Floats, wanted: int | None, standardize: bool) -> Spectrum
 
 def moments(matrix: Floats) -> Moments:
     n, p = matrix.shape
-    size = max(_BLOCK_CELLS // p, 16 * p)
+    size = max(BLOCK_CELLS // p, 16 * p)
 
     def of_piece(piece: slice) -> Moments:
         blocks = (Moments.of(matrix[block]) for block in spans(piece.stop, size, piece.start))
@@ -175,7 +175,7 @@ def _refined(matrix: Floats, rough: Spectrum, wanted: int, standardize: bool) ->
         block = np.column_stack([np.ones(rows.stop - rows.start), (matrix[rows] - rough.means) / scales])
         return np.linalg.qr(block, mode="r")
 
-    stacked = np.concatenate(pool.run(triangle, spans(n, max(_BLOCK_CELLS // p, 16 * p)), "Components"))
+    stacked = np.concatenate(pool.run(triangle, spans(n, max(BLOCK_CELLS // p, 16 * p)), "Components"))
     squares, directions = _by_svd(np.linalg.qr(stacked, mode="r")[1:, 1:], wanted)
     directions = with_fixed_signs(directions)
     return Spectrum(

@@ -21,7 +21,7 @@ from ogive.core.working import Step
 from ogive.data.table import Data
 from ogive.unsupervised.components import checks, words
 from ogive.unsupervised.components.advice import Advice, parallel_analysis, share_interval
-from ogive.unsupervised.components.decompose import Spectrum, decompose, divisors
+from ogive.unsupervised.components.decompose import BLOCK_CELLS, Spectrum, decompose, divisors
 from ogive.unsupervised.points import Intake, Missing, Points, call_again, examined, take_in
 from ogive.unsupervised.structure import Structure
 
@@ -247,11 +247,11 @@ class PrincipalComponents(Structure[Options, State]):
         scores, weights = np.empty((n, self.components)), spectrum.directions / self._scales[:, None]
 
         def fill(rows: slice) -> None:
-            for block in spans(rows.stop, max(2**16 // p, 256), rows.start):
+            for block in spans(rows.stop, max(BLOCK_CELLS // p, 256), rows.start):
                 np.matmul(points.matrix[block] - spectrum.means, weights, out=scores[block])
 
         with pool.using(self.threads):
-            pool.run(fill, spans(n, max(2**21 // p, 256)))
+            pool.run(fill, spans(n, max(4 * BLOCK_CELLS // p, 256)))
         return points.frame(scores, self._labels)
 
     def _points_and_directions(self, new: Data, components: int | None) -> tuple[Points, Floats]:

@@ -47,9 +47,8 @@ def meaning(fit: PrincipalComponents, component: int) -> str:
     weights, names = fit.state.spectrum.directions[:, component], fit.state.intake.names
     order = np.argsort(-np.round(np.abs(weights), 9), kind="stable")
     strong = order[np.abs(weights[order]) >= 0.5 * abs(weights[order[0]])]
-    up, down = (
-        listing([shorten(names[j], 24) for j in strong if weights[j] * side > 0], most=4) for side in (1.0, -1.0)
-    )
+    sides = ([shorten(names[j], 24) for j in strong if weights[j] * side > 0] for side in (1.0, -1.0))
+    up, down = (listing(side, most=4) for side in sides)
     return f"PC{component + 1} rises with {up}" + (f", and falls with {down}" if down else "")
 
 

@@ -133,9 +133,6 @@ def _strays(fit: KMeans) -> Check:
         return Check("No outliers", "ok", "No cluster is spent on a few far rows.")
     rows = np.flatnonzero(np.isin(fit.codes, tiny))
     named = listing((f"{fit.points.row_number(row):,}" for row in rows), most=4)
-    one = len(tiny) == 1
-    detail = (
-        f"Cluster{'s' * (not one)} {listing(tiny + 1, most=4)} hold{'s' * one} only row{'s' * (len(rows) > 1)} {named}. "
-        "Check for errors, or tame long tails."
-    )
+    which = f"Cluster {tiny[0] + 1} holds" if len(tiny) == 1 else f"Clusters {listing(tiny + 1, most=4)} hold"
+    detail = f"{which} only row{'s' * (len(rows) > 1)} {named}. Check for errors, or tame long tails."
     return Check("No outliers", "caution", detail, fit.call(CLIPPED))

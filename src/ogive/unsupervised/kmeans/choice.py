@@ -30,8 +30,11 @@ _ALWAYS_TRIED = 10
 _STARTS = 3
 # With fewer rows than this to a dimension, k-means can find a direction with a valley in noise.
 _ROWS_A_DIMENSION, _MOST_DIMENSIONS = 15, 40
-# The chance is the least of many windows', so its bar is low. A valley is also at most this dense, beside its sides.
-_CLEAR, _UNMISTAKABLE, _DEEP = 0.004, 1e-7, 0.8
+# The bar for a valley's chance falls with each dimension in which k-means was free to look. Both are set by simulation.
+_CLEAR, _A_DIMENSION = 0.02, 0.68
+# A valley is at most this dense, beside its sides, so that a long table does not split at a ripple.
+_DEEP = 0.8
+_UNMISTAKABLE = 1e-8
 # With the centres at 0 and 1: how far the window on each reaches, and where the one between them starts and ends.
 _WINDOWS = np.array(
     [
@@ -50,10 +53,7 @@ class Border:
     one: int
     other: int
     chance: float
-
-    @property
-    def is_valley(self) -> bool:
-        return self.chance < _CLEAR
+    is_valley: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,10 +96,13 @@ def borders(points: Floats, found: Partition) -> list[Border]:
     """The shortest links that join up the clusters, each tested for a valley."""
     counted = np.flatnonzero(np.bincount(found.labels, minlength=len(found.centres)) >= FEWEST_ROWS)
     centres = found.centres[counted]
-    return [
-        Border(int(counted[one]), int(counted[other]), _chance(_along(points, centres, one, other)))
-        for one, other in _spanning_tree(centres)
-    ]
+    chances = {link: _chance(_along(points, centres, *link)) for link in _spanning_tree(centres)}
+    covariance = np.atleast_2d(np.cov(points.T)) / points.var()
+    dimensions = np.trace(covariance) ** 2 / (covariance**2).sum()
+    bar = _CLEAR * _A_DIMENSION ** min(dimensions, 20)
+    if min(chances.values(), default=1.0) < bar / 100:  # That there are groups is settled: only their number is not.
+        bar *= 2
+    return [Border(int(counted[a]), int(counted[b]), chance, bool(chance < bar)) for (a, b), chance in chances.items()]
 
 
 def choose(points: Floats, candidates: Sequence[int] | None, seed: int) -> Choice:

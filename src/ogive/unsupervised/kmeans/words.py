@@ -89,9 +89,7 @@ def steps(fit: KMeans) -> list[Step]:
             value(mean * size, 6) / size,
             value(mean, 6),
         ),
-        step(
-            "Add the clusters' sums of squares", within, total([*fit.state.within[:_MOST_TERMS], *more]), fit.within_ss
-        ),
+        step("Add up the clusters", within, total([*fit.state.within[:_MOST_TERMS], *more]), fit.within_ss),
         step(
             "The share of the total sum of squares that lies between clusters",
             value(1) - value(fit.within_ss) / fit.total_ss,
