@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ogive.core.arrays import Floats, Indices
+from ogive.core.arrays import Array, Floats, Indices
 from ogive.core.errors import DataError, suggest, warn
-from ogive.core.wording import listing
+from ogive.core.wording import count, listing
 from ogive.data.columns import Column, Factor, Kind, as_factor, encode, kind_of, logical
 
-# A pandas or Polars frame, an Arrow table, a mapping of columns or a path.
+# A pandas or Polars frame, an Arrow table, a NumPy array, a mapping of columns or a path.
 Data = Any
 
 
@@ -27,6 +27,8 @@ def as_frame(data: Data, kinds: Mapping[str, Kind] | None = None) -> pd.DataFram
         if reading.notes:
             warn(" ".join(reading.notes))
         return reading.frame
+    if isinstance(data, np.ndarray):
+        return _from_fields(data) if data.dtype.names else _from_cells(data, kinds)
     frame = data.copy(deep=False) if isinstance(data, pd.DataFrame) else _from_elsewhere(data)
     if frame.columns.inferred_type != "string":
         frame.columns = pd.Index([str(name) for name in frame.columns])
@@ -34,6 +36,38 @@ def as_frame(data: Data, kinds: Mapping[str, Kind] | None = None) -> pd.DataFram
         repeated = listing(map(repr, frame.columns[frame.columns.duplicated()].unique()))
         raise DataError(f"More than one column is named {repeated}. Give each column its own name.")
     return frame
+
+
+def _from_fields(records: Array) -> pd.DataFrame:
+    fields = {name: np.atleast_1d(records)[name] for name in records.dtype.names or ()}
+    if nested := [name for name, field in fields.items() if field.ndim > 1 or field.dtype.names]:
+        raise DataError(f"The array has more than one value to a row in {listing(map(repr, nested))}. Flatten it.")
+    return pd.DataFrame({name: _plain(field) for name, field in fields.items()}).infer_objects()
+
+
+def _from_cells(cells: Array, kinds: Mapping[str, Kind] | None) -> pd.DataFrame:
+    """The columns are x1, x2 and so on. New rows must end at the last column wanted, or they may be out of step."""
+    if cells.ndim == 1:
+        cells = cells[None, :] if kinds and len(kinds) > 1 else cells[:, None]
+    if cells.ndim != 2:
+        raise DataError(f"The array has {count(cells.ndim, 'dimension')}. Give it two: rows and columns.")
+    names = [f"x{k + 1}" for k in range(cells.shape[1])]
+    if kinds and not (set(kinds) <= set(names) and names[-1] in kinds):
+        raise DataError(
+            f"Cannot tell which of the array's {count(len(names), 'column')} {'is' if len(kinds) == 1 else 'are'} "
+            f"{listing(map(repr, kinds))}. Name them, as in pandas.DataFrame(array, columns=[...])."
+        )
+    return pd.DataFrame(_plain(cells), columns=names, copy=True).infer_objects()
+
+
+def _plain(cells: Array) -> Array:
+    """Cells as pandas can hold them: masked ones missing, bytes as text, and in this machine's byte order."""
+    values = np.asarray(cells)
+    values = np.char.decode(values, errors="replace") if values.dtype.kind == "S" else values
+    values = values.astype(values.dtype.newbyteorder("="), copy=False) if not values.dtype.isnative else values
+    if not np.ma.is_masked(cells):
+        return values
+    return np.where(np.ma.getmaskarray(cells), np.nan, values.astype(float if values.dtype.kind in "iuf" else object))
 
 
 def _from_elsewhere(data: Data) -> pd.DataFrame:
@@ -46,7 +80,7 @@ def _from_elsewhere(data: Data) -> pd.DataFrame:
     except (TypeError, ValueError) as error:
         raise DataError(
             f"Cannot use a {type(data).__name__} as the data. Give a pandas or Polars frame, an Arrow table, "
-            "a path, or a dict of equally long columns."
+            "a NumPy array, a path, or a dict of equally long columns."
         ) from error
     # Their unordered dictionaries list levels as first met, which is no order of the user's.
     for name, dtype in frame.dtypes.items():
