@@ -88,6 +88,8 @@ def _serial_numbers(column: Floats, name: str) -> Assignment | None:
     if len(known) < FEWEST_FOR_ID:
         return None
     share = len(values) / len(known)
+    if len(values) == len(column) == values[-1] - values[0] + 1 and values[0] in (0, 1):
+        return Assignment("id", "numbers the rows")
     if is_named_as_id(name) and (share >= 0.9 or (len(values) > 50 and share > 0.5)):
         return Assignment("id", f"is named as an identifier, and has {count(len(values), 'value')}")
     if len(values) < max(len(known), 0.9 * len(column)):
@@ -104,7 +106,7 @@ def _counts_rows(known: Floats, values: Floats) -> bool:
     if values[0] >= 1000 and values[-1] <= 2200 and values[0] not in (1000, 1001):
         return False
     filled, rising = len(values) / (values[-1] - values[0] + 1), bool((np.diff(known) > 0).all())
-    if filled == 1 and (values[0] in (0, 1) or (rising and values[0] % 100 in (0, 1))):
+    if filled == 1 and rising and values[0] % 100 in (0, 1):
         return True
     # Measurements this crowded would coincide in about `filled * n / 2` pairs of rows.
     return bool(np.diff(values).min() == 1 and filled * len(values) >= (25 if rising else 40))

@@ -37,6 +37,22 @@ def test_the_users_options_overrule_found_units(screened, visits):
     assert screened(visits.assign(w=visits.index % 9), group="w").sample.spec.group == "w"
 
 
+def test_a_trait_is_no_leak_of_another_trait(screened, visits):
+    found = screened(
+        visits.assign(a=visits["a"].round(3), y=visits["b"] > 0)
+        .drop(columns="b")[visits["u"] <= 40]
+        .rename(columns={"u": "id"})
+    )
+
+    assert (found.sample.spec.group, found.leaks, found.suspects) == ("id", set(), {})
+
+
+def test_year_month_and_day_together_make_a_series(screened, plain):
+    when = pd.date_range("2020-01-01", periods=300, freq="5D")
+
+    assert screened(plain.assign(day=when.day, month=when.month, year=when.year)).sample.spec.time == "year"
+
+
 def test_a_row_with_no_unit_is_kept(screened, visits):
     found = screened(visits.assign(u=visits["u"].where(visits.index > 4)))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from ogive.analysis.screening.copies import row_keys
 from ogive.analysis.screening.ledger import Ledger, lies_in_runs, ranks
 from ogive.core.arrays import Array, Floats, Mask
 from ogive.core.wording import compact, percent
@@ -28,11 +29,15 @@ class Pattern:
 
 def find_leaks(ledger: Ledger) -> dict[str, str]:
     """The reason for each column that gives the target away. Those that nearly do become suspects."""
-    leaks, y, few = {}, ledger.y, ledger.few
+    leaks, few = {}, ledger.few
     for name in _worth_examining(ledger):
-        column = ledger.table.column(name)
+        column, y = ledger.table.column(name), ledger.y
         if len(few) < ledger.n and not _patterns(column[few], y[few], ledger.response):
             continue
+        if ledger.group is not None:
+            # A unit that repeats both values in all its rows is one piece of evidence.
+            once = np.unique(row_keys([ledger.table.column(ledger.group), column, y * 1.0]), return_index=True)[1]
+            column, y = column[once], y[once]
         found = [pattern for pattern in _patterns(column, y, ledger.response) if pattern.log_odds > ledger.bar]
         if not found:
             continue

@@ -84,7 +84,7 @@ def _why_a_code(ledger: Ledger, name: str) -> str:
         return f"is named as a code, and has {k:,} values"
     last_word = re.sub(r".*[\W_]|.*[a-z](?=[A-Z])", "", name).lower()
     is_list = float(labels.levels[0]) <= 1 and float(labels.levels[-1]) <= 1.5 * k
-    if last_word in _CODES and k <= ledger.n / 4 and (is_list or k <= 30):
+    if last_word in _CODES and k <= ledger.n / 4 and (is_list or (k <= 30 and not _is_measured(labels))):
         return f"is named as a code, and has {k:,} values"
     # A unit's own numbers, such as its age, also set the target apart in no order.
     if ledger.group is None and 6 <= k <= min(100, ledger.n / 10) and not _is_measured(labels):

@@ -12,7 +12,13 @@ from ogive.analysis.screening.censoring import find_censoring
 from ogive.analysis.screening.identities import find_identities
 from ogive.analysis.screening.leaks import find_leaks
 from ogive.analysis.screening.ledger import MOST_OF_A_KIND, Ledger, Rank
-from ogive.analysis.screening.target import rows_with_target, target_notices, target_reason, without_target_sentinels
+from ogive.analysis.screening.target import (
+    rows_with_target,
+    target_notices,
+    target_of,
+    target_reason,
+    without_target_sentinels,
+)
 from ogive.core.arrays import Indices
 from ogive.core.errors import DataError, ModelError
 from ogive.core.wording import listing
@@ -44,13 +50,14 @@ class Screening:
 
 
 def screen(typed: pd.DataFrame, request: Request, threads: int | None) -> Screening:
+    target = target_of(request)
     given = _given_roles(Table.of(typed), request)
-    frame, infinite = values.without_infinities(as_frame(typed), request.target)
+    frame, infinite = values.without_infinities(as_frame(typed), target)
     frame, coded = without_target_sentinels(frame, request)
     table = Table(frame)
     table.encode_together(list(table.names))
     rows = rows_with_target(table, request, threads)
-    given[request.target] = Assignment("target", target_reason(rows))
+    given[target] = Assignment("target", target_reason(rows))
     ledger, originals = _open_ledger(rows, request, given)
     _decide(ledger, request)
     sample = _sample(ledger, rows, originals, request)
@@ -143,7 +150,7 @@ def _spare_something(ledger: Ledger) -> None:
 
 def _sample(ledger: Ledger, rows: Sample, originals: Indices | None, request: Request) -> Sample:
     terms = " + ".join(term for name in ledger.predictors for term in ledger.terms_of(name))
-    spec = replace(rows.spec, formula=f"{quote(request.target)} ~ {terms}", group=ledger.group, time=ledger.time)
+    spec = replace(rows.spec, formula=f"{quote(target_of(request))} ~ {terms}", group=ledger.group, time=ledger.time)
     whole = rows.whole
     if ledger.group is not None and request.group is None and ((units := whole.factor(ledger.group).codes) < 0).any():
         # A row whose unit is unknown is a unit of its own, rather than lost.
@@ -154,8 +161,8 @@ def _sample(ledger: Ledger, rows: Sample, originals: Indices | None, request: Re
 
 
 def _given_roles(table: Table, request: Request) -> dict[str, Assignment]:
-    table.require(request.target, " to predict")
-    claims = [(request.target, "target", Assignment("target", ""))]
+    table.require(target_of(request), " to predict")
+    claims = [(target_of(request), "target", Assignment("target", ""))]
     claims += [(name, "ignore", Assignment("ignored", "was left out as asked")) for name in request.ignore]
     for option, name, given in (
         ("group", request.group, Assignment("group", "keeps each unit's rows in one fold")),
@@ -164,7 +171,7 @@ def _given_roles(table: Table, request: Request) -> dict[str, Assignment]:
     ):
         claims += [(name, option, given)] if name is not None else []
     claimed: dict[str, str] = {}
-    kept = [(name, "keep") for name in request.keep if name not in (request.target, request.time)]
+    kept = [(name, "keep") for name in request.keep if name not in (target_of(request), request.time)]
     for name, option in [*((name, option) for name, option, _ in claims), *kept]:
         table.require(name, f" for {option}")
         if claimed.setdefault(name, option) != option:

@@ -25,9 +25,15 @@ FEWEST_ROWS = 10
 POOLING = Pooling(fewest_rows=5, most_levels=100)
 
 
+def target_of(request: Request) -> str:
+    if request.target is None:
+        raise ModelError("Screening needs a target. Name the column to predict.")
+    return request.target
+
+
 def without_target_sentinels(frame: pd.DataFrame, request: Request) -> tuple[pd.DataFrame, list[Notice]]:
     """A target of -999 is a missing target."""
-    name, table = request.target, Table(frame)
+    name, table = target_of(request), Table(frame)
     if name in request.keep or request.task == "classification" or not table.n or table.kind(name) != "number":
         return frame, []
     column = table.numbers(name, "the target")
@@ -43,7 +49,7 @@ def rows_with_target(table: Table, request: Request, threads: int | None) -> Sam
     """The rows to analyse, with the task and the event settled."""
     roles = (request.group, request.time, request.frequency)
     spec = Spec(
-        f"{quote(request.target)} ~ 1",
+        f"{quote(target_of(request))} ~ 1",
         request.task,
         request.event,
         "impute",
@@ -101,7 +107,7 @@ def target_notices(sample: Sample, request: Request) -> Iterator[Notice]:
         if rare := [response.quoted(k) for k, rows in enumerate(np.bincount(sample.y)) if rows < 5]:
             which = f"class {rare[0]} has" if len(rare) == 1 else f"classes {listing(rare)} each have"
             yield Notice(f"The {which} under five rows, too few to learn or to judge.")
-    elif sample.table.kind(request.target) == "date":
+    elif sample.table.kind(target_of(request)) == "date":
         yield Notice(f"{label} holds dates. Its errors are in days, and its predictions in days since 1970-01-01.")
     elif (
         request.task is None and len(values := np.unique(sample.y)) <= min(10, sample.n / 5) and (values % 1 == 0).all()

@@ -44,9 +44,8 @@ def _is_calendar(ledger: Ledger, name: str) -> bool:
     column = ledger.table.column(name)
     if isinstance(column, Factor):
         return False
-    return _is_date(ledger, name) or bool(
-        not column[0] < 1600 and 1600 <= np.nanmin(column) < np.nanmax(column) <= 2100
-    )
+    is_years = not column[0] < 1600 and 1600 <= np.nanmin(column) < np.nanmax(column) <= 2100
+    return bool(is_years) or _is_date(ledger, name)
 
 
 def is_clock(ledger: Ledger, name: str) -> bool:
@@ -115,8 +114,8 @@ def _order_of(ledger: Ledger, name: str) -> tuple[str, bool]:
     is_sorted = bool((moves >= 0).all() or (moves <= 0).all()) and counts.max() <= len(times) / 2
     if not (is_sorted or (_is_date(ledger, name) and is_regular)):
         return "", False
-    if is_sorted and (finer := _finer_clock(ledger, name)):
-        return f"each step of {name} and {finer} has one row", is_complete
+    if is_sorted and (finer := _finer_clocks(ledger, name)):
+        return f"each step of {listing([name, *finer])} has one row", is_complete
     # Within one time the file's order may mean anything, so those rows are shuffled.
     score = ledger.score[np.lexsort((stream(0, "ties").random(ledger.n), column))]
     likeness = float(score[1:] @ score[:-1]) / len(score)
@@ -126,13 +125,18 @@ def _order_of(ledger: Ledger, name: str) -> tuple[str, bool]:
     return (f"the rows are in order of {name}" if is_sorted and _is_calendar(ledger, name) else ""), False
 
 
-def _finer_clock(ledger: Ledger, name: str) -> str:
-    """A column such as the month, which rises from row to row while one such as the year stands still."""
-    still = np.diff(ledger.numbers(name)) == 0
-    for other in ledger.having("numeric") if still.mean() >= 0.5 else ():
-        if is_clock(ledger, other) and (np.diff(ledger.numbers(other))[still] > 0).all():
-            return other
-    return ""
+def _finer_clocks(ledger: Ledger, name: str) -> list[str]:
+    """Columns such as the month and day, which move on from row to row while one such as the year stands still."""
+    still, finer = np.diff(ledger.numbers(name)) == 0, list[str]()
+    left = [other for other in ledger.having("numeric") if other != name and is_clock(ledger, other)]
+    while still.any() and (finer or still.mean() >= 0.5):
+        moves = {other: np.diff(ledger.numbers(other)) for other in left if other not in finer}
+        rising = [other for other, move in moves.items() if (move[still] >= 0).all() and move[still].any()]
+        if not rising:
+            return []
+        finer.append(rising[0])
+        still &= moves[rising[0]] == 0
+    return finer
 
 
 def add_date_parts(ledger: Ledger) -> None:
