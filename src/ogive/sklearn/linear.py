@@ -1,0 +1,140 @@
+"""The linear models and their kin."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from sklearn.utils import Tags
+
+import ogive as og
+from ogive.sklearn.base import parameters
+from ogive.sklearn.supervised import EitherTask, Regressor, SoftClassifier, Supervised, Weighted
+
+
+@parameters
+class _WithFamily(Regressor):
+    family: str = "gaussian"
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.family != "gaussian"
+        return tags
+
+
+@parameters
+class LinearRegressor(Weighted, Regressor):
+    """Least squares, by `og.lm`."""
+
+    _function = og.lm
+    robust: str | None = None
+
+
+@parameters
+class GLMRegressor(Weighted, _WithFamily):
+    """A generalised linear model of the `family` "gaussian", "poisson" or "quasipoisson", by `og.glm`."""
+
+    _function = og.glm
+    robust: str | None = None
+
+
+@parameters
+class LogisticClassifier(Weighted, SoftClassifier):
+    """Logistic regression without a penalty, multinomial past two classes, by `og.logistic`."""
+
+    _function = og.logistic
+    firth: bool = False
+    robust: str | None = None
+
+
+@parameters
+class _Stepwise(Supervised):
+    _function = og.stepwise
+    direction: str = "both"
+    criterion: str = "aic"
+    start: str | None = None
+    approximate: bool = False
+
+
+@parameters
+class StepwiseRegressor(_Stepwise, _WithFamily):
+    """A regression whose terms a criterion chooses, by `og.stepwise`."""
+
+
+@parameters
+class StepwiseClassifier(_Stepwise, SoftClassifier):
+    """A logistic regression whose terms a criterion chooses, by `og.stepwise`."""
+
+
+@parameters
+class _Penalised(EitherTask):
+    penalty: float | Sequence[float] | None = None
+    folds: Any = 10
+    repeats: int = 1
+    rule: str = "min"
+    standardize: bool = True
+    grid_size: int = 100
+    min_ratio: float | None = None
+
+
+@parameters
+class _PenalisedClassifier(_Penalised, SoftClassifier):
+    measure: str = "deviance"
+
+
+@parameters
+class LassoRegressor(_Penalised, _WithFamily):
+    """`og.lasso` for a number. The penalty is cross-validated unless it is one value."""
+
+    _function = og.lasso
+
+
+class LassoClassifier(_PenalisedClassifier):
+    """`og.lasso` for classes. The penalty is cross-validated unless it is one value."""
+
+    _function = og.lasso
+
+
+@parameters
+class RidgeRegressor(_Penalised, _WithFamily):
+    """`og.ridge` for a number. The penalty is cross-validated unless it is one value."""
+
+    _function = og.ridge
+
+
+class RidgeClassifier(_PenalisedClassifier):
+    """`og.ridge` for classes, which is logistic regression with a penalty on the coefficients' squares."""
+
+    _function = og.ridge
+
+
+@parameters
+class ElasticNetRegressor(_Penalised, _WithFamily):
+    """`og.elastic_net` for a number. `mix` is the lasso's share of the penalty."""
+
+    _function = og.elastic_net
+    mix: float = 0.5
+
+
+@parameters
+class ElasticNetClassifier(_PenalisedClassifier):
+    """`og.elastic_net` for classes. `mix` is the lasso's share of the penalty."""
+
+    _function = og.elastic_net
+    mix: float = 0.5
+
+
+@parameters
+class _Additive(Supervised):
+    _function = og.additive
+    interactions: int = 8
+
+
+@parameters
+class AdditiveRegressor(_Additive, _WithFamily):
+    """A regression with a smooth curve for each numeric column, by `og.additive`."""
+
+
+@parameters
+class AdditiveClassifier(_Additive, SoftClassifier):
+    """A logistic regression with a smooth curve for each numeric column, by `og.additive`."""

@@ -1,0 +1,114 @@
+"""How any of ogive's models is fitted to X and y, as a regressor or as a classifier."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
+
+from ogive.core.arrays import Array, Floats
+from ogive.data.design import Missing, Unseen
+from ogive.data.formula.syntax import quote
+from ogive.data.table import Data
+from ogive.sklearn.base import FitError, Seeded, parameters, refusals_as_value_errors
+
+
+@parameters
+class Supervised(Seeded):
+    # scikit-learn wants an answer for every row, so no row is dropped.
+    _missing: ClassVar[Missing] = "impute"
+
+    terms: str = "."
+    unseen: Unseen = "missing"
+    group: str | None = None
+    time: str | None = None
+    frequency: str | None = None
+
+    def fit(self, X: Data, y: Any) -> Self:
+        """Fit the model, and keep it as `result_`."""
+        return self._fit(X, y)
+
+    def _fit(self, rows: Data, y: Any, **given: Any) -> Self:
+        if y is None:
+            raise FitError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        frame = self._training_rows(rows)
+        values = column_or_1d(check_array(y, dtype=None, ensure_2d=False, input_name="y"), warn=True)
+        check_consistent_length(frame, values)
+        name = y.name if isinstance(getattr(y, "name", None), str) and y.name else "y"
+        while name in frame.columns:
+            name += "_"
+        frame = pd.concat([frame, pd.Series(self._response(values), frame.index, name=name)], axis=1)
+        options = {**self._options(), **given, "missing": self._missing}
+        with refusals_as_value_errors():
+            self.result_ = type(self)._function(f"{quote(name)} ~ {options.pop('terms')}", frame, **options)
+        return self
+
+    def _response(self, y: Array) -> Any:
+        raise NotImplementedError
+
+
+class Regressor(RegressorMixin, Supervised):  # type: ignore[misc]
+    def predict(self, X: Data) -> Floats:
+        """The mean predicted for each row."""
+        return np.array(self._ask("predict", X), float)
+
+    def _response(self, y: Array) -> Floats:
+        return np.asarray(check_array(y, dtype=float, ensure_2d=False, input_name="y"))
+
+
+class Classifier(ClassifierMixin, Supervised):  # type: ignore[misc]
+    classes_: Array
+
+    def predict(self, X: Data) -> Array:
+        """The class predicted for each row."""
+        labels = self._ask("predict", X)
+        if labels.hasnans:
+            raise FitError(f"Row {labels.isna().argmax() + 1} has no prediction. See result_.predict_with_notes(X).")
+        return self.classes_[self._places(labels)]
+
+    def _probabilities(self, rows: Data) -> Floats:
+        """A class whose rows all count for nothing is not in the model, and has no chance."""
+        shares = self._ask("predict_proba", rows)
+        every = np.zeros((len(shares), len(self.classes_)))
+        every[:, self._places(shares.columns)] = shares
+        return every
+
+    def _places(self, labels: Any) -> Array:
+        return pd.Index(self.classes_).get_indexer(pd.Index(labels))
+
+    def _response(self, y: Array) -> Any:
+        """A categorical, whose levels ogive neither merges nor reorders."""
+        if pd.isna(y).any():
+            raise FitError("y has missing values. Leave out the rows that have no class.")
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) == 1:
+            raise FitError("y has only one class, so there is nothing to predict. Add rows of another class.")
+        return pd.Categorical.from_codes(codes, pd.Index(self.classes_))
+
+
+class SoftClassifier(Classifier):
+    def predict_proba(self, X: Data) -> Floats:
+        """Each row's probability of each of `classes_`."""
+        return self._probabilities(X)
+
+
+class Weighted(Supervised):
+    def fit(self, X: Data, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model, and keep it as `result_`. `sample_weight` is the function's `weights`."""
+        if sample_weight is not None:
+            sample_weight = check_array(sample_weight, ensure_2d=False, input_name="sample_weight")
+            if not sample_weight.any():
+                raise FitError("Every sample weight is zero. Give some rows a weight above zero.")
+        return self._fit(X, y, weights=sample_weight)
+
+
+class EitherTask(Supervised):
+    """A family that would otherwise guess its task from y."""
+
+    def _options(self) -> dict[str, Any]:
+        return {**super()._options(), "task": "classification" if isinstance(self, Classifier) else "regression"}
