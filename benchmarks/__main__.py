@@ -4,7 +4,17 @@ import subprocess
 import sys
 import warnings
 
-from benchmarks import careful_script, classifiers, components, judging, main_job, regression, resampling, trees  # noqa: F401  They register.
+from benchmarks import (  # noqa: F401  They register.
+    careful_script,
+    classifiers,
+    components,
+    judging,
+    main_job,
+    mixtures,
+    regression,
+    resampling,
+    trees,
+)
 from benchmarks.harness import BENCHMARKS, Missing
 
 

@@ -17,6 +17,7 @@ from ogive.unsupervised.impute.contest import Entry
 from ogive.unsupervised.impute.fillers import Filler, normal_width
 from ogive.unsupervised.impute.result import Imputer
 from ogive.unsupervised.impute.state import METHODS, Gaps, Options, State
+from ogive.unsupervised.mixture.intake import column_names, table_from
 
 _USUAL_KS, _MOST_K = (1, 3, 5, 10, 20), 1000
 # The Normal is tried unasked up to the first number of columns, and refused past the second.
@@ -48,11 +49,11 @@ def impute(
     options = Options(
         method=method,
         k=ks and tuple(sorted({require_count("k", each, most=_MOST_K) for each in ks})),
-        columns=tuning_values("columns", columns),
+        columns=column_names(columns),
         clip=clip,
         seed=require_count("seed", seed, least=0),
     )
-    table = Table.of(data)
+    table = table_from(data)
     with pool.using(threads):
         imputer = Imputer(options=options, state=_learn(table, options), own_rows=table, threads=threads)
         imputer.guesses  # noqa: B018  The work is done here, where its progress and errors are expected.

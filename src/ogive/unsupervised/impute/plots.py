@@ -37,7 +37,7 @@ def _patterns(axes: Axes, imputer: Imputer) -> None:
     axes.pcolormesh(marks, cmap=tints, vmin=0, vmax=1, edgecolors="white", lw=1.5)
     shares = [f"{figures.label(name, 20)} ({percent(gaps.missing[name] / gaps.rows)})" for name in names]
     axes.set_yticks(np.arange(len(names)) + 0.5, shares)
-    slant = 60 if len(patterns) > 8 and patterns[0].rows > 999 else 0
+    slant = 90 if len(patterns) > 8 and patterns[0].rows > 99 else 0
     axes.set_xticks(np.arange(len(patterns)) + 0.5, [f"{pattern.rows:,}" for pattern in patterns], rotation=slant)
     axes.invert_yaxis()
     axes.spines[:].set_visible(False)

@@ -24,6 +24,7 @@ from ogive.unsupervised.impute.cells import Cells, names_of
 from ogive.unsupervised.impute.contest import Contest, Entry
 from ogive.unsupervised.impute.fillers import Normal
 from ogive.unsupervised.impute.state import Options, State
+from ogive.unsupervised.mixture.intake import new_rows
 from ogive.unsupervised.structure import Structure
 
 if TYPE_CHECKING:
@@ -68,8 +69,8 @@ class Imputer(Structure[Options, State]):
         return pd.DataFrame(marks, rows.index)
 
     def transform(self, new: Data) -> pd.DataFrame:
-        """New rows, filled from what the fitted rows taught. Other columns, and levels never seen, stay as they are."""
-        table = self.state.selection.table_of(new)
+        """New rows, filled from what the fitted rows taught. Other columns, and unseen levels, stay as they are."""
+        table = new_rows(new, self.state.selection)
         with pool.using(self.threads):
             return self._written(table, *self._guessed(table))
 

@@ -17,6 +17,7 @@ from ogive.data.table import Data, Table
 from ogive.inference.estimation.fitted import CRITERIA
 from ogive.models.spec import tuning_values
 from ogive.unsupervised.mixture import collapse, em, kernel
+from ogive.unsupervised.mixture.intake import column_names, table_from
 from ogive.unsupervised.mixture.result import Mixture
 from ogive.unsupervised.mixture.search import STRUCTURES, Candidate, Search
 from ogive.unsupervised.mixture.state import (
@@ -59,11 +60,11 @@ def mixture(
         k=ks and tuple(sorted({require_count("k", each, most=MOST_COMPONENTS) for each in ks})),
         covariance=structures and tuple(each for each in STRUCTURES if each in structures),
         criterion=criterion,
-        columns=tuning_values("columns", columns),
+        columns=column_names(columns),
         starts=None if starts is None else require_count("starts", starts, most=10_000),
         seed=require_count("seed", seed, least=0),
     )
-    table = Table.of(data)
+    table = table_from(data)
     with pool.using(threads):
         return Mixture(options=options, state=_fit(table, options), own_rows=table, threads=threads)
 

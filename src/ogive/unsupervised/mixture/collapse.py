@@ -14,7 +14,7 @@ from ogive.unsupervised.mixture.kernel import EMPTIED
 # A floor is never above this share of what one component leaves unexplained in the column.
 _MOST_OF_WHOLE = 0.1
 # A component of few rows is an accident if its variance in some direction is under this share of the usual.
-_THIN = 0.002
+_THIN = 0.005
 _MOST_PROBED = 50_000
 
 

@@ -18,7 +18,7 @@ from ogive.unsupervised.mixture.words import structure_of
 if TYPE_CHECKING:
     from ogive.unsupervised.mixture.result import Mixture
 
-_MOST_LEVELS = 20
+_FEW_COLUMNS, _MOST_LEVELS = 6, 20
 
 
 def overview(model: Mixture) -> Figure:
@@ -32,12 +32,14 @@ def overview(model: Mixture) -> Figure:
 
 
 def _ellipses(axes: Axes, model: Mixture) -> None:
-    """Missing numbers are drawn at their expected values. A loaded mixture shows the columns that differ most."""
+    """On the two columns that differ most or, of many, their principal components. Gaps are at their expected values."""
     state, means = model.state, model.profiles.means
     names, rows, labels = state.selection.numeric, None, None
     if model.own_rows is not None:
         rows = state.scale.restore(model.encoded.posterior(state.fit, fill=True).filled)
-        labels, plane = model.posterior.shares.argmax(axis=1), Plane.of(names, rows)
+        labels = model.posterior.shares.argmax(axis=1)
+    if rows is not None and len(names) > _FEW_COLUMNS:
+        plane = Plane.of(names, rows)
     else:
         a, b = sorted(model.profiles.telling(2))
         plane = Plane(np.zeros(len(names)), np.equal.outer(range(len(names)), (a, b)) * 1.0, (names[a], names[b]))
@@ -73,8 +75,9 @@ def _densities(axes: Axes, model: Mixture) -> None:
         model.state.fit.weights[:, None] * np.exp(-(((x - means) / sds) ** 2) / 2) / (sds * math.sqrt(2 * math.pi))
     )
     lines = [axes.plot(x, own, color=figures.colour(c), lw=2)[0] for c, own in enumerate(heights)]
-    lines = [*lines[:9], *axes.plot(x, heights.sum(axis=0), color=figures.INK, lw=1, ls="--")]
-    figures.legend(axes, lines, [*range(1, len(lines)), "together"])
+    if model.k > 1:
+        lines = [*lines[:9], *axes.plot(x, heights.sum(axis=0), color=figures.INK, lw=1, ls="--")]
+        figures.legend(axes, lines, [*range(1, len(lines)), "together"])
     figures.name_axes(axes, name, "density", "Components")
 
 

@@ -22,6 +22,7 @@ from ogive.inference.estimation.fitted import CRITERIA
 from ogive.models.calls import arguments, changed
 from ogive.unsupervised.clusters import Profiles
 from ogive.unsupervised.mixture import checks, em, words
+from ogive.unsupervised.mixture.intake import new_rows
 from ogive.unsupervised.mixture.state import Options, State, Trial, log_scales, rows_of
 from ogive.unsupervised.structure import Structure
 
@@ -199,7 +200,7 @@ class Mixture(Structure[Options, State]):
         return pd.RangeIndex(1, self.k + 1, name="component")
 
     def _apply(self, new: Data) -> tuple[Table, em.Rows, em.Posterior]:
-        table = self.state.selection.table_of(new)
+        table = new_rows(new, self.state.selection)
         rows = rows_of(table, self.state.selection, self.state.scale)
         return table, rows, rows.posterior(self.state.fit)
 

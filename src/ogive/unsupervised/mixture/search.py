@@ -141,8 +141,12 @@ class _Starts:
         partitions = {labels.tobytes(): labels for labels in map(self._partition, range(starts))}
         begun = [self._begin(np.eye(self._k)[labels]) for labels in partitions.values()]
         found, ended = self._pursue(begun, max(2, starts // 4))
-        for _ in range(starts // 6 if found else 0):
-            shares = self._rows.posterior(found[0]).shares
+        if len(found) < _FINALISTS < len(ended) and self._rows.n < _SAMPLE:
+            # Rows dealt out at random give components that begin broad, and so collapse less often.
+            dealt = (self._random.permutation(self._rows.n) % self._k for _ in range(starts))
+            found = _ranked([*found, *self._pursue([self._begin(np.eye(self._k)[each]) for each in dealt], 3)[0]])
+        for turn in range(starts // 4 if found else 0):
+            shares = self._rows.posterior(found[min(turn % 3 // 2, len(found) - 1)]).shares
             moved, _ = self._pursue([self._begin(self._reseated(shares)) for _ in range(3)], 1)
             found = _ranked([*found, *moved])
         if found:
