@@ -177,7 +177,7 @@ def test_other_numbers_of_five_digits_are_numbers(reading):
 
 def test_a_slip_among_codes_does_not_cost_namibia(reading):
     assert reading(table(["NA", "US", "us", "DE", "US"])).frame["x"][0] == "NA"
-    assert "'NA' in row 2, read as missing" in reading(table(["NA", "US", "Spain", "Chile"])).notes[0]
+    assert "'NA' in row 2, read as missing" in reading(table(["NA", "FI", "FI", "FI", "Lean", "Fat"])).notes[0]
 
 
 def test_codes_shielded_from_excel_are_codes(reading):

@@ -82,10 +82,13 @@ class Levels:
         return missing
 
     def doubtful_gaps(self, missing: Mask) -> Mask:
-        """`NA` taken as missing although some levels are codes just like it."""
+        """`NA` taken as missing although a tenth of the other rows are codes just like it."""
         na = missing & ~self.blank
         na[na] = among(self.text.filter(na), ["NA"])
-        return na & bool(na.any() and matches(self.present(), "[A-Z]{2}").any())
+        if not na.any():
+            return na
+        counts = self.counts[~self.absent]
+        return na & bool(10 * counts[matches(self.present(), "[A-Z]{2}")].sum() > counts.sum())
 
     def cite(self, chosen: Mask, rows: Sequence[Any]) -> str:
         """The first few chosen cells, each with its row."""
@@ -104,7 +107,9 @@ def is_capital_code(text: pa.Array) -> Mask:
 
 def _na_is_a_code(others: pa.Array, counts: Integers, *, trained: bool) -> bool:
     """Namibia among countries, or North America among regions. Rows vote, so that a slip changes nothing."""
-    mostly_capitals = bool(2 * counts[is_capital_code(others)].sum() > counts.sum())
+    capitals = is_capital_code(others)
+    several = capitals.all() or len(pc.unique(others.filter(capitals))) > 1  # One acronym among words is no code list.
+    mostly_capitals = bool(several and 2 * counts[capitals].sum() > counts.sum())
     if trained:  # A few new rows show little, so only other words count against it.
         return not len(others) or mostly_capitals
     return mostly_capitals and bool(matches(others, "[A-Z]{2}").any())
