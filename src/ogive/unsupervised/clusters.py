@@ -153,7 +153,7 @@ def draw_clusters(axes: Axes, plane: Plane, rows: Floats | None, labels: Array |
             many = len(rows) > 300
             axes.scatter(x, y, s=8 if many else 18, color=figures.colour(c), alpha=0.6, lw=0, rasterized=many)
     tints = [figures.colour(c) for c in range(len(centres))]
-    axes.scatter(*spots.T, s=190, color="white", edgecolors=tints, lw=2, zorder=3, clip_on=False)
+    axes.scatter(spots[:, 0], spots[:, 1], s=190, color="white", edgecolors=tints, lw=2, zorder=3, clip_on=False)
     for c, (x, y) in enumerate(spots[:99]):
         axes.text(x, y, str(c + 1), ha="center", va="center_baseline", fontsize=8, color=figures.INK, zorder=4)
     figures.name_axes(axes, plane.names[0], "rows" if single else plane.names[1])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -22,8 +23,8 @@ from ogive.unsupervised.selection import Selection
 
 Missing = Literal["auto", "drop", "impute"]
 INDEPENDENCE = Check("Independence", "assumed", "Each row is a different individual, drawn from one population.")
-# Stand-ins for the data in a remedy.
-RESCALED, CLIPPED = "og.scaler(data).transform(data)", 'og.scaler(data, "clip").transform(data)'
+# Stands in for the data in a remedy.
+RESCALED = "og.scaler(data).transform(data)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +78,11 @@ class Intake:
         if self.filled:
             said.append(f"{count(self.filled, 'missing cell is', 'missing cells are')} put at the column's mean.")
         return said
+
+    @property
+    def tamed(self) -> str:
+        """Source for the data with far rows drawn in. Clipping at percentiles does little to a short table."""
+        return RESCALED if self.n < 100 else 'og.scaler(data, "clip").transform(data)'
 
     def points(self, new: Data) -> Points:
         """New rows, with gaps treated as they were in the fit."""
@@ -133,7 +139,7 @@ def take_in(data: Data, columns: str | Iterable[str] | None, missing: Missing) -
     sparse = gaps.mean(axis=0) > 0.5
     if missing == "auto" and columns is None and sparse.any() and (~sparse).sum() >= 2:
         selection, matrix, gaps = _without(selection, sparse, "sparse"), matrix[:, ~sparse], gaps[:, ~sparse]
-    gappy = tuple(name for name, lacks in zip(selection.kinds, gaps.any(axis=0), strict=True) if lacks)
+    gappy = tuple(itertools.compress(selection.kinds, gaps.sum(axis=0)))
     whole = int((~gaps.any(axis=1)).sum())
     if missing == "impute" or (missing == "auto" and (2 * whole < table.n or whole < 2)):
         fill = np.nanmean(matrix, axis=0)

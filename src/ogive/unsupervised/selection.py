@@ -76,7 +76,7 @@ class Selection:
             matrix[:, k] = table.numbers(name, "this method")
         if table.n:
             lows, highs = np.fmin.reduce(matrix, axis=0), np.fmax.reduce(matrix, axis=0)
-            for k in np.flatnonzero(~np.isnan(lows)):
+            for k in np.flatnonzero(~np.isnan(lows)).tolist():
                 require_workable(names[k], float(lows[k]), float(highs[k]))
         return matrix
 

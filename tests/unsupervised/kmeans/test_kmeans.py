@@ -51,7 +51,7 @@ def test_finds_the_optimum_that_brute_force_does():
         assert search(x, 3).within_ss == pytest.approx((x**2).sum() - between.sum(axis=1).max())
 
 
-@pytest.mark.parametrize(("n", "p", "k"), [(500, 3, 12), (25_000, 2, 4)])
+@pytest.mark.parametrize(("n", "p", "k"), [(500, 3, 12), (40, 200, 3), (25_000, 2, 4)])
 def test_no_single_move_gains(n, p, k):
     x = np.random.default_rng(1).normal(size=(n, p))
     found = search(x, k, 2)
@@ -100,10 +100,21 @@ def test_separated_clusters_are_counted(n, p, k):
     assert [og.kmeans(blobs(n, p, k, seed), standardize=False).k for seed in range(3)] == [k] * 3
 
 
+def test_small_clusters_in_many_columns_are_not_split_further():
+    for seed in range(4):
+        generator = np.random.default_rng(seed)
+        x = 3 * generator.normal(size=(6, 10))[np.arange(300) % 6] + generator.normal(size=(300, 10))
+        assert og.kmeans(x, standardize=False).k == 6
+
+
 def test_a_stray_row_does_not_hide_the_clusters():
     x = blobs(300, 2, 3, apart=10)
     x[0] = 500
     assert og.kmeans(x, standardize=False).sizes.tolist() == [100, 100, 99, 1]
+
+
+def test_a_few_repeated_rows_are_clusters():
+    assert og.kmeans(np.repeat([[0, 0], [10, 0], [0, 10]], 40, axis=0)).k == 3
 
 
 def test_several_k_are_chosen_among():

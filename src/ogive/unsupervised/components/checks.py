@@ -8,10 +8,11 @@ import numpy as np
 from scipy import special
 
 from ogive.core.arrays import Floats, spans
-from ogive.core.blocks import Check
+from ogive.core.blocks import Check, Status
 from ogive.core.wording import count, listing, percent, shorten
+from ogive.unsupervised.components.decompose import BLOCK_CELLS
 from ogive.unsupervised.components.words import telling_columns
-from ogive.unsupervised.points import CLIPPED, INDEPENDENCE, RESCALED
+from ogive.unsupervised.points import INDEPENDENCE, RESCALED
 
 if TYPE_CHECKING:
     from ogive.unsupervised.components.pca import PrincipalComponents
@@ -34,7 +35,8 @@ def _outliers(fit: PrincipalComponents) -> Check:
     spectrum, matrix = fit.state.spectrum, fit.points.matrix
     checked = min(max(fit.findings.featured, 2), _MOST_CHECKED, fit.components)
     directions = spectrum.directions[:, :checked][:, spectrum.variances[:checked] > 1e-12 * spectrum.variances[0]]
-    scores = np.concatenate([fit.scaled(matrix[rows]) @ directions for rows in spans(fit.n, 2**14)])
+    blocks = spans(fit.n, BLOCK_CELLS // matrix.shape[1] + 1)
+    scores = np.concatenate([fit.scaled(matrix[rows]) @ directions for rows in blocks])
     gaps = np.abs(scores - np.median(scores, axis=0))
     # The 80th percentile, since over half the rows may be alike in a column of counts or flags.
     spreads = np.quantile(gaps, 0.8, axis=0, method="lower") / special.ndtri(0.9)
@@ -49,8 +51,10 @@ def _outliers(fit: PrincipalComponents) -> Check:
     named = listing((f"{fit.points.row_number(row):,}" for row in rows[:3]), most=3)
     who = f"Row {named} supplies" if len(rows) == 1 else f"Rows {named} supply"
     who = f"{len(rows):,} far rows, led by {named}, supply" if len(rows) > 3 else who
-    detail = f"{who} {percent(shares[worst])} of PC{worst + 1}'s variance. Check for errors, or tame long tails."
-    return Check("No outliers", "failed" if shares[worst] > 0.5 else "caution", detail, fit.call(CLIPPED))
+    detail = f"{who} {percent(shares[worst])} of PC{worst + 1}'s variance. Look for errors, long tails or a subgroup."
+    return Check(
+        "No outliers", "failed" if shares[worst] > 0.5 else "caution", detail, fit.call(fit.state.intake.tamed)
+    )
 
 
 def _linearity(fit: PrincipalComponents) -> Check:
@@ -78,8 +82,8 @@ def _linearity(fit: PrincipalComponents) -> Check:
         "Components follow lines, so one pattern is spread over several."
     )
     skewed = np.abs((sample[:, [one, other]] ** 3).sum(axis=0)).max() * np.sqrt(len(sample)) > 1
-    status = "failed" if gains[one, other] > _VERY_CURVED else "caution"
-    return Check("Linearity", status, detail, fit.call(RESCALED) if skewed else "")  # type: ignore[arg-type]
+    status: Status = "failed" if gains[one, other] > _VERY_CURVED else "caution"
+    return Check("Linearity", status, detail, fit.call(RESCALED) if skewed else "")
 
 
 def _curve_gains(sample: Floats, column: int) -> Floats:

@@ -135,7 +135,7 @@ def leading_entries(vectors: Array) -> Array:
     """Each column's largest entry. Of entries that tie but for rounding, the first counts."""
     sizes = np.abs(vectors)
     largest = (sizes >= (1 - 1e-6) * sizes.max(axis=0)).argmax(axis=0)
-    return vectors[largest, np.arange(vectors.shape[1])]
+    return np.asarray(vectors[largest, np.arange(vectors.shape[1])])
 
 
 def signs(vectors: Floats) -> Floats:
@@ -173,10 +173,10 @@ def _refined(matrix: Floats, rough: Spectrum, wanted: int, standardize: bool) ->
     def triangle(rows: slice) -> Floats:
         # The column of ones takes up whatever rounding has left of the means.
         block = np.column_stack([np.ones(rows.stop - rows.start), (matrix[rows] - rough.means) / scales])
-        return np.linalg.qr(block, mode="r")
+        return np.asarray(np.linalg.qr(block, mode="r"))
 
     stacked = np.concatenate(pool.run(triangle, spans(n, max(BLOCK_CELLS // p, 16 * p)), "Components"))
-    squares, directions = _by_svd(np.linalg.qr(stacked, mode="r")[1:, 1:], wanted)
+    squares, directions = _by_svd(np.asarray(np.linalg.qr(stacked, mode="r"))[1:, 1:], wanted)
     directions = with_fixed_signs(directions)
     return Spectrum(
         means=rough.means, sds=rough.sds, variances=squares / (n - 1), directions=directions, total=rough.total

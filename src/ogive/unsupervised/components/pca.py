@@ -93,7 +93,7 @@ def pca(
     named = None if columns is None else tuple(intake.names)
     options = Options(components=components, standardize=standardize, columns=named, missing=missing, seed=seed)
     state = State(intake=intake, spectrum=spectrum)
-    return PrincipalComponents(options=options, state=state, own_rows=points.table, threads=threads)
+    return PrincipalComponents(options=options, state=state, own_rows=points.table, own_points=points, threads=threads)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -101,6 +101,8 @@ class PrincipalComponents(Structure[Options, State]):
     """Components named PC1, PC2 and so on. Each one's largest loading is positive."""
 
     kind, options_type, state_type = "pca", Options, State
+
+    own_points: Points | None = None
 
     @property
     def method(self) -> str:
@@ -204,9 +206,9 @@ class PrincipalComponents(Structure[Options, State]):
         scaled /= self._scales
         return scaled
 
-    @cached_property
+    @property
     def points(self) -> Points:
-        return self.state.intake.points(self.rows)
+        return self.own_points or self.state.intake.points(self.rows)
 
     @cached_property
     def sampled(self) -> Indices:

@@ -57,7 +57,7 @@ def _biplot(axes: Axes, fit: PrincipalComponents) -> None:
     tips = spectrum.directions[columns, :2] * np.sqrt(spectrum.variances[:2])
     if fit.own_rows is not None:
         scores = fit.scaled(fit.points.matrix[fit.sampled]) @ spectrum.directions[:, :2]
-        figures.scatter(axes, *scores.T, tint=figures.GREY)
+        figures.scatter(axes, scores[:, 0], scores[:, 1], figures.GREY)
         tips *= 0.85 * np.quantile(np.hypot(*scores.T), 0.99) / (np.hypot(*tips.T).max() or 1.0)
     axes.update_datalim([*tips * (1.55, 1.2), (0, 0)])
     axes.autoscale_view()

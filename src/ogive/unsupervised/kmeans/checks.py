@@ -13,8 +13,8 @@ from ogive.core.seeds import stream
 from ogive.core.wording import count, listing, number, percent
 from ogive.models.calls import arguments
 from ogive.unsupervised.kmeans import choice, kernel
-from ogive.unsupervised.kmeans.search import Tally, descend, search
-from ogive.unsupervised.points import CLIPPED, INDEPENDENCE
+from ogive.unsupervised.kmeans.search import descend, means_of, search
+from ogive.unsupervised.points import INDEPENDENCE
 
 if TYPE_CHECKING:
     from ogive.unsupervised.kmeans.result import KMeans
@@ -74,8 +74,7 @@ def _borders(fit: KMeans) -> list[choice.Border]:
     """The clusters settle again on the smoothed rows, whose few dimensions leave no room for chance valleys."""
     rows, codes = fit.sample(choice.MOST_ROWS)
     points = choice.smoothed(rows, fit.options.seed)
-    centres = Tally.of(points, np.ones(len(points)), codes, np.zeros((fit.k, points.shape[1]))).centres
-    return choice.borders(points, descend(points, centres))
+    return choice.borders(points, descend(points, means_of(points, codes, fit.k)))
 
 
 def _stability(fit: KMeans) -> Check:
@@ -132,7 +131,7 @@ def _strays(fit: KMeans) -> Check:
     if not len(tiny):
         return Check("No outliers", "ok", "No cluster is spent on a few far rows.")
     rows = np.flatnonzero(np.isin(fit.codes, tiny))
-    named = listing((f"{fit.points.row_number(row):,}" for row in rows), most=4)
+    named = listing((f"{fit.points.row_number(row):,}" for row in rows.tolist()), most=4)
     which = f"Cluster {tiny[0] + 1} holds" if len(tiny) == 1 else f"Clusters {listing(tiny + 1, most=4)} hold"
-    detail = f"{which} only row{'s' * (len(rows) > 1)} {named}. Check for errors, or tame long tails."
-    return Check("No outliers", "caution", detail, fit.call(CLIPPED))
+    detail = f"{which} only row{'s' * (len(rows) > 1)} {named}. Look for errors, long tails or a rare group."
+    return Check("No outliers", "caution", detail, fit.call(fit.state.intake.tamed))

@@ -87,6 +87,8 @@ def smoothed(points: Floats, seed: int) -> Floats:
     gaps = np.diff(np.sort(points, axis=0), axis=0)
     steps = np.where(gaps > 1e-6 * np.ptp(points, axis=0), gaps, np.inf).min(axis=0, initial=np.inf)
     steps[np.isinf(steps) | (gaps > 0).all(axis=0)] = 0.0
+    if (gaps > 0).sum(axis=0).max() <= p < n / FEWEST_ROWS and len(np.unique(points, axis=0)) <= p + 1:
+        steps[:] = 0.0  # So few distinct rows are kinds of row, and no rounded cloud.
     spread = points - points.mean(axis=0) + steps * stream(seed, "unrounding").uniform(-0.5, 0.5, (n, p))
     most = min(max(n // _ROWS_A_DIMENSION, 2), _MOST_DIMENSIONS)
     return for_kernel(spread if p <= most else spread @ leading_directions(spread, most)[0])
@@ -97,9 +99,7 @@ def borders(points: Floats, found: Partition) -> list[Border]:
     counted = np.flatnonzero(np.bincount(found.labels, minlength=len(found.centres)) >= FEWEST_ROWS)
     centres = found.centres[counted]
     chances = {link: _chance(_along(points, centres, *link)) for link in _spanning_tree(centres)}
-    covariance = np.atleast_2d(np.cov(points.T)) / points.var()
-    dimensions = np.trace(covariance) ** 2 / (covariance**2).sum()
-    bar = _CLEAR * _A_DIMENSION ** min(dimensions, 20)
+    bar = _CLEAR * _A_DIMENSION ** min(_dimensions(points - found.centres[found.labels]), 20)
     if min(chances.values(), default=1.0) < bar / 100:  # That there are groups is settled: only their number is not.
         bar *= 2
     return [Border(int(counted[a]), int(counted[b]), chance, bool(chance < bar)) for (a, b), chance in chances.items()]
@@ -137,6 +137,15 @@ def _best(trials: Sequence[Trial], n: int) -> Trial:
     return max(trials, key=lambda one: one.explained / max(1 - one.explained, 1e-12) * (n - one.k) / (one.k - 1))
 
 
+def _dimensions(residuals: Floats) -> float:
+    """In effect, how many directions the rows vary in within their clusters."""
+    if not residuals.any():
+        return 1.0
+    residuals = residuals / np.abs(residuals).max()
+    products = residuals.T @ residuals
+    return float(np.trace(products) ** 2 / (products**2).sum())
+
+
 def _spanning_tree(centres: Floats) -> list[tuple[int, int]]:
     """Prim's algorithm."""
     if len(centres) < 2:
@@ -162,9 +171,10 @@ def _along(points: Floats, centres: Floats, one: int, other: int) -> Floats:
         return np.empty(0)
     places = (points @ line - middle @ line) / (line @ line)
     others = np.delete(centres, [one, other], axis=0) - middle
+    others = others[np.argsort((others**2).sum(axis=1))[:MOST_CLUSTERS]]  # Farther ones do not reach the tube.
     across = points @ others.T - others @ middle - np.outer(places, others @ line)
     inside = (2 * across <= (others**2).sum(axis=1) - line @ line / 4).all(axis=1)
-    return np.sort(places[inside]) + 0.5
+    return np.sort(places[inside] + 0.5)
 
 
 def _chance(places: Floats) -> float:

@@ -102,13 +102,15 @@ def kmeans(
     )
     named = None if columns is None else tuple(intake.names)
     options = Options(k=candidates, starts=starts, standardize=standardize, columns=named, missing=missing, seed=seed)
-    return KMeans(options=options, state=state, own_rows=points.table, threads=threads, own_codes=found.labels)
+    return KMeans(
+        options=options, state=state, own_rows=points.table, own_points=points, threads=threads, own_codes=found.labels
+    )
 
 
 def _candidates(k: object) -> tuple[int, ...] | None:
     if k is None:
         return None
-    several = isinstance(k, Iterable) and not isinstance(k, str) and getattr(k, "ndim", 1)
+    several = isinstance(k, Iterable) and not isinstance(k, str) and getattr(k, "shape", None) != ()
     found = sorted({require_count("k", one, most=MOST_K) for one in (k if several else [k])})  # type: ignore[attr-defined]
     if not found:
         raise ModelError("k= holds no number. Give one or several, or leave it out to have it chosen.")
@@ -128,6 +130,7 @@ class KMeans(Structure[Options, State]):
 
     kind, options_type, state_type = "kmeans", Options, State
 
+    own_points: Points | None = None
     own_codes: Codes | None = None
 
     @property
@@ -149,7 +152,8 @@ class KMeans(Structure[Options, State]):
     @property
     def labels(self) -> pd.Series[int]:
         """Each row's cluster, with the input's index. A row that was left out has NA."""
-        return _labelled(self.points, self.codes)
+        codes = self.codes
+        return _labelled(self.points, codes)
 
     @property
     def centers(self) -> pd.DataFrame:
@@ -237,9 +241,9 @@ class KMeans(Structure[Options, State]):
         rows = examined(self.n, most, self.options.seed)
         return self.state.scaling.apply(self.points.matrix[rows]), self.codes[rows]
 
-    @cached_property
+    @property
     def points(self) -> Points:
-        return self.state.intake.points(self.rows)
+        return self.own_points or self.state.intake.points(self.rows)
 
     @property
     def codes(self) -> Codes:

@@ -41,12 +41,13 @@ class Tally:
     @property
     def centres(self) -> Floats:
         """The clusters' means. An empty cluster stays where it was."""
-        return self.about + self.sums / np.where(self.sizes > 0, self.sizes, 1.0)[:, None]
+        return np.asarray(self.about + self.sums / np.where(self.sizes > 0, self.sizes, 1.0)[:, None])
 
     @property
     def within(self) -> Floats:
         """Each cluster's sum of squares about its mean."""
-        return np.maximum(self.squares - np.einsum("cj,cj->c", self.centres - self.about, self.sums), 0.0)
+        shifts = np.einsum("cj,cj->c", self.centres - self.about, self.sums)
+        return np.asarray(np.maximum(self.squares - shifts, 0.0))
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,12 +115,20 @@ def search(points: Floats, k: int, starts: int = 10, seed: int = 0) -> Partition
     points = for_kernel(points)
     if k == 1:
         return descend(points, points.mean(axis=0, keepdims=True))
+    if points.shape[1] > 2 * len(points) and len(np.unique(points.sum(axis=1))) >= k:
+        # n rows span only n dimensions, and turning them into those keeps every distance.
+        labels = search(np.asarray(np.linalg.qr(points.T, mode="r")).T, k, starts, seed).labels
+        return _by_size(descend(points, means_of(points, labels, int(labels.max()) + 1)))
     rows, size = _Rows(points, np.ones(len(points))), sample_size(len(points), k)
     if size == len(points):
         return _by_size(rows.best(k, starts, seed)[0])
     finalists = _sample(rows, k, size, seed).best(k, starts, seed)[:_FINALISTS]
     finished = rows.each(lambda place: descend(points, finalists[place].centres), range(len(finalists)), k)
     return _by_size(_ranked(finished)[0])
+
+
+def means_of(points: Floats, labels: Codes, k: int) -> Floats:
+    return Tally.of(points, np.ones(len(points)), labels, np.zeros((k, points.shape[1]))).centres
 
 
 def sample_size(n: int, k: int) -> int:
