@@ -51,7 +51,7 @@ def _outliers(fit: PrincipalComponents) -> Check:
     named = listing((f"{fit.points.row_number(row):,}" for row in rows[:3]), most=3)
     who = f"Row {named} supplies" if len(rows) == 1 else f"Rows {named} supply"
     who = f"{len(rows):,} far rows, led by {named}, supply" if len(rows) > 3 else who
-    detail = f"{who} {percent(shares[worst])} of PC{worst + 1}'s variance. Look for errors, long tails or a subgroup."
+    detail = f"{who} {percent(shares[worst])} of PC{worst + 1}'s variance. Look for errors, skew or a subgroup."
     return Check(
         "No outliers", "failed" if shares[worst] > 0.5 else "caution", detail, fit.call(fit.state.intake.tamed)
     )
