@@ -34,12 +34,13 @@ from ogive.sklearn.linear import (
     StepwiseClassifier,
     StepwiseRegressor,
 )
-from ogive.sklearn.unsupervised import PCA, Imputer, KMeans, Mixture, Scaler
+from ogive.sklearn.unsupervised import PCA, ColumnScaler, Imputer, KMeans, Mixture
 
 __all__ = [
     "PCA",
     "AdditiveClassifier",
     "AdditiveRegressor",
+    "ColumnScaler",
     "ElasticNetClassifier",
     "ElasticNetRegressor",
     "ForestClassifier",
@@ -62,7 +63,6 @@ __all__ = [
     "RidgeRegressor",
     "SVMClassifier",
     "SVMRegressor",
-    "Scaler",
     "StepwiseClassifier",
     "StepwiseRegressor",
     "TreeClassifier",

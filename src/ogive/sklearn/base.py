@@ -87,9 +87,8 @@ class Adapter(BaseEstimator):  # type: ignore[misc]
                 frame = as_frame(rows)
             validate_data(self, rows if isinstance(rows, pd.DataFrame) else frame, reset=fitting, skip_check_array=True)
         else:
-            least = 2 if fitting else 1
-            cells = validate_data(self, rows, reset=fitting, ensure_all_finite="allow-nan", ensure_min_samples=least)
-            frame = pd.DataFrame(cells, copy=True)
+            demands = {"dtype": float, "ensure_all_finite": "allow-nan", "ensure_min_samples": 2 if fitting else 1}
+            frame = pd.DataFrame(validate_data(self, rows, reset=fitting, **demands), copy=True)
         frame.columns = pd.Index(self._names)
         return frame
 

@@ -9,7 +9,12 @@ from sklearn.utils import Tags
 
 import ogive as og
 from ogive.sklearn.base import parameters
-from ogive.sklearn.supervised import EitherTask, Regressor, SoftClassifier, Supervised, Weighted
+from ogive.sklearn.supervised import EitherTask, Regressor, SoftClassifier, Supervised
+
+
+@parameters
+class _Weighted(Supervised):
+    weights: str | None = None
 
 
 @parameters
@@ -23,7 +28,7 @@ class _WithFamily(Regressor):
 
 
 @parameters
-class LinearRegressor(Weighted, Regressor):
+class LinearRegressor(_Weighted, Regressor):
     """Least squares, by `og.lm`."""
 
     _function = og.lm
@@ -31,7 +36,7 @@ class LinearRegressor(Weighted, Regressor):
 
 
 @parameters
-class GLMRegressor(Weighted, _WithFamily):
+class GLMRegressor(_Weighted, _WithFamily):
     """A generalised linear model of the `family` "gaussian", "poisson" or "quasipoisson", by `og.glm`."""
 
     _function = og.glm
@@ -39,7 +44,7 @@ class GLMRegressor(Weighted, _WithFamily):
 
 
 @parameters
-class LogisticClassifier(Weighted, SoftClassifier):
+class LogisticClassifier(_Weighted, SoftClassifier):
     """Logistic regression without a penalty, multinomial past two classes, by `og.logistic`."""
 
     _function = og.logistic
@@ -48,7 +53,7 @@ class LogisticClassifier(Weighted, SoftClassifier):
 
 
 @parameters
-class _Stepwise(Supervised):
+class _Stepwise(_Weighted):
     _function = og.stepwise
     direction: str = "both"
     criterion: str = "aic"
@@ -67,7 +72,7 @@ class StepwiseClassifier(_Stepwise, SoftClassifier):
 
 
 @parameters
-class _Penalised(EitherTask):
+class _Penalised(EitherTask, _Weighted):
     penalty: float | Sequence[float] | None = None
     folds: Any = 10
     repeats: int = 1

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
+from sklearn.utils.validation import assert_all_finite, check_array, check_consistent_length, column_or_1d
 
 from ogive.core.arrays import Array, Floats
+from ogive.data.columns import as_factor, encode
 from ogive.data.design import Missing, Unseen
 from ogive.data.formula.syntax import quote
 from ogive.data.table import Data
@@ -30,19 +31,18 @@ class Supervised(Seeded):
 
     def fit(self, X: Data, y: Any) -> Self:
         """Fit the model, and keep it as `result_`."""
-        return self._fit(X, y)
-
-    def _fit(self, rows: Data, y: Any, **given: Any) -> Self:
         if y is None:
             raise FitError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        frame = self._training_rows(rows)
-        values = column_or_1d(check_array(y, dtype=None, ensure_2d=False, input_name="y"), warn=True)
+        frame = self._training_rows(X)
+        values = column_or_1d(np.asarray(y) if not hasattr(y, "shape") else y, warn=True)
+        if pd.isna(values).any():
+            raise FitError("y has missing values (NaN). Leave out those rows.")
         check_consistent_length(frame, values)
         name = y.name if isinstance(getattr(y, "name", None), str) and y.name else "y"
         while name in frame.columns:
             name += "_"
         frame = pd.concat([frame, pd.Series(self._response(values), frame.index, name=name)], axis=1)
-        options = {**self._options(), **given, "missing": self._missing}
+        options = {**self._options(), "missing": self._missing}
         with refusals_as_value_errors():
             self.result_ = type(self)._function(f"{quote(name)} ~ {options.pop('terms')}", frame, **options)
         return self
@@ -78,33 +78,24 @@ class Classifier(ClassifierMixin, Supervised):  # type: ignore[misc]
         return every
 
     def _places(self, labels: Any) -> Array:
-        return pd.Index(self.classes_).get_indexer(pd.Index(labels))
+        return pd.Index(self._labels).get_indexer(pd.Index(labels))
 
     def _response(self, y: Array) -> Any:
         """A categorical, whose levels ogive neither merges nor reorders."""
-        if pd.isna(y).any():
-            raise FitError("y has missing values. Leave out the rows that have no class.")
+        assert_all_finite(y, input_name="y")
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) == 1:
             raise FitError("y has only one class, so there is nothing to predict. Add rows of another class.")
-        return pd.Categorical.from_codes(codes, pd.Index(self.classes_))
+        response = pd.Categorical.from_codes(codes, pd.Index(self.classes_))
+        self._labels = as_factor(encode(pd.Series(response), "category")).levels  # The classes as ogive writes them.
+        return response
 
 
 class SoftClassifier(Classifier):
     def predict_proba(self, X: Data) -> Floats:
         """Each row's probability of each of `classes_`."""
         return self._probabilities(X)
-
-
-class Weighted(Supervised):
-    def fit(self, X: Data, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the model, and keep it as `result_`. `sample_weight` is the function's `weights`."""
-        if sample_weight is not None:
-            sample_weight = check_array(sample_weight, ensure_2d=False, input_name="sample_weight")
-            if not sample_weight.any():
-                raise FitError("Every sample weight is zero. Give some rows a weight above zero.")
-        return self._fit(X, y, weights=sample_weight)
 
 
 class EitherTask(Supervised):

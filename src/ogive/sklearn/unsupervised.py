@@ -41,7 +41,7 @@ def _handed_on(frame: pd.DataFrame) -> Any:
 
 
 @parameters
-class Scaler(OneToOneFeatureMixin, TransformerMixin, _Unsupervised):  # type: ignore[misc]
+class ColumnScaler(OneToOneFeatureMixin, TransformerMixin, _Unsupervised):  # type: ignore[misc]
     """`og.scaler`. Missing values stay missing, and columns that are not numbers pass through."""
 
     _function = og.scaler
