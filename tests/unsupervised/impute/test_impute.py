@@ -166,6 +166,13 @@ def test_new_rows_keep_unseen_levels_and_other_columns():
     assert og.impute(AIR.to_numpy(), method="mean").transform(AIR.to_numpy()).notna().all(axis=None)
 
 
+def test_names_that_are_not_text_are_kept():
+    data = pd.DataFrame(AIR.to_numpy())
+    imputer = og.impute(data, method="mean", columns=[0, 1])
+    for filled in (imputer.data, imputer.transform(data)):
+        pd.testing.assert_frame_equal(filled, data.fillna(data.mean()))
+
+
 def test_auto_picks_what_suits_and_reports_an_honest_error():
     for curved, best in ((False, "normal"), (True, "knn")):
         whole = related(curved=curved)

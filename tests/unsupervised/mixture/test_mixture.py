@@ -86,7 +86,7 @@ def test_missing_cells_and_categories_match_scipy(structure):
     np.testing.assert_allclose(model.responsibilities, special.softmax(logs, axis=1), atol=1e-9)
     assert model.log_likelihood == pytest.approx(special.logsumexp(logs, axis=1).sum())
     assert model.labels.equals(model.predict(data))
-    known = pd.get_dummies(data["island"]).T @ model.responsibilities
+    known = pd.get_dummies(data["island"], dtype=float).T @ model.responsibilities
     np.testing.assert_allclose(model.probabilities["island"], (known / known.sum()).T, atol=1e-5)
 
 
@@ -127,12 +127,12 @@ def test_no_component_wins_by_collapsing():
     normal = np.random.default_rng(3).normal(size=(300, 2))
     assert og.mixture(np.round(1.5 * normal), k=range(1, 6)).k == 1
     assert og.mixture(np.vstack([normal[:100], normal[[0, 0, 0]]]), k=range(1, 6)).k == 1
-    spiked = pd.DataFrame({"debt": np.where(normal[:, 0] > 0, 0, np.exp(normal[:, 1]) + 3)})
+    spiked = pd.DataFrame({"debt": np.where(normal[:, 0] > 0, 0, normal[:, 1] + 6)})
     model = og.mixture(spiked, k=(1, 2))
     assert "ties in debt" in model.conclusion
     assert checks_of(model)["Tied values"].status == "caution"
-    with pytest.raises(og.ModelError, match="tied values of debt"):
-        og.mixture(spiked, k=2)
+    with pytest.raises(og.ModelError, match="tied values of rating"):
+        og.mixture(RATINGS, k=5)
 
 
 def test_tight_and_rare_groups_are_found():

@@ -15,7 +15,7 @@ from ogive.unsupervised.impute import contest
 from ogive.unsupervised.impute.cells import Cells, names_of, select
 from ogive.unsupervised.impute.contest import Entry
 from ogive.unsupervised.impute.fillers import Filler, normal_width
-from ogive.unsupervised.impute.result import Imputer
+from ogive.unsupervised.impute.result import Imputer, labels_of
 from ogive.unsupervised.impute.state import METHODS, Gaps, Options, State
 from ogive.unsupervised.mixture.intake import column_names, table_from
 
@@ -55,7 +55,8 @@ def impute(
     )
     table = table_from(data)
     with pool.using(threads):
-        imputer = Imputer(options=options, state=_learn(table, options), own_rows=table, threads=threads)
+        state = _learn(table, options)
+        imputer = Imputer(options=options, state=state, own_rows=table, own_labels=labels_of(data), threads=threads)
         imputer.guesses  # noqa: B018  The work is done here, where its progress and errors are expected.
     return imputer
 

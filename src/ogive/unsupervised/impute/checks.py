@@ -51,7 +51,8 @@ def _dependence(imputer: Imputer) -> Iterator[Check]:
     name, probes = "Unrelated to other columns", slice(None, None, -(-imputer.n // _MOST_ROWS))
     holed = [imputer.names.index(each) for each in list(imputer.holes)[:_MOST_HOLED]]
     missing = np.isnan(imputer.cells.values[probes][:, holed]).astype(np.float32)
-    tests, links = 0, []
+    tests = 0
+    links: list[tuple[float, str, str, float, float]] = []
     for column, said, side, known in _splits(imputer, probes):
         sides = np.array([side, known & ~side], np.float32)
         rows, lacking = sides.sum(axis=1, dtype=float)[:, None], (sides @ missing).astype(float)
@@ -59,7 +60,8 @@ def _dependence(imputer: Imputer) -> Iterator[Check]:
         for place in np.flatnonzero(judged & (np.array(holed) != column)):
             tests += 1
             if (statistic := _deviance(np.column_stack([lacking[:, place], rows[:, 0] - lacking[:, place]]))) > 0:
-                links.append((statistic, imputer.names[holed[place]], said, *(lacking[:, place] / rows[:, 0])))
+                inside, outside = lacking[:, place] / rows[:, 0]
+                links.append((statistic, imputer.names[holed[place]], said, inside, outside))
     if not tests:
         yield Check(name, "assumed", "There are too few missing cells, or other columns, to show a link")
     elif not links or special.chdtrc(1, max(links)[0]) * tests > 0.01:
@@ -124,7 +126,7 @@ def _range(imputer: Imputer) -> Iterator[Check]:
     if not (outside := int((beyond > 1e-6).sum())):
         yield Check("Plausible values", "ok", "Every filled number is within the range observed")
         return
-    place, column = np.unravel_index(beyond.argmax(), beyond.shape)
+    place, column = divmod(int(beyond.argmax()), cells.numeric)
     detail = (
         f"{count(outside, 'guess is', 'guesses are')} outside the range observed. For {imputer.names[column]} in row "
         f"{imputer.rows.row_number(rows[place]):,} it is {compact(numbers[place, column])}, against "

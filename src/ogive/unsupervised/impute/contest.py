@@ -76,7 +76,7 @@ def _sample(cells: Cells, keys: Sequence[int]) -> Cells:
 def _folds(cells: Cells, tested: Mask, keys: Sequence[int], seed: int) -> Indices:
     """The round in which each cell is hidden, or -1."""
     folds = np.full(cells.values.shape, -1)
-    for column in np.flatnonzero(tested):
+    for column in np.flatnonzero(tested).tolist():
         rows = np.flatnonzero(~np.isnan(cells.values[:, column]))
         if len(rows) >= _FEWEST_KNOWN and np.ptp(cells.values[rows, column]):
             folds[rows, column] = stream(seed, "hidden cells", keys[column]).permutation(len(rows)) % _FOLDS

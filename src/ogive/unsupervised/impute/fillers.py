@@ -181,5 +181,5 @@ class Filler:
         ensure(((self.centres[numeric:] >= 0) & (self.centres[numeric:] < sizes)).all(), "the commonest levels")
         ensure((self.method == "normal") == (self.normal is not None), "the method")
         ensure((self.method == "knn") == (self.donors is not None and self.k is not None and self.k > 0), "the method")
-        for part in filter(None, (self.normal, self.donors)):
+        if part := self.normal or self.donors:
             part.validate(numeric, sizes)

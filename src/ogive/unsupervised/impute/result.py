@@ -39,6 +39,9 @@ class Imputer(Structure[Options, State]):
     options_type: ClassVar[type] = Options
     state_type: ClassVar[type] = State
 
+    # A table's names are text, and these are the user's own, such as 0 and 1.
+    own_labels: Any = None
+
     @property
     def method(self) -> str:
         return f"Imputation by {words.name_of(self, self.entry)}"
@@ -59,20 +62,20 @@ class Imputer(Structure[Options, State]):
     @property
     def data(self) -> pd.DataFrame:
         """The whole table, with its holes filled in the columns used."""
-        return self._data.copy(deep=False)
+        return _labelled(self._data, self.own_labels)
 
     @property
     def filled(self) -> pd.DataFrame:
         """True at each cell of `.data` that is a guess."""
         rows, blank = self.rows, np.zeros(self.n, bool)
         marks = {name: is_missing(rows.column(name)) if name in self.holes else blank for name in rows.names}
-        return pd.DataFrame(marks, rows.index)
+        return _labelled(pd.DataFrame(marks, rows.index), self.own_labels)
 
     def transform(self, new: Data) -> pd.DataFrame:
         """New rows, filled from what the fitted rows taught. Other columns, and unseen levels, stay as they are."""
         table = new_rows(new, self.state.selection)
         with pool.using(self.threads):
-            return self._written(table, *self._guessed(table))
+            return _labelled(self._written(table, *self._guessed(table)), labels_of(new))
 
     @property
     def errors(self) -> pd.DataFrame:
@@ -233,3 +236,11 @@ class Imputer(Structure[Options, State]):
     def _figures(self) -> dict[str, Any]:
         left_out, patterns = self.state.selection.left_out, self.state.gaps.patterns
         return {"chosen": self.chosen, "k": self.k, "errors": self.errors, "patterns": patterns, "left_out": left_out}
+
+
+def labels_of(data: Data) -> Any:
+    return data.columns if isinstance(data, pd.DataFrame) else None
+
+
+def _labelled(frame: pd.DataFrame, labels: Any) -> pd.DataFrame:
+    return frame.set_axis(frame.columns if labels is None else labels, axis=1)

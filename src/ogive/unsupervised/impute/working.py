@@ -20,8 +20,8 @@ _RULES = {
     "median": "A missing number gets its column's median, and a missing category its commonest level",
     "normal": "EM fits a Normal to the observed cells, with levels as 0 or 1. Missing cells m get their mean given the "
     "row's observed cells o, and a category the level whose mean is highest",
-    "knn": "Rows are compared on the columns that both have, in sds, with 2 for the squared gap between different levels. "
-    "The nearest that have the cell, and any tied with them, are averaged or vote",
+    "knn": "Rows are compared on the columns that both have, in sds, with 2 for the squared gap between different "
+    "levels. The nearest that have the cell, and any tied with them, are averaged or vote",
 }
 _FORMULAS = {
     "normal": (symbol("x_m"), symbol("mu_m + S_mo S_oo^-1 (x_o - mu_o)", r"\mu_m + S_{mo} S_{oo}^{-1} (x_o - \mu_o)")),

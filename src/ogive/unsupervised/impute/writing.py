@@ -27,7 +27,7 @@ def with_numbers(series: pd.Series[Any], holes: Mask, guesses: Floats) -> pd.Ser
         return _placed(series, holes, pd.to_timedelta(guesses, unit="D").round(series.dt.unit).as_unit(series.dt.unit))
     if series.dtype.kind == "b":
         return _placed(series, holes, guesses >= 0.5)
-    plain = np.dtype(getattr(series.dtype, "numpy_dtype", series.dtype) if series.dtype.kind in "iuf" else np.int64)
+    plain: Any = getattr(series.dtype, "numpy_dtype", series.dtype) if series.dtype.kind in "iuf" else np.int64
     if is_whole(series):
         limits = np.iinfo(plain)
         return _placed(

@@ -94,7 +94,7 @@ def _fit(table: Table, options: Options) -> State:
     charge, shift = CRITERIA[options.criterion](rows.n), float(log_scales(rows, scale).sum())
     search = Search(rows, scale.sds, options.starts, options.seed)
     found = search.run(options.k or _usual_ks(rows), _structures(options, rows), charge)
-    trials = tuple(_trial(candidate, shift, selection.numeric) for candidate in found)
+    trials = tuple(_trial(candidate, shift, selection.numeric, rows) for candidate in found)
     scores = np.array([candidate.score(charge) for candidate in found])
     if np.isinf(scores).all():
         raise ModelError(_why_none(trials, rows))
@@ -132,15 +132,16 @@ def _structures(options: Options, rows: em.Rows) -> Sequence[str]:
     return options.covariance or STRUCTURES[: 3 if rows.d <= _USUALLY_FULL else 2]
 
 
-def _trial(candidate: Candidate, shift: float, names: Sequence[str]) -> Trial:
+def _trial(candidate: Candidate, shift: float, names: Sequence[str], rows: em.Rows) -> Trial:
     fit = candidate.fit
+    tied = fit.ending if fit.ending >= 0 else candidate.tied
     return Trial(
         k=candidate.k,
         covariance=candidate.structure,
         log_likelihood=math.nan if fit.collapsed else fit.objective - shift,
         parameters=candidate.parameters,
         starts=candidate.starts,
-        column=names[fit.ending] if fit.ending >= 0 else None,
+        column=names[tied] if tied is not None and collapse.is_heaped(rows.z[:, tied]) else None,
     )
 
 
@@ -154,10 +155,10 @@ def _why_none(trials: Sequence[Trial], rows: em.Rows) -> str:
     elif only_full and all(trial.starts == 0 or trial.k == 1 for trial in trials):
         cause = "some columns are exact combinations of others"
         ways = ['covariance="diagonal"', "columns= to leave those out"]
-    elif columns and rows.n >= 3 * least:
+    elif columns and rows.n >= 2 * least:
         name = columns.most_common(1)[0][0]
         cause = f"in every run, a component collapsed onto tied values of {name}"
-        ways += [f"{name} as a category", "columns= to leave it out"]
+        ways += ["that column as a category", "columns= to leave it out"]
     else:
-        cause = "in every run, a component collapsed onto tied values or too few rows"
+        cause = "in every run, a component collapsed onto a few rows, such as outliers"
     return f"Cannot fit {count(k, 'component')}: {cause}. Use {listing(ways or ['more rows'], joiner='or')}."

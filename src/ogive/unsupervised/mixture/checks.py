@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from ogive.core.arrays import Floats
-from ogive.core.blocks import Check
+from ogive.core.blocks import Check, Status
 from ogive.core.wording import count, number, percent
 from ogive.inference.estimation.fitted import TIED_WITHIN
 from ogive.inference.hypothesis.checks import independence
@@ -60,16 +60,16 @@ def _number_of_components(model: Mixture) -> Iterator[Check]:
 
 
 def _ties(model: Mixture) -> Iterator[Check]:
-    """Ties matter if they ruled out a fit that might have won: one with at most one more component."""
+    """Ties matter if they spoilt a fit that might have won: one with at most one more component."""
     trials = [trial for trial in model.state.trials if trial.starts and 1 < trial.k <= model.k + 1]
     if not (trials and model.state.selection.numeric):
         return
     columns = Counter(trial.column for trial in trials if trial.column)
     if not columns:
-        yield Check("Tied values", "ok", "Ties ruled out no fit of about this size")
+        yield Check("Tied values", "ok", "Few runs of about this size collapsed onto ties")
         return
     name, times = columns.most_common(1)[0]
-    detail = f"Ties in {name} ruled out {count(times, 'fit')} of about this size, by drawing a component onto one value"
+    detail = f"In {count(times, 'fit')} of about this size, most runs were lost by collapsing onto ties in {name}"
     column = model.encoded.z[:, model.state.selection.numeric.index(name)]
     few = len(np.unique(column[~np.isnan(column)])) <= 12
     others = tuple(other for other in model.state.selection.kinds if other != name)
@@ -151,7 +151,7 @@ def _outliers(model: Mixture) -> Iterator[Check]:
     row, column = np.unravel_index(distances.argmax(), z.shape)
     far = float(distances[row, column])
     where = f"Row {model.rows.row_number(int(row)):,} is {far:.1f} sds from its component's mean"
-    status = "caution" if far > max(4.0, -special.ndtri(0.0025 / z.size)) else "ok"
+    status: Status = "caution" if far > max(4.0, -special.ndtri(0.0025 / z.size)) else "ok"
     yield Check("Outliers", status, f"{where} of {model.state.selection.numeric[column]}")
 
 
@@ -168,7 +168,8 @@ def _unrelated(model: Mixture) -> Iterator[Check]:
     judged[:numbers, :numbers] &= model.covariance != "full"
     if not judged.any():
         return
-    worst, status, detail, remedy = 0.0, "ok", "No two columns taken as unrelated are clearly related", ""
+    status: Status = "ok"
+    worst, detail, remedy = 0.0, "No two columns taken as unrelated are clearly related", ""
     for component, shares in enumerate(model.posterior.shares[probes].T):
         scores, sizes = _scores(np.column_stack(columns), shares)
         # A level that is almost never seen in a component, or almost always, gives a wild correlation.
@@ -178,7 +179,7 @@ def _unrelated(model: Mixture) -> Iterator[Check]:
         )
         a, b = np.unravel_index(np.abs(r).round(9).argmax(), r.shape)
         bar = math.tanh(-special.ndtri(0.002 / (judged.sum() * model.k)) / math.sqrt(max(sizes[[a, b]].min() - 3, 0.1)))
-        if abs(r[a, b]) > max(bar, 0.3, worst):
+        if abs(r[a, b]) > max(bar, 0.3, worst) and sizes[[a, b]].min() > 5:
             worst, status = abs(r[a, b]), "failed" if abs(r[a, b]) > 0.6 else "caution"
             pair = f"{names[a]} and {names[b]} are related (correlation {worst:.2f} in size)"
             detail = f"{_within(model, component)}{pair}, but the model takes them as unrelated"

@@ -15,13 +15,12 @@ from ogive.unsupervised.mixture.kernel import EMPTIED
 _MOST_OF_WHOLE = 0.1
 # A component of few rows is an accident if its variance in some direction is under this share of the usual.
 _THIN = 0.005
-_MOST_PROBED = 50_000
+_HEAP, _MOST_PROBED = 0.08, 50_000
 
 
 def resolution(column: Floats) -> float:
     """The step to which most of a standardised column is rounded or, failing that, its smallest gap."""
-    known = column[~np.isnan(column)]
-    values, counts = np.unique(known[:: -(-len(known) // _MOST_PROBED)], return_counts=True)
+    values, counts = np.unique(_probed(column), return_counts=True)
     gaps = np.diff(values)
     gaps[gaps < 1e-12] = np.inf  # As between 0.1 + 0.2 and 0.3.
     if np.isinf(gaps).all():
@@ -31,10 +30,21 @@ def resolution(column: Floats) -> float:
     return float(max(np.quantile(steps, 0.5, method="lower"), gaps.min()))
 
 
+def is_heaped(column: Floats) -> bool:
+    """Whether enough rows share a value to be blamed for a collapse, which is otherwise onto a few rows."""
+    counts = np.unique(_probed(column), return_counts=True)[1]
+    return bool(counts.max() >= max(3, _HEAP * counts.sum()))
+
+
+def _probed(column: Floats) -> Floats:
+    known = column[~np.isnan(column)]
+    return known[:: -(-len(known) // _MOST_PROBED)]
+
+
 def floors(steps: Floats, single: Fit) -> Floats:
     """The variance of rounding to each column's step. `single` is the fit of one component."""
     left = 1 / np.diag(np.linalg.inv(single.spreads[0])) if single.shape.full else single.variances[0]
-    return np.minimum(steps * steps / 12, _MOST_OF_WHOLE * left)
+    return np.asarray(np.minimum(steps * steps / 12, _MOST_OF_WHOLE * left))
 
 
 def fewest_rows(d: int, *, full: bool) -> int:

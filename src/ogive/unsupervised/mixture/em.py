@@ -144,7 +144,8 @@ class Rows:
 
     def work(self, shape: Shape, k: int) -> float:
         """About how many multiplications one pass takes."""
-        return k * (self.n * (20.0 + self.d * (4 + shape.width) + 10 * len(self.sizes)) + self.d * shape.width**2)
+        each_row = 20 + self.d * (4 + shape.width) + 10 * len(self.sizes)
+        return float(k * (self.n * each_row + self.d * shape.width**2))
 
     def climb(self, fit: Fit, steps: int, tolerance: float, shares: Floats | None = None) -> Fit:
         """EM from `fit`, or from the M step on `shares`, until a cycle gains under `tolerance` a row."""
@@ -171,8 +172,8 @@ class Rows:
         A prior of t rows moves a weight w by t Var(w) / w, with every other parameter free to follow.
         """
         weight = float(fit.weights[0])
-        tilt = min(math.sqrt(self.n * weight / (1 - weight)) / 8, self.n * weight / 4)
-        ends = [self.climb(replace(fit, shape=replace(fit.shape, tilt=t)), 300, 1e-5 / self.n) for t in (tilt, -tilt)]
+        tilt = min(math.sqrt(self.n * weight / (1 - weight)) / 24, self.n * weight / 4)
+        ends = [self.climb(replace(fit, shape=replace(fit.shape, tilt=t)), 300, 1e-6 / self.n) for t in (tilt, -tilt)]
         variance = weight * (ends[0].weights[0] - ends[1].weights[0]) / (2 * tilt)
         return (
             math.nan if any(end.collapsed for end in ends) else math.sqrt(max(variance, weight * (1 - weight) / self.n))

@@ -32,7 +32,7 @@ def overview(model: Mixture) -> Figure:
 
 
 def _ellipses(axes: Axes, model: Mixture) -> None:
-    """On the two columns that differ most or, of many, their principal components. Gaps are at their expected values."""
+    """On the two columns that differ most or, of many, their principal components. Gaps are at expected values."""
     state, means = model.state, model.profiles.means
     names, rows, labels = state.selection.numeric, None, None
     if model.own_rows is not None:

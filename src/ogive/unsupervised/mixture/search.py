@@ -36,13 +36,17 @@ _MOST_LEVELS, _FAR = 20, 5.0
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """The best fit found of one size and structure, then its runners-up. `starts` were tried."""
+    """The best fit found of one size and structure, then its runners-up.
+
+    `starts` were tried, and `tied` is the column on whose ties most of them collapsed, if there is one.
+    """
 
     k: int
     structure: str
     fits: tuple[Fit, ...]
     parameters: int
     starts: int
+    tied: int | None = None
 
     @property
     def fit(self) -> Fit:
@@ -96,9 +100,9 @@ class Search:
         budget = _BUDGET * (_WHOLE if sample is rows else 1)
         affordable = int(np.clip(budget / sample.work(single.shape, k), _FEWEST_STARTS, _MOST_STARTS))
         starts = self._starts or affordable
-        fits = _Starts(sample, single, k, stream(self._seed, f"mixture {structure}", k)).best(starts)
+        fits, tied = _Starts(sample, single, k, stream(self._seed, f"mixture {structure}", k)).best(starts)
         return Candidate(
-            k, structure, fits if sample is rows else self._settle(fits, _LONG, _ROUGH), parameters, starts
+            k, structure, fits if sample is rows else self._settle(fits, _LONG, _ROUGH), parameters, starts, tied
         )
 
     def _sample(self, k: int) -> Rows:
@@ -136,8 +140,8 @@ class _Starts:
         self._blank = replace(single, theta=np.tile(single.theta, (k, 1)))
         self._views = _views(rows, single)
 
-    def best(self, starts: int) -> tuple[Fit, ...]:
-        """The best few fits, best first. If every run collapsed, one that did so in the commonest way."""
+    def best(self, starts: int) -> tuple[tuple[Fit, ...], int | None]:
+        """The best few fits, or else one that collapsed in the commonest way; and any column that sank most runs."""
         partitions = {labels.tobytes(): labels for labels in map(self._partition, range(starts))}
         begun = [self._begin(np.eye(self._k)[labels]) for labels in partitions.values()]
         found, ended = self._pursue(begun, max(2, starts // 4))
@@ -149,10 +153,9 @@ class _Starts:
             shares = self._rows.posterior(found[min(turn % 3 // 2, len(found) - 1)]).shares
             moved, _ = self._pursue([self._begin(self._reseated(shares)) for _ in range(3)], 1)
             found = _ranked([*found, *moved])
-        if found:
-            return tuple(found[:_FINALISTS])
-        commonest = Counter(fit.ending for fit in ended).most_common(1)[0][0]
-        return (next(fit for fit in ended if fit.ending == commonest),)
+        commonest, times = Counter(fit.ending for fit in ended).most_common(1)[0] if ended else (EMPTIED, 0)
+        tied = commonest if commonest >= 0 and 2 * times > len(begun) else None
+        return tuple(found[:_FINALISTS] or [next(fit for fit in ended if fit.ending == commonest)]), tied
 
     def _begin(self, shares: Floats) -> Fit:
         # A trace of every row in every component, so that no level's chance begins at zero and stays there.

@@ -30,7 +30,7 @@ class Options:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Trial:
-    """One size and structure. If every run collapsed, the likelihood is NaN, and `column` may name where."""
+    """One size and structure. The likelihood is NaN if every run collapsed, and `column` is where most did."""
 
     k: int
     covariance: str

@@ -26,25 +26,25 @@ def conclusion(model: Mixture) -> str:
 
 def _sizes_tried(model: Mixture) -> str:
     ks = sorted({trial.k for trial in model.state.trials})
-    return f"{ks[0]} to {ks[-1]}" if len(ks) > 2 else " or ".join(map(str, ks))
+    return f"from {ks[0]} to {ks[-1]}" if 2 < len(ks) > ks[-1] - ks[0] else f"among {listing(ks)}"
 
 
 def _one_component(model: Mixture) -> str:
     state, criterion = model.state, model.options.criterion.upper()
     larger = [trial for trial in state.trials if trial.k > 1 and trial.covariance == model.covariance]
-    if any(not math.isnan(trial.log_likelihood) for trial in larger):
+    if any(not math.isnan(trial.log_likelihood) for trial in larger) and not larger[0].column:
         opening = f"These rows show no clear sign of subgroups in the population: {criterion} prefers one component."
     elif larger:
-        cause = f"collapsed onto ties in {shorten(larger[0].column)}" if larger[0].column else "had too few rows"
+        cause = f"collapsed onto ties in {shorten(larger[0].column)}" if larger[0].column else "rested on too few rows"
         opening = f"One component is used because fits with more {cause}, so the population may still have subgroups."
     else:
         opening = "The population is described by one component."
     if not state.selection.numeric or state.incomplete:
         return opening
-    mean, sd = float(model.means.iloc[0, 0]), float(model.sds.iloc[0, 0])
+    mean, sd = float(model.means.to_numpy()[0, 0]), float(model.sds.to_numpy()[0, 0])
     if model.covariance == "spherical":
         sd = float(state.scale.sds[0]) * math.sqrt(1 - 1 / model.n)
-    margin = special.stdtrit(model.n - 1, 0.975) * sd / math.sqrt(model.n - 1)
+    margin = float(special.stdtrit(model.n - 1, 0.975)) * sd / math.sqrt(model.n - 1)
     estimate = with_interval(mean, mean - margin, mean + margin)
     return f"{opening} Its mean {shorten(state.selection.numeric[0])} is estimated to be {estimate}."
 
@@ -53,7 +53,7 @@ def _several(model: Mixture) -> str:
     weight, error = float(model.state.fit.weights[0]), model.weight_error
     opening = f"The population is described as a mixture of {model.k} components"
     if model.rival is not None:
-        opening += f", the number from {_sizes_tried(model)} that {model.options.criterion.upper()} prefers"
+        opening += f", the number {_sizes_tried(model)} that {model.options.criterion.upper()} prefers"
     share = percent(weight)
     if math.isfinite(error):
         ends = special.expit(special.logit(weight) + np.array([-1.959964, 1.959964]) * error / (weight * (1 - weight)))
@@ -105,6 +105,8 @@ def remarks(model: Mixture) -> list[str]:
     said = [state.selection.remark]
     if two_valued:
         said.append(f"Taken as categories, having only two values: {listing(two_valued, most=4)}.")
+    if not model.options.covariance and len(state.selection.numeric) > 1 and state.trials[-1].covariance != "full":
+        said.append('With so many columns, covariance="full" is not tried unasked.')
     if state.incomplete:
         said.append(f"Fitted to the cells they have: {count(state.incomplete, 'incomplete row')}.")
     if state.dropped:
