@@ -5,6 +5,7 @@ import sys
 import warnings
 
 from benchmarks import (  # noqa: F401  They register.
+    baskets,
     careful_script,
     classifiers,
     components,

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ogive.core.arrays import Array, Codes
 from ogive.core.errors import DataError
@@ -28,6 +29,8 @@ def ids_of(table: Table, name: str, option: str) -> Factor:
             f"The IDs in {name!r} are too long for floating-point numbers, so different ones may have merged. "
             "Read them as text or as whole numbers."
         )
+    if table.frame()[name].dtype.kind in "iu":
+        return found
     names = [level_name(level) for level in found.levels]
     keys: Sequence[Any] = [int(text) for text in names] if all(map(_WHOLE.fullmatch, names)) else names
     order = sorted(range(len(keys)), key=keys.__getitem__)
@@ -51,7 +54,12 @@ def _exact(series: pd.Series[Any]) -> pd.Series[Any]:
 
 def ids_among(values: Iterable[Any], option: str) -> Factor:
     """As `ids_of`, for IDs in a list."""
-    return ids_of(Table(pd.DataFrame({option: pd.Series(list(values), dtype=object)})), option, option)
+    listed = list(values)
+    try:
+        series = pa.array(listed, from_pandas=True).to_pandas(integer_object_nulls=True)
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):  # They are of mixed types, or very long.
+        series = pd.Series(listed, dtype=object)
+    return ids_of(Table(series.to_frame(option)), option, option)
 
 
 class Roll:

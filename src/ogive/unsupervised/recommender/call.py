@@ -37,9 +37,9 @@ def recommender(
 ) -> Recommender:
     """Learn what each user would make of each item, from a table with a row for each rating.
 
-    With no `rating`, a row only says that the user chose the item. `method="factors"` fits biases and `factors` (20)
-    hidden traits, and `"knn"` uses each item's `k` (100) most similar items. `penalty` is chosen on held-out ratings
-    unless it is given. Each of the three takes one value or a grid. `folds` asks for full cross-validation.
+    With no `rating`, a row only says that the user chose the item. `method="factors"` fits biases and `factors`
+    hidden traits, and `"knn"` uses each item's `k` most similar items. Those two and `penalty` take one value or a
+    grid, and are chosen on held-out ratings if left out. `folds` asks for full cross-validation.
     """
     require_choice("method", method, ("factors", "knn"))
     penalties = tuning_values("penalty", penalty)
@@ -58,14 +58,13 @@ def recommender(
         return Recommender(options=options, state=_fit(Table.of(data), options), threads=threads)
 
 
-def _sizes(method: str, factors: object, k: object) -> tuple[int, ...]:
+def _sizes(method: str, factors: object, k: object) -> tuple[int, ...] | None:
     if (k if method == "factors" else factors) is not None:
         spare, needed = ("k", "knn") if method == "factors" else ("factors", "factors")
         raise ModelError(f"{spare}= has no use with method={method!r}. Leave it out, or give method={needed!r}.")
-    name, given, usual, most = (
-        ("k", k, 100, MOST_NEIGHBOURS) if method == "knn" else ("factors", factors, 20, MOST_FACTORS)
-    )
-    return tuple(sorted({require_count(name, size, most=most) for size in tuning_values(name, given) or (usual,)}))
+    name, given, most = ("k", k, MOST_NEIGHBOURS) if method == "knn" else ("factors", factors, MOST_FACTORS)
+    sizes = tuning_values(name, given)
+    return sizes and tuple(sorted({require_count(name, size, most=most) for size in sizes}))
 
 
 def _fit(table: Table, options: RecommenderOptions) -> RecommenderState:

@@ -13,6 +13,8 @@ from ogive.models.calls import arguments
 if TYPE_CHECKING:
     from ogive.unsupervised.recommender.result import Recommender
 
+_COLD = 0.2
+
 
 def run(model: Recommender) -> list[Check]:
     found = [*_against_baselines(model), _history(model), _grid(model), _ratings(model)]
@@ -36,7 +38,9 @@ def _against_baselines(model: Recommender) -> list[Check]:
     standings, other = model.verdict.standings, "knn" if model.options.method == "factors" else "factors"
     if not standings:
         return [Check("Beats popularity", "caution", "There are too few rows to hold any out and see.")]
-    remedy = _call(model) if model.options.penalties else _call(model, method=other)
+    remedy = (
+        _call(model) if model.options.penalties else "" if model.verdict.cold > _COLD else _call(model, method=other)
+    )
     found = []
     for name, rival in (("popularity", "going by popularity"), ("biases", "user and item biases alone")):
         if name in standings:
@@ -52,11 +56,13 @@ def _against_baselines(model: Recommender) -> list[Check]:
 
 
 def _history(model: Recommender) -> Check:
-    typical, cold = float(np.median(model.state.known.counts)), model.verdict.cold
-    detail = f"Half the users have no more than {count(int(typical), 'item')}."
-    if cold > 0.05:
-        detail += f" In {percent(cold)} of held-out rows the user or the item was new, and got the fallback."
-    return Check("Enough history", "caution" if typical < 5 or cold > 0.2 else "ok", detail)
+    typical, cold = int(np.median(model.state.known.counts)), model.verdict.cold
+    thin = [f"Half the users have no more than {count(typical, 'item')}."] * (typical < 5)
+    thin += [f"In {percent(cold)} of held-out rows the user or the item was new, and got the fallback."] * (
+        cold > _COLD
+    )
+    detail = " ".join(thin) or f"The typical user has {count(typical, 'item')}."
+    return Check("Enough history", "caution" if thin else "ok", detail)
 
 
 def _grid(model: Recommender) -> Check | None:

@@ -14,6 +14,7 @@ from ogive.unsupervised.recommender.fit import Fit
 
 # With implicit feedback, a chosen item counts as 1 with weight 1 + this, and every other as 0 with weight 1.
 EXTRA_WEIGHT = 4.0
+FULL_PULL = 5.0
 _PIECE, _LARGE = 60_000, 300_000
 
 
@@ -25,11 +26,12 @@ def first_penalty(known: Feedback) -> float:
 
 def factorise(known: Feedback, start: Fit, size: int, penalty: float, seed: int) -> Fit:
     """Sweeps from `start`: the biases alone, or a nearby fit, which needs fewer. Large tables need fewer too."""
-    warm = start.size == size
+    warm = start.size >= size
     sweeps = (3 if warm else 6) * (1 if len(known) > _LARGE else 2)
     # A warm start is shaken a little, since a factor that a higher penalty erased could not grow again.
-    shake = stream(seed, "factors").normal(0, 0.01 if warm else 0.1, (known.width, size))
-    items = np.column_stack([start.items[:, 0], start.items[:, 1:] + shake if warm else shake])
+    items = stream(seed, "factors").normal(0, 0.01 if warm else 0.1, (known.width, 1 + size))
+    items[:, 0] = start.items[:, 0]
+    items[:, 1 : 1 + start.size] += _leading(start.items[:, 1:], size)
     fit = replace(start, penalty=penalty)
     users = solve(known, items, fit, 0)
     for _ in range(sweeps):
@@ -38,10 +40,20 @@ def factorise(known: Feedback, start: Fit, size: int, penalty: float, seed: int)
     return replace(fit, users=users, items=items)
 
 
+def _leading(traits: Floats, size: int) -> Floats:
+    """The `size` directions in which `traits` vary most, if they have more."""
+    if traits.shape[1] <= size:
+        return traits
+    turned = traits @ np.linalg.eigh(traits.T @ traits)[1][:, ::-1][:, :size]
+    return np.asarray(turned * np.sign((turned**3).sum(axis=0)))
+
+
 def solve(rows: Feedback, others: Floats, fit: Fit, side: int) -> Floats:
     """The best bias and factors for each of `rows`, users (side 0) or items (1), given those of the other side."""
     size = others.shape[1]
-    shared = np.diag([fit.pulls[side], *[fit.penalty] * (size - 1), 0.0])
+    # The pulls were set as if tastes were noise. A low penalty says that there is less noise than that.
+    pull = fit.pulls[side] * (min(1, fit.penalty / FULL_PULL) if size > 1 else 1)
+    shared = np.diag([pull, *[fit.penalty] * (size - 1), 0.0])
     weight, values = 1.0, rows.values - fit.mean
     if rows.implicit:  # Hu, Koren and Volinsky (2008): the zeros of all rows share one sum.
         zeros = np.column_stack([np.ones(len(others)), others[:, 1:], -others[:, 0]])

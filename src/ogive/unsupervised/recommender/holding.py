@@ -32,7 +32,7 @@ class Trialled:
         return np.asarray(self.test.values - scores.clip(self.train.values.min(), self.train.values.max()))
 
     def ranking(self, fit: Fit | None) -> Floats:
-        """A row of recall and NDCG in the top ten for each user. With no fit, items go by popularity."""
+        """A row of recall and NDCG in the list for each user. With no fit, items go by popularity."""
         popularity = self.train.flipped.counts / self.train.height
 
         def score(users: Indices, seen: Feedback) -> Floats:
@@ -47,16 +47,20 @@ class Trialled:
         seen, wanted = self.train.of_users(users), self.test.of_users(users)
         scores = score(users, seen)
         scores[seen.owners, seen.members] = -np.inf
-        top = highest(scores, TOP)
+        top = highest(scores, list_length(seen))
         hits = np.take_along_axis(wanted.rows.astype(bool).toarray(), top, axis=1)
         gains = 1 / np.log2(2 + np.arange(top.shape[1]))
         ideal = np.cumsum(gains)[np.minimum(wanted.counts, len(gains)) - 1]
         return np.column_stack([hits.sum(axis=1) / wanted.counts, hits @ gains / ideal])
 
 
+def list_length(known: Feedback) -> int:
+    """How long a list is judged: `TOP` items, unless that is so much of the catalogue that any list would do."""
+    return min(TOP, math.ceil(known.width / 5))
+
+
 def highest(scores: Floats, n: int) -> Array:
     """The columns of each row's `n` highest scores, highest first."""
-    n = min(n, scores.shape[1])
     top = np.sort(np.argpartition(scores, -n, axis=1)[:, -n:], axis=1)
     return np.take_along_axis(top, np.argsort(-np.take_along_axis(scores, top, axis=1), axis=1, kind="stable"), axis=1)
 

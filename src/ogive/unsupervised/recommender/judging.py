@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.core import pool
 from ogive.core.arrays import Array, Floats
-from ogive.core.metrics import mean_and_error, t_multiplier
+from ogive.core.metrics import mean_and_error, t_multiplier, wilson_interval
 from ogive.core.seeds import stream
 from ogive.unsupervised.recommender.feedback import Feedback
 from ogive.unsupervised.recommender.fit import biases
@@ -42,8 +42,8 @@ def _contest(part: Trialled, options: RecommenderOptions) -> dict[str, Floats]:
     if train.implicit:
         return {options.method: part.ranking(fit), "popularity": part.ranking(None)}
     plain = biases(train)
-    averages = np.bincount(train.members, train.values - plain.mean, train.width)
-    averages /= train.flipped.counts + plain.pulls[1]
+    sums = np.bincount(train.members, train.values - plain.mean, train.width)
+    averages = sums / (train.flipped.counts + plain.pulls[1])
     return {
         options.method: part.misses(fit),
         "biases": part.misses(plain),
@@ -70,8 +70,11 @@ def _by_error(misses: Floats, own: Floats, users: Array) -> Standing:
 
 def _by_ranking(quality: Floats, own: Floats, users: Array) -> Standing:
     recall, gaps = quality[:, 0], own[:, 0] - quality[:, 0]
+    score = _estimate(float(recall.mean()), recall, users, 0.0, 1.0)
+    if score.lower == score.upper:  # All users fared alike, which does not show that all others would.
+        score = Estimate(score.value, *wilson_interval(score.value, len(np.unique(users))))
     return Standing(
-        _estimate(float(recall.mean()), recall, users, 0.0, 1.0),
+        score,
         float(quality[:, 1].mean()),
         _estimate(float(gaps.mean()), gaps, users, -1.0, 1.0),
     )

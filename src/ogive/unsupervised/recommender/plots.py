@@ -11,14 +11,15 @@ from matplotlib.figure import Figure
 from ogive.core import figures
 from ogive.core.wording import compact
 from ogive.models.plots import tuning_curve
-from ogive.unsupervised.recommender.holding import TOP
+from ogive.unsupervised.recommender.words import measure
 
 if TYPE_CHECKING:
     from ogive.unsupervised.recommender.result import Recommender
 
 
 def draw(model: Recommender) -> Figure:
-    parts = [_standings] * bool(model.verdict.standings) + [_penalties] * bool(model.state.trials) + [_long_tail]
+    tuned = model.cv["penalty"].nunique() > 1
+    parts = [_standings] * bool(model.verdict.standings) + [_penalties] * tuned + [_long_tail]
     figure, every = figures.panels(1, len(parts), width=1 + 3.2 * len(parts), height=3.2)
     for part, axes in zip(parts, every, strict=True):
         part(axes, model)
@@ -31,8 +32,7 @@ def _standings(axes: Axes, model: Recommender) -> None:
     axes.hlines(table.index, table["lower"], table["upper"], colors=tints, lw=2, alpha=0.6)
     axes.scatter(scores, table.index, color=tints, zorder=3, s=30)
     axes.set_ylim(len(table) - 0.4, -0.6)
-    measure = f"recall at {TOP}" if model.implicit else "RMSE"
-    figures.name_axes(axes, f"{measure} (95% interval)", title="On held-out rows")
+    figures.name_axes(axes, f"{measure(model)} (95% interval)", title="On held-out rows")
 
 
 def _penalties(axes: Axes, model: Recommender) -> None:

@@ -185,7 +185,8 @@ class Recommender(Structure[RecommenderOptions, RecommenderState]):
         names = list(given.keys() if rated else given)
         places = self._items.find(ids_among(names, "item"))
         values = [rating for _, rating in given.items()] if rated else [scale.high] * len(names)
-        ratings = np.array([require_number("rating", np.asarray(one).item() * 1, low=-np.inf) for one in values])
+        values = [float(one) if isinstance(one, bool | np.bool_) else one for one in values]
+        ratings = np.array([require_number("rating", one, low=-np.inf) for one in values])
         if not self.implicit and ((ratings < scale.low) | (ratings > scale.high)).any():
             warn(f"Some of these ratings lie outside those in the data, {compact(scale.low)} to {compact(scale.high)}.")
         if strange := [repr(name) for name, place in zip(names, places, strict=True) if place < 0]:

@@ -10,13 +10,13 @@ from ogive.unsupervised.recommender.fit import Fit
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RecommenderOptions:
-    """`sizes` are the numbers of factors or of neighbours to try. No `penalties` means a search for one."""
+    """`sizes` are the numbers of factors or of neighbours to try. None, there or in `penalties`, means a search."""
 
     user: str
     item: str
     rating: str | None
     method: Literal["factors", "knn"]
-    sizes: tuple[int, ...]
+    sizes: tuple[int, ...] | None
     penalties: tuple[float, ...] | None
     folds: int | None
     units: str | None

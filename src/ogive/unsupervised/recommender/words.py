@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import astuple
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ogive.core.arrays import Floats
 from ogive.core.blocks import Grid
 from ogive.core.wording import alike, compact, count, number, percent, unit_suffix, with_interval
 from ogive.core.working import Math, Step, step, total, value, words
-from ogive.unsupervised.recommender.holding import TOP
+from ogive.unsupervised.recommender.holding import list_length
 
 if TYPE_CHECKING:
     from ogive.unsupervised.recommender.result import Recommender
@@ -24,9 +26,11 @@ def conclusion(model: Recommender) -> str:
         return f"With only {pairs} of a user and an item, none can be held out to show how good its advice is."
     own, popular = standings[model.options.method].score, standings["popularity"]
     if model.implicit:
+        length = count(list_length(model.state.known), "item")
         first = (
-            f"For users like these, a list of {TOP} is estimated to hold {percent(own.value)} of the items that they "
-            f"chose but it was not shown (95% interval {percent(own.lower)} to {percent(own.upper)})."
+            f"For users like these, a list of {length} is estimated to find "
+            f"{percent(own.value)} of the choices hidden from it "
+            f"(95% interval {percent(own.lower)} to {percent(own.upper)})."
         )
         rival = f"listing the most popular items ({percent(popular.score.value)})"
     else:
@@ -38,14 +42,19 @@ def conclusion(model: Recommender) -> str:
     return f"{first} That is {how} {rival}."
 
 
+def measure(model: Recommender) -> str:
+    return f"recall at {list_length(model.state.known)}" if model.implicit else "RMSE"
+
+
 def grid(model: Recommender) -> list[Grid]:
-    rows = []
-    for name, standing in model.verdict.standings.items():
-        score, gap = standing.score, standing.behind
-        middle, low, high, other = alike(score.value, score.lower, score.upper, standing.other)
+    rows: list[list[str]] = []
+    standings = model.verdict.standings
+    for name, standing in standings.items():
+        own, score, gap = standings[model.options.method].score, standing.score, standing.behind
+        middle, low, high, other = alike(own.value, own.lower, own.upper, *astuple(score), standing.other)[3:]
         behind = "{} ({} to {})".format(*alike(gap.value, gap.lower, gap.upper, digits=2)) if rows else ""
         rows.append([name, middle, f"{low} to {high}", other, behind])
-    first, second = (f"recall at {TOP}", "NDCG") if model.implicit else ("RMSE", "MAE")
+    first, second = measure(model), "NDCG" if model.implicit else "MAE"
     note = f"On {count(model.verdict.tested, 'held-out row')}, which played no part in the tuning."
     return [Grid(["", first, "95% interval", second, "worse by"], rows, note=note)] if rows else []
 
@@ -57,8 +66,8 @@ def remarks(model: Recommender) -> list[str]:
     return [
         f"{count(known.height, 'user')} and {count(known.width, 'item')}, with "
         f"{percent(len(known) / (known.height * known.width))} of the pairs known.",
-        f"It uses {size} and a penalty of {compact(model.penalty, 3)}"
-        f"{', chosen on held-out rows' if state.trials else ''}.",
+        f"It uses {'up to ' * (model.options.method == 'knn')}{size} and a penalty of {compact(model.penalty, 3)}"
+        f"{f', the best of {len(state.trials)} settings tried' if state.trials else ''}.",
         f"An unknown user gets the {popular} items, and an unknown item "
         f"{'a score of 0' if model.implicit else 'the mean plus the bias of the user'}.",
         f"{count(repeats, 'row repeats', 'rows repeat')} a pair, which counts once"
@@ -110,7 +119,7 @@ def _votes(model: Recommender, user: int, item: int) -> tuple[float, list[Step]]
     ]
 
 
-def _sum_of_products(left: np.ndarray, right: np.ndarray) -> tuple[float, Math]:
+def _sum_of_products(left: Floats, right: Floats) -> tuple[float, Math]:
     products = left * right
     order = np.argsort(-np.abs(products), kind="stable")
     terms = [value(left[k]) * right[k] for k in order[:_TERMS]]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,7 +48,8 @@ def read_baskets(data: Data, basket: str | None, item: str | None) -> Baskets:
 
 
 def is_list(data: Data) -> bool:
-    return isinstance(data, list | tuple | pd.Series | Iterator)
+    """Whether `data` is a sequence of baskets, such as a list or a pandas or Polars column, and not a table."""
+    return isinstance(data, list | tuple | Iterator) or hasattr(type(data), "to_list")
 
 
 def incidence(baskets: Array, items: Array, shape: tuple[int, int]) -> Any:
@@ -79,14 +80,15 @@ def _basket_codes(table: Table, name: str) -> tuple[Array, pd.Index[Any]]:
 
 
 def _from_lists(data: Iterable[Any]) -> Baskets:
-    baskets = list(data)
+    baskets = data.to_list() if hasattr(data, "to_list") else list(data)
     for kind in set(map(type, baskets)):
         if issubclass(kind, str | bytes | Mapping) or not issubclass(kind, Iterable):
             raise DataError(
                 f"Each basket must be a list of items, but one is of type {kind.__name__}. "
                 "Give baskets as in [['milk', 'bread'], ['milk']]."
             )
-    baskets = [basket if hasattr(basket, "__len__") else list(basket) for basket in baskets]
+        if not issubclass(kind, Sized):
+            baskets = [list(basket) if isinstance(basket, kind) else basket for basket in baskets]
     items = ids_among(itertools.chain.from_iterable(baskets), "item")
     owners = np.repeat(np.arange(len(baskets)), np.fromiter(map(len, baskets), np.int64, len(baskets)))
     held = incidence(owners, items.codes, (len(baskets), len(items.levels)))
@@ -108,6 +110,8 @@ def _from_wide(table: Table, basket: str | None) -> Baskets:
 
 def _items_in(table: Table, name: str) -> Sequence[tuple[str, Array]]:
     """A column's items, with the rows that hold each: itself if it is one-hot, or else one for each category."""
+    if any(map(pd.api.types.is_list_like, table.frame()[name].dropna().iloc[:1])):
+        raise DataError(f"Column {name!r} holds lists. If each is a basket, give data[{name!r}] as the data.")
     column = table.column(name)
     if not isinstance(column, Factor):
         if ((column != 0) & (column != 1) & ~np.isnan(column)).any():

@@ -2,9 +2,9 @@
 
 from ogive.core import pool
 from ogive.core.errors import DataError, ModelError, require_count, require_number
-from ogive.data.table import Data
+from ogive.data.table import Data, Table
 from ogive.unsupervised.rules import thresholds
-from ogive.unsupervised.rules.baskets import read_baskets
+from ogive.unsupervised.rules.baskets import is_list, read_baskets
 from ogive.unsupervised.rules.lattice import Lattice
 from ogive.unsupervised.rules.result import Rules
 from ogive.unsupervised.rules.state import RuleOptions, RuleState
@@ -26,6 +26,10 @@ def rules(
     "sex=male"), or a list of baskets. A rule needs at least the share `support` of all baskets, and at least
     `confidence`; either is chosen from the data if left out. `max_length` counts both sides of a rule.
     """
+    if not is_list(data):
+        data = Table.of(data)
+        if basket is None and item is None and {"basket", "item"} <= set(data.names):
+            basket, item = "basket", "item"
     options = RuleOptions(
         basket=basket,
         item=item,
@@ -51,6 +55,7 @@ def rules(
         found=mined.found,
         support=mined.support,
         confidence=thresholds.useful_confidence(Lattice(mined.found, size)) if least is None else least,
+        max_length=mined.longest,
         baskets=size,
         rows=baskets.rows,
         dropped=baskets.dropped,

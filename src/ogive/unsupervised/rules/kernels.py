@@ -6,10 +6,14 @@ Basket b holds `members[starts[b]:starts[b + 1]]`, ascending. An itemset is only
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
 from numba.extending import intrinsic
 
 from ogive.core.arrays import Array, Codes, Indices
 from ogive.core.jit import kernel
+
+_AHEAD = 12
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -18,41 +22,57 @@ def _ones(_: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(_: Any, address: Any) -> Any:
+    """Ask for the memory at an address, without waiting for it. An item's baskets lie far apart."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        shape = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], shape)
+        builder.call(function, [builder.inttoptr(arguments[0], pointer), flag(0), flag(3), flag(1)])
+
+    return types.void(address), build
+
+
 @kernel
 def project(starts: Indices, members: Codes, holders: Codes, item: int, least: int) -> tuple[Array, ...]:
     """The baskets `holders`, all of which hold `item`, cut down to the earlier items that `least` of them share.
 
     Returns those items and their counts, then the starts and renumbered members of the baskets left with two or more.
     """
-    room = 0
-    for basket in holders:
-        room += starts[basket + 1] - starts[basket]
-    copied, ends = np.empty(room, np.int32), np.empty(len(holders) + 1, np.int64)
-    tally, size = np.zeros(item, np.int32), 0
+    # Unsigned places spare a test for a negative one at every step.
+    firsts, room = np.empty(len(holders), np.uint64), 0
     for k in range(len(holders)):
-        at = starts[holders[k]]
+        firsts[k] = starts[holders[k]]
+        room += starts[holders[k] + 1] - starts[holders[k]]
+    copied, ends = np.empty(room, np.int32), np.empty(len(holders) + 1, np.int64)
+    tally, size, one = np.zeros(item, np.int32), np.uint64(0), np.uint64(1)
+    for k in range(len(holders)):
+        ahead = members.ctypes.data + np.uint64(4) * firsts[min(k + _AHEAD, len(holders) - 1)]
+        _prefetch(ahead)
+        _prefetch(ahead + np.uint64(40))
+        at = firsts[k]
         while members[at] != item:
             copied[size] = members[at]
-            tally[members[at]] += 1
-            size, at = size + 1, at + 1
+            size, at = size + one, at + one
         ends[k + 1] = size
+    for cell in range(size):
+        tally[np.uint32(copied[cell])] += 1
     items, counts, kept = np.empty(item, np.int32), np.empty(item, np.int32), 0
     for other in range(item):
         items[kept], counts[kept] = other, tally[other]
         tally[other] = kept if counts[kept] >= least else -1
         kept += counts[kept] >= least
-    baskets, size, first = 0, 0, 0
-    ends[0] = 0
+    baskets, size, first, ends[0] = 0, np.uint64(0), np.uint64(0), 0
     for k in range(len(holders) if kept > 1 else 0):
-        for at in range(first, ends[k + 1]):
-            place = tally[copied[at]]
-            copied[size] = place
-            size += place >= 0
-        first = ends[k + 1]
-        if size - ends[baskets] > 1:
-            baskets += 1
-            ends[baskets] = size
-        size = ends[baskets]
+        begun, last = size, np.uint64(ends[k + 1])
+        for cell in range(first, last):
+            place = copied[size] = tally[np.uint32(copied[cell])]
+            size += np.uint64(place >= 0)
+        enough = size - begun > one
+        first, baskets, size = last, baskets + int(enough), size if enough else begun
+        ends[baskets] = size
     return items[:kept], counts[:kept], ends[: baskets + 1], copied[:size]
 
 

@@ -11,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 
 from ogive.core import figures
 from ogive.core.metrics import wilson_interval
-from ogive.core.wording import count, shorten
+from ogive.core.wording import count
 from ogive.unsupervised.rules.rule import Rule
 
 if TYPE_CHECKING:
@@ -21,16 +21,16 @@ if TYPE_CHECKING:
 def draw(result: Rules) -> Figure:
     if not len(result.best):
         return _commonest(result)
-    figure, (top, bottom) = figures.panels(2, 1, width=8.0, height=6.4)
-    _best(top, [result.rule(row) for row in result.best])
+    figure, (left, right) = figures.panels(1, 2, width=10.0, height=4.6)
+    _best(left, [result.rule(row) for row in result.best])
     found = result.found
     support = result.lattice.counts[found.whole] / result.baskets
-    cloud = figures.scatter(bottom, support, found.lift, figures.GREY)
-    best = figures.scatter(bottom, support[result.best], found.lift[result.best])
-    bottom.axhline(1, color=figures.GREY, lw=1)
-    bottom.xaxis.set_major_formatter(PercentFormatter(1))
-    figures.legend(bottom, [best, cloud], ["the best", "the rest"], beside=True)
-    figures.name_axes(bottom, "support", "lift", count(len(found), "rule"))
+    cloud = figures.scatter(right, support, found.lift, figures.GREY)
+    best = right.scatter(support[result.best], found.lift[result.best], color=figures.BLUE, s=30)
+    right.axhline(1, color=figures.GREY, lw=1)
+    right.xaxis.set_major_formatter(PercentFormatter(1))
+    figures.legend(right, [best, cloud], ["the best", "the rest"])
+    figures.name_axes(right, "support", "lift", count(len(found), "rule"))
     return figure
 
 
@@ -40,12 +40,15 @@ def _best(axes: Axes, rules: list[Rule]) -> None:
     axes.hlines(rows, lower, upper, colors=figures.BLUE, lw=2, alpha=0.6)
     given = axes.scatter([rule.confidence for rule in rules], rows, color=figures.BLUE, s=30, zorder=3)
     overall = axes.scatter([rule.share for rule in rules], rows, color=figures.ORANGE, s=30, marker="D")
-    names = [f"{shorten(', '.join(rule.antecedent), 34)} → {shorten(rule.consequent, 20)}" for rule in rules]
-    axes.set_yticks(rows, [figures.label(name, 60) for name in names])
-    axes.set_ylim(len(rules) - 0.4, -0.6)
+    names = [
+        f"{figures.label(', '.join(rule.antecedent), 40)}\n→ {figures.label(rule.consequent, 38)}" for rule in rules
+    ]
+    axes.set_yticks(rows, names)
+    axes.set_ylim(len(rules) - 0.4, -1.6)
     axes.set_xlim(left=0)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
-    figures.legend(axes, [given, overall], ["with the antecedent", "all baskets"], beside=True)
+    names = ["all baskets", "with the antecedent"]
+    axes.legend([overall, given], names, frameon=False, fontsize=9, ncols=2, loc="upper left", handletextpad=0)
     figures.name_axes(axes, "baskets with the consequent (95% interval)", title="The best rules")
 
 

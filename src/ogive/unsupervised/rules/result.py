@@ -203,10 +203,7 @@ class Rules(Structure[RuleOptions, RuleState]):
         if not len(self.found):
             return f"No rule is found, since {self._why_none()}. That does not show that the items are unrelated."
         if not len(self.best):
-            return (
-                "No rule found has a lift above 1, so these baskets give no sign that some items make another "
-                "more likely. Rarer combinations were not looked at."
-            )
+            return "No rule found has a lift above 1, so none shows that some items go with more of another."
         rule = self.rule(self.best[0])
         if self.could_be_chance(rule):
             return f"{rule.sentence} That is the best rule found, and among so many possible ones it could be chance."
@@ -217,7 +214,8 @@ class Rules(Structure[RuleOptions, RuleState]):
         if self.options.max_length == 1:
             return "max_length=1 allows only single items"
         if len(self.lattice.levels) == 1:
-            return f"no two items come together in {count(least_count(self.support, self.baskets), 'basket')} or more"
+            least = least_count(self.support, self.baskets)
+            return f"no two items come together in {f'{least:,} baskets or more' if least > 1 else 'any basket'}"
         return f"the highest confidence is {percent(float(self.lattice.rules(0.0).confidence.max()))}"
 
     def plot(self) -> Figure:
@@ -248,11 +246,12 @@ class Rules(Structure[RuleOptions, RuleState]):
             ]
             for rule in map(self.rule, self.best)
         ]
-        note = "The best rules, by the lift that their counts make sure of. .table() has them all."
+        note = "The best rules, by the low end of the lift's interval. For all, see .table()."
         return [Grid(["baskets with", "also hold", "count", "confidence", "lift"], rows, "llrrr", note)] if rows else []
 
     def _remarks(self) -> list[str]:
         state, redundant = self.state, int(self.found.redundant.sum())
+        cut_short = state.max_length != self.options.max_length
         chosen = [name for name in ("support", "confidence") if getattr(self.options, name) is None]
         return [
             f"A support of at least {compact(100 * self.support)}% "
@@ -260,9 +259,9 @@ class Rules(Structure[RuleOptions, RuleState]):
             f"{count(len(self.lattice.counts), 'itemset')}, and a confidence of at least "
             f"{compact(100 * self.confidence)}% gives {count(len(self.found), 'rule')}.",
             f"The {listing(chosen)} {'was' if len(chosen) == 1 else 'were'} chosen from the data." if chosen else "",
-            f"{count(redundant, 'rule is', 'rules are')} redundant: a simpler one is as confident."
-            if redundant
-            else "",
+            f"Itemsets stop at {state.max_length} items, or they would be too many." if cut_short else "",
+            f"Of the rules, {count(redundant, 'is', 'are')} redundant: a simpler rule is as confident."
+            * (redundant > 0),
             f"Repeats of an item in a basket ({state.repeats:,}) are not counted." if state.repeats else "",
             f"Left out: {count(state.dropped, 'row')} with no basket or no item." if state.dropped else "",
         ]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from ogive.core.arrays import Array
 from ogive.core.metrics import wilson_interval
 from ogive.core.wording import count, listing, number, percent
 from ogive.core.working import Step, step, value, words
@@ -85,5 +86,5 @@ class Rule:
         ]
 
 
-def _log_choose(n: int, k: "int | np.ndarray") -> np.ndarray:
+def _log_choose(n: int, k: int | Array) -> Array:
     return np.asarray(special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1))

@@ -26,6 +26,7 @@ class RuleState:
     found: Codes
     support: float
     confidence: float
+    max_length: int | None
     baskets: int
     rows: int
     dropped: int

@@ -20,6 +20,7 @@ ENOUGH_RULES, FEW_BASKETS = 100, 10
 @dataclass(frozen=True, slots=True)
 class Mined:
     support: float
+    longest: int | None
     items: Indices
     found: Codes
 
@@ -39,20 +40,30 @@ def at_support(held: Any, support: float, longest: int | None) -> Mined:
 
 
 def at_useful_support(held: Any, confidence: float | None, longest: int | None) -> Mined:
-    """The highest round support, from 10% down, that gives enough rules; a higher one if that gives a flood."""
+    """The highest round support, from 10% down, that gives enough rules.
+
+    If 10% already gives a flood, the itemsets are cut short, and only then is the support raised: a high one would
+    leave nothing but the items that nearly every basket holds.
+    """
     baskets, modest = held.shape[0], mining.MOST_CELLS // 20
     floor = min(max(2, min(FEW_BASKETS, baskets // 20)), baskets)
-    steps = [step for step in _LOW if least_count(step, baskets) >= floor] or [floor / baskets]
-    mined = None
-    for support in steps:
-        if (lower := _attempt(held, support, longest, modest)) is None:
-            break
-        mined = lower
+    first, *lower = [step for step in _LOW if step * baskets > max(floor - 1, 1)] or [floor / baskets]
+    lengths = _and_shorter(longest)
+    settings = [*((first, length) for length in lengths), *((step, lengths[-1]) for step in _HIGH if step > first)]
+    attempts = (_attempt(held, support, length, modest) for support, length in settings)
+    mined = next((one for one in attempts if one and (len(one.items) or one.support == first)), None)
+    mined = mined or at_support(held, first, lengths[-1])
+    for support in lower if mined.support == first else ():
         rules = Lattice(mined.found, baskets).rules(0.25 if confidence is None else confidence)
-        if np.count_nonzero((rules.lift > 1) & ~rules.redundant) >= ENOUGH_RULES:
+        enough = np.count_nonzero((rules.lift > 1) & ~rules.redundant) >= ENOUGH_RULES
+        if enough or (more := _attempt(held, support, mined.longest, modest)) is None:
             break
-    higher = (_attempt(held, support, longest, modest) for support in _HIGH if support > steps[0])
-    return mined or next((one for one in higher if one and len(one.items)), None) or at_support(held, steps[0], longest)
+        mined = more
+    return mined
+
+
+def _and_shorter(longest: int | None) -> list[int | None]:
+    return [longest, *(short for short in (4, 3, 2) if longest is None or short < longest)]
 
 
 def useful_confidence(lattice: Lattice) -> float:
@@ -65,14 +76,14 @@ def useful_confidence(lattice: Lattice) -> float:
 
 def _attempt(held: Any, support: float, longest: int | None, most: int) -> Mined | None:
     try:
-        return Mined(support, *mining.mine(held, least_count(support, held.shape[0]), longest, most))
+        return Mined(support, longest, *mining.mine(held, least_count(support, held.shape[0]), longest, most))
     except mining.TooMany:
         return None
 
 
 def _way_out(held: Any, support: float, longest: int | None) -> str:
     """Options that have been tried and fit. Coming down from the top, only the last try is costly."""
-    for length in dict.fromkeys([longest, *(short for short in (3, 2) if longest is None or short < longest)]):
+    for length in _and_shorter(longest):
         works = None
         for step in (step for step in (*reversed(_HIGH), *_LOW) if step >= support):
             if (mined := _attempt(held, step, length, mining.MOST_CELLS // 4)) is None:
