@@ -23,6 +23,7 @@ STRUCTURES = ("spherical", "diagonal", "full")
 _SAMPLE, _SAMPLE_A_MEAN = 1500, 30
 # The multiplications that one pass over all the starts may take, and the bounds on how many that allows.
 _BUDGET, _FEWEST_STARTS, _MOST_STARTS = 5e6, 6, 60
+_FEWEST_IN_ALL = 24
 # A table that is searched whole is small, and gets this many times that budget.
 _WHOLE = 4
 _FINALISTS = 6
@@ -68,7 +69,10 @@ class Search:
         """A candidate for each size and structure, with those that might win climbed to their tops."""
         singles = dict(zip(structures, pool.run(self._single, structures), strict=True))
         wanted = [(k, structure) for k in sorted(ks, reverse=True) for structure in reversed(structures)]
-        found = pool.run(lambda pair: self._candidate(*pair, singles[pair[1]]), wanted, "Fitting mixtures")[::-1]
+        fewest = max(_FEWEST_STARTS, _FEWEST_IN_ALL // len(wanted))
+        found = pool.run(lambda pair: self._candidate(*pair, singles[pair[1]], fewest), wanted, "Fitting mixtures")[
+            ::-1
+        ]
         waiting, margin = set(range(len(found))), max(_CONTENDING, _CONTENDING_A_ROW * self._rows.n)
         while True:
             bar = min(candidate.score(charge) for candidate in found) + margin
@@ -88,7 +92,7 @@ class Search:
             fit if fit.collapsed else replace(fit, shape=replace(fit.shape, floors=collapse.floors(self._steps, fit)))
         )
 
-    def _candidate(self, k: int, structure: str, single: Fit) -> Candidate:
+    def _candidate(self, k: int, structure: str, single: Fit, fewest: int) -> Candidate:
         rows, d = self._rows, self._rows.d
         spread = {"spherical": min(d, 1), "diagonal": d, "full": d * (d + 1) // 2}[structure]
         parameters = k * (1 + d + spread + sum(rows.sizes) - len(rows.sizes)) - 1
@@ -98,7 +102,7 @@ class Search:
             return Candidate(k, structure, (replace(single, objective=-math.inf, ending=EMPTIED),), parameters, 0)
         sample = self._sample(k)
         budget = _BUDGET * (_WHOLE if sample is rows else 1)
-        affordable = int(np.clip(budget / sample.work(single.shape, k), _FEWEST_STARTS, _MOST_STARTS))
+        affordable = int(np.clip(budget / sample.work(single.shape, k), fewest, _MOST_STARTS))
         starts = self._starts or affordable
         fits, tied = _Starts(sample, single, k, stream(self._seed, f"mixture {structure}", k)).best(starts)
         return Candidate(
