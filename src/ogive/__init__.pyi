@@ -1,4 +1,5 @@
 from .analysis.analyze import analyze as analyze
+from .analysis.overview import Overview as Overview
 from .analysis.result import Analysis as Analysis
 from .assess.backtesting.backtest import backtest as backtest
 from .assess.backtesting.lags import lagged as lagged
@@ -34,7 +35,10 @@ from .inference.estimation.estimators import compare_estimators as compare_estim
 from .inference.estimation.fitting import fit_distribution as fit_distribution
 from .inference.estimation.shrinkage import shrinkage_mean as shrinkage_mean
 from .inference.hypothesis.adjust import adjust_p as adjust_p
+from .inference.hypothesis.auto import auto_test as auto_test
 from .inference.hypothesis.correlation import cor_test as cor_test
+from .inference.hypothesis.kruskal import kruskal_test as kruskal_test
+from .inference.hypothesis.mcnemar import mcnemar_test as mcnemar_test
 from .inference.hypothesis.means import t_test as t_test
 from .inference.hypothesis.means import z_test as z_test
 from .inference.hypothesis.proportions import proportion_test as proportion_test

@@ -1,0 +1,148 @@
+"""The Kruskal-Wallis test: the one-way analysis of variance, on ranks."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ogive.core.blocks import Block, Check, Grid
+from ogive.core.errors import DataError
+from ogive.core.wording import compact, count, number, shorten, unit_suffix
+from ogive.core.working import Step, step, symbol, value
+from ogive.data.table import Data
+from ogive.inference.description.shape import dense_ranks, midranks
+from ogive.inference.hypothesis.checks import independence
+from ogive.inference.hypothesis.curves import Squares
+from ogive.inference.hypothesis.groups import MOST_GROUPS_SHOWN, SamplesTest
+from ogive.inference.hypothesis.result import Claims, Question
+from ogive.inference.hypothesis.steps import long_sum
+from ogive.inference.samples import read_samples
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def kruskal_test(
+    *samples: Any, data: Data = None, level: float = 0.95, alpha: float | None = None, units: str | None = None
+) -> KruskalTest:
+    """Whether some groups tend to higher values than others: from ("y ~ group", data), or several samples.
+
+    The statistic allows for ties, as R's does. The estimate is epsilon squared, the groups' share of the
+    variation in the ranks.
+    """
+    question, found = Question("two-sided", level, alpha, units), read_samples(*samples, data)
+    found.require_groups(2, math.inf, "A Kruskal-Wallis test")
+    groups, n = found.raw(), found.n
+    if len(groups) == n:
+        raise DataError(f"Each of the {n:,} groups has one value. Group by a column with fewer levels.")
+    ranks = midranks(dense_ranks(np.concatenate([group.values for group in groups])))
+    if not (variance := float(ranks.var(ddof=1))):
+        raise DataError("Every value is the same, so there is nothing to rank. Check the columns.")
+    sizes = np.array([group.n for group in groups])
+    means = np.add.reduceat(ranks, np.cumsum(sizes) - sizes) / sizes
+    statistic, curve = float(sizes @ (means - (n + 1) / 2) ** 2) / variance, Squares(len(groups) - 1)
+    share, lower, upper = (min(x / (n - 1), 1.0) for x in (statistic, *curve.noncentrality(statistic, question.level)))
+    return KruskalTest(
+        question=question,
+        estimate=share,
+        effect_size=share,
+        statistic=statistic,
+        df=curve.df,
+        p_value=curve.above(statistic),
+        interval=(lower, upper),
+        samples=found,
+        mean_ranks=tuple(means.tolist()),
+        medians=tuple(float(np.median(group.values)) for group in groups),
+        rank_variance=variance,
+    )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class KruskalTest(SamplesTest):
+    """The answer of `kruskal_test`."""
+
+    statistic_name = "H"
+    effect_marks = (0.01, 0.14)
+
+    mean_ranks: tuple[float, ...]
+    medians: tuple[float, ...]
+    rank_variance: float
+
+    @property
+    def method(self) -> str:
+        return "Kruskal-Wallis test"
+
+    def plot(self) -> Figure:
+        from ogive.inference.hypothesis import plots
+
+        figure, (left, right) = plots.two_panels()
+        plots.groups(left, self.samples.groups, self.samples.response, self.question.units, None)
+        plots.null_curve(right, self._curve, self.statistic, self)
+        return figure
+
+    @property
+    def _curve(self) -> Squares:
+        return Squares(len(self.medians) - 1)
+
+    @property
+    def _magnitude(self) -> float:
+        """Epsilon squared less what chance alone gives."""
+        return max((self.statistic - self._curve.df) / (self.n - len(self.medians)), 0.0)
+
+    def _finding(self) -> str:
+        share = self.question.share(self.estimate, self.interval)
+        of = f" of {self.samples.response}" * bool(self.samples.response)
+        said = f"In the population, the groups are estimated to account for {share} of the variation in the ranks{of}"
+        if self.evidence == "weak":
+            return f"{said}."
+        high, low = (
+            f"{self.samples.label(k)} (median {compact(self.medians[k])}{unit_suffix(self.question.units)})"
+            for k in (int(np.argmax(self.mean_ranks)), int(np.argmin(self.mean_ranks)))
+        )
+        return f"{said}: {high} ranks highest and {low} lowest."
+
+    def _claims(self) -> Claims:
+        null, other = "the groups have one distribution", "some tend to higher values than others"
+        return Claims(null, other, "that the groups differ", "if they were alike", "ranks this uneven")
+
+    def _why_apart(self) -> str:
+        return "the interval is two-sided, while only a large H counts as evidence"
+
+    def _rows(self) -> list[tuple[str, int, float, float]]:
+        return [
+            (g.name, g.n, *rest) for g, *rest in zip(self.samples.groups, self.medians, self.mean_ranks, strict=True)
+        ]  # type: ignore[misc]
+
+    def _exhibits(self) -> Sequence[Block]:
+        rows = [
+            [shorten(name, 30), f"{n:,}", compact(median), number(rank)]
+            for name, n, median, rank in self._rows()[:MOST_GROUPS_SHOWN]
+        ]
+        rest = len(self.medians) - len(rows)
+        header = [shorten(self.samples.by, 30), "n", "median", "mean rank"]
+        return [Grid(header, rows, note=f"And {rest:,} more." * bool(rest))]
+
+    def _run_checks(self) -> Sequence[Check]:
+        fewest = min(group.n for group in self.samples.groups)
+        detail = f"The smallest group has {count(fewest, 'value')}."
+        if fewest >= 5:
+            return [Check("Enough values", "ok", detail), independence()]
+        return [Check("Enough values", "caution", f"{detail} Below 5, the p-value is rough."), independence()]
+
+    def _steps(self) -> Sequence[Step]:
+        middle = (self.n + 1) / 2
+        squares = long_sum([value(n) * (value(rank) - middle) ** 2 for _, n, _, rank in self._rows()])
+        note = "The sum of n (mean rank - overall mean rank)^2, over the variance of all the ranks"
+        return [
+            step(f"Rank all {self.n:,} values together. Tied values share the mean of their ranks."),
+            step(note, symbol("H"), squares / self.rank_variance, self.statistic),
+            self._curve.p_step(self.statistic),
+        ]
+
+    def _figures(self) -> dict[str, Any]:
+        groups = [dict(zip(("name", "n", "median", "mean_rank"), row, strict=True)) for row in self._rows()]
+        return super()._figures() | {"groups": groups}
