@@ -1,48 +1,34 @@
-"""The `ogive` command. Heavy imports wait until a command runs, so that `--help` is quick."""
+"""The `ogive` command: its list of commands, and how it ends."""
 
 import contextlib
+import io
+import os
+import signal
 import sys
 import warnings
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from ogive.core.errors import ModelError, OgiveError
+from ogive.cli.commands import inference, main_job, models, structure
+from ogive.core.errors import OgiveError
 from ogive.core.wording import printable
+
+COMMANDS = (
+    *(main_job.ANALYZE, main_job.PREDICT, inference.DESCRIBE, inference.TEST),
+    *(models.FIT, models.EXPLAIN, models.BACKTEST),
+    *(structure.PCA, structure.CLUSTER, structure.IMPUTE, structure.RULES, structure.RECOMMEND, inference.DEFINE),
+)
 
 app = typer.Typer(
     help="Statistics that name the model, check it on your data, and say what follows.",
-    no_args_is_help=True,
-    add_completion=False,
+    epilog="\b\nTry:\n  ogive analyze example:penguins --target species\n  ogive COMMAND --help",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-
-def _option(text: str, *names: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, show_default=False)
-
-
-File = Annotated[str, typer.Argument(metavar="FILE", help="CSV, TSV, a workbook, Parquet or JSON; or example:NAME.")]
-Sheet = Annotated[str | None, _option("A workbook's sheet, by name or number from 1.")]
-Encoding = Annotated[str | None, _option("Needed only if not UTF-8, UTF-16 or cp1252.")]
-Delimiter = Annotated[str | None, _option("Needed only if not a comma, semicolon, tab or bar.")]
-Decimal = Annotated[str | None, _option("The decimal mark: . or ,")]
-Header = Annotated[str | None, _option("The row of column names, from 1, or none.")]
-Na = Annotated[list[str] | None, _option("Another spelling of a missing value. May be repeated.")]
-Dayfirst = Annotated[bool | None, _option("Whether 03/04/2020 is 3 April.", "--dayfirst/--no-dayfirst")]
-Json = Annotated[bool, _option("Print JSON.", "--json")]
-Threads = Annotated[int | None, _option("How many threads to use. By default, every core.")]
-
-
-def _costs(text: str) -> dict[str, float]:
-    pairs = [part.partition("=") for part in text.split(",")]
-    with contextlib.suppress(ValueError):
-        costs = {cell.strip().lower(): float(cost) for cell, _, cost in pairs}
-        if len(costs) == len(pairs) and set(costs) <= {"tp", "fp", "fn", "tn"}:
-            return costs
-    raise ModelError(f"--costs {text!r} cannot be read. Give some of tp, fp, fn and tn once each, as in fp=1,fn=5.")
+for command in COMMANDS:
+    command.add_to(app)
 
 
 def _show_version(asked: bool) -> None:
@@ -62,136 +48,40 @@ def _root(
     pass
 
 
-@app.command()
-def analyze(
-    file: File,
-    target: Annotated[str, _option("The column to predict.", metavar="COLUMN")],
-    out: Annotated[Path, typer.Option(help="The folder for the report, the model and the JSON.", metavar="DIR")] = Path(
-        "out"
-    ),
-    event: Annotated[str | None, _option("The class of interest. By default, the rarer of two.")] = None,
-    task: Annotated[str | None, _option("regression or classification. By default, as the target suggests.")] = None,
-    metric: Annotated[str | None, _option("log_loss, auc, accuracy or brier; rmse, mae or r_squared.")] = None,
-    costs: Annotated[
-        str | None, _option("With two classes, what mistakes cost. Chooses the cheapest model.", metavar="fp=1,fn=5")
-    ] = None,
-    ignore: Annotated[list[str] | None, _option("A column to leave out. May be repeated.", metavar="COLUMN")] = None,
-    keep: Annotated[
-        list[str] | None, _option("A column to use though it would be set aside.", metavar="COLUMN")
-    ] = None,
-    group: Annotated[str | None, _option("Test on unseen values of this column.", metavar="COLUMN")] = None,
-    time: Annotated[str | None, _option("Test on later rows, in this column's order.", metavar="COLUMN")] = None,
-    frequency: Annotated[str | None, _option("How often each row occurs.", metavar="COLUMN")] = None,
-    models: Annotated[list[str] | None, _option("The models to compare, such as lasso,forest.")] = None,
-    budget: Annotated[float | None, _option("Start no further fold after this long.", metavar="SECONDS")] = None,
-    units: Annotated[str | None, _option("The target's units, for the sentences.")] = None,
-    seed: Annotated[int, typer.Option(help="Another seed draws other folds.")] = 0,
-    threads: Threads = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
-    delimiter: Delimiter = None,
-    decimal: Decimal = None,
-    header: Header = None,
-    na: Na = None,
-    dayfirst: Dayfirst = None,
-    json: Json = False,
-) -> None:
-    """Compare models that predict a column, and write a report and the chosen model.
-
-    \b
-    Example:
-      ogive analyze example:penguins --target species --out out
-    """
-    from ogive.analysis.request import Request
-    from ogive.cli import jobs
-    from ogive.data.reading.read import ReadOptions
-
-    chosen = tuple(name.strip() for names in models for name in names.split(",")) if models else None
-    request = Request(
-        target=target,
-        event=event,
-        task=task,  # type: ignore[arg-type]
-        metric=metric,
-        costs=None if costs is None else _costs(costs),
-        ignore=tuple(ignore or ()),
-        keep=tuple(keep or ()),
-        group=group,
-        time=time,
-        frequency=frequency,
-        models=chosen,
-        budget=budget,
-        units=units,
-        seed=seed,
-    )
-    reading = ReadOptions(
-        sheet=sheet,
-        encoding=encoding,
-        delimiter=delimiter,
-        decimal=decimal,
-        header=header,
-        na=na or None,
-        dayfirst=dayfirst,
-    )
-    jobs.analyze(file, request, reading, out, threads=threads, as_json=json)
+def _refuse(message: str) -> int:
+    print(f"ogive: {printable(message)}", file=sys.stderr)
+    return 2
 
 
-@app.command()
-def predict(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A saved model, such as out/model.ogive.")],
-    file: File,
-    out: Annotated[
-        Path | None, _option("The CSV file to write. By default, standard output.", metavar="FILE.csv")
-    ] = None,
-    level: Annotated[float, typer.Option(help="The coverage of the intervals around numeric predictions.")] = 0.95,
-    threads: Threads = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
-    delimiter: Delimiter = None,
-    decimal: Decimal = None,
-    header: Header = None,
-    na: Na = None,
-    dayfirst: Dayfirst = None,
-    json: Json = False,
-) -> None:
-    """Score every row of a file, in order, with a saved model.
-
-    \b
-    Example:
-      ogive predict out/model.ogive example:penguins --out scored.csv
-    """
-    from ogive.cli import jobs
-    from ogive.data.reading.read import ReadOptions
-
-    reading = ReadOptions(
-        sheet=sheet,
-        encoding=encoding,
-        delimiter=delimiter,
-        decimal=decimal,
-        header=header,
-        na=na or None,
-        dayfirst=dayfirst,
-    )
-    jobs.predict(model, file, reading, out, level=level, threads=threads, as_json=json)
-
-
-def tell(message: object) -> None:
-    print(f"ogive: {printable(str(message))}", file=sys.stderr)
-
-
-def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    tell(message)
+def run(arguments: list[str]) -> int:
+    """Carry out a command line, and give its exit status."""
+    try:
+        with warnings.catch_warnings():
+            return typer.main.get_command(app).main(arguments or ["--help"], "ogive", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        path = getattr(getattr(error, "ctx", None), "command_path", "ogive")
+        said = error.format_message()
+        return _refuse(f"{said}{'.' * (said[-1:] not in '.?')} See {path} --help.")
+    except OgiveError as error:
+        return _refuse(str(error))
+    except MemoryError:
+        return _refuse("There is not enough memory for this table. Use fewer rows or columns.")
 
 
 def main() -> None:
-    """Bad input ends in one message and status 2, as bad usage does. Ctrl-C ends in status 130."""
-    # A terminal that lacks a character shows its escape rather than failing.
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    warnings.showwarning = _show_warning
+    """Bad input or usage ends in one message and status 2. A signal or a closed pipe ends in 128 plus its number."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A terminal that lacks a character shows its escape rather than failing.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # Unwinding removes the temporary files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        app(prog_name="ogive")
-    except OgiveError as error:
-        tell(error)
-        sys.exit(2)
-    except MemoryError:
-        tell("There is not enough memory for this table. Use fewer rows or columns.")
-        sys.exit(2)
+        status = run(sys.argv[1:])
+    except KeyboardInterrupt:
+        status = 130
+    try:
+        sys.stdout.flush()
+    except OSError:  # What is left in the buffer would fail again, aloud, as Python exits.
+        with contextlib.suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(status)

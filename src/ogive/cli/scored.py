@@ -1,7 +1,9 @@
-"""A scored table written out: the input's cells as they were, then the predictions."""
+"""Rows written out as CSV or JSON, a batch at a time: the input's cells as they were, then what is added."""
 
 import json
-from typing import BinaryIO
+import sys
+from collections.abc import Iterable
+from typing import Any, BinaryIO
 
 import pandas as pd
 import pyarrow as pa
@@ -25,12 +27,45 @@ def joined(cells: pa.Table, predictions: pd.DataFrame) -> pa.Table:
         if name != wanted:
             warn(f"The file already has a column {wanted!r}, so the new one is {name!r}.")
         names.add(name)
-        cells = cells.append_column(name, pa.array(values, from_pandas=True))
+        cells = cells.append_column(name, _array(values))
     return cells
 
 
-def as_json(table: pa.Table) -> str:
-    return json.dumps(plain(table.to_pylist()), allow_nan=False)
+def overwritten(cells: pa.Table, columns: pd.DataFrame) -> pa.Table:
+    for name, values in columns.items():
+        cells = cells.set_column(cells.column_names.index(name), name, _array(values))
+    return cells
+
+
+def table_of(frame: pd.DataFrame) -> pa.Table:
+    """A result's table, with its index first unless that only counts the rows."""
+    counts = isinstance(frame.index, pd.RangeIndex) and frame.index.name is None
+    frame = frame if counts else frame.reset_index(allow_duplicates=True)
+    return pa.table([_array(values) for _, values in frame.items()], names=[str(name) for name in frame.columns])
+
+
+def _array(values: "pd.Series[Any]") -> pa.Array:
+    if values.dtype == object and pd.api.types.infer_dtype(values).startswith("mixed"):
+        values = values.map(lambda one: ", ".join(map(str, one)) if isinstance(one, tuple) else str(one), "ignore")
+    if values.dtype.kind == "M" and values.dropna().dt.normalize().equals(values.dropna()):
+        values = values.dt.date
+    return pa.array(values, from_pandas=True)
+
+
+def print_json(batches: Iterable[pa.Table]) -> None:
+    """One array of records, with a record on each line."""
+    mark = "["
+    for piece in (piece for batch in batches for piece in batch.to_batches(2**12)):
+        for row in piece.to_pylist():
+            sys.stdout.write(f"{mark}\n{json.dumps(plain(row), allow_nan=False)}")
+            mark = ","
+    print("[]" if mark == "[" else "\n]")
+
+
+def print_csv(batches: Iterable[pa.Table]) -> None:
+    sys.stdout.flush()
+    write_csv(batches, sys.stdout.buffer, for_terminal=sys.stdout.isatty())
+    sys.stdout.flush()
 
 
 def _inert(column: pa.ChunkedArray, for_terminal: bool) -> pa.ChunkedArray:
@@ -47,7 +82,12 @@ def _inert(column: pa.ChunkedArray, for_terminal: bool) -> pa.ChunkedArray:
     return pc.replace_substring_regex(text, r"[\p{Cc}\x{202a}-\x{202e}]", "?") if for_terminal else text
 
 
-def write_csv(table: pa.Table, stream: BinaryIO, *, for_terminal: bool = False) -> None:
+def write_csv(batches: Iterable[pa.Table], stream: BinaryIO, *, for_terminal: bool = False) -> None:
+    for position, table in enumerate(batches):
+        _write_batch(table, stream, for_terminal, with_names=not position)
+
+
+def _write_batch(table: pa.Table, stream: BinaryIO, for_terminal: bool, *, with_names: bool) -> None:
     names = _inert(pa.chunked_array([table.column_names]), for_terminal)
     columns = [_inert(column, for_terminal) for column in table.columns]
 
@@ -58,5 +98,7 @@ def write_csv(table: pa.Table, stream: BinaryIO, *, for_terminal: bool = False) 
             "needed" if any(pc.any(pc.match_substring_regex(part, _NEEDS_QUOTES)).as_py() for part in texts) else "none"
         )
 
-    options = csv.WriteOptions(quoting_style=quoting(columns), quoting_header=quoting([names]), batch_size=2**16)
+    options = csv.WriteOptions(
+        include_header=with_names, quoting_style=quoting(columns), quoting_header=quoting([names]), batch_size=2**16
+    )
     csv.write_csv(pa.table(columns, names=names.to_pylist()), stream, options)

@@ -1,6 +1,8 @@
 """Blocks drawn as plain text, for a terminal."""
 
+import itertools
 import shutil
+import sys
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -11,10 +13,12 @@ from ogive.core.wording import listing, printable
 
 WIDEST = 88
 INDENT = "  "
+# Text beside a label needs this many columns. With fewer, it goes beneath.
+NARROWEST = 30
 
 
 def as_text(blocks: Iterable[Block]) -> str:
-    width = max(40, min(WIDEST, shutil.get_terminal_size((WIDEST, 24)).columns))
+    width = max(NARROWEST, min(WIDEST, shutil.get_terminal_size((WIDEST, 24)).columns))
     lines: list[str] = []
     for block in blocks:
         if drawn := _draw(block, width):
@@ -26,6 +30,8 @@ def _draw(block: Block, width: int) -> list[str]:
     match block:
         case Title(text, aside):
             *lines, last = _wrap(text, width - len(aside) - 2, later=INDENT)
+            if _columns(last) + len(aside) >= width:
+                lines, last = [*lines, last], ""
             return [*lines, last + aside.rjust(width - _columns(last))]
         case Heading(text) | Prose(text):
             return _wrap(text, width)
@@ -79,9 +85,32 @@ def _labelled(pairs: Sequence[tuple[str, str]], width: int) -> list[str]:
 
 
 def _grid(grid: Grid) -> list[str]:
-    rows = [[printable(cell) for cell in row] for row in (grid.header, *grid.rows)]
-    widths = [max(map(_columns, column)) for column in zip(*rows, strict=True)]
-    return [INDENT + "   ".join(map(_pad, row, widths, grid.sides)) for row in rows]
+    """A table too wide for the terminal is drawn closer, then in parts that each repeat its first column."""
+    room = max(shutil.get_terminal_size((sys.maxsize, 24)).columns, NARROWEST) - len(INDENT)
+    columns = [[printable(cell) for cell in column] for column in zip(grid.header, *grid.rows, strict=True)]
+    widths = [max(map(_columns, column)) for column in columns]
+    gap = 3 if sum(widths) + 3 * (len(widths) - 1) <= room else 2
+    if len(widths) > 1 and widths[0] + gap + max(widths[1:]) > room:
+        first = min(widths[0], max(room // 2, room - gap - max(widths[1:])))
+        widths = [first, *(min(width, room - gap - first) for width in widths[1:])]
+    parts = [[0]]
+    for k in range(1, len(widths)):
+        if sum(widths[j] + gap for j in parts[-1]) + widths[k] > room:
+            parts.append([0])
+        parts[-1].append(k)
+    lines: list[str] = []
+    for part in parts:
+        lines += [""] * bool(lines)
+        sizes, sides = [widths[k] for k in part], [grid.sides[k] for k in part]
+        for row in zip(*(columns[k] for k in part), strict=True):
+            folded = itertools.zip_longest(*map(_fold, row, sizes), fillvalue="")
+            lines += [INDENT + (" " * gap).join(map(_pad, cells, sizes, sides)) for cells in folded]
+    return lines
+
+
+def _fold(cell: str, width: int) -> list[str]:
+    taken = _columns(cell)
+    return [cell] if taken <= width else textwrap.wrap(cell, max(width * len(cell) // taken, 1))
 
 
 def _checks(checks: Checks, width: int) -> list[str]:
@@ -91,7 +120,13 @@ def _checks(checks: Checks, width: int) -> list[str]:
     lines: list[str] = []
     for check in checks.worst_first:
         start = f"{INDENT}{check.status:<9}"
-        if check.status != "ok":
+        if check.status != "ok" and len(start) + size + NARROWEST > width:
+            lines += [
+                *_wrap(check.name, width, start, " " * len(start)),
+                *_wrap(check.detail, width, *[INDENT * 2] * 2),
+            ]
+            lines += [f"{INDENT * 2}> {printable(check.remedy)}"] if check.remedy else []
+        elif check.status != "ok":
             later = " " * (len(start) + size)
             lines += _wrap(check.detail, width, start + check.name.ljust(size), later)
             lines += [f"{' ' * len(start)}> {printable(check.remedy)}"] if check.remedy else []

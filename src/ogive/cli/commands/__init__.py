@@ -1,0 +1,1 @@
+"""What each command takes, and its help. Nothing here imports NumPy or pandas, so that `--help` is quick."""
