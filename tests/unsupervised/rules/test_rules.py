@@ -183,6 +183,12 @@ def test_defaults_cut_itemsets_short_where_many_items_are_everywhere():
     assert (found.rule(found.best[0]).lift, found.checks[2].status) == (4, "caution")
 
 
+def test_columns_that_differ_only_in_case_are_different_items():
+    itemsets = og.rules({"Tea": [1, 1, 0], "tea": [1, 0, 0]}, support=0.1).itemsets
+
+    assert itemsets[["items", "count"]].values.tolist() == [[("Tea",), 2], [("tea",), 1], [("Tea", "tea"), 1]]
+
+
 def test_categories_become_items():
     table = og.rules(dataset("warpbreaks")[["wool", "tension"]], support=0.1, confidence=0.5).table()
 

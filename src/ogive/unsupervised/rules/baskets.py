@@ -101,7 +101,8 @@ def _from_wide(table: Table, basket: str | None) -> Baskets:
     # A table for each column, so that the whole is never held as floats.
     frame = table.frame()
     found = [pair for name in table.names if name != basket for pair in _items_in(Table(frame[[name]]), name)]
-    items = ids_among([name for name, _ in found], "item")
+    # As categories, so that columns whose names differ only in case stay apart.
+    items = ids_of(Table(pd.DataFrame({"item": pd.Categorical([name for name, _ in found])})), "item", "item")
     owners = codes[np.concatenate([np.empty(0, np.int64), *(rows for _, rows in found)])]
     members = np.repeat(items.codes, [len(rows) for _, rows in found] or 0)
     held, rows = incidence(owners, members, (len(index), len(items.levels))), int((codes >= 0).sum())
