@@ -24,13 +24,16 @@ def made(n=200, seed=0):
     return pd.DataFrame({"x": x, "z": z, "y": 2 * x + generator.normal(size=n)})
 
 
-def test_credit_reports_the_tie_and_takes_the_simplest():
+def test_on_credit_the_straight_models_tie_and_curves_beat_them():
     analysis, board = credit(), credit().leaderboard
+    straight = ["lasso", "ridge", "logistic", "stepwise", "lda"]
 
-    assert (analysis.event, analysis.validation, analysis.chosen) == ("bad", "random", "lasso")
-    assert set(board.index) == {"baseline", "lasso", "ridge", "logistic", "tree", "forest"}
-    assert board["tied"].sum() >= 3
-    assert board.loc["lasso", "auc"] == pytest.approx(0.84, abs=0.01)
+    assert (analysis.event, analysis.validation, analysis.chosen) == ("bad", "random", "additive")
+    assert set(board.index) == {"baseline", *straight, "additive", "tree", "naive_bayes", "knn", "forest", "svm"}
+    assert board.loc[straight, "auc"].tolist() == pytest.approx([0.84] * 5, abs=0.005)
+    assert set(straight[:4]) <= set(analysis.contest.runners_up)
+    assert "tie for next" in analysis.conclusion
+    assert analysis.readable.coef["is.na(Income)TRUE"] > 0
     # The entropy of 1,254 bad rows in 4,454.
     assert board.loc["baseline", "score"] == pytest.approx(0.5944, abs=1e-3)
     assert "Income is missing in 381 rows, and 57% of those" in str(analysis)
@@ -56,16 +59,31 @@ def test_on_noise_nothing_is_found_even_among_many_columns():
 
 
 def test_the_choice_follows_the_one_standard_error_rule():
-    data = made(600).assign(y=lambda d: np.abs(d["x"]) * 3 + d["y"] / 10)
-    for analysis in (og.analyze(data, "y"), credit()):
-        near = analysis.leaderboard.query("difference <= std_error").index
-        assert analysis.chosen == next(
-            name for name in ["baseline", "lasso", "ridge", "lm", "logistic", "tree", "forest"] if name in near
-        )
+    tiers = [["baseline"], ["lasso"], ["ridge"], ["lm", "stepwise"], ["additive"], ["tree"], ["knn", "forest", "svm"]]
+    tops = []
+    for data in (made(40), made(100, seed=1), made(100).assign(y=lambda d: d["x"] ** 2 + d["y"])):
+        analysis = og.analyze(data, "y")
+        board = analysis.leaderboard
+        near = board[board["difference"] <= board["std_error"].clip(upper=analysis.contest.top_error)].index
+        assert analysis.chosen == next(name for tier in tiers for name in near if name in tier)
+        tops.append(analysis.chosen == board.index[0])
+    assert not all(tops)
+
+
+def test_a_simple_model_gains_nothing_by_being_erratic():
+    data = made(2500)
+    data.loc[0, "x"] = 18.0  # A line, held out, misses this row by about 36.
+    analysis = og.analyze(data, "y", models=["lm", "tree"])
+    erratic = analysis.leaderboard.loc["lm"]
+
+    assert erratic["difference"] < erratic["std_error"]
+    assert erratic["score"] > 1.15 * analysis.leaderboard.loc["tree", "score"]
+    assert analysis.chosen == "tree"
 
 
 def test_groups_and_time_decide_the_folds():
     data = made(30).loc[np.repeat(np.arange(30), 8)].rename_axis("unit").reset_index().drop(columns="x")
+    data[["z", "y"]] += np.random.default_rng(1).normal(size=(240, 2)) / 1000
     scores = {
         option: og.analyze(data, "y", models="forest", **{option: "unit"}) for option in ("ignore", "group", "time")
     }
@@ -180,8 +198,6 @@ def test_numbered_columns_and_a_large_origin():
     analysis = og.analyze(data, 2, ignore=[1], models="lm")
 
     assert re.search(r"rises from 999\.7\d to 1,000\.2\d", analysis.drivers[0].sentence)
-    with pytest.raises(og.DataError, match="no column None"):
-        og.analyze(data, None)
 
 
 @pytest.mark.parametrize("model", ["logistic", "tree", "forest"])
@@ -200,7 +216,7 @@ def test_a_model_that_fails_in_a_fold_is_tried_no_further(monkeypatch):
         tries.append(1)
         raise og.ModelError("It is too large. Use another.")
 
-    monkeypatch.setattr("ogive.models.trees.tree.Tree.trial", fail)
+    monkeypatch.setattr("ogive.models.trees.tree.Tree.train", fail)
     analysis = og.analyze(made(), "y", models=["lm", "tree"], threads=1)
 
     assert (len(tries), analysis.contest.skipped) == (1, {"tree": "it failed in a fold (It is too large)"})

@@ -17,7 +17,11 @@ pytestmark = pytest.mark.filterwarnings("ignore:Extrapolating")
 FOREST = functools.partial(og.forest, trees=30)
 LASSO, RIDGE = (functools.partial(call, grid_size=12, folds=4) for call in (og.lasso, og.ridge))
 CALLS = {"lasso": LASSO, "ridge": RIDGE, "tree": og.tree, "forest": FOREST, "stepwise": og.stepwise, "glm": og.glm}
-CALLS |= {"knn": functools.partial(og.knn, k=7), "svm": functools.partial(og.svm, cost=1, gamma=0.2)}
+CALLS |= {
+    "additive": og.additive,
+    "knn": functools.partial(og.knn, k=7),
+    "svm": functools.partial(og.svm, cost=1, gamma=0.2),
+}
 FITS = {f"{name} {target}": (call, target) for name, call in CALLS.items() for target in ("amount", "answer", "grade")}
 FITS |= {f"{call.__name__} grade": (call, "grade") for call in (og.naive_bayes, og.lda, og.qda)}
 FITS["poisson"] = (functools.partial(og.glm, family="poisson"), "visits")

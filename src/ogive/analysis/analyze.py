@@ -18,12 +18,13 @@ from ogive.analysis.contenders import BASELINE, contenders, rows_compared
 from ogive.analysis.contest import Contest, hold_contest, metrics_for
 from ogive.analysis.drivers import find_drivers
 from ogive.analysis.notices import Notice
+from ogive.analysis.reported import Reported
 from ogive.analysis.request import Request
 from ogive.analysis.result import Analysis
-from ogive.analysis.screening.screen import screen
+from ogive.analysis.screening.screen import Screening, screen
 from ogive.core import pool
 from ogive.core.costs import Costs
-from ogive.core.errors import require_choice, require_number
+from ogive.core.errors import ModelError, require_choice, require_number
 from ogive.data.columns import Label
 from ogive.data.reading.read import ReadOptions, read_file, type_frame
 from ogive.data.response import Task
@@ -50,7 +51,7 @@ def _names(given: str | Iterable[str] | None) -> tuple[str, ...]:
 
 def analyze(
     data: Data,
-    target: str,
+    target: str | None = None,
     *,
     event: Label | None = None,
     task: Task | None = None,
@@ -67,8 +68,11 @@ def analyze(
     seed: int = 0,
     threads: int | None = None,
     executor: Executor | None = None,
-) -> Analysis:
+) -> Analysis | Any:
     """Screen the columns, compare models of `target` on held-out rows, and refit the simplest good one.
+
+    The result is an `Analysis`. Without a target it is an `Overview`: the columns, their associations, their
+    principal components and any clusters.
 
     `event` is the class of interest, by default the rarer of two. `metric` is "log_loss", "auc", "accuracy"
     or "brier" for classes, and "rmse", "mae" or "r_squared" for a number. `ignore` leaves columns out, and
@@ -100,35 +104,50 @@ def analyze(
 
 def run_analysis(
     data: Data, request: Request, reading: ReadOptions, threads: int | None, executor: Executor | None = None
-) -> Analysis:
-    budget = math.inf if request.budget is None else require_number("budget", request.budget, strict=True)
+) -> Reported:
+    if request.budget is not None:
+        require_number("budget", request.budget, strict=True)
     if request.costs is not None:
         Costs.of(request.costs)
         request = replace(request, costs={cell: float(cost) for cell, cost in request.costs.items()})
-    is_path = isinstance(data, str | os.PathLike)
-    typed, notes = _typed(data, reading if is_path else None)
+    source = (os.fspath(data), reading) if isinstance(data, str | os.PathLike) else None
+    typed, said = _typed(data, reading if source else None)
+    notes = list(map(Notice, said[:MOST_READING_NOTES]))
+    if len(said) > len(notes):
+        notes.append(Notice(f"og.read lists {len(said) - len(notes):,} more such decisions."))
     with pool.using(threads):
-        screening = screen(typed, request, threads)
-        metric, compared = _metric(request.metric, screening.sample), rows_compared(screening.sample)
-        entrants = contenders(compared, request.models)
-        arena = Arena(compared, folds_for(compared), clock.time() + budget)
-        contest = hold_contest(arena, entrants, metric, executor)
-        chosen = contest.standings[contest.chosen].contender
-        arena.forget(chosen)
-        best = _with_findings(chosen.refit(screening.sample), contest)
-        importance, drivers = find_drivers(best, arena, chosen)
-        arena.forget()
-        notices = [*cautions.suspected(contest, screening.suspects, executor), *screening.notices]
-        notices += cautions.flattery_of_random_folds(contest, executor) if request.group is None else ()
-        notices += cautions.dominant_rows(contest)
-    notices += map(Notice, notes[:MOST_READING_NOTES])
-    if len(notes) > MOST_READING_NOTES:
-        notices.append(Notice(f"og.read lists {len(notes) - MOST_READING_NOTES:,} more such decisions."))
+        if request.target is not None:
+            return _compare(screen(typed, request, threads), request, source, notes, executor)
+        if executor is not None:
+            raise ModelError("executor= runs the folds of a comparison, which needs a target. Name one.")
+        from ogive.analysis.overview import overview
+
+        return overview(typed, request, source, notes)
+
+
+def _compare(
+    screening: Screening,
+    request: Request,
+    source: tuple[str, ReadOptions] | None,
+    notes: list[Notice],
+    executor: Executor | None,
+) -> Analysis:
+    metric, compared = _metric(request.metric, screening.sample), rows_compared(screening.sample)
+    arena = Arena(compared, folds_for(compared), clock.time() + (request.budget or math.inf))
+    contest = hold_contest(arena, contenders(compared, request.models), metric, executor)
+    chosen = contest.standings[contest.chosen].contender
+    arena.forget(chosen)
+    (best,) = pool.in_turn(chosen.refit, [screening.sample], "Refitting the chosen model")
+    best = _with_findings(best, contest)
+    importance, drivers = find_drivers(best, arena, chosen)
+    arena.forget()
+    notices = [*cautions.suspected(contest, screening.suspects, executor), *screening.notices]
+    notices += cautions.flattery_of_random_folds(contest, executor) if request.group is None else ()
     return Analysis(
         request=request,
-        source=(os.fspath(data), reading) if is_path else None,
+        source=source,
         screening=screening,
-        notices=tuple(notices),
+        notices=(*notices, *cautions.dominant_rows(contest), *notes),
         contest=contest,
         best=best,
         shuffling=importance,

@@ -39,8 +39,9 @@ def suspected(contest: Contest, suspects: dict[str, str], executor: Executor | N
     others = [t for t, term in enumerate(design.terms) if not set(design.inputs_of(term)) & set(names)]
     contender = standing.contender if others else contest.standings[BASELINE].contender
     without = _score_on(contest, contender, sample.restricted_to(others), contest.folds, executor)
-    them, said = "it" if len(names) == 1 else "them", [f"{name} {suspects[name]}" for name in names[:FEW_ROWS]]
-    text = f"{listing(names)} may give {sample.response.label} away: {'; '.join(said)}."
+    them, label = "it" if len(names) == 1 else "them", sample.response.label
+    said = [f"{'it' if len(names) == 1 else name} {suspects[name]}" for name in names[:FEW_ROWS]]
+    text = f"{listing(names)} may give {label} away: {'; '.join(said)}."
     if without:
         own = words.score(contest.metric, standing.scores[contest.metric])
         text += f" The {contest.label} is {own} with {them}, and {without} without."
@@ -74,7 +75,8 @@ def dominant_rows(contest: Contest) -> Iterator[Notice]:
         worst = Errors.of(sample, contest.standings[name].held_out).worst_rows(FEW_ROWS)
         worst = worst[worst["share"] > worst["share"].iloc[0] / 10]
         if worst["share"].sum() > bar:
-            rows = f"Row {worst.index[0]:,} makes" if len(worst) == 1 else f"Rows {listing(sorted(worst.index))} make"
+            numbers = listing(f"{row:,}" for row in sorted(worst.index))
+            rows = f"Row {numbers} makes" if len(worst) == 1 else f"Rows {numbers} make"
             yield Notice(
                 f"{rows} {percent(worst['share'].sum())} of the {name} model's squared error on held-out rows. "
                 f"Check {'it' if len(worst) == 1 else 'them'} before trusting the RMSE.",

@@ -11,7 +11,7 @@ import numpy as np
 from ogive.core.arrays import Indices
 from ogive.core.errors import ModelError, suggest
 from ogive.core.seeds import stream
-from ogive.models.entry import Entry, Tier
+from ogive.models.entry import Entry
 from ogive.models.lineup import LINEUP, family
 from ogive.models.logged import Logged, LogOptions, is_worth_a_log
 from ogive.models.model import Model
@@ -60,11 +60,6 @@ def contenders(sample: Sample, names: Sequence[str] | None) -> list[Contender]:
 def _logged(contender: Contender) -> Contender:
     options = LogOptions(contender.family.kind, contender.entry.options)
     return Contender(replace(contender.entry, name=f"log {contender.name}", options=options), Logged)
-
-
-def is_readable(contender: Contender) -> bool:
-    """Whether a person could work out its predictions from its print-out."""
-    return contender.entry.tier not in (Tier.ADDITIVE, Tier.OTHER)
 
 
 def rows_compared(sample: Sample) -> Sample:

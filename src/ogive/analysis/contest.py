@@ -18,8 +18,8 @@ from ogive.data.folds import Folds
 from ogive.models.performance import HeldOut
 from ogive.models.sample import Sample
 
-# Scores this close, relative to their size, come from models that are the same but for rounding.
-ROUNDING = 1e-10
+# Scores this close, relative to their size, come from models that are the same but for rounding or a solver's tolerance.
+ROUNDING = 1e-4
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +31,7 @@ class Standing:
     scores: dict[str, float]
     behind: Difference
     behind_baseline: Difference
+    always_beats_baseline: bool
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -46,6 +47,7 @@ class Contest:
     folds: Folds
     deadline: float
     overlap: float
+    top_error: float
     standings: dict[str, Standing]
     skipped: dict[str, str]
     runners_up: list[str]
@@ -64,8 +66,13 @@ class Contest:
 
     @property
     def chosen(self) -> str:
-        """The simplest model within one standard error of the top score."""
-        return next(name for name, own in self.standings.items() if own.behind.value <= own.behind.std_error)
+        """The simplest model within one standard error of the top score. Of equally simple ones, the best."""
+        near = [name for name in self.ranking if self.standings[name].behind.value <= self.allowance(name)]
+        return min(near, key=lambda name: self.standings[name].contender.entry.tier)
+
+    def allowance(self, name: str) -> float:
+        """The standard error of its gap or, if less, of the top score: a model gains nothing by being erratic."""
+        return min(self.standings[name].behind.std_error, self.top_error)
 
     @property
     def tied(self) -> list[str]:
@@ -114,7 +121,8 @@ def hold_contest(arena: Arena, entrants: Sequence[Contender], metric: str, execu
         raise ModelError(f"The rows cannot be cross-validated: {skipped[BASELINE]}.")
     judge, suited = Judge(arena.sample.y, arena.splits), metrics_for(arena.sample)
     standings = _standings(judge, finished, suited, metric)
-    second, *rest = sorted(standings, key=lambda name: standings[name].behind.value)[1:] or [BASELINE]
+    top, *others = sorted(standings, key=lambda name: standings[name].behind.value)
+    second, *rest = others or [top]
     close = [name for name in rest if judge.difference(suited[metric], finished[name][1], finished[second][1]).tied]
     return Contest(
         sample=arena.sample,
@@ -123,6 +131,7 @@ def hold_contest(arena: Arena, entrants: Sequence[Contender], metric: str, execu
         folds=arena.folds,
         deadline=arena.deadline,
         overlap=judge.overlap,
+        top_error=judge.uncertainty(suited[metric], finished[top][1]).std_error,
         standings=standings,
         runners_up=[second, *close],
         skipped=skipped,
@@ -135,6 +144,7 @@ def _standings(
     metric, plain = suited[key], finished[BASELINE][1]
     scores = {name: {k: judge.score(other, own) for k, other in suited.items()} for name, (_, own) in finished.items()}
     top = finished[(max if metric.higher_is_better else min)(scores, key=lambda name: scores[name][key])][1]
+    loss = METRICS["log_loss" if metric.for_classes else "rmse"]
     noise = ROUNDING * min(abs(own[key]) for own in scores.values())
 
     def behind(own: list[Floats], other: list[Floats]) -> Difference:
@@ -148,6 +158,7 @@ def _standings(
             scores[name],
             behind(own, top),
             behind(own, plain),
+            bool((judge.gaps(loss, own, plain) < 0).all()),
         )
         for name, (contender, own) in finished.items()
     }

@@ -13,7 +13,7 @@ from ogive.analysis.contenders import Contender
 from ogive.core import metrics, pool
 from ogive.core.arrays import Floats, Mask
 from ogive.core.wording import alike, compact, listing, percent, shorten, unit_suffix
-from ogive.data.columns import Factor, level_name
+from ogive.data.columns import Factor, as_factor, level_name
 from ogive.data.table import Table
 from ogive.explain.dependence import Dependence, dependence, some_rows, usual_values
 from ogive.models.importance import MOST_COLUMNS, Importance, importance_of_fits
@@ -73,6 +73,8 @@ def _bundles(rows: Table, leading: Sequence[str], columns: Sequence[str]) -> lis
 def _driver(model: Model[Any, Any], rows: Table, bundle: dict[str, float], others: Sequence[str]) -> Driver | None:
     (column, *companions), response = bundle, model.response
     own = model.sample.table.column(column)
+    if _is_used_as_a_code(model, column):
+        own = as_factor(own)
     values = usual_values(own, MOST_LEVELS if isinstance(own, Factor) else POINTS, 0.1)
     if len(values) < 2:
         return None
@@ -94,6 +96,12 @@ def _driver(model: Model[Any, Any], rows: Table, bundle: dict[str, float], other
     told = [f"{course or 'barely moves'}{f' where {phrase}' * bool(phrase)}" for phrase, course in courses.items()]
     span = "" if isinstance(values, Factor) else f"as it goes from {curve.names[0]} to {curve.names[-1]}, "
     return Driver(curve, output, lines, f"{title}: {span}{subject} {', but '.join(told)}.")
+
+
+def _is_used_as_a_code(model: Model[Any, Any], column: str) -> bool:
+    design = model.design
+    own = [variable for v, variable in enumerate(design.variables) if design.inputs_of([v]) == [column]]
+    return all(variable.label.startswith("factor(") for variable in own)
 
 
 def _in_step(rows: Table, column: str, values: Floats, other: str, sign: float) -> Floats:

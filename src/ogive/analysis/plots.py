@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from ogive.analysis.contenders import BASELINE
 from ogive.analysis.contest import Contest
 from ogive.analysis.drivers import Driver
 from ogive.core import figures
@@ -15,11 +14,10 @@ from ogive.data.response import Response
 
 
 def comparison(contest: Contest) -> Figure:
-    """The baseline is left out where it is so far behind that it would squeeze the others together."""
+    """Models so far behind that they would squeeze the others together are left out."""
     behind = {name: contest.standings[name].behind for name in contest.ranking}
-    reach = max((gap.upper for name, gap in behind.items() if name != BASELINE), default=0.0)
-    if behind[BASELINE].lower > 5 * reach > 0:
-        del behind[BASELINE]
+    reach = float(np.median([gap.upper for gap in behind.values()]))
+    behind = {name: gap for name, gap in behind.items() if name == contest.chosen or not gap.value > 4 * reach > 0}
     ends = np.nan_to_num([(gap.value, gap.lower, gap.upper) for gap in behind.values()], posinf=np.nan, neginf=np.nan)
     tints = [
         figures.ORANGE if name == contest.chosen else figures.BLUE if gap.tied else figures.GREY
@@ -47,7 +45,7 @@ def effects(drivers: Sequence[Driver], response: Response) -> Figure:
             figures.legend(axes, lines, list(driver.lines))
         axes.grid(axis="y", alpha=0.25)
         if response.classes:
-            axes.yaxis.set_major_formatter(PercentFormatter(1))
+            axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0 if np.ptp(axes.get_ylim()) > 0.06 else 1))
         name = f"chance of {response.quoted(driver.output)}" if response.classes else response.label
         figures.name_axes(
             axes, y=name[:28] if position % 2 == 0 or response.outputs > 2 else "", title=curve.column[:28]

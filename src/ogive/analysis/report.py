@@ -5,23 +5,19 @@ from collections.abc import Iterator
 from ogive.analysis import plots, quality, words
 from ogive.analysis.contenders import BASELINE
 from ogive.analysis.result import Analysis
-from ogive.core.blocks import Block, Checks, Grid, Heading, Picture, Points, Prose, Title, Verbatim, titled
-from ogive.core.html_view import as_page
-from ogive.core.wording import count, shorten
-from ogive.data.roles import PREDICTING
+from ogive.core.blocks import Block, Checks, Heading, Picture, Points, Prose, Title, Verbatim, titled
+from ogive.core.wording import count
 from ogive.models.plots import distribution
 
-MOST_COLUMNS_LISTED = 100
 
-
-def page(analysis: Analysis, *, for_command_line: bool) -> str:
+def report_blocks(analysis: Analysis, for_command_line: bool) -> list[Block]:
     looks = analysis.first_looks(for_command_line)
     blocks: list[Block] = [Title(words.title(analysis)), Prose(analysis.conclusion)]
     blocks += titled("Look at first", looks)
     for section in (_comparison, quality.how_good, quality.where_it_errs, _drivers, _model, _readable, _data):
         blocks += section(analysis)
     blocks += [Heading("To repeat it"), Verbatim(analysis.request.python(analysis.source))]
-    return as_page(f"Predicting {analysis.target}", blocks)
+    return blocks
 
 
 def _comparison(analysis: Analysis) -> Iterator[Block]:
@@ -33,6 +29,7 @@ def _comparison(analysis: Analysis) -> Iterator[Block]:
     )
     yield words.leaderboard(analysis)
     caption = "Each model's gap from the best, with its 95% interval. Orange is chosen, blue ties, and grey is worse."
+    caption += " Any far behind are left out."
     yield Picture(analysis.plot, caption)
 
 
@@ -75,7 +72,7 @@ def _readable(analysis: Analysis) -> Iterator[Block]:
     )
     yield Heading(f"One that can be read: {model.method[0].lower()}{model.method[1:]}")
     yield Prose(
-        f"The {name} model is the best whose predictions can be worked out from a table. Its {contest.label} is "
+        f"The {name} model is the best of the regressions. Its {contest.label} is "
         f"{own}, against {chosen} for the chosen model."
     )
     yield from model.details()
@@ -88,13 +85,4 @@ def _data(analysis: Analysis) -> Iterator[Block]:
         f"{count(sample.n, 'row')} and {count(len(roles), 'column')} were used or screened. {sample.schema.why_dropped}"
     )
     yield Picture(lambda: distribution(sample.y, sample.response), f"The distribution of {analysis.target}.")
-    shown = sorted(roles, key=lambda name: (roles[name].role != "target", roles[name].role in PREDICTING))[
-        :MOST_COLUMNS_LISTED
-    ]
-    rows = [[shorten(name), roles[name].role, roles[name].reason] for name in shown]
-    more = (
-        f"{len(roles) - len(shown):,} more columns are listed in analysis.json, and in .roles."
-        if len(roles) > len(shown)
-        else ""
-    )
-    yield Grid(["column", "role", "reason"], rows, "lll", more)
+    yield words.roles_grid(roles)

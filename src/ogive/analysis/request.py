@@ -11,7 +11,7 @@ from ogive.models.calls import arguments, changed, literal
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Request:
-    target: str
+    target: str | None
     event: Label | None = None
     task: Task | None = None
     metric: str | None = None
@@ -30,13 +30,7 @@ class Request:
         """The lines that repeat the analysis."""
         given = {name: value for name, value in changed(self).items() if name != "target"}
         load = [] if source is None else [f"data = og.read({literal(source[0])}{arguments(changed(source[1]))})"]
-        run = f"analysis = og.analyze(data, {literal(self.target)}{arguments(given)})"
-        return [
-            "import ogive as og",
-            "",
-            *load,
-            run,
-            "print(analysis)",
-            "print(analysis.best)",
-            'analysis.save("model.ogive")',
-        ]
+        target = "" if not self.target else f", {literal(self.target)}"
+        run = f"analysis = og.analyze(data{target}{arguments(given)})"
+        more = [] if not self.target else ["print(analysis.best)", 'analysis.save("model.ogive")']
+        return ["import ogive as og", "", *load, run, "print(analysis)", *more]

@@ -11,39 +11,34 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ogive.analysis import words
-from ogive.analysis.contenders import BASELINE, is_readable
+from ogive.analysis.contenders import BASELINE
 from ogive.analysis.contest import Contest
 from ogive.analysis.drivers import Driver
 from ogive.analysis.errors import Errors
-from ogive.analysis.notices import Notice
-from ogive.analysis.request import Request
+from ogive.analysis.reported import Reported
 from ogive.analysis.screening.screen import Screening
 from ogive.core import working
-from ogive.core.blocks import Block, Check, Prose, Title, titled
-from ogive.core.files import PathLike, write_whole
-from ogive.core.result import Result
-from ogive.core.wording import listing
+from ogive.core.blocks import Block, Check, titled
+from ogive.core.files import PathLike, Writer
+from ogive.core.wording import compact, listing
 from ogive.core.working import Step, call, step, symbol, value
 from ogive.data.design import Unseen
-from ogive.data.reading.read import ReadOptions
 from ogive.data.table import Data
+from ogive.models.entry import Tier
 from ogive.models.importance import Importance
 from ogive.models.model import Model
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_DRIVERS_PRINTED, MOST_LOOKS_PRINTED = 3, 7
+MOST_DRIVERS_PRINTED = 3
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Analysis(Result):
+class Analysis(Reported):
     """A comparison of models for one target. `best` is the chosen one, refitted on every row."""
 
-    request: Request
-    source: tuple[str, ReadOptions] | None
     screening: Screening
-    notices: tuple[Notice, ...]
     contest: Contest
     best: Model[Any, Any]
     shuffling: Importance
@@ -63,7 +58,7 @@ class Analysis(Result):
 
     @property
     def target(self) -> str:
-        return self.request.target
+        return self.best.response.label
 
     @property
     def task(self) -> str:
@@ -89,11 +84,13 @@ class Analysis(Result):
 
     @property
     def validation(self) -> str:
-        return self.contest.folds.scheme
+        """One of "random", "grouped" or "forward". Random folds also keep a row's copies together."""
+        spec = self.best.spec
+        return "forward" if spec.time is not None else "random" if spec.group is None else "grouped"
 
     @property
     def roles(self) -> pd.DataFrame:
-        return self.screening.table()
+        return words.roles_table(self.screening.roles)
 
     @property
     def leaderboard(self) -> pd.DataFrame:
@@ -122,12 +119,14 @@ class Analysis(Result):
     @property
     def readable_name(self) -> str:
         """The name of `readable` on the leaderboard."""
-        standings = self.contest.standings
-        return next(name for name in (self.chosen, *self.contest.ranking) if is_readable(standings[name].contender))
+        tiers = {
+            name: self.contest.standings[name].contender.entry.tier for name in (self.chosen, *self.contest.ranking)
+        }
+        return next(name for name, tier in tiers.items() if tier <= Tier.LINEAR)
 
     @cached_property
     def readable(self) -> Model[Any, Any]:
-        """`best` if it is a regression or a tree, or else the best of those, fitted to the rows compared."""
+        """`best` if it is a regression, or else the best regression, fitted to the rows compared."""
         if self.readable_name == self.chosen:
             return self.best
         return self.contest.standings[self.readable_name].contender.train(self.contest.sample)
@@ -137,7 +136,7 @@ class Analysis(Result):
 
     @property
     def conclusion(self) -> str:
-        choice = words.choice(self.contest, self.target)
+        choice = words.choice(self.contest, self.target, self.best.performance.gain.lower)
         if self.chosen == BASELINE:
             spending, response = self.best.performance.spending, self.best.response
             cheaper = (
@@ -162,11 +161,16 @@ class Analysis(Result):
         """Write the chosen model, for `og.load` and `ogive predict`."""
         self.best.save(path)
 
-    def report(self, path: PathLike = "report.html") -> None:
-        """Write the analysis as one page, with its pictures, that needs no network."""
-        from ogive.analysis.report import page
+    def saved(self) -> dict[str, Writer]:
+        return {"model.ogive": self.best.write}
 
-        write_whole({path: page(self, for_command_line=False).encode()})
+    def _title(self) -> str:
+        return words.title(self)
+
+    def _report(self, for_command_line: bool) -> list[Block]:
+        from ogive.analysis.report import report_blocks
+
+        return report_blocks(self, for_command_line)
 
     def plot(self) -> Figure:
         from ogive.analysis.plots import comparison
@@ -174,19 +178,12 @@ class Analysis(Result):
         return comparison(self.contest)
 
     def first_looks(self, for_command_line: bool) -> list[str]:
-        said = [notice.worded(for_command_line) for notice in self.notices]
+        said = super().first_looks(for_command_line)
         if failed := [check.name.lower() for check in self.checks if check.status == "failed"]:
             where = "The report" if for_command_line else "print(analysis.best)"
             checks = f"check{'s' * (len(failed) > 1)} of {listing(failed)}"
             said.append(f"The chosen model fails its {checks}, though its held-out scores stand. {where} says more.")
         return said
-
-    def blocks(self, for_command_line: bool = False) -> list[Block]:
-        """The first screen. The report has the rest."""
-        looks = self.first_looks(for_command_line)
-        if len(looks) > MOST_LOOKS_PRINTED + 1:
-            looks[MOST_LOOKS_PRINTED:] = [f"The report has {len(looks) - MOST_LOOKS_PRINTED} more such points."]
-        return [Title(words.title(self)), Prose(self.conclusion), *titled("Look at first", looks), *self._body()]
 
     def _body(self) -> Sequence[Block]:
         leading = [driver.sentence for driver in self.drivers[:MOST_DRIVERS_PRINTED]]
@@ -220,7 +217,11 @@ class Analysis(Result):
                     step(name, working.words("gap"), value(max(own, best), 5) - value(min(own, best), 5), behind.value)
                 )
                 steps.append(step("", error, value(spread) * inflation, behind.std_error))
-        return [*steps, step(f"The simplest model whose gap is at most its standard error is {contest.chosen}.")]
+        rule = (
+            f"The top score's own standard error is {compact(contest.top_error)}. The simplest model whose gap is "
+            f"within both that and its own is {contest.chosen}."
+        )
+        return [*steps, step(rule)]
 
     def _figures(self) -> dict[str, Any]:
         names = ("target", "task", "event", "metric", "validation", "chosen", "roles", "leaderboard", "importance")

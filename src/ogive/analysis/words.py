@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from ogive.analysis.contenders import BASELINE
 from ogive.analysis.contest import Contest
 from ogive.core.blocks import Grid
-from ogive.core.wording import alike, count, listing, number, percent
+from ogive.core.wording import alike, count, listing, number, percent, shorten
+from ogive.data.roles import PREDICTING, Assignment
 
 if TYPE_CHECKING:
     from ogive.analysis.result import Analysis
 
+MOST_COLUMNS_LISTED = 100
+PLAIN_GAIN = 0.2
 _BESIDE = {True: ("log_loss", "auc", "accuracy"), False: ("rmse", "mae", "r_squared")}
 
 
@@ -29,7 +34,8 @@ def title(analysis: Analysis) -> str:
     return f"Predicting {response.label} ({about}) from {count(len(analysis.screening.predictors), 'column')}"
 
 
-def choice(contest: Contest, target: str) -> str:
+def choice(contest: Contest, target: str, least_gain: float) -> str:
+    """`least_gain` is the lower end of the share of the baseline's error that the chosen model removes."""
     chosen, tied, tried = contest.chosen, contest.tied, len(contest.standings) - 1
     if not tried:
         return "No model but the baseline could be compared, so it is kept."
@@ -37,6 +43,8 @@ def choice(contest: Contest, target: str) -> str:
         return (
             f"Nothing was found to predict {target}: no model clearly beats the baseline, which ignores every column."
         )
+    if BASELINE in tied and least_gain > PLAIN_GAIN and contest.standings[chosen].always_beats_baseline:
+        return f"The {chosen} model is chosen. It beats the baseline in every fold, though by very uneven amounts."
     if BASELINE in tied:
         return (
             f"Nothing was found to predict {target} for sure: the baseline, which ignores every column, ties with "
@@ -79,7 +87,8 @@ def validation(analysis: Analysis) -> str:
     if folds.scheme == "forward":
         stretches = count(len(folds.splits), "later stretch", "later stretches")
         return f"{stretches} of {spec.time}, each predicted from the rows before it"
-    kind = f"folds that keep each {spec.group} together" if folds.scheme == "grouped" else "random folds"
+    unit = "a row's copies" if spec.group is None else f"each {spec.group}"
+    kind = f"folds that keep {unit} together" if folds.scheme == "grouped" else "random folds"
     drawn = {1: "", 2: ", drawn twice"}.get(len(folds.repeats), f", drawn {len(folds.repeats)} times")
     return f"{folds.count} {kind}{drawn}"
 
@@ -110,3 +119,22 @@ def leaderboard(analysis: Analysis) -> Grid:
         )
     header = ["model", *(contest.metrics[key].label for key in metrics), "against the best"]
     return Grid(header, rows, "lrrrl", " ".join(filter(None, notes)))
+
+
+def first_and_rest(text: str) -> tuple[str, str]:
+    """The first sentence, and the others."""
+    first, *rest = re.split(r"(?<=\.) (?=[A-Z])", text, maxsplit=1)
+    return first, "".join(rest)
+
+
+def roles_table(roles: dict[str, Assignment]) -> pd.DataFrame:
+    rows = [(given.role, given.reason) for given in roles.values()]
+    return pd.DataFrame(rows, pd.Index(list(roles), name="column"), ["role", "reason"])
+
+
+def roles_grid(roles: dict[str, Assignment]) -> Grid:
+    """The target first, then whatever was set aside, since a wide table's list is cut short."""
+    order = sorted(roles, key=lambda name: (roles[name].role != "target", roles[name].role in PREDICTING))
+    rows = [[shorten(name), roles[name].role, roles[name].reason] for name in order[:MOST_COLUMNS_LISTED]]
+    more = f"{len(roles) - len(rows):,} more columns are listed in analysis.json, and in .roles."
+    return Grid(["column", "role", "reason"], rows, "lll", more * (len(roles) > len(rows)))

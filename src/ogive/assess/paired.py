@@ -94,3 +94,8 @@ class Judge:
         error = math.sqrt(variance * (1 / count + self.overlap))
         margin = t_multiplier(df) * error
         return Difference(worse, error, worse - margin, worse + margin)
+
+    def uncertainty(self, metric: Metric, estimates: Sequence[Floats]) -> Difference:
+        """A score is as uncertain as its distance from perfect predictions."""
+        perfect = [np.eye(estimates[0].shape[1])[own] for own in self._truths] if metric.for_classes else self._truths
+        return self.difference(metric, estimates, perfect)

@@ -17,7 +17,7 @@ PREDICTING: tuple[Role, ...] = ("numeric", "category", "date")
 
 # With fewer rows than this, values that all differ are no sign of an identifier.
 FEWEST_FOR_ID = 12
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index|row ?(name|number)?s?)$)|[a-z](ID|Id)$|^[A-Z]ID$|^Unnamed")
+ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index|row ?(name|number)?s?)$)|[a-z](ID|Id)$|^[A-Z]ID$|^Unnamed")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,7 @@ class Assignment:
 
 
 def is_named_as_id(name: str) -> bool:
-    return _ID_NAME.search(name) is not None
+    return ID_NAME.search(name) is not None
 
 
 def is_whole(column: Floats) -> bool:
@@ -51,7 +51,7 @@ def natural_role(table: Table, name: str) -> Assignment:
     else:
         known, shown = column[~np.isnan(column)] if missing else column, date if kind == "date" else compact
         low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 0.0)
-        if high - low > 4 * np.spacing(abs(high)):
+        if np.isinf([low, high]).any() or high - low > 4 * np.spacing(abs(high)):
             return Assignment("date" if kind == "date" else "numeric", f"from {shown(low)} to {shown(high)}{gaps}")
         only = shown(high) if len(known) else ""
     if min(missing, table.n - missing) >= FEWEST_FLAGGED:

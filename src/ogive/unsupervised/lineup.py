@@ -8,6 +8,8 @@ from ogive.unsupervised.structure import Structure
 # A saved file's kind is only a key into this table: nothing is imported by a name found in a file.
 LINEUP = {
     "pca": ("components.pca", "PrincipalComponents"),
+    "svd": ("components.svd", "SingularValues"),
+    "eigen": ("components.eigen", "Eigenvalues"),
     "kmeans": ("kmeans.result", "KMeans"),
     "mixture": ("mixture.result", "Mixture"),
     "imputer": ("impute.result", "Imputer"),

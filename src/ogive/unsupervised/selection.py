@@ -12,7 +12,7 @@ from ogive.core.arrays import Array, Floats
 from ogive.core.errors import DataError
 from ogive.core.wording import listing
 from ogive.data.columns import Factor, Kind, as_factor, level_name, match_levels
-from ogive.data.roles import _ID_NAME, natural_role, unusable_role
+from ogive.data.roles import ID_NAME, natural_role, unusable_role
 from ogive.data.table import Data, Table
 from ogive.data.variables import require_workable
 
@@ -111,14 +111,12 @@ def _plainly_numeric(table: Table) -> set[str]:
     fractional, repeats = (values > np.floor(values)).any(axis=0), (values[1:] == values[:-1]).any(axis=0)
     names = np.array(list(table.names), object)[places]
     whole = names[varies & repeats & ~fractional]
-    return {*names[varies & fractional], *(name for name in whole if not _ID_NAME.search(name))}
+    return {*names[varies & fractional], *(name for name in whole if not ID_NAME.search(name))}
 
 
 def _role(table: Table, name: str, *, asked: bool) -> str:
     table.require(name, " for columns=")
     column = table.column(name)
-    if not isinstance(column, Factor) and np.isinf(column).any():
-        return "numeric"  # And so refused when it is read, rather than quietly left out.
     natural = natural_role(table, name)
     if natural.role == "constant" or natural.by_presence:
         return "constant"

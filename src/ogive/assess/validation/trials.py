@@ -100,11 +100,8 @@ class Record:
         return float(np.nanmean(scores)) if np.isfinite(scores).any() else np.nan
 
     def interval(self, key: str) -> Figure95:
-        """A score is as uncertain as its distance from perfect predictions."""
-        metric, shape = METRICS[key], self.estimates[0].shape
-        truths = [self.truth[trial.test] for trial in self.trials]
-        perfect = [np.eye(shape[1])[truth] for truth in truths] if metric.for_classes else truths
-        gap, score = self.judge.difference(metric, self._ready(key, self.held), perfect), self.score(key)
+        metric = METRICS[key]
+        gap, score = self.judge.uncertainty(metric, self._ready(key, self.held)), self.score(key)
         margin = (gap.upper - gap.lower) / 2
         lower = score - margin if key == "r_squared" else max(score - margin, 0.0)
         upper = min(score + margin, 1.0) if metric.higher_is_better else score + margin

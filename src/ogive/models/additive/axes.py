@@ -23,8 +23,6 @@ Shape = Literal["straight", "curved", "pair"]
 KNOTS, ROWS_LOOKED_AT = 41, 4000
 # How many of a number's columns, or of a category's, enter an interaction.
 CROSSED_OF_NUMBER, CROSSED_OF_CATEGORY = 4, 7
-# Over time, a straight line carries on for this many times the span seen.
-TREND_REACH = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +64,8 @@ def curved_columns(rows: int) -> int:
     return 4 if rows < 300 else 6 if rows < 10_000 else 9
 
 
-def learn_axis(variable: Variable, value: Array, *, trends: bool) -> Axis:
+def learn_axis(variable: Variable, value: Array, *, reach: float) -> Axis:
+    """Past the values seen, a number's straight part carries on for `reach` times their span."""
     flagged = variable.missing_rows >= FEWEST_FLAGGED
     if variable.levels is not None:
         counts = np.bincount(value + 1, minlength=len(variable.levels) + 1)
@@ -77,7 +76,7 @@ def learn_axis(variable: Variable, value: Array, *, trends: bool) -> Axis:
         return Axis(np.empty(0), table, (len(table), 0, 0))
     known = np.sort(value[:: len(value) // ROWS_LOOKED_AT or 1])
     known = np.concatenate([[variable.low], known[~np.isnan(known)], [variable.high]])
-    knots, straight, curved = _spline(known, curved_columns(len(value)), trends)
+    knots, straight, curved = _spline(known, curved_columns(len(value)), reach)
     share = variable.missing_rows / len(value)
     flag = (
         [np.append(np.full(len(knots), -share), 1 - share) / np.sqrt(share * (1 - share))]
@@ -102,7 +101,7 @@ def _smoothest() -> Floats:
     return np.asarray(curves[::-1] * (roughness[-1] / roughness[::-1, None]) * np.sqrt(KNOTS))
 
 
-def _spline(known: Floats, columns: int, trends: bool) -> tuple[Floats, Floats, Floats]:
+def _spline(known: Floats, columns: int, reach: float) -> tuple[Floats, Floats, Floats]:
     """Knots, with a straight line and some curves at them. Smoothness is judged halfway to ranks."""
     values, counts = np.unique_counts(known)
     span = values[-1] - values[0]
@@ -125,8 +124,8 @@ def _spline(known: Floats, columns: int, trends: bool) -> tuple[Floats, Floats, 
         else np.unique([0, *after, *after[np.diff(position)[after - 1] > grid[1]] - 1])
     )
     knots, straight, curves = values[kept], straight[kept], curves[:, kept]
-    if trends:
-        ends = np.array([-TREND_REACH, TREND_REACH])
+    if reach:
+        ends = np.array([-reach, reach])
         knots, straight = (
             np.insert(own, [0, len(own)], own[[0, -1]] + ends * np.ptp(own)) for own in (knots, straight)
         )
@@ -161,7 +160,11 @@ class Terms:
         """The runs of coefficients that share a penalty, each with its length."""
         shapes: Sequence[Shape] = ("straight", "curved", "straight")
         own = [block for axis in self.axes for block in zip(axis.sizes, shapes, strict=True) if block[0]]
-        return [*own, *((width, "pair") for width in self.widths[len(self.axes) :])]
+        # A plain product is the commonest interaction, so it has a penalty of its own.
+        pairs: list[tuple[int, Shape]] = [
+            (size, "pair") for width in self.widths[len(self.axes) :] for size in (1, width - 1) if size
+        ]
+        return own + pairs
 
     def crossed(self, values: Sequence[Array], v: int, rows: slice | Indices) -> Floats:
         return self.axes[v].at(values[v][rows], self.axes[v].crossed)

@@ -39,6 +39,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_COEFFICIENTS, MOST_COEFFICIENTS_COMPARED = 5000, 800
+# How many spans past its training values a straight line is trusted. A log-linear one soon runs away.
+REACH, REACH_IN_TIME = 1.0, 10.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,14 +99,15 @@ class Additive(Model[AdditiveOptions, Curves]):
                 f"The curves would need {size:,} coefficients, past the limit of {MOST_COEFFICIENTS:,}. "
                 "Leave out columns, merge levels, or use og.lasso or og.forest."
             )
-        features, trends = sample.features, sample.spec.time is not None
+        features = sample.features
+        reach = REACH_IN_TIME if sample.spec.time is not None else 0.0 if family == "poisson" else REACH
         centre, spread = (float(sample.y.mean()), float(sample.y.std())) if family == "gaussian" else (0.0, 1.0)
         if family == "gaussian":
             rows = Rows(features=features, y=(sample.y - centre) / spread, likelihood=None)
         else:
             rows = Rows(features=features, y=outcomes(sample), likelihood=likelihood_of(sample.response))
         both = zip(sample.design.variables, features.values, strict=True)
-        axes = tuple(learn_axis(variable, value, trends=trends) for variable, value in both)
+        axes = tuple(learn_axis(variable, value, reach=reach) for variable, value in both)
         pairs = tuple(pair for pair in pairs if all(len(axes[v].crossed) for v in pair))
         fit = search.build(rows, Terms(axes, pairs), options.interactions, _clusters(sample), sample.spec.seed)
         some = features.take(slice(None, None, sample.n // 2000 or 1))
@@ -166,7 +169,7 @@ class Additive(Model[AdditiveOptions, Curves]):
         """Each term's `shape`, effective degrees of freedom `df`, and `size`: the sd of its effect on the link."""
         fit = self.state.fit
         freedom = [float(fit.freedom[place].sum()) for place in fit.terms.places]
-        columns = {"shape": words.shapes(fit), "df": freedom, "size": self.state.sizes}
+        columns = {"shape": words.shapes(fit, self.state.sizes), "df": freedom, "size": self.state.sizes}
         table = pd.DataFrame(columns, pd.Index(self.term_labels, name="term"))
         return table.sort_values("size", ascending=False, kind="stable")
 

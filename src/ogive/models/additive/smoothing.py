@@ -21,8 +21,8 @@ from ogive.models.linear.stacking import summarise
 MOST_PASSES, MOST_CELLS_KEPT = 25, 8_000_000
 # The fit has settled once a pass gains less than this in deviance, over the dispersion, for each 1,000 rows.
 SETTLED = 0.3
-# Each block's variance is drawn toward those of its shape, as if by this many degrees of freedom.
-POOLING = 3.0
+# Each block's variance is drawn toward those of its shape, as if by this many degrees of freedom on no rows.
+POOLING, ROWS_THAT_HALVE_POOLING = 4.0, 200
 FIRST_VARIANCE = {"straight": 0.1, "curved": 0.01, "pair": 0.01}
 MOST_VARIANCE_OF_LOG_ODDS = 100.0
 
@@ -141,8 +141,10 @@ class _Fitter:
         spread = max(deviance / max(rows - fit.freedom.sum(), 1.0), 1e-9)
         dispersion = spread if likelihood is None else max(spread, 1.0) if isinstance(likelihood, Counts) else 1.0
         freedom = np.bincount(self.block, fit.freedom[1:], len(self.shape))
-        typical = np.exp(np.bincount(self.shape, np.log(fit.variances)) / np.bincount(self.shape))[self.shape]
-        variances = (self.sizes(fit.coefficients) + POOLING * typical) / (freedom + POOLING)
+        # A mean that leans to the small ones, since most terms are usually slight.
+        typical = (np.bincount(self.shape) / np.bincount(self.shape, fit.variances**-0.5))[self.shape] ** 2
+        pooling = POOLING / (1 + rows / ROWS_THAT_HALVE_POOLING)
+        variances = (self.sizes(fit.coefficients) + pooling * typical) / (freedom + pooling)
         most = MOST_VARIANCE_OF_LOG_ODDS if isinstance(likelihood, Classes) else 10.0
         return replace(fit, variances=variances.clip(1e-14, most), dispersion=dispersion)
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Grid
 from ogive.core.wording import alike, count, shorten
 from ogive.core.working import Step, step, total, value, words
@@ -23,14 +24,18 @@ KINDS = {
     "poisson": "Poisson regression",
 }
 MOST_ROWS_PRINTED = 12
+# A bend is slight beside its line, and a term flat beside the largest, below these shares.
+SLIGHT_BEND, FLAT = 0.2, 0.05
 
 
-def shapes(fit: Smooth) -> list[str]:
-    links, found = len(fit.coefficients), []
-    for axis, place in zip(fit.terms.axes, fit.terms.places, strict=False):
+def shapes(fit: Smooth, sizes: Floats) -> list[str]:
+    found = []
+    for axis, place, size in zip(fit.terms.axes, fit.terms.places, sizes, strict=False):
         straight, curved, _ = axis.sizes
-        bends = fit.freedom[place][straight : straight + curved].sum() >= 0.75 * links
-        found.append("levels" if not len(axis.knots) else "curved" if bends else "straight")
+        weights, table = fit.coefficients[:, place], axis.table[:, 1:-2] if len(axis.knots) > 4 else axis.table[:, :-1]
+        line, bend = (weights[:, own] @ table[own] for own in (slice(straight), slice(straight, straight + curved)))
+        shape = "curved" if bend.std() > SLIGHT_BEND * line.std() else "straight"
+        found.append("levels" if not len(axis.knots) else "flat" if size <= FLAT * sizes.max() else shape)
     return found + ["interaction"] * len(fit.terms.pairs)
 
 
