@@ -18,7 +18,7 @@ from ogive.data.folds import Folds
 from ogive.models.performance import HeldOut
 from ogive.models.sample import Sample
 
-# Scores this close, relative to their size, come from models that are the same but for rounding or a solver's tolerance.
+# Scores this close, relative to their size, are of models that are the same but for a solver's tolerance.
 ROUNDING = 1e-4
 
 

@@ -37,8 +37,8 @@ def effects(drivers: Sequence[Driver], response: Response) -> Figure:
             lines = [axes.plot(own[order], "o", color=figures.colour(k))[0] for k, own in enumerate(heights)]
             figures.name_levels(axes, [curve.names[k] for k in order])
         else:
-            style = {"lw": 2, "marker": "o" if len(curve.names) < 6 else ""}
-            lines = [axes.plot(curve.values, own, color=figures.colour(k), **style)[0] for k, own in enumerate(heights)]
+            style = "o-" if len(curve.names) < 6 else "-"
+            lines = [axes.plot(curve.values, own, style, color=figures.colour(k))[0] for k, own in enumerate(heights)]
             if curve.is_date:
                 axes.set_xticks(curve.values[[0, -1]], [curve.names[0][:10], curve.names[-1][:10]])
         if len(lines) > 1:

@@ -118,7 +118,8 @@ class Logged(Model[LogOptions, Retransform]):
         kind = fields["options"].kind
         archive.ensure(kind in LINEUP and kind != cls.kind, "the kind of model")
         inner = family(kind).restore(saved, "log_")
-        return cls(**fields | {"options": LogOptions(kind, inner.options)}, of_log=inner)._validated()
+        fields["options"] = LogOptions(kind, inner.options)
+        return cls(**fields, of_log=inner)._validated()
 
     def _validate(self) -> None:
         state = self.state

@@ -74,7 +74,8 @@ def promising_pairs(rows: Rows, fit: Smooth, level: float = LEVEL) -> list[tuple
         terms.crossed(rows.features.values, v, slice(None))[: 3 if len(terms.axes[v].knots) else 7] for v in variables
     ]
     starts, columns = np.cumsum([0, *map(len, parts[:-1])]), np.vstack(parts)
-    statistics = rows.weight * sum(_squared_scores(columns, own) for own in rows.residuals(link_of(fit, rows.features)))
+    residuals = rows.residuals(link_of(fit, rows.features))
+    statistics = rows.weight * np.sum([_squared_scores(columns, own) for own in residuals], axis=0)
     totals = np.add.reduceat(np.add.reduceat(statistics, starts, axis=0), starts, axis=1)
     widths = np.array([len(part) for part in parts])
     whole = _surprise(totals, np.outer(widths, widths) * rows.links)

@@ -159,7 +159,7 @@ def smooth(rows: Rows, start: Smooth) -> Smooth:
         target = information @ before.coefficients.ravel() + score
         for update in range(3):
             step = (fit.coefficients - before.coefficients).ravel()
-            expected = deviance - 2 * step @ score + step @ information @ step
+            expected = deviance - float(step @ (2 * score - information @ step))
             fit = fitter.solved(fitter.rebalanced(fit, expected) if update else fit, information, target)
         allowed = deviance + fitter.penalty(before.coefficients, fit)
         for _ in range(20):
