@@ -7,7 +7,11 @@ from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
+from matplotlib.collections import QuadMesh
+from matplotlib.colors import same_color, to_rgb
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from ogive.core.arrays import Floats
 from ogive.core.wording import printable, shorten
@@ -20,9 +24,19 @@ MOST_POINTS = 3000
 class NotebookFigure(Figure):
     """A figure that a notebook can show although pyplot was never imported."""
 
+    def draw(self, renderer: RendererBase) -> None:
+        """The page is always white, so the pale default text of a dark Matplotlib style is inked over."""
+        usual = matplotlib.rcParams["text.color"]
+        if min(to_rgb(usual)) > 0.6:
+            on_cells = {text for axes in self.axes if axes.images or axes.findobj(QuadMesh) for text in axes.texts}
+            for text in self.findobj(Text):
+                if text not in on_cells and same_color(text.get_color(), usual):
+                    text.set_color(INK)
+        super().draw(renderer)
+
     def _repr_png_(self) -> bytes:
         buffer = io.BytesIO()
-        self.savefig(buffer, format="png")
+        self.savefig(buffer, format="png", facecolor="auto", transparent=False)
         return buffer.getvalue()
 
 
@@ -36,8 +50,8 @@ def label(text: object, width: int = 48) -> str:
 
 
 def panels(rows: int = 1, columns: int = 1, *, width: float = 6.0, height: float = 3.6) -> tuple[Figure, list[Axes]]:
-    figure = NotebookFigure(figsize=(width, height), layout="constrained")
-    every: list[Axes] = list(figure.subplots(rows, columns, squeeze=False).flat)
+    figure = NotebookFigure(figsize=(width, height), layout="constrained", facecolor="white")
+    every: list[Axes] = list(figure.subplots(rows, columns, squeeze=False, subplot_kw={"facecolor": "white"}).flat)
     for axes in every:
         axes.spines[["top", "right"]].set_visible(False)
         axes.spines[["left", "bottom"]].set_color(GREY)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import re
+import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +13,20 @@ from ogive.core.wording import compact, printable
 
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)
 _LATEX_WORDS = {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+_ESCAPE = r"\\text[a-z]+\{\}|\\[#$%&_{}]"
+_TEXT, _SPECIAL = re.compile(rf"\\text\{{((?:{_ESCAPE}|[^\\{{}}])*)\}}"), re.compile(f"({_ESCAPE}|[<>])")
+_SIGNS = {
+    r"\textbackslash{}": r"{\backslash}",
+    r"\textasciicircum{}": r"{}^{\wedge}{}",
+    r"\textasciitilde{}": r"{\sim}",
+    "<": "{<}",
+    ">": "{>}",
+}
+_STRUCTURE = re.compile(
+    r"(?P<opens>\\left\b|\\begin\b|\{)|(?P<closes>\\right\b|\\end\b|\})|\\.|(?P<sign> [=+-] )",
+)
+_MARKUP = re.compile(r"\\[a-z]+|[{}^_]")
+_WIDTH = 90
 
 
 def latex_text(text: str) -> str:
@@ -105,7 +121,19 @@ def step(note: str, *sides: Math | float) -> Step:
     return Step(note, tuple(_math(side) for side in sides))
 
 
-def show(steps: Sequence[Step], *, latex: bool) -> str:
+class Working(str):
+    """Text that shows as its own lines at a prompt and, if it has `typeset` LaTeX, as that in a notebook."""
+
+    typeset: str | None = None
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_latex_(self) -> str | None:
+        return self.typeset
+
+
+def show(steps: Sequence[Step], *, latex: bool) -> Working:
     lines = []
     for line in steps:
         if line.note:
@@ -113,4 +141,43 @@ def show(steps: Sequence[Step], *, latex: bool) -> str:
         if line.sides:
             chain = " = ".join(side.latex if latex else side.plain for side in line.sides)
             lines.append(rf"& \quad {chain}" if latex else f"    {chain}")
-    return "\\begin{aligned}\n" + " \\\\\n".join(lines) + "\n\\end{aligned}" if latex else "\n".join(lines)
+    if latex:
+        return Working("\\begin{aligned}\n" + " \\\\\n".join(lines) + "\n\\end{aligned}")
+    working = Working("\n".join(lines))
+    working.typeset = _for_notebook(steps) if lines else None
+    return working
+
+
+def _for_notebook(steps: Sequence[Step]) -> str:
+    """A formula does not wrap by itself, so notes are cut at spaces, and chains at their outer signs."""
+    paragraphs = []
+    for line in steps:
+        rows = [f"& {latex_text(piece)}" for piece in textwrap.wrap(line.note, _WIDTH)]
+        chain = _wrapped(" = ".join(side.latex for side in line.sides))
+        rows += [rf"& \qquad {row}" if k else rf"& \quad {row}" for k, row in enumerate(chain)]
+        paragraphs += [r" \\ ".join(rows)] if rows else []
+    formula = _TEXT.sub(lambda text: _portable(text[1]), r" \\[0.6em] ".join(paragraphs))
+    return rf"$\displaystyle \begin{{aligned}} {formula} \end{{aligned}}$"
+
+
+def _wrapped(chain: str) -> list[str]:
+    """Rows of about the width, each but the first starting at a sign that is inside no group or bracket."""
+    cuts, depth = [0], 0
+    for token in _STRUCTURE.finditer(chain):
+        depth += (token.lastgroup == "opens") - (token.lastgroup == "closes")
+        if token.lastgroup == "sign" and not depth:
+            cuts.append(token.start())
+    rows: list[str] = []
+    for start, end in itertools.pairwise([*cuts, len(chain)]):
+        if rows and len(_MARKUP.sub("", rows[-1] + chain[start:end])) <= _WIDTH:
+            rows[-1] += chain[start:end]
+        else:
+            rows.append(chain[start:end])
+    return rows if chain else []
+
+
+def _portable(escaped: str) -> str:
+    """Text with its special characters set outside it: within text, MathJax would print their backslashes."""
+    pieces = enumerate(_SPECIAL.split(escaped))
+    parts = [_SIGNS.get(piece, piece) if k % 2 else rf"\text{{{piece}}}" for k, piece in pieces if piece]
+    return "{" + "".join(parts) + "}"
