@@ -177,10 +177,8 @@ NAMELESS = {
 
 def assert_alike(found, expected):
     """Equal but for rounding, which depends on how the cells lie in memory."""
-    found, expected = (
-        pd.DataFrame(each.table() if isinstance(each, og.Result) else each) for each in (found, expected)
-    )
-    pd.testing.assert_frame_equal(found, expected, rtol=1e-11)
+    tables = (each.table() if isinstance(each, og.Result) else each for each in (found, expected))
+    pd.testing.assert_frame_equal(*map(pd.DataFrame, tables), rtol=1e-11)
 
 
 @pytest.mark.parametrize("name", NAMELESS)

@@ -36,7 +36,8 @@ def test_the_tour_runs_cleanly_and_is_stored_without_outputs(tmp_path, monkeypat
 
     for cell in cells:
         last = cell.source.splitlines()[-1]
-        (output,) = [each for each in cell.outputs if each.get("data") or each.get("text")]  # No warning, and no bar.
+        said = [each for each in cell.outputs if each.get("data") or each.get("text")]
+        (output,) = [each for each in said if "is compiling" not in each.get("text", "")]  # No warning, and no bar.
         if last.startswith("print"):
             assert output.name == "stdout"
         else:

@@ -8,9 +8,11 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from scipy import special
 from sklearn import decomposition, discriminant_analysis, linear_model, preprocessing
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
+from sklearn.feature_selection import SelectFromModel
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 
@@ -64,6 +66,7 @@ def test_every_parameter_reaches_the_function_and_has_its_default(kind, birds, m
 
     monkeypatch.setattr(kind, "_function", record)
     marks = {name: object() for name in kind().get_params() if name not in ("terms", "random_state", "n_jobs")}
+    marks |= {"family": "poisson"} if "family" in marks else {}
     seeded = {"random_state": 7, "n_jobs": 1} if "seed" in known else {}
     with pytest.raises(Called) as called:
         kind(**marks, **seeded).fit(birds[SIZES], birds["sex"] == "male")
@@ -82,6 +85,34 @@ def test_the_numbers_are_those_of_scikit_learns_own_estimators(birds):
     np.testing.assert_allclose(abs(ours.fit_transform(X)), abs(theirs.fit_transform(X)), atol=1e-9)
     ours, theirs = adapters.ColumnScaler(method="minmax"), preprocessing.MinMaxScaler()
     np.testing.assert_allclose(ours.fit_transform(X), theirs.fit_transform(X), atol=1e-12)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("kind", [adapters.LogisticClassifier, adapters.StepwiseClassifier, adapters.LassoClassifier])
+def test_coefficients_give_the_probabilities(kind, classes):
+    rng = np.random.default_rng(1)
+    X = pd.DataFrame(rng.normal(size=(150, 4)), columns=["a b", "c", "d", "idle"])
+    fitted = kind().fit(X, (X.to_numpy()[:, :classes] + rng.gumbel(size=(150, classes))).argmax(axis=1))
+
+    links = X.to_numpy() @ fitted.coef_.T + fitted.intercept_
+
+    links = np.column_stack([np.zeros(150), links]) if classes == 2 else links
+    np.testing.assert_allclose(special.softmax(links, axis=1), fitted.predict_proba(X))
+
+
+def test_columns_can_be_selected_by_a_model(birds):
+    X = np.random.default_rng(1).normal(size=(120, 5))
+    y = 3 * X[:, 1] - 3 * X[:, 4] + np.sin(np.arange(120))
+    for model in (adapters.LassoRegressor(), adapters.StepwiseRegressor(), adapters.ForestRegressor(trees=50)):
+        assert SelectFromModel(model, threshold="mean").fit(X, y).get_support(indices=True).tolist() == [1, 4]
+    assert not hasattr(adapters.LinearRegressor().fit(birds[["species"]], birds["body_mass_g"]), "coef_")
+
+
+def test_a_regressor_never_models_classes():
+    X, y = np.random.default_rng(1).normal(size=(60, 2)), np.arange(60) % 2
+    assert {kind().fit(X, y).result_.task for kind in MODELS if is_regressor(kind())} == {"regression"}
+    with pytest.raises(ValueError, match="use a classifier"):
+        adapters.GLMRegressor(family="binomial").fit(X, y)
 
 
 def test_terms_and_weights_name_columns_of_x(birds):

@@ -12,6 +12,7 @@ import narwhals.dependencies as frames
 import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -41,8 +42,8 @@ def parameters(cls: Class) -> Class:
 
 
 def is_table(rows: Data) -> bool:
-    named = isinstance(rows, np.ndarray) and rows.dtype.names is not None
-    return named or frames.is_into_dataframe(rows) or frames.is_polars_lazyframe(rows)
+    named = isinstance(rows, dict) or (isinstance(rows, np.ndarray) and rows.dtype.names is not None)
+    return (named and not issparse(rows)) or frames.is_into_dataframe(rows) or frames.is_polars_lazyframe(rows)
 
 
 class Adapter(BaseEstimator):  # type: ignore[misc]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 import ogive as og
 from ogive.core.arrays import Array, Floats
@@ -45,6 +46,12 @@ class _Forest(EitherTask):
     trees: int = 500
     candidates: int | Sequence[int] | None = None
     min_leaf: int | Sequence[int] | None = None
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """How much the out-of-bag error rises when each column of X is shuffled. These do not add up to 1."""
+        check_is_fitted(self)
+        return np.array(self.result_.importance.reindex(self._names, fill_value=0.0), float)
 
 
 class ForestRegressor(_Forest, Regressor):

@@ -5,21 +5,54 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+import pandas as pd
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 import ogive as og
-from ogive.sklearn.base import parameters
-from ogive.sklearn.supervised import EitherTask, Regressor, SoftClassifier, Supervised
+from ogive.core.arrays import Floats
+from ogive.data.formula.syntax import quote
+from ogive.sklearn.base import FitError, parameters
+from ogive.sklearn.supervised import Classifier, EitherTask, Regressor, SoftClassifier, Supervised
 
 
 @parameters
-class _Weighted(Supervised):
+class _Linear(Supervised):
     weights: str | None = None
+
+    @property
+    def coef_(self) -> Floats:
+        """A slope for each column of X, with a row for each class if a classifier. It is 0 for a column not used."""
+        slopes = self._coefficients()[:, 1:]
+        return slopes if isinstance(self, Classifier) else slopes[0]
+
+    @property
+    def intercept_(self) -> Floats | float:
+        intercepts = self._coefficients()[:, 0]
+        return intercepts if isinstance(self, Classifier) else float(intercepts[0])
+
+    def _coefficients(self) -> Floats:
+        check_is_fitted(self)
+        coef, names = pd.DataFrame(self.result_.coef), ["(Intercept)", *map(quote, self._names)]
+        if not coef.index.isin(names).all():
+            raise AttributeError("Some terms are not plain numeric columns of X. See result_.coef, which names them.")
+        if coef.shape[1] > 1:
+            coef = coef.reindex(columns=self.result_.classes)  # The reference class has no column.
+        return np.asarray(coef.reindex(names).fillna(0.0).T, float)
 
 
 @parameters
 class _WithFamily(Regressor):
     family: str = "gaussian"
+
+    def _options(self) -> dict[str, Any]:
+        if self.family not in ("gaussian", "poisson", "quasipoisson"):
+            raise FitError(
+                f'A regressor takes the family "gaussian", "poisson" or "quasipoisson", not {self.family!r}. '
+                "For classes, use a classifier."
+            )
+        return super()._options()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -28,7 +61,7 @@ class _WithFamily(Regressor):
 
 
 @parameters
-class LinearRegressor(_Weighted, Regressor):
+class LinearRegressor(_Linear, Regressor):
     """Least squares, by `og.lm`."""
 
     _function = og.lm
@@ -36,7 +69,7 @@ class LinearRegressor(_Weighted, Regressor):
 
 
 @parameters
-class GLMRegressor(_Weighted, _WithFamily):
+class GLMRegressor(_Linear, _WithFamily):
     """A generalised linear model of the `family` "gaussian", "poisson" or "quasipoisson", by `og.glm`."""
 
     _function = og.glm
@@ -44,7 +77,7 @@ class GLMRegressor(_Weighted, _WithFamily):
 
 
 @parameters
-class LogisticClassifier(_Weighted, SoftClassifier):
+class LogisticClassifier(_Linear, SoftClassifier):
     """Logistic regression without a penalty, multinomial past two classes, by `og.logistic`."""
 
     _function = og.logistic
@@ -53,7 +86,7 @@ class LogisticClassifier(_Weighted, SoftClassifier):
 
 
 @parameters
-class _Stepwise(_Weighted):
+class _Stepwise(_Linear):
     _function = og.stepwise
     direction: str = "both"
     criterion: str = "aic"
@@ -72,7 +105,7 @@ class StepwiseClassifier(_Stepwise, SoftClassifier):
 
 
 @parameters
-class _Penalised(EitherTask, _Weighted):
+class _Penalised(EitherTask, _Linear):
     penalty: float | Sequence[float] | None = None
     folds: Any = 10
     repeats: int = 1
