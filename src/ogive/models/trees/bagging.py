@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,12 +12,12 @@ from ogive.core.archive import ensure
 from ogive.core.arrays import Array, Codes, Floats, Indices, spans
 from ogive.core.errors import DataError
 from ogive.core.seeds import stream
-from ogive.data.design import Design
+from ogive.data.design import Design, Features
 from ogive.data.response import Response
 from ogive.models.importance import Importance
 from ogive.models.performance import HeldOut
 from ogive.models.sample import Sample
-from ogive.models.trees import growing, nodes, routing
+from ogive.models.trees import growing, marching, nodes, routing
 from ogive.models.trees.nodes import Binned, Bits, Grown, Nodes, Rules
 
 BINS = 255
@@ -53,14 +52,23 @@ class Grove:
         starts = self.starts[trees.start : trees.stop + 1]
         routing.add_up(x, rows, self.links, self.cuts, self.subsets, self.values, starts, sums)
 
-    def sums(self, columns: Sequence[Floats], n: int) -> Floats:
-        """Every tree's value for each of `n` rows, added up."""
-        sums, every = np.zeros((n, self.values.shape[1])), slice(0, len(self.starts) - 1)
+    def sums(self, design: Design, features: Features) -> Floats:
+        """Every tree's value for each row, added up."""
+        n, columns, trees = features.n, nodes.plain_columns(design, features), len(self.starts) - 1
+        sums, on_levels = np.zeros((n, self.values.shape[1])), nodes.on_levels(design)
+        size = min(max(n // 4, 256), max(2**19 // len(columns), 256))
+        pays = self.subsets.shape[1] == 1 and min(size, n) > max(len(self.links) / trees / 5, 500)
 
         def block(rows: slice) -> None:
-            self.add_up(nodes.block_of(columns, rows), np.arange(rows.stop - rows.start), every, sums[rows])
+            if pays:
+                keys, places = marching.keys_of(columns, on_levels, rows)
+                marching.add_up(keys, places, self.links, self.cuts, self.subsets, self.values, self.starts, sums[rows])
+            else:
+                self.add_up(
+                    nodes.block_of(columns, rows), np.arange(rows.stop - rows.start), slice(0, trees), sums[rows]
+                )
 
-        pool.run(block, spans(n, int(np.clip(2**16 // len(columns), 256, max(n // 4, 256)))), "Predicting")
+        pool.run(block, spans(n, size), "Predicting")
         return sums
 
     def of_tree(self, t: int, x: Floats) -> Floats:

@@ -107,9 +107,7 @@ class Forest(Model[ForestOptions, Planted]):
 
     def _estimate(self, features: Features) -> Floats:
         grove = self.state.grove
-        return grove.estimates(
-            grove.sums(nodes.plain_columns(self.design, features), features.n), self.trees, self.response
-        )
+        return grove.estimates(grove.sums(self.design, features), self.trees, self.response)
 
     def _hold_out(self) -> HeldOut:
         """Out of bag, unless rows follow in time: a tree would then have seen the future."""

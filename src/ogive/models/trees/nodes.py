@@ -33,6 +33,11 @@ def split_columns(design: Design) -> list[tuple[int, str]]:
     ]
 
 
+def on_levels(design: Design) -> list[bool]:
+    """Whether each of those columns holds levels."""
+    return [design.variables[v].levels is not None for v, _ in split_columns(design)]
+
+
 def plain_columns(design: Design, features: Features) -> list[Floats]:
     """Those columns' values, with levels as numbers. What is missing is NaN, unless the design imputes."""
     columns: list[Floats] = []
@@ -79,11 +84,11 @@ class Nodes:
         codes, children = links[splits].T
         ensure(((children > splits) & (children < size - 1)).all(), "a node's children")
         ensure((np.bincount(np.append(children, children + 1), minlength=size)[1:] == 1).all(), "a node's parent")
-        has_levels = np.array([design.variables[v].levels is not None for v, _ in split_columns(design)], bool)
+        has_levels = np.array(on_levels(design), bool)
         ensure(((codes >= 0) & (codes >> 2 < len(has_levels))).all(), "a split's column")
-        on_levels = (codes & growing.ON_LEVELS) > 0
-        ensure((has_levels[codes >> 2] == on_levels).all(), "the kind of a split")
-        rows = self.cuts[splits[on_levels]]
+        by_level = (codes & growing.ON_LEVELS) > 0
+        ensure((has_levels[codes >> 2] == by_level).all(), "the kind of a split")
+        rows = self.cuts[splits[by_level]]
         ensure(((rows >= 0) & (rows < len(self.subsets))).all(), "a split's levels")
 
 
@@ -133,10 +138,10 @@ class Binned:
         self.centre = 0.0 if response.classes else float(np.median(sample.y[:: n // 1000 or 1]))
         self.y, self._width = sample.y - self.centre, 1 + response.outputs if response.outputs > 2 else 2
         counts = np.arange(n + 1.0 if rules.by_deviance and response.classes else 0.0)
-        on_levels, xlogx = np.array([own is not None for own in levels]), counts * np.log(np.maximum(counts, 1.0))
+        by_level, xlogx = np.array(on_levels(design)), counts * np.log(np.maximum(counts, 1.0))
         # By row, since the rows of a small node are scattered: its columns then share cache lines.
         by_row = np.ascontiguousarray(bins.T)
-        self._data = growing.Data(by_row, sizes, on_levels, lows, highs, self.y, xlogx, response.is_binary)
+        self._data = growing.Data(by_row, sizes, by_level, lows, highs, self.y, xlogx, response.is_binary)
         self._thread = threading.local()
 
     def _space(self) -> tuple[growing.Scratch, growing.Output]:
