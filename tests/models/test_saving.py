@@ -2,13 +2,13 @@
 
 import io
 import json
-import zipfile
 
 import numpy as np
 import pytest
 
 import ogive as og
 
+from fuzzing import as_npy, forge, members
 from support import dataset
 
 PENGUINS = dataset("penguins")
@@ -20,22 +20,6 @@ FITS = {
 }
 
 
-def members(path):
-    with zipfile.ZipFile(path) as bundle:
-        return {name: bundle.read(name) for name in bundle.namelist()}
-
-
-def rewrite(path, contents):
-    with zipfile.ZipFile(path, "w") as bundle:
-        for name, content in contents.items():
-            bundle.writestr(name, content)
-
-
-def as_npy(array, **options):
-    np.save(buffer := io.BytesIO(), array, **options)
-    return buffer.getvalue()
-
-
 @pytest.fixture
 def path(tmp_path):
     FITS["lm"]().save(tmp_path / "model.ogive")
@@ -45,6 +29,7 @@ def path(tmp_path):
 def test_the_file_is_strict_json_and_arrays_without_training_rows(path):
     contents = members(path)
     manifest = json.loads(contents.pop("manifest.json"), parse_constant=pytest.fail)
+    del contents["checksums.json"]
 
     assert (manifest["format"], manifest["kind"]) == (1, "lm")
     assert max(np.load(io.BytesIO(content)).size for content in contents.values()) < 50
@@ -62,13 +47,13 @@ def test_a_damaged_file_is_refused(path, damage):
 @pytest.mark.parametrize(("change", "message"), [({"format": 2}, "newer ogive"), ({"kind": "os.system"}, "damaged")])
 def test_another_format_or_kind_is_refused(path, change, message):
     contents = members(path)
-    rewrite(path, {**contents, "manifest.json": json.dumps(json.loads(contents["manifest.json"]) | change)})
+    forge(path, {**contents, "manifest.json": json.dumps(json.loads(contents["manifest.json"]) | change)})
     with pytest.raises(og.ModelError, match=message):
         og.load(path)
 
 
 def test_a_pickle_is_never_loaded(path):
-    rewrite(path, {**members(path), "0.npy": as_npy(np.array([print], object), allow_pickle=True)})
+    forge(path, {**members(path), "0.npy": as_npy(np.array([print], object), allow_pickle=True)})
     with pytest.raises(og.ModelError, match="damaged"):
         og.load(path)
 
@@ -86,9 +71,9 @@ def test_altered_shapes_and_indices_are_refused_or_harmless(name, path):
                     np.where(np.arange(array.size).reshape(array.shape) == position, wild, array).astype(array.dtype)
                 )
         for version in altered:
-            rewrite(path, {**contents, member: as_npy(version)})
+            forge(path, {**contents, member: as_npy(version)})
             try:
                 assert len(og.load(path).predict_with_notes(PENGUINS)) == len(PENGUINS)
             except og.ModelError:
                 refused += 1
-    assert refused >= 2 * (len(contents) - 1)
+    assert refused >= 2 * (len(contents) - 2)

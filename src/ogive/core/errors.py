@@ -8,9 +8,14 @@ import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from ogive.core.wording import printable
+
 
 class OgiveError(Exception):
     """Anything that ogive refuses. The message names the cause and the way out."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(printable(message))
 
 
 class DataError(OgiveError):
@@ -30,7 +35,7 @@ class OgiveWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, OgiveWarning, stacklevel=3)
+    warnings.warn(printable(message), OgiveWarning, stacklevel=3)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
