@@ -35,7 +35,7 @@ class OgiveWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(printable(message), OgiveWarning, stacklevel=3)
+    warnings.warn("\n".join(map(printable, message.split("\n"))), OgiveWarning, stacklevel=3)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

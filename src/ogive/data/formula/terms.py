@@ -1,13 +1,15 @@
 """R's term algebra: from `y ~ (a + b)^2 - a` to a response and an ordered list of terms."""
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from ogive.core.errors import FormulaError, suggest
 from ogive.data.formula.syntax import Brackets, Call, Chain, Constant, Dot, Name, Node, Prefix, deparse, names_in, parse
 
 MOST_TERMS = 200_000
+# Terms made on the way, kept or not, so that many products that are each allowed cannot add up to hours.
+MOST_WORK = 10 * MOST_TERMS
 
 Term = tuple[int, ...]
 _Terms = dict[frozenset[int], None]  # A set that keeps its order.
@@ -40,7 +42,8 @@ def expand(text: str, columns: tuple[str, ...], reserved: tuple[str, ...] = ()) 
     response, right = sides(text)
     taken = {*names_in(response), *reserved}
     algebra = _Algebra([Name(name) for name in columns if name not in taken], columns)
-    found = algebra.expand(right)
+    if len(found := algebra.expand(right)) > MOST_TERMS:
+        raise _too_many()
     found.pop(frozenset({algebra.variables.get(response, -1)}), None)
     variables = list(algebra.variables)
     position = {old: new for new, old in enumerate(sorted(set().union(*found)))}
@@ -52,7 +55,7 @@ def expand(text: str, columns: tuple[str, ...], reserved: tuple[str, ...] = ()) 
 class _Algebra:
     def __init__(self, others: Sequence[Name], columns: Sequence[str]) -> None:
         self._others, self._columns = others, dict.fromkeys(columns)
-        self._removing = False
+        self._removing, self._work = False, 0
         self.variables: dict[Node, int] = {}
         self.offsets: dict[Node, None] = {}
         self.intercept = True
@@ -69,6 +72,7 @@ class _Algebra:
                     terms = self._combine(terms, operator, operand)
                 return terms
             case Dot():
+                self._spend(len(self._others))
                 return dict.fromkeys(self._term(name) for name in self._others)
             case Constant(value) if value in (0, 1):
                 self.intercept = bool(value) != self._removing
@@ -97,15 +101,18 @@ class _Algebra:
         right = self.expand(operand)
         self._removing ^= operator == "-"
         if operator == "-":
-            return {term: None for term in left if term not in right}
+            for term in right:
+                left.pop(term, None)
+            return left
         if operator == ":":
-            return _products(left, right)
+            return self._products(left, right)
         if operator == "%in%":
-            return _products(left, [frozenset[int]().union(*right)])
+            return self._products(left, [frozenset[int]().union(*right)])
         if operator == "/":
-            return left | _products([frozenset[int]().union(*left)], right)
+            self._spend(len(left))
+            right = self._products([frozenset[int]().union(*left)], right)
         if operator == "*":
-            return left | right | _products(left, right)
+            right = right | self._products(left, right)
         left.update(right)
         return left
 
@@ -115,12 +122,23 @@ class _Algebra:
             raise FormulaError("A power of terms must be a whole number. For a column's power, write I(x^2).")
         terms = base
         for _ in range(min(int(degree), len(base)) - 1):
-            terms = _products(base, terms)
+            terms = self._products(base, terms)
         return terms
 
+    def _products(self, left: Collection[frozenset[int]], right: Collection[frozenset[int]]) -> _Terms:
+        if len(left) * len(right) > MOST_TERMS:
+            raise _too_many()
+        # A long interaction costs as much as several short ones.
+        self._spend(
+            len(left) * len(right) + (len(right) * sum(map(len, left)) + len(left) * sum(map(len, right))) // 20
+        )
+        return dict.fromkeys(first | second for first in left for second in right)
 
-def _products(left: Iterable[frozenset[int]], right: Iterable[frozenset[int]]) -> _Terms:
-    firsts, seconds = list(left), list(right)
-    if len(firsts) * len(seconds) > MOST_TERMS:
-        raise FormulaError(f"The formula multiplies out to over {MOST_TERMS:,} terms. Ask for fewer interactions.")
-    return dict.fromkeys(first | second for first in firsts for second in seconds)
+    def _spend(self, terms: int) -> None:
+        self._work += terms
+        if self._work > MOST_WORK:
+            raise _too_many()
+
+
+def _too_many() -> FormulaError:
+    return FormulaError(f"The formula multiplies out to over {MOST_TERMS:,} terms. Ask for fewer interactions.")
