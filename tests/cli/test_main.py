@@ -1,30 +1,13 @@
 import json
 import subprocess
 import sys
-import warnings
 
 import pandas as pd
 import pytest
 
 import ogive as og
-from ogive.cli.main import main
 
 from support import dataset, path_of
-
-pytestmark = pytest.mark.filterwarnings("always::ogive.OgiveWarning")
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["ogive", *map(str, arguments)])
-        with warnings.catch_warnings(), pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 @pytest.mark.parametrize(
@@ -99,6 +82,25 @@ def test_a_file_with_a_stray_word_is_scored_as_it_was_analysed(run):
         ("predict absent.ogive good.csv --out scored.csv", "absent.ogive"),
         ("predict good.ogive few.csv --out few.csv", "overwrite an input"),
         ("predict good.ogive other.csv --out scored.csv", "needs 'x'"),
+        ("predict good.csv good.ogive", "must be a table"),
+        ("explain good.ogive good.csv --row 21", "--row 21 cannot be used"),
+        ("explain good.ogive good.csv --row 1 --new few.csv --out few.csv", "overwrite an input"),
+        ("explain good.ogive good.csv --width 2", "--width does not apply"),
+        ("impute good.csv --out ./good.csv", "overwrite an input"),
+        ("fit good.csv", "--target"),
+        ("fit good.csv --targt height", "--target"),
+        ("fit good.csv --target height --trees 5", "give --model forest"),
+        ("fit good.csv --target height --model knn --k many", "--k 'many' cannot be read"),
+        ("fit good.csv --target height --model knn --k 0 --out out", "--k 0 cannot be used"),
+        ("fit good.csv 'height ~ x' --ignore same", "--ignore does not apply"),
+        ("describe good.csv --out scored.csv --out notes.docx", "cannot write a .docx"),
+        ("describe good.csv --json --out -", "both need standard output"),
+        ("describe good.csv --columns hieght", "Did you mean 'height'?"),
+        ("test good.csv x height --mu 2", "no use for --mu"),
+        ("cluster good.csv --covariance full", "--covariance does not apply"),
+        ("rules good.ogive", "holds a saved lm"),
+        ("define pvalu", "Did you mean 'p-value'?"),
+        ("nonsense", "No such command"),
     ],
 )
 def test_bad_input_gives_one_message_and_leaves_earlier_outputs_whole(run, tmp_path, arguments, message):
@@ -112,7 +114,7 @@ def test_bad_input_gives_one_message_and_leaves_earlier_outputs_whole(run, tmp_p
         (tmp_path / name).write_text("earlier")
     before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
 
-    status, out, err = run(*arguments.split())
+    status, out, err = run(arguments)
 
     assert (status, out, len(err.splitlines())) == (2, "", 1)
     assert message in err
@@ -122,7 +124,10 @@ def test_bad_input_gives_one_message_and_leaves_earlier_outputs_whole(run, tmp_p
 @pytest.mark.parametrize(
     ("code", "unwanted"),
     [
-        ("import ogive.cli.main", {"numpy", "pandas"}),
+        (
+            "from ogive.cli.main import run; run(['--help']); run(['fit', '-h']); run(['define', 'AUC'])",
+            {"numpy", "pandas", "rich"},
+        ),
         (
             "import ogive as og; str(og.lm('body_mass_g ~ sex', og.example('penguins')))",
             {"numba", "matplotlib", "scipy.stats"},
@@ -133,13 +138,13 @@ def test_start_up_imports_nothing_that_it_does_not_need(code, unwanted):
     loaded = subprocess.run(
         [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], capture_output=True, text=True, check=True
     )
-    assert not unwanted & set(loaded.stdout.split())
+    assert not unwanted & set(loaded.stdout.splitlines()[-1].split())
 
 
 def test_costs_set_the_threshold_of_the_saved_model(run):
     asked = ("analyze", "example:penguins", "--target", "sex", "--event", "male", "--models", "lasso", "--na", "-9")
     status, out, _ = run(*asked, "--costs", "fp=1, fn=4")
-    assert (status, out.split()[-2:]) == (0, ["NEW.csv", "--na=-9"])
+    assert (status, out.split()[-3:]) == (0, ["NEW.csv", "--na", "-9"])
 
     run("predict", "out/model.ogive", "example:penguins", "--out", "scored.csv")
     scored = pd.read_csv("scored.csv")

@@ -70,6 +70,7 @@ def run(arguments: list[str]) -> int:
 
 def main() -> None:
     """Bad input or usage ends in one message and status 2. A signal or a closed pipe ends in 128 plus its number."""
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115  (It is None if the shell closed it.)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A terminal that lacks a character shows its escape rather than failing.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -87,7 +87,7 @@ class Outputs:
         def content(path: Path) -> Writer | bytes:
             match path.suffix.lower():
                 case ".html":
-                    return _page(result, [*(answer.blocks if answer else ()), *blocks], steps).encode()
+                    return _page(result, answer.blocks if answer else [], [*blocks, *steps]).encode()
                 case ".json":
                     return figures.encode()
                 case ".csv":
@@ -123,14 +123,14 @@ class Answer:
         return {"items": plain(self.table)}
 
 
-def _page(result: Result, blocks: Sequence[Block], steps: Sequence[Block]) -> str:
+def _page(result: Result, answer: Sequence[Block], blocks: Sequence[Block]) -> str:
     from ogive.core.html_view import as_page
 
     title = next(block.text for block in blocks if isinstance(block, Title))
     pictured = any(isinstance(block, Picture) for block in blocks)
     # The picture follows the title and the conclusion.
     picture = [] if pictured else [Picture(result.plot, title)]
-    return as_page(title, [*blocks[:2], *picture, *blocks[2:], *steps])
+    return as_page(title, [*answer, *blocks[:2], *picture, *blocks[2:]])
 
 
 def _plot(result: Result, suffix: str) -> Writer | bytes:

@@ -36,7 +36,7 @@ _ADVICE = re.compile(
     rf"""|(?<![\w.`=-])(?P<name>[a-z_][a-z_0-9]*)="""
     rf"""(?:(?P<value>{_SCALAR}|\[{_SCALAR}(?:, {_SCALAR})*\])(?!\w)|(?=[\s,;:)]|\.(?!\w)|$))"""
     r"""|\bog\.(?P<function>\w+)\b(?:\(data\)|(?!\())"""
-    r"""|(?P<table>(?<!\S)\.(?:table\(\)(?: and \.\w+)?|candidates\b))"""
+    r"""|(?P<table>(?<!\S)\.(?:table\(\)(?: and \.\w+)?|(?:candidates|patterns)\b))|(?P<pairs>Call \.pairs\(\))"""
     r"""|(?<!\w)'[^']*'"""  # Quoted text is the user's.
 )
 
@@ -69,6 +69,8 @@ def reworded(text: str, command: str) -> str:
     def swap(found: re.Match[str]) -> str:
         if found["both"]:
             return found["both"]
+        if found["pairs"]:
+            return "With up to 20 groups, add --json"
         if found["table"]:
             return "the output of --json"
         if found["function"] in _CALLS:

@@ -30,6 +30,10 @@ def located(file: str) -> str:
     return os.fspath(example(file.removeprefix("example:"))) if is_example else file
 
 
+def is_saved(file: str) -> bool:
+    return file.lower().endswith(".ogive")
+
+
 def take(given: dict[str, Any], *names: str) -> dict[str, Any]:
     """Those of these options that were given, which are removed from `given`."""
     return {name: given.pop(name) for name in names if name in given}
@@ -57,6 +61,8 @@ class Session:
     def of(cls, command: str, given: dict[str, Any]) -> Self:
         """Takes the options that every command shares out of `given`."""
         file, reading = given.pop("file"), take(given, *(option.name for option in READING))
+        if is_saved(file) and command not in ("rules", "recommend"):
+            raise UsageError(f"{file!r} is a saved file, where FILE must be a table. See ogive {command} --help.")
         return cls(command, file, reading, given.pop("json", False), [located(file)])
 
     @property

@@ -43,9 +43,10 @@ def count_or_column(text: str) -> int | str:
 
 def named_numbers(text: str) -> dict[str, float]:
     """Each name once, with a number, as in a=1,b=5"""
-    pairs = [part.rpartition("=") for part in text.split(",")]
-    found = {name.strip(): float(figure) for name, _, figure in pairs}
-    if len(found) < len(pairs) or "" in found:
+    # A name may have commas in it, as titles do.
+    *pieces, rest = re.split(r"=([^=,]*)(?:,|$)", text)
+    found = {name.strip(): float(figure) for name, figure in zip(pieces[::2], pieces[1::2], strict=True)}
+    if rest or not found or 2 * len(found) < len(pieces) or "" in found:
         raise ValueError(text)
     return found
 

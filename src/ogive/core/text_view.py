@@ -90,8 +90,8 @@ def _grid(grid: Grid) -> list[str]:
     columns = [[printable(cell) for cell in column] for column in zip(grid.header, *grid.rows, strict=True)]
     widths = [max(map(_columns, column)) for column in columns]
     gap = 3 if sum(widths) + 3 * (len(widths) - 1) <= room else 2
-    if len(widths) > 1 and widths[0] + gap + max(widths[1:]) > room:
-        first = min(widths[0], max(room // 2, room - gap - max(widths[1:])))
+    if len(widths) > 1 and sum(widths) + gap * (len(widths) - 1) > room:
+        first = min(widths[0], room // 2)
         widths = [first, *(min(width, room - gap - first) for width in widths[1:])]
     parts = [[0]]
     for k in range(1, len(widths)):

@@ -21,6 +21,7 @@ from ogive.core.progress import Bar
 from ogive.core.wording import count, printable
 from ogive.data.reading.batches import read_batches
 from ogive.loading import load
+from ogive.models.model import Model
 
 BATCH_BYTES = 2**23
 MOST_REMARKS_COUNTED = 1000
@@ -46,6 +47,8 @@ def _use(session: Session, saved: Any, given: dict[str, Any], tally: _Tally) -> 
     if saved.kind in STRUCTURES:
         session.refuse(given, f"a saved {saved.kind}")
         return STRUCTURES[saved.kind](saved)
+    if not isinstance(saved, Model):
+        raise UsageError(f"A saved {saved.kind} is about one matrix, not new rows. Give a file from ogive fit or pca.")
     if saved.classes:
         session.refuse(take(given, "level"), "a model of classes, which has no intervals")
     if unseen := take(given, "unseen"):

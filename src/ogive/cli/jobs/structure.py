@@ -8,7 +8,7 @@ import pandas as pd
 import ogive as og
 from ogive.cli.applying import STRUCTURES
 from ogive.cli.outputs import Answer, Outputs
-from ogive.cli.session import Session, chosen_columns, take
+from ogive.cli.session import Session, chosen_columns, is_saved, take
 from ogive.cli.values import UsageError
 from ogive.core.blocks import Block, Grid, Prose, Title
 from ogive.core.errors import require_choice, require_count
@@ -45,7 +45,7 @@ def impute(session: Session, given: dict[str, Any]) -> None:
 
 def _saved(session: Session, given: dict[str, Any], kind: str) -> Any:
     """What the file holds, if it is a saved one and not a table."""
-    if not session.file.lower().endswith(".ogive"):
+    if not is_saved(session.file):
         return None
     session.refuse([*given, *session.reading], "a saved file")
     if (found := og.load(session.file)).kind != kind:

@@ -80,6 +80,7 @@ def auto_test(
     """
     require_choice("test", test, (None, *TESTS))
     require_choice("paired", paired, (False, True))
+    Question(alternative, level, alpha, units)
     options = {"mu": mu, "p": p, "event": event, "sigma": sigma, "correct": correct, "alpha": alpha, "units": units}
     options |= {"level": level, "seed": seed, "alternative": None if alternative == "two-sided" else alternative}
     given = {name: item for name, item in options.items() if item is not None}
@@ -93,8 +94,8 @@ def auto_test(
     if paired and test != "mcnemar":
         given["paired"] = True
     if spare := [name for name in given if name not in inspect.signature(TESTS[test]).parameters]:
-        way_out = "Leave it out, or name another with test=."
-        raise ModelError(f"{why} The {test} test has no use for {spare[0]}=. {way_out}".strip())
+        which = f"The test that suits these columns, {test}," if why else f"The {test} test"
+        raise ModelError(f"{which} has no use for {spare[0]}=. Leave it out, or name another with test=.")
     arguments = samples_of(found, table, paired) if test in _OF_SAMPLES else (found.formula, table)
     return ChosenTest(test, why, TESTS[test](*arguments, **given))
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ogive.core.wording import count, number
 from ogive.data.columns import Column, Factor
+from ogive.data.formula.syntax import quote
 from ogive.inference.description.shape import skewness, standardised
 from ogive.inference.hypothesis.checks import _outlier, _skew
 from ogive.inference.hypothesis.counts import enough_counts, tabulate
@@ -17,7 +18,7 @@ from ogive.inference.samples import Columns, Numbers, Samples, split
 
 # A test's name, and why it suits.
 Choice = tuple[str, str]
-MOST_CELLS_EXACT = 2500
+MOST_CELLS_EXACT, MOST_CODES = 2500, 12
 
 
 def is_grouping(column: Column) -> bool:
@@ -94,6 +95,11 @@ def _two_numbers(found: Columns) -> Choice:
     first, second = found.numbers(0), found.numbers(1)
     opening = f"{found.names[0]} and {found.names[1]} are both numbers"
     matched = " If they measure the same thing twice, paired=True compares their levels instead."
+    plain = {name for name in found.names if quote(name) in found.formula}  # Not expressions.
+    for name, other, column in zip(found.names, found.names[::-1], (first, second), strict=True):
+        if len(np.unique(column)) <= min(MOST_CODES, len(column) / 5) and set(found.names) <= plain:
+            formula = f"{quote(other)} ~ factor({quote(name)})"
+            matched = f" If the few values of {name} name groups, give the formula {formula!r} instead."
     if len(first) > 3 and np.ptp(first) and np.ptp(second):
         curve = no_curve(standardised(first), standardised(second), found.names, False, "ranks")
         if (lever := no_lever(first, second, "ranks")).remedy:

@@ -34,7 +34,7 @@ def kruskal_test(
     The statistic allows for ties, as R's does. The estimate is epsilon squared, the groups' share of the
     variation in the ranks.
     """
-    question, found = Question("two-sided", level, alpha, units), read_samples(*samples, data)
+    question, found = Question("two-sided", level, alpha, units), read_samples(*samples, data=data)
     found.require_groups(2, math.inf, "A Kruskal-Wallis test")
     groups, n = found.raw(), found.n
     if len(groups) == n:

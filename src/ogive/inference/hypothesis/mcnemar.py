@@ -41,7 +41,7 @@ def mcnemar_test(
     value, or `event`. The estimate is the first share minus the second, with Agresti and Min's interval.
     The p-value is exact: it is the binomial test of the pairs that disagree.
     """
-    question, found = Question(alternative, level, alpha), read_columns(x, y, data)
+    question, found = Question(alternative, level, alpha), read_columns(x, y, data=data)
     outcome, cells = _pairs(found, event)
     n, first, second = int(cells.sum()), int(cells[1, 0]), int(cells[0, 1])
     # Half a pair is added to each cell.
@@ -76,7 +76,7 @@ def _pairs(found: Columns, event: Label | None) -> tuple[str, Any]:
         )
     (place,) = [1] if event is None else match_levels([event], names)
     if place < 0:
-        raise DataError(f"Neither column is ever {event!r}. {suggest(str(event), names)}")
+        raise DataError(f"Neither column is ever {event!r}, the event= given. {suggest(str(event), names)}")
     first, second = (factor.lookup(match_levels(factor.levels, names) == place, 0, int) for factor in factors)
     return names[place], np.bincount(2 * first + second, minlength=4).reshape(2, 2)
 
