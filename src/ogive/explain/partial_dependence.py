@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.core import metrics, pool
+from ogive.core.arguments import require_values
 from ogive.core.arrays import Array, Floats
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import DataError, ModelError, require_count, suggest
@@ -159,7 +160,7 @@ class PartialDependence(Result):
 
 
 def _given(model: Model[Any, Any], table: Table, column: str, values: Iterable[Any]) -> Column:
-    listed = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    listed = require_values("values", values)
     require_count("len(values)", len(listed), most=MOST_POINTS)
     found = Table.of({column: listed}, {column: model.design.inputs[column]}).column(column)
     if is_missing(found).any():

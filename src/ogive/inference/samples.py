@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ogive.core.arguments import require_text
 from ogive.core.arrays import EPSILON, Array, Floats
 from ogive.core.errors import DataError, FormulaError, require_count, require_number
 from ogive.core.wording import count, listing, shorten
@@ -41,6 +42,7 @@ class Summary:
     def __post_init__(self) -> None:
         object.__setattr__(self, "mean", require_number("mean", self.mean, low=-LARGEST, high=LARGEST))
         object.__setattr__(self, "n", require_count("n", self.n))
+        require_text("name", self.name, "treated")
         if self.sd is not None:
             object.__setattr__(self, "sd", require_number("sd", self.sd))
 
@@ -241,12 +243,22 @@ class Samples(Source):
             )
 
 
-def _given(arguments: Sequence[Any]) -> list[Any]:
+def with_data(arguments: Sequence[Any], data: Data) -> list[Any]:
+    """A formula and its data, or else samples. Beside `data`, several names stand for those columns."""
     given = [argument for argument in arguments if argument is not None]
+    if data is not None and given:
+        if not all(isinstance(argument, str) for argument in given):
+            raise DataError("data= goes with a formula or with names of columns, not with values. Leave it out.")
+        if len(given) == 1:
+            return [*given, data]
+        table = Table.of(data)
+        for name in given:
+            table.require(name)
+        return [table.frame()[name] for name in given]
     if not given:
         raise DataError('No sample was given. Give its values, or a formula such as "y ~ group" and the data.')
     if isinstance(given[0], str) and len(given) != 2:
-        raise DataError(f"{shorten(given[0])!r} is read as a formula, so the data, alone, must come after it.")
+        raise DataError(f"{shorten(given[0])!r} is read as a formula, so give the table after it, or as data=.")
     return given
 
 
@@ -276,9 +288,9 @@ def from_formula(text: str, data: Data) -> Columns:
     return Columns(columns=columns, names=names, formula=text)
 
 
-def read_columns(*arguments: Any) -> Columns:
+def read_columns(*arguments: Any, data: Data = None) -> Columns:
     """The complete rows of ("y ~ x", data), or of equally long samples. Any None is skipped."""
-    given = _given(arguments)
+    given = with_data(arguments, data)
     if isinstance(given[0], str):
         return from_formula(*given).complete()
     names, _ = _names(given)
@@ -289,12 +301,12 @@ def read_columns(*arguments: Any) -> Columns:
     return Columns(columns=columns, names=tuple(names)).complete()
 
 
-def read_samples(*arguments: Any, paired: bool = False) -> Samples:
+def read_samples(*arguments: Any, data: Data = None, paired: bool = False) -> Samples:
     """Samples or Summaries, or ("y ~ group", data), or ("y", data). Arguments that are None are skipped.
 
     With `paired` there are two samples, matched by position, and a pair is dropped whole.
     """
-    given = _given(arguments)
+    given = with_data(arguments, data)
     if isinstance(given[0], str):
         found = from_formula(*given)
         return _matched(found) if paired else split(found.complete())

@@ -14,7 +14,7 @@ from scipy import special
 
 from ogive.core.arrays import Array, Floats
 from ogive.core.blocks import Block, Check, Facts
-from ogive.core.errors import ModelError
+from ogive.core.errors import ModelError, require_choice
 from ogive.core.files import PathLike
 from ogive.core.wording import count, listing, shorten
 from ogive.core.working import Step, step, words
@@ -243,6 +243,7 @@ def external(
             f"{shorten(repr(estimator), 60)} is not an estimator. Give an object with fit and predict "
             "methods first, as in og.external(Ridge(), formula, data)."
         )
+    require_choice("task", task, (None, "regression", "classification"))
     own = _task_of(estimator)
     if task and own and task != own:
         raise ModelError(f"task={task!r}, but {type(estimator).__name__} is for {own}. Leave task= out.")

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.assess.backtesting.timeline import History, Timeline
+from ogive.core.arguments import require_values
 from ogive.core.arrays import Floats
 from ogive.core.errors import DataError, ModelError, require_count
 from ogive.core.wording import count
@@ -47,7 +48,7 @@ def lagged(
             f"Several rows share a value of {time}, so there is no one earlier value. Name the column "
             "that tells them apart with series=, or combine them into one row for each time."
         )
-    names = list(columns) if isinstance(columns, Iterable) and not isinstance(columns, str) else [columns]
+    names = require_values("columns", columns)
     for name in names:
         table.require(name, " to lag")
     history, added = History(timeline, np.arange(table.n)[:, None]), dict[str, Any]()

@@ -73,9 +73,9 @@ def _values(truth: Any, sample: Sample) -> Any:
         return numbers(Evaluator(sample.table).column(Name(truth) if truth in sample.table.names else parse(truth)))
     if callable(truth):
         return truth(sample.table.frame().copy(deep=False))
-    if np.ndim(truth) and len(truth) == sample.whole.n != sample.n:
+    if np.array(truth, object).ndim and len(truth) == sample.whole.n != sample.n:
         positions = sample.table.positions
-        return truth.take(positions) if isinstance(truth, pd.DataFrame) else np.asarray(truth)[positions]
+        return truth.take(positions) if isinstance(truth, pd.DataFrame) else np.array(truth, object)[positions]
     return truth
 
 
@@ -97,7 +97,7 @@ def _truth(truth: Any, sample: Sample) -> Floats:
     if response.is_binary and values.ndim == 1:
         values = response.probabilities(values)
     shape = (sample.n, response.outputs) if response.classes else (sample.n,)
-    if values.shape != shape or not (np.abs(values) < 1e150).all():
+    if isinstance(truth, bool) or values.shape != shape or not (np.abs(values) < 1e150).all():
         raise refusal
     if response.classes and (values.min() < 0 or not np.allclose(values.sum(axis=1), 1)):
         raise refusal

@@ -13,6 +13,7 @@ from ogive.assess.evaluation.binary import BinaryEvaluation
 from ogive.assess.evaluation.cases import Cases, of_columns, of_model
 from ogive.assess.evaluation.classes import ClassEvaluation
 from ogive.assess.evaluation.numbers import NumberEvaluation
+from ogive.core.arguments import require_units
 from ogive.core.costs import cell_costs
 from ogive.core.errors import DataError, ModelError, require_choice, require_number
 from ogive.core.result import Result
@@ -45,6 +46,7 @@ def evaluate(
     """
     require_choice("task", task, (None, "regression", "classification"))
     require_choice("unseen", unseen, (None, "error", "missing"))
+    require_units(units)
     if (model is not None and truth is not None) or (data is not None and scores is not None):
         raise ModelError("truth= and scores= take the place of a model and its data. Give one pair or the other.")
     model, data = model if truth is None else truth, data if scores is None else scores

@@ -11,6 +11,7 @@ import numpy as np
 
 from ogive.assess.resampling import targets
 from ogive.assess.resampling.scheme import Scheme
+from ogive.core.arguments import require_values
 from ogive.core.arrays import Array, Floats, Indices
 from ogive.core.errors import DataError, ModelError
 from ogive.core.wording import compact, count, listing
@@ -64,7 +65,8 @@ def _labels(option: str, given: Any, n: int, table: Table | None) -> Array | Non
     if given is None:
         return None
     if not isinstance(given, str):
-        table, given = Table.of({option: given}), option
+        labels = require_values(option, given) if isinstance(given, list | tuple) else given
+        table, given = Table.of({option: labels}), option
     elif table is None:
         raise DataError(f"{option}={given!r} names a column, but there is no table. Give a label for each row.")
     table.require(given, f" for {option}=")

@@ -25,7 +25,7 @@ from ogive.inference.hypothesis.means import t_test, z_test
 from ogive.inference.hypothesis.one_way import one_way
 from ogive.inference.hypothesis.proportions import proportion_test
 from ogive.inference.hypothesis.ranks import wilcoxon_test
-from ogive.inference.hypothesis.result import HypothesisTest
+from ogive.inference.hypothesis.result import HypothesisTest, Question
 from ogive.inference.hypothesis.tables import chi2_test, fisher_test
 from ogive.inference.samples import Columns, from_formula, read_samples
 

@@ -50,7 +50,7 @@ def cor_test(
     """
     require_choice("method", method, tuple(LETTERS))
     require_choice("exact", exact, (None, False, True))
-    return correlate(read_columns(x, y, data), Question(alternative, level, alpha, units), method, exact)
+    return correlate(read_columns(x, y, data=data), Question(alternative, level, alpha, units), method, exact)
 
 
 def correlate(found: Columns, question: Question, method: str, exact: bool | None = None) -> CorrelationTest:

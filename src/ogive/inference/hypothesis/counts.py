@@ -130,7 +130,7 @@ def whole_counts(values: Any, name: str) -> Indices:
 def read_counts(x: Any, y: Any, data: Any) -> Counts:
     """A table or a list of counts as it is. Two samples, a formula or a sample of categories are counted."""
     if isinstance(x, str) or y is not None or data is not None:
-        return tabulate(read_columns(x, y, data))
+        return tabulate(read_columns(x, y, data=data))
     x = pd.Series(x) if isinstance(x, dict) and all(map(np.isscalar, x.values())) else x
     if isinstance(x, pd.Series) and x.index.nlevels == 2 and x.index.is_unique and x.dtype.kind in "iuf":
         x = x.unstack(fill_value=0)  # As grouping by two columns gives.

@@ -113,9 +113,8 @@ class KruskalTest(SamplesTest):
         return "the interval is two-sided, while only a large H counts as evidence"
 
     def _rows(self) -> list[tuple[str, int, float, float]]:
-        return [
-            (g.name, g.n, *rest) for g, *rest in zip(self.samples.groups, self.medians, self.mean_ranks, strict=True)
-        ]  # type: ignore[misc]
+        figures = zip(self.samples.groups, self.medians, self.mean_ranks, strict=True)
+        return [(group.name, group.n, median, rank) for group, median, rank in figures]
 
     def _exhibits(self) -> Sequence[Block]:
         rows = [

@@ -46,7 +46,7 @@ def t_test(
     """
     require_choice("paired", paired, (False, True))
     require_choice("equal_variance", equal_variance, (False, True))
-    question, samples = Question(alternative, level, alpha, units), read_samples(x, y, data, paired=paired)
+    question, samples = Question(alternative, level, alpha, units), read_samples(x, y, data=data, paired=paired)
     samples.require_groups(1, 2, "A t-test", "Use og.anova to compare more.")
     if equal_variance and (paired or len(samples.groups) == 1):
         raise ModelError("equal_variance=True is for two unpaired samples. Leave it out.")
@@ -73,10 +73,11 @@ def z_test(
     samples.
     """
     require_choice("paired", paired, (False, True))
-    question, samples = Question(alternative, level, alpha, units), read_samples(x, y, data, paired=paired)
+    question, samples = Question(alternative, level, alpha, units), read_samples(x, y, data=data, paired=paired)
     samples.require_groups(1, 2, "A z-test", "Use og.anova to compare more.")
     wanted = 1 if paired else len(samples.groups)
-    given = list(sigma) if isinstance(sigma, list | tuple | np.ndarray) and np.size(sigma) > 1 else [sigma] * wanted
+    listed = np.array(sigma, object).ravel().tolist()
+    given = listed if len(listed) > 1 else [sigma] * wanted
     if len(given) != wanted:
         raise ModelError(f"sigma has {len(given)} values for {count(wanted, 'sample')}. Give one for each.")
     known = () if sigma is None else tuple(require_number("sigma", item, strict=True) for item in given)

@@ -46,7 +46,7 @@ def proportion_test(
     require_choice("correct", correct, (False, True))
     question, null = Question(alternative, level, alpha, units), require_number("p", p, high=1, strict=True)
     if isinstance(successes, str) or (n is None and not np.isscalar(successes)):
-        counts = _count_events(tabulate(read_columns(successes, n, data)), event)
+        counts = _count_events(tabulate(read_columns(successes, n, data=data)), event)
     elif event is not None or data is not None:
         raise ModelError("event= and data= are for a column of outcomes, not for counts. Leave them out.")
     else:
@@ -99,7 +99,7 @@ def _count_events(counts: Counts, event: Label | None) -> Counts:
         raise DataError(f"{name} has {count(len(levels), 'value')} ({listing(levels)}). Name the success with event=.")
     (place,) = [1] if event is None else match_levels([event], levels)
     if place < 0:
-        raise DataError(f"{name} is never {event!r}. {suggest(level_name(event or ''), levels)}")
+        raise DataError(f"{name} is never {event!r}, the event= given. {suggest(level_name(event or ''), levels)}")
     hits = counts.cells[:, np.array(counts.columns) == levels[place]].sum(axis=1)
     cells = np.column_stack([counts.cells.sum(axis=1) - hits, hits])
     rows = counts.rows if by else ("all",)

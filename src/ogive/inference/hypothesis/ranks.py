@@ -54,7 +54,7 @@ def wilcoxon_test(
     for option, given in (("paired", paired), ("correct", correct)):
         require_choice(option, given, (False, True))
     require_choice("exact", exact, (None, False, True))
-    question, samples = Question(alternative, level, alpha, units), read_samples(x, y, data, paired=paired)
+    question, samples = Question(alternative, level, alpha, units), read_samples(x, y, data=data, paired=paired)
     samples.require_groups(1, 2, "Wilcoxon's test", "Use og.anova or og.permutation_test to compare more.")
     null = require_number("mu", mu, low=-LARGEST, high=LARGEST)
     ranked = (differences(samples),) if paired else samples.raw()

@@ -12,8 +12,9 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from ogive.core.arguments import require_units
 from ogive.core.blocks import Block, Facts
-from ogive.core.errors import ModelError, require_choice, require_number
+from ogive.core.errors import require_choice, require_number
 from ogive.core.result import Result
 from ogive.core.wording import alike, compact, number, p_phrase, unit_suffix
 from ogive.inference.samples import dropped_remark
@@ -37,8 +38,7 @@ class Question:
         object.__setattr__(self, "level", require_number("level", self.level, high=1, strict=True))
         if self.alpha is not None:
             object.__setattr__(self, "alpha", require_number("alpha", self.alpha, high=1, strict=True))
-        if not isinstance(self.units, str | None):
-            raise ModelError(f'units={self.units!r} cannot be used. Give text, such as "kg".')
+        require_units(self.units)
 
     @property
     def tail(self) -> float:

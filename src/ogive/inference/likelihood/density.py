@@ -35,7 +35,7 @@ class Density:
         declared = tuple(dict.fromkeys(parameters if parameters is not None else ()))
         names = list(dict.fromkeys([*free_names(node, declared), *in_support]))
         if absent := [name for name in declared if name not in names]:
-            raise FormulaError(f"The density has no {absent[0]!r}. {suggest(absent[0], names)}")
+            raise FormulaError(f"The density has no {absent[0]!r} for parameters=. {suggest(absent[0], names)}")
         others = [name for name in names if name not in declared and name not in in_support]
         usual = [name for name in ("y", "x") if name in others]
         if not usual and len(others) > (parameters is not None):
