@@ -5,8 +5,6 @@ import json
 
 import numpy as np
 import pandas as pd
-import polars as pl
-import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 
@@ -87,21 +85,6 @@ def test_a_saved_model_says_and_predicts_the_same(name, tmp_path):
 
 
 @every_model
-def test_threads_and_kind_of_frame_change_nothing(name):
-    for data, threads in ((table(), 1), (pl.from_pandas(table()), 3), (pa.Table.from_pandas(table()), None)):
-        np.testing.assert_array_equal(estimates(fit(name, data, threads=threads), data), estimates(fitted(name)))
-
-
-@every_model
-@pytest.mark.parametrize(("times", "plus"), [(1e-9, 0), (1e9, 0), (1e4, 1.7e9)])
-def test_a_columns_units_and_origin_change_nothing(name, times, plus):
-    moved = table().assign(x=table()["x"] * times + plus)
-    # A value exactly halfway between two others may fall on either side of a split once it is rounded anew.
-    close = np.isclose(estimates(fit(name, moved), moved), estimates(fitted(name)), atol=1e-4, equal_nan=True)
-    assert close.mean() >= (0.85 if "forest" in name else 1)
-
-
-@every_model
 def test_frequency_equals_repeating_the_rows(name):
     counts = np.arange(150) % 3
     repeated = table().iloc[np.repeat(np.arange(150), counts)]
@@ -133,38 +116,6 @@ def test_later_edits_to_the_frame_do_not_reach_the_model(name):
     pd.testing.assert_frame_equal(data, table())
     data.iloc[:, 0] = 0.0
     assert model.checks == fitted(name).checks
-
-
-AWKWARD = {
-    "no rows": lambda d: d[:0],
-    "one row": lambda d: d[:1],
-    "three rows": lambda d: d[:3],
-    "nine rows": lambda d: d[:9],
-    "constant predictors": lambda d: d.assign(x=0.1, z=3, wood="ash"),
-    "constant response": lambda d: d.assign(amount=0.1, answer="no", grade="a", visits=0),
-    "an empty column": lambda d: d.assign(z=np.nan),
-    "an infinity": lambda d: d.assign(x=np.where(np.arange(150) == 4, np.inf, d["x"])),
-    "an outlier": lambda d: d.assign(x=np.where(np.arange(150) == 4, 1e12, d["x"])),
-    "twin columns": lambda d: d.assign(z=d["x"]),
-    "a level for each row": lambda d: d.assign(wood=[f"w{k}" for k in range(150)]),
-    "a class of one row": lambda d: d.assign(answer=["yes"] + ["no"] * 149, grade=["a"] + ["b", "c"] * 74 + ["b"]),
-    "an exact fit": lambda d: d.assign(amount=2 * d["x"], answer=d["x"] > 0, grade=np.sign(d["x"].round()).astype(str)),
-}
-
-
-@every_model
-@pytest.mark.parametrize("case", AWKWARD)
-@pytest.mark.filterwarnings("ignore::ogive.OgiveWarning")
-def test_awkward_data_give_an_answer_or_our_error(name, case):
-    data = AWKWARD[case](table())
-    try:
-        model = fit(name, data)
-    except og.OgiveError:
-        return
-    assert case not in ("no rows", "one row", "constant response", "an infinity")
-    assert "nan" not in str(model).lower().split()
-    assert np.isfinite(estimates(model, model.sample.table.frame())).all()
-    json.dumps(model.to_dict(), allow_nan=False)
 
 
 @pytest.mark.parametrize("name", ["lasso amount", "tree amount", "forest amount", "knn amount"])

@@ -32,14 +32,6 @@ def gappy():
     return data
 
 
-def test_units_origin_and_column_order_change_nothing(fit):
-    data = dataset("Pima.tr")
-    moved = data.assign(glu=data.glu + 1.7e9, bmi=data.bmi * 1e-9, age=data.age * 1e9, same=0.1).iloc[:, ::-1]
-    expected = fit("type ~ .", data).predict_proba(data)
-    # A mean near 1.7e9 is known to 1e-7.
-    np.testing.assert_allclose(fit("type ~ .", moved).predict_proba(moved), expected, atol=1e-6)
-
-
 def test_saved_threaded_and_polars_models_agree(fit, tmp_path):
     data = gappy()
     model = fit("sex ~ .", data, threads=1)

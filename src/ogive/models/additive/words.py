@@ -31,11 +31,14 @@ SLIGHT_BEND, FLAT = 0.2, 0.05
 def shapes(fit: Smooth, sizes: Floats) -> list[str]:
     found = []
     for axis, place, size in zip(fit.terms.axes, fit.terms.places, sizes, strict=False):
+        if not len(axis.knots):
+            found.append("levels")
+            continue
         straight, curved, _ = axis.sizes
         weights, table = fit.coefficients[:, place], axis.table[:, 1:-2] if len(axis.knots) > 4 else axis.table[:, :-1]
         line, bend = (weights[:, own] @ table[own] for own in (slice(straight), slice(straight, straight + curved)))
         shape = "curved" if bend.std() > SLIGHT_BEND * line.std() else "straight"
-        found.append("levels" if not len(axis.knots) else "flat" if size <= FLAT * sizes.max() else shape)
+        found.append("flat" if size <= FLAT * sizes.max() else shape)
     return found + ["interaction"] * len(fit.terms.pairs)
 
 

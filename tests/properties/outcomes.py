@@ -1,0 +1,45 @@
+"""What counts as a whole answer, and which cases a run takes."""
+
+import json
+import os
+import re
+import zlib
+
+import numpy as np
+import pandas as pd
+
+import ogive as og
+
+WIDE = bool(os.environ.get("OGIVE_EVERY_CASE"))
+NOT_A_NUMBER = re.compile(r".{0,70}(?<![\w.])(nan|NaN|<NA>|NaT|np\.\w+\()(?![a-z]).{0,40}")
+ENDLESS = re.compile(r".{0,70}(?<![\w.])inf\b.{0,40}")
+
+
+def is_drawn(share, *key):
+    """Whether a case is in the fixed share of its kind that a quick run takes."""
+    return WIDE or zlib.crc32(repr(key).encode()) % 1000 < 1000 * share
+
+
+def read_through(result, plot=False):
+    """Take every view of an answer."""
+    text = str(result)
+    if isinstance(result, og.Result):
+        sentences = " ".join([result.conclusion, *(f"{check.detail} {check.remedy}" for check in result.checks)])
+        assert not (found := ENDLESS.search(sentences)), found[0]
+        text = "\n".join([text, sentences, result.working()])
+        assert result.working(latex=True)
+        assert result._repr_html_()
+        assert isinstance(result.table(), pd.DataFrame)
+        assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["conclusion"] == result.conclusion
+        if plot:
+            result.plot().draw_without_rendering()
+    if not isinstance(result, pd.DataFrame | pd.Series | np.ndarray):
+        assert not (found := NOT_A_NUMBER.search(text)), found[0]
+
+
+def applied(result, data):
+    """What a fitted result makes of rows, or None if it takes none."""
+    if getattr(result, "classes", None) and hasattr(result, "predict_proba"):
+        return result.predict_proba(data)
+    method = getattr(result, "transform", None) or getattr(result, "predict", None)
+    return method(data) if method else None

@@ -1,0 +1,56 @@
+"""Awkward data get a whole answer or an OgiveError from every call. OGIVE_EVERY_CASE=1 runs every pairing."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from properties.calls import ANALYSES, CALLS, FITTED, MODELS, PARAMETRIC, usual
+from properties.outcomes import WIDE, applied, is_drawn, read_through
+from properties.tables import AWKWARD, HOPELESS, LARGE, tidy
+
+import ogive as og
+
+pytestmark = pytest.mark.filterwarnings("ignore::ogive.OgiveWarning")
+TABLES = AWKWARD | (LARGE if WIDE else {})
+# These pass rows along, or report on whatever they are given.
+UNDEMANDING = ("adjust_p", "lagged", "describe", "scaler", "impute", "analyze", "associate")
+
+
+def test_no_public_name_is_left_out():
+    classes = {"Analysis", "Check", "Model", "Overview", "Result"}
+    errors = {name for name in og.__all__ if name.endswith(("Error", "Warning"))}
+    assert {name.split()[0] for name in CALLS | PARAMETRIC} == set(og.__all__) - classes - errors - {"load"}
+
+
+def pairings(names, share):
+    pairs = [(name, case) for name in names for case in TABLES]
+    return [pair for pair in pairs if is_drawn(share / (4 if pair[0] in ANALYSES else 1), *pair)]
+
+
+@pytest.mark.parametrize(("name", "case"), pairings(CALLS, 0.1))
+def test_awkward_data_get_an_answer_or_our_error(name, case):
+    data = TABLES[case](tidy())
+    before = data.copy()
+    try:
+        result = CALLS[name](data)()
+    except og.OgiveError:
+        return
+    finally:
+        pd.testing.assert_frame_equal(data, before)
+    assert case not in HOPELESS or name in UNDEMANDING
+    assert name not in MODELS or case not in ("one row", "one class", "an infinite predictor")
+    read_through(result, plot=is_drawn(0.02, case, name) and (not WIDE or (len(name) + len(case)) % 5 == 0))
+    if isinstance(result, og.Model):
+        assert np.isfinite(applied(result, result.sample.table.frame())).all(axis=None)
+
+
+@pytest.mark.parametrize(("name", "case"), pairings(FITTED, 0.1))
+def test_awkward_new_rows_get_an_answer_or_our_error(name, case):
+    result, new = usual(name), TABLES[case](tidy())
+    try:
+        answer = applied(result, new)
+    except og.OgiveError:
+        return
+    if answer is not None:
+        assert answer.index.equals(new.index)
+        complete = pd.DataFrame(answer)[new.notna().all(axis=1).to_numpy()]
+        assert np.isfinite(complete.select_dtypes("number")).all(axis=None)
