@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from ogive.core.errors import ModelError, require_count
+from ogive.core.errors import require_count
 from ogive.core.progress import Bar
 
 Item = TypeVar("Item")
@@ -104,15 +104,16 @@ def in_turn(work: Callable[[Item], Outcome], items: Iterable[Item], label: str |
 
 
 def run_on(executor: Any, work: Callable[[Item], Outcome], items: Iterable[Item], label: str) -> list[Outcome]:
-    """As `run`, on the user's Dask client or `concurrent.futures` executor."""
-    if not hasattr(executor, "submit"):
-        raise ModelError("executor= takes a Dask client or a concurrent.futures executor.")
-    submitted = [executor.submit(functools.partial(work, item)) for item in items]
-    try:
-        return in_turn(lambda future: future.result(), submitted, label)
-    finally:
-        for future in submitted:
-            future.cancel()
+    """As `run`, on the user's Dask client or `concurrent.futures` executor. The work and items are sent together."""
+    from ogive.core.errands import Errands
+
+    pieces = list(items)
+    with contextlib.closing(Errands(executor, functools.partial(_on_item, work, pieces))) as errands:
+        return errands.run(range(len(pieces)), label)
+
+
+def _on_item(work: Callable[[Item], Outcome], items: list[Item], position: int) -> Outcome:
+    return work(items[position])
 
 
 def _run(work: Callable[[Item], Outcome], pieces: list[Item], label: str | None, in_order: bool) -> list[Outcome]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -48,6 +48,11 @@ class Folds:
     def splits(self) -> list[Split]:
         forward = self.scheme == "forward"
         return [Split(labels, held, forward) for labels in self.repeats for held in range(forward, self.count)]
+
+    @property
+    def label_type(self) -> np.dtype[Any]:
+        """The smallest type that holds the labels."""
+        return np.min_scalar_type(self.count)
 
     def average(self, errors: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """The weighted mean of (splits, settings) errors over the splits, and its standard error.

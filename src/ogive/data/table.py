@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -70,9 +71,25 @@ def _plain(cells: Array) -> Array:
     return np.where(np.ma.getmaskarray(cells), np.nan, values.astype(float if values.dtype.kind in "iuf" else object))
 
 
+def is_partitioned(data: Data) -> bool:
+    """Whether `data` is a Dask frame. Dask is not imported to find out."""
+    return isinstance(data, getattr(sys.modules.get("dask.dataframe"), "DataFrame", ()))
+
+
+def refuse_partitioned(data: Data) -> None:
+    if type(data).__module__.partition(".")[0] in ("dask", "dask_expr"):
+        raise DataError(
+            "This needs all its rows in memory, so it cannot take data held by Dask. Give it data.compute(), or "
+            "data.sample(frac=0.01).compute() if that is too large. Dask frames work in describe, lm, glm, logistic, "
+            "stepwise, lasso, ridge, elastic_net, pca, kmeans and predict."
+        )
+
+
 def _from_elsewhere(data: Data) -> pd.DataFrame:
     import narwhals
 
+    for held in data.values() if isinstance(data, Mapping) else [data]:
+        refuse_partitioned(held)
     try:
         if isinstance(data, Mapping):
             return pd.DataFrame({key: v if isinstance(v, pd.Series) else pd.Series(v) for key, v in _even(data)})
@@ -97,10 +114,21 @@ def _even(columns: Mapping[Any, Any]) -> Any:
 
 
 class Table:
-    """Rows of a frame. Each column is encoded once, at first use, for all the tables taken from it."""
+    """Rows of a frame. Each column is encoded once, at first use, for all the tables taken from it.
 
-    def __init__(self, frame: pd.DataFrame, rows: Indices | None = None, whole: Table | None = None) -> None:
+    Where the frame is only part of the user's table, `places` has its rows' positions there.
+    """
+
+    def __init__(
+        self,
+        frame: pd.DataFrame,
+        rows: Indices | None = None,
+        whole: Table | None = None,
+        *,
+        places: Indices | None = None,
+    ) -> None:
         self._frame, self._rows, self._whole = frame, rows, whole
+        self._places: Indices | None = places if whole is None else whole._places
         self._kinds: dict[str, Kind] = {} if whole is None else whole._kinds
         self._columns: dict[str, Column] = {}
         self.names: dict[str, None] = dict.fromkeys(frame.columns.tolist()) if whole is None else whole.names
@@ -121,11 +149,13 @@ class Table:
     @property
     def positions(self) -> Indices:
         """Each row's place in the user's table, counting from 0."""
-        return np.arange(self.n) if self._rows is None else self._rows
+        rows = np.arange(self.n) if self._rows is None else self._rows
+        return rows if self._places is None else self._places[rows]
 
     def row_number(self, position: int) -> int:
         """A row's place in the user's table, counting from 1."""
-        return int(position if self._rows is None else self._rows[position]) + 1
+        row = position if self._rows is None else self._rows[position]
+        return int(row if self._places is None else self._places[row]) + 1
 
     def frame(self) -> pd.DataFrame:
         return self._frame if self._rows is None else self._frame.take(self._rows)
@@ -203,6 +233,13 @@ class Table:
             return as_factor(self.column(name))
         whole = as_factor(encode(self._frame[name], "category"))
         return whole if self._rows is None else whole[self._rows]
+
+    def keys(self, name: str) -> Array:
+        """Numbers that are equal, and ordered, as the column's values are. Partitions agree on them."""
+        column, series = self.column(name), self._frame[name]
+        if isinstance(column, Factor):
+            return column.codes
+        return self.frame()[name].to_numpy(np.int64) if series.dtype.kind in "iu" else column
 
     def _conform(self, kinds: Mapping[str, Kind]) -> None:
         if absent := [name for name in kinds if name not in self.names]:

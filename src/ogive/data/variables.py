@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from ogive.core.arrays import Array, Codes, Floats, Mask
 from ogive.core.errors import DataError
 from ogive.core.wording import listing, shorten
-from ogive.data.columns import Column, Factor, is_missing, level_name, match_levels
+from ogive.data.columns import Column, Factor, Label, is_missing, level_name, match_levels
 
 OTHER = "(other)"
 # Squares and their sums must stay within floating point.
@@ -77,7 +78,8 @@ class Variable:
 def learn_variable(label: str, column: Column, pooling: Pooling, fill: bool) -> tuple[Variable, Array]:
     """The variable that describes the training rows' `column`, and their values under it."""
     if isinstance(column, Factor):
-        return _learn_factor(label, column, pooling)
+        variable, codes = learn_factor(label, column.levels, column.counts(), len(column), pooling)
+        return variable, column.lookup(codes, -1, np.int32)
     low, high, known = float(column.min()), float(column.max()), column
     if math.isnan(low):
         known = column[~is_missing(column)]
@@ -89,11 +91,15 @@ def learn_variable(label: str, column: Column, pooling: Pooling, fill: bool) -> 
     return Variable(label=label, width=width, fill=centre, low=low, high=high, missing_rows=missing), column
 
 
+def median_step(known: int) -> int:
+    return known // 5000 or 1
+
+
 def _medians(known: Floats, width: int) -> tuple[float, ...]:
     """Exact up to 10,000 rows, and of evenly spaced rows beyond: a stand-in needs no more digits."""
     if not len(known):
         return (0.0,) * width
-    ordered = np.sort(known[:: len(known) // 5000 or 1].reshape(-1, width), axis=0)
+    ordered = np.sort(known[:: median_step(len(known))].reshape(-1, width), axis=0)
     return tuple(((ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2).tolist())
 
 
@@ -106,21 +112,21 @@ def require_workable(label: str, low: float, high: float) -> None:
         raise DataError(f"{label} is of size {size:.0e}, too extreme to square. Change its units.")
 
 
-def _learn_factor(label: str, factor: Factor, pooling: Pooling) -> tuple[Variable, Codes]:
-    counts = factor.counts()
+def learn_factor(label: str, found: Sequence[Label], counts: Array, n: int, pooling: Pooling) -> tuple[Variable, Array]:
+    """The variable whose `n` rows have so many of each level found, and each of those levels' positions in it."""
     named = counts >= pooling.fewest_rows
     if named.sum() >= pooling.most_levels:
         named[np.argsort(-counts, kind="stable")[pooling.most_levels - 1 :]] = False
     rare = (counts > 0) & ~named
     if rare.sum() < 2:
         named, rare = named | rare, rare & False
-    levels, pooled = ([level_name(factor.levels[k]) for k in np.flatnonzero(part)] for part in (named, rare))
+    levels, pooled = ([level_name(found[k]) for k in np.flatnonzero(part)] for part in (named, rare))
     shares = np.append(counts[named], counts[rare].sum()) if pooled else counts[named]
     variable = Variable(
         label=label,
         levels=(*levels, OTHER) if pooled else tuple(levels),
         pooled=tuple(pooled),
         fill=tuple((shares / max(shares.sum(), 1)).tolist()),
-        missing_rows=len(factor) - int(counts.sum()),
+        missing_rows=n - int(counts.sum()),
     )
-    return variable, factor.lookup(np.where(named, np.cumsum(named) - 1, len(levels)), -1, np.int32)
+    return variable, np.where(named, np.cumsum(named) - 1, len(levels))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from operator import methodcaller
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,9 @@ from ogive.core.errors import ModelError, require_choice, require_number
 from ogive.core.result import Result
 from ogive.data.columns import Label
 from ogive.data.design import Design, Features, Unseen
+from ogive.data.partitions.frames import by_partitions
 from ogive.data.response import Response
-from ogive.data.table import Data, Table
+from ogive.data.table import Data, Table, is_partitioned
 from ogive.models import notes
 from ogive.models.sample import Sample, Schema
 from ogive.models.spec import Spec
@@ -96,10 +98,12 @@ class Fitted(Result):
         """A Series of labels, or of means on the response's scale, for `new` or else the model's own rows.
 
         With `interval="prediction"` (or "confidence", where the model has one), a frame of `prediction`,
-        `lower` and `upper`.
+        `lower` and `upper`. For a Dask frame, the answer is a lazy Dask series or frame.
         """
         require_choice("interval", interval, (None, "confidence", "prediction"))
         level = require_number("level", level, high=1, strict=True)
+        if is_partitioned(new):
+            return self._lazily("predict", new, interval=interval, level=level, unseen=unseen)
         table, features = self.new_rows(new, unseen)
         self._caution(features)
         estimates = self._estimates(features)
@@ -113,6 +117,8 @@ class Fitted(Result):
         """Each class's probability, in a column of its own."""
         if not self.classes:
             raise ModelError(f"{self.response.label} is modelled as a number, with no classes. Use predict().")
+        if is_partitioned(new):
+            return cast(pd.DataFrame, self._lazily("predict_proba", new, unseen=unseen))
         table, features = self.new_rows(new, unseen)
         self._caution(features)
         return pd.DataFrame(self._estimates(features), table.index, pd.Index(self.classes), copy=False)
@@ -130,6 +136,14 @@ class Fitted(Result):
         with pool.using(self.spec.threads):
             columns["notes"] = notes.for_rows(self.design, features, self._unusual(features))
         return pd.DataFrame(columns, table.index)
+
+    def _lazily(self, method: str, new: Data, **options: Any) -> Any:
+        model = self._for_workers(intervals=options.get("interval") == "prediction")
+        return by_partitions(lambda rows: methodcaller(method, rows, **options)(model), new, self.design.inputs)
+
+    def _for_workers(self, *, intervals: bool) -> Self:
+        """What predicting takes, without the training rows."""
+        return replace(self, own_rows=None)
 
     def estimates_for(self, table: Table, response: Response | None = None) -> Floats:
         """Means or probabilities for rows of the table it was fitted from. Unseen levels count as missing.

@@ -17,12 +17,13 @@ from ogive.core.arrays import Array, Floats, Indices
 from ogive.core.blocks import Check
 from ogive.core.errors import DataError, ModelError, require_choice, require_count
 from ogive.core.files import PathLike, write_whole
-from ogive.core.wording import count, listing, shorten
+from ogive.core.wording import listing, shorten
 from ogive.core.working import Step, show, step
 from ogive.data.design import Features, Missing
 from ogive.data.folds import Split
+from ogive.data.partitions.frames import sample_remark
 from ogive.data.response import Response
-from ogive.data.table import Data, Table, as_frame
+from ogive.data.table import Data, Table, as_frame, is_partitioned, refuse_partitioned
 from ogive.models import notes
 from ogive.models.calls import arguments, changed, literal
 from ogive.models.entry import Entry
@@ -30,7 +31,7 @@ from ogive.models.envelope import Envelope
 from ogive.models.fitted import Fitted
 from ogive.models.intervals import Intervals
 from ogive.models.performance import HeldOut, Performance, judge
-from ogive.models.sample import Sample, Schema, prepare
+from ogive.models.sample import Sample, Schema, one_a_row, prepare
 from ogive.models.spec import GIVEN_FOLDS, GIVEN_WEIGHTS, FoldChoice, Spec
 
 if TYPE_CHECKING:
@@ -70,6 +71,7 @@ class Model(Fitted, Generic[Options, State]):
     state_type: ClassVar[type]
     default_missing: ClassVar[Missing] = "impute"
     takes_offsets: ClassVar[bool] = False
+    takes_partitions: ClassVar[bool] = False
 
     options: Options
     state: State
@@ -136,6 +138,10 @@ class Model(Fitted, Generic[Options, State]):
     @classmethod
     def sample_of(cls, data: Data, spec: Spec, *, folds: FoldChoice | None = None, weights: Any = None) -> Sample:
         require_choice("missing", spec.missing, tuple(dict.fromkeys((cls.default_missing, "drop", "impute"))))
+        if cls.takes_partitions and is_partitioned(data):
+            from ogive.models.partitioned.preparing import prepare_partitions
+
+            return prepare_partitions(data, spec, folds if isinstance(folds, Iterable) else None, weights)
         frame = as_frame(data)
         if isinstance(folds, Iterable):
             spec = replace(spec, fold_labels=_attach(frame, GIVEN_FOLDS, folds))
@@ -159,6 +165,10 @@ class Model(Fitted, Generic[Options, State]):
 
     def _changed(self, **fields: Any) -> Self:
         return replace(self, **fields)
+
+    def _for_workers(self, *, intervals: bool) -> Self:
+        findings = self._findings() if intervals and self.own_rows is not None else self.findings
+        return self._changed(own_rows=None, findings=findings)
 
     # ---- What it finds out about itself
 
@@ -191,13 +201,13 @@ class Model(Fitted, Generic[Options, State]):
     @cached_property
     def performance(self) -> Performance:
         """Its accuracy or RMSE on held-out rows, beside the baseline's."""
-        return self.findings.performance or judge(self.sample, self.held_out)
+        return self.findings.performance or judge(self.sample.examined, self.held_out)
 
     @cached_property
     def _intervals(self) -> Intervals:
         if self.findings.intervals is not None:
             return self.findings.intervals
-        return Intervals.from_held_out(self.sample.y[self.held_out.rows], self.held_out.estimates)
+        return Intervals.from_held_out(self.sample.examined.y[self.held_out.rows], self.held_out.estimates)
 
     def _interval(self, features: Features, estimates: Floats, kind: str, level: float) -> tuple[Floats, ...]:
         if self.classes:
@@ -287,6 +297,8 @@ class Model(Fitted, Generic[Options, State]):
         if gappy := [variable.label for variable in self.design.variables if variable.missing_rows]:
             how = "filled in from the other rows" if self.design.missing == "impute" else "sent down the better branch"
             said.append(f"Missing values of {listing(gappy, most=4)} are {how}.")
+        if self.own_rows is not None:
+            said += sample_remark("Plots and some checks use", self.own_rows.examined.n, self.n, self.spec.seed)
         return said
 
     def to_dict(self) -> dict[str, Any]:
@@ -347,10 +359,8 @@ def _attach(frame: pd.DataFrame, column: str, given: Any) -> str:
     """The name of the column that holds `given`, which is added to the frame unless it is a name already."""
     if isinstance(given, str):
         return given
-    values = np.asarray(list(given) if isinstance(given, Iterable) and not hasattr(given, "shape") else given)
-    if values.shape != (len(frame),):
-        option = column.strip("()")
-        raise DataError(f"{option}= has {count(values.size, 'value')}, but the data have {count(len(frame), 'row')}.")
+    refuse_partitioned(given)
+    values = one_a_row(column, given, len(frame))
     with warnings.catch_warnings(action="ignore", category=pd.errors.PerformanceWarning):  # One more column is no harm.
         frame[column] = values
     return column

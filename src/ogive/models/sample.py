@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ogive.core.arrays import Array, Floats, Indices, Mask
 from ogive.core.errors import DataError, ModelError
+from ogive.core.parts import Held
 from ogive.core.wording import count, listing
 from ogive.data.columns import Column, Factor, is_missing
 from ogive.data.design import Design, Features
@@ -18,9 +20,10 @@ from ogive.data.folds import Folds, given_folds, make_folds
 from ogive.data.formula.evaluate import Evaluator, numbers
 from ogive.data.formula.syntax import Call, Name, Node, deparse, parse
 from ogive.data.formula.terms import Formula, expand, sides
+from ogive.data.partitions.frames import joined, with_columns
 from ogive.data.response import Response, learn_response
 from ogive.data.table import Table
-from ogive.data.variables import learn_variable, require_workable
+from ogive.data.variables import Variable, learn_variable, require_workable
 from ogive.models.spec import GIVEN_FOLDS, GIVEN_WEIGHTS, Spec
 
 MOST_REPEATED_CELLS = 200_000_000
@@ -74,6 +77,16 @@ class Sample:
     def response(self) -> Response:
         return self.schema.response
 
+    @property
+    def rows(self) -> Held[Sample]:
+        """What to map over and summarise, in code that also serves a table in partitions."""
+        return self
+
+    @property
+    def examined(self) -> Sample:
+        """The rows that checks and plots look at: all of them, unless they are in partitions."""
+        return self
+
     @cached_property
     def columns(self) -> list[Array]:
         return self.design.columns(self.features)
@@ -98,11 +111,18 @@ class Sample:
         if repeats != 1 and (self.spec.fold_labels or self.spec.time):
             raise ModelError("repeats= needs random folds, but these are fixed by folds= or time=. Leave it out.")
         if self.spec.fold_labels is not None:
-            return given_folds(self.table.factor(self.spec.fold_labels).codes)
-        strata, seed = self.y if self.response.classes else None, self.spec.seed
+            return given_folds(self._labels(self.spec.fold_labels))
+        strata, groups, times = self._fold_rules()
         return make_folds(
-            self.n, count, strata=strata, groups=self.groups, times=self.times, repeats=repeats, seed=seed
+            self.n, count, strata=strata, groups=groups, times=times, repeats=repeats, seed=self.spec.seed
         )
+
+    def _labels(self, name: str) -> Array:
+        return self.table.factor(name).codes
+
+    def _fold_rules(self) -> tuple[Array | None, Array | None, Array | None]:
+        """The strata, the groups and the times."""
+        return self.y if self.response.classes else None, self.groups, self.times
 
     def subset(self, rows: Indices) -> Sample:
         """A sample of some of these rows, with everything learnt afresh from them alone.
@@ -112,7 +132,7 @@ class Sample:
         classes = self.response.classes
         event = classes[self.response.event] if self.response.is_binary else None
         spec = replace(self.spec, task="classification" if classes else "regression", event=event, fold_labels=None)
-        part = _learn(self.whole, self.table.take(rows), spec, _formula(self.whole, self.spec))
+        part = _learn(self.whole, self.table.take(rows), spec, formula_of(self.whole, self.spec))
         if part.n < len(rows) or (self.originals is None and np.bincount(rows).max() == 1):
             return part
         return replace(part, originals=rows if self.originals is None else self.originals[rows])
@@ -125,8 +145,11 @@ class Sample:
     def restricted_to(self, terms: Sequence[int]) -> Sample:
         """As `keeping`, with a formula of those terms alone, so that its subsets have no others either."""
         kept = self.keeping(terms)
-        spec = replace(self.spec, formula=kept.design.formula(self.spec.formula))
-        return replace(kept, schema=replace(kept.schema, spec=spec))
+        return kept.asking(replace(self.spec, formula=kept.design.formula(self.spec.formula)))
+
+    def asking(self, spec: Spec) -> Sample:
+        """The same rows, under a spec that would have chosen and encoded them alike."""
+        return replace(self, schema=replace(self.schema, spec=spec))
 
     def routed(self) -> Sample:
         """The same rows, for a model that takes missing values as they are."""
@@ -137,21 +160,44 @@ class Sample:
 def prepare(table: Table, spec: Spec) -> Sample:
     if not table.n:
         raise DataError("The data have no rows.")
-    for option in ("group", "time", "frequency", "fold_labels"):
-        if (name := getattr(spec, option)) is not None:
-            table.require(name, f" for {option.replace('_labels', 's')}=")
-    formula, rows = _formula(table, spec), table
+    require_roles(table, spec)
+    formula, rows = formula_of(table, spec), table
     if spec.frequency is not None:
-        rows = rows.take(_repeats(table, table.numbers(spec.frequency, "frequency="), spec.frequency))
-    if trials := _trials(sides(spec.formula)[0]):
-        rows = _one_row_a_trial(rows, *trials)
+        rows = repeated(spec.frequency, rows)
+    if outcomes := trial_outcomes(formula):
+        rows = joined([outcome(rows) for outcome in outcomes])
+    if not rows.n:
+        raise no_counts()
     return _learn(table, rows, spec, formula)
 
 
-def _formula(table: Table, spec: Spec) -> Formula:
+def one_a_row(column: str, given: Any, n: int) -> Array:
+    """The weights or fold labels that were given as values."""
+    values = np.asarray(list(given) if isinstance(given, Iterable) and not hasattr(given, "shape") else given)
+    if values.shape != (n,):
+        option = column.strip("()")
+        raise DataError(f"{option}= has {count(values.size, 'value')}, but the data have {count(n, 'row')}.")
+    return values
+
+
+def require_roles(table: Table, spec: Spec) -> None:
+    for option in ("group", "time", "frequency", "fold_labels"):
+        if (name := getattr(spec, option)) is not None:
+            table.require(name, f" for {option.replace('_labels', 's')}=")
+
+
+def formula_of(table: Table, spec: Spec) -> Formula:
     sides(spec.formula)
     roles = (spec.group, spec.time, spec.frequency, spec.weights, *spec.reserved, GIVEN_WEIGHTS, GIVEN_FOLDS)
     return expand(spec.formula, tuple(table.names), tuple(name for name in roles if name is not None))
+
+
+def no_counts() -> DataError:
+    return DataError("The counts add up to 0 rows. Give some that are above zero.")
+
+
+def repeated(frequency: str, table: Table) -> Table:
+    return table.take(_repeats(table, table.numbers(frequency, "frequency="), frequency))
 
 
 def _repeats(table: Table, counts: Floats, name: str) -> Indices:
@@ -159,7 +205,7 @@ def _repeats(table: Table, counts: Floats, name: str) -> Indices:
     if len(bad):
         found = f"row {table.row_number(bad[0]):,} has {counts[bad[0]]:g}"
         raise DataError(f"{name} must hold counts (whole numbers, zero or more), but {found}.")
-    if not 0 < counts.sum() * len(table.names) <= MOST_REPEATED_CELLS:
+    if counts.sum() * len(table.names) > MOST_REPEATED_CELLS:
         raise DataError(
             f"The counts in {name} add up to {counts.sum():,.0f} rows, and must give between 1 and "
             f"{MOST_REPEATED_CELLS:,} cells. For larger counts, use weights= in og.lm or og.glm."
@@ -167,86 +213,128 @@ def _repeats(table: Table, counts: Floats, name: str) -> Indices:
     return np.repeat(np.arange(len(counts)), counts.astype(np.int64))
 
 
-def _trials(response: Node) -> tuple[Node, Node] | None:
+def trials_in(response: Node) -> tuple[Node, Node] | None:
     """The two sides of a `cbind(successes, failures)` response."""
     if isinstance(response, Call) and response.function == "cbind" and len(response.arguments) == 2:
         return response.arguments[0][1], response.arguments[1][1]
     return None
 
 
-def _one_row_a_trial(table: Table, successes: Node, failures: Node) -> Table:
-    nodes = (failures, successes)
-    rows = [_repeats(table, numbers(Evaluator(table).column(node)), deparse(node)) for node in nodes]
-    outcome = pd.Categorical.from_codes(
-        np.repeat([0, 1], [len(part) for part in rows]), pd.Index(["failure", "success"])
-    )
-    return Table(table.take(np.concatenate(rows)).frame().assign(**{_OUTCOME: outcome}))
+def trial_outcomes(formula: Formula) -> list[Callable[[Table], Table]]:
+    """For a `cbind` response, what gives a row for each failure, and what gives one for each success."""
+    return [
+        partial(_one_row_a_trial, node, code) for code, node in enumerate((trials_in(formula.response) or ())[::-1])
+    ]
 
 
-def _weights(table: Table, weights: str) -> Floats:
-    values: Floats = numbers(Evaluator(table).column(Name(weights) if weights in table.names else parse(weights)))
+def _one_row_a_trial(counts: Node, code: int, table: Table) -> Table:
+    rows = _repeats(table, numbers(Evaluator(table).column(counts)), deparse(counts))
+    outcome = pd.Categorical.from_codes(np.full(len(rows), code), pd.Index(["failure", "success"]))
+    return with_columns(table.take(rows), {_OUTCOME: outcome})
+
+
+def outcome_of(formula: Formula) -> Node:
+    return Name(_OUTCOME) if trials_in(formula.response) else formula.response
+
+
+def weights_node(table: Table, weights: str) -> Node:
+    return Name(weights) if weights in table.names else parse(weights)
+
+
+def weights_of(evaluator: Evaluator, node: Node) -> Floats:
+    values: Floats = numbers(evaluator.column(node))
     if (values < 0).any() or np.isinf(values).any():
         raise DataError("Some weights are negative or infinite. Each must be a finite number, zero or more.")
     return np.where(values == 0, np.nan, values)
 
 
-def _learn(whole: Table, table: Table, spec: Spec, formula: Formula) -> Sample:
-    """Transforms see their columns first, as in R, and then incomplete rows are left out."""
-    outcome = Name(_OUTCOME) if _trials(formula.response) else formula.response
-    name = outcome.name if isinstance(outcome, Name) else deparse(outcome)
-    if isinstance(outcome, Name):
-        table.require(name)
-    y = Evaluator(table).column(outcome)
-    evaluator = Evaluator(table)
-    table.encode_together([node.name for node in formula.variables if isinstance(node, Name)])
-    raw = {deparse(node): evaluator.column(node) for node in formula.variables}
-    offsets = {deparse(node): numbers(evaluator.column(node)) for node in formula.offsets}
-    weights = None if spec.weights is None else _weights(table, spec.weights)
+@dataclass(frozen=True, slots=True)
+class Evaluated:
+    """A formula's columns on a table, before any row is left out. A row must have each of those `needed`."""
 
-    needed: dict[str, Column] = {name: y, **offsets, **(raw if spec.missing == "drop" else {})}
-    needed |= {role: table.column(role) for role in (spec.group, spec.time, spec.fold_labels) if role is not None}
-    needed |= {} if weights is None else {"a weight above zero": weights}
-    kept, why_dropped = _complete_rows(needed, table.n)
-    used = table if kept is None else table.take(kept)
-    rows: Indices | slice = slice(None) if kept is None else kept
+    name: str
+    y: Column
+    raw: dict[str, Column]
+    offsets: dict[str, Floats]
+    weights: Floats | None
+    needed: dict[str, Column]
 
-    response, values = learn_response("outcome" if name == _OUTCOME else name, y[rows], spec.task, spec.event)
-    learnt = [learn_variable(key, column[rows], spec.pooling, spec.missing == "impute") for key, column in raw.items()]
-    design = Design(
-        inputs={column: table.kind(column) for column in evaluator.columns_used},
-        variables=tuple(variable for variable, _ in learnt),
+    @classmethod
+    def of(cls, table: Table, spec: Spec, formula: Formula, evaluator: Evaluator, aside: Evaluator) -> Evaluated:
+        """`evaluator` takes what the design will replay, and `aside` the response and the weights."""
+        outcome = outcome_of(formula)
+        name = outcome.name if isinstance(outcome, Name) else deparse(outcome)
+        if isinstance(outcome, Name):
+            table.require(name)
+        y = aside.column(outcome)
+        table.encode_together([node.name for node in formula.variables if isinstance(node, Name)])
+        raw = {deparse(node): evaluator.column(node) for node in formula.variables}
+        offsets = {deparse(node): numbers(evaluator.column(node)) for node in formula.offsets}
+        weights = None if spec.weights is None else weights_of(aside, weights_node(table, spec.weights))
+        needed: dict[str, Column] = {name: y, **offsets, **(raw if spec.missing == "drop" else {})}
+        needed |= {role: table.column(role) for role in (spec.group, spec.time, spec.fold_labels) if role is not None}
+        needed |= {} if weights is None else {"a weight above zero": weights}
+        return cls("outcome" if name == _OUTCOME else name, y, raw, offsets, weights, needed)
+
+    def complete(self) -> tuple[Indices | None, dict[str, int]]:
+        """The rows that have everything needed (None if all do), and how many lack each thing."""
+        suspects = {k: v for k, v in self.needed.items() if isinstance(v, Factor) or np.isnan(v.min())}
+        missing = {name: gaps for name, column in suspects.items() if (gaps := is_missing(column)).any()}
+        kept = np.flatnonzero(~np.logical_or.reduce(list(missing.values()))) if missing else None
+        return kept, {name: int(gaps.sum()) for name, gaps in missing.items()}
+
+    def offset(self, rows: Indices | slice) -> Floats | None:
+        if not self.offsets:
+            return None
+        offset: Floats = np.sum(list(self.offsets.values()), axis=0)[rows]
+        require_workable(f"offset({listing(self.offsets)})", float(offset.min()), float(offset.max()))
+        return offset
+
+
+def design_of(table: Table, spec: Spec, formula: Formula, used: Evaluator, variables: Sequence[Variable]) -> Design:
+    return Design(
+        inputs={column: table.kind(column) for column in used.columns_used},
+        variables=tuple(variables),
         terms=formula.terms,
         intercept=formula.intercept,
-        offsets=tuple(offsets),
-        learnt=evaluator.learnt,
+        offsets=tuple(dict.fromkeys(map(deparse, formula.offsets))),
+        learnt=used.learnt,
         missing=spec.missing,
     )
-    offset = np.sum(list(offsets.values()), axis=0)[rows] if offsets else None
-    if offset is not None:
-        require_workable(f"offset({listing(offsets)})", float(offset.min()), float(offset.max()))
+
+
+def _learn(whole: Table, table: Table, spec: Spec, formula: Formula) -> Sample:
+    """Transforms see their columns first, as in R, and then incomplete rows are left out."""
+    evaluator = Evaluator(table)
+    found = Evaluated.of(table, spec, formula, evaluator, Evaluator(table))
+    kept, lacking = found.complete()
+    used = table if kept is None else table.take(kept)
+    why_dropped = account_for(lacking, used.n, table.n)
+    rows: Indices | slice = slice(None) if kept is None else kept
+
+    response, values = learn_response(found.name, found.y[rows], spec.task, spec.event)
+    fill = spec.missing == "impute"
+    learnt = [learn_variable(key, column[rows], spec.pooling, fill) for key, column in found.raw.items()]
+    design = design_of(table, spec, formula, evaluator, [variable for variable, _ in learnt])
     gaps = {v: _gaps(value) for v, (variable, value) in enumerate(learnt) if variable.missing_rows}
     schema = Schema(
         spec=spec, design=design, response=response, n=used.n, dropped=table.n - used.n, why_dropped=why_dropped
     )
-    features = Features(used.n, [value for _, value in learnt], gaps, offset)
-    used_weights = None if weights is None else weights[rows]
-    return Sample(schema=schema, whole=whole, table=used, features=features, y=values, weights=used_weights)
+    features = Features(used.n, [value for _, value in learnt], gaps, found.offset(rows))
+    weights = None if found.weights is None else found.weights[rows]
+    return Sample(schema=schema, whole=whole, table=used, features=features, y=values, weights=weights)
 
 
 def _gaps(value: Array) -> Mask:
     return value < 0 if value.dtype == np.int32 else is_missing(value)
 
 
-def _complete_rows(needed: dict[str, Column], n: int) -> tuple[Indices | None, str]:
-    """The rows that have everything needed (None if all do), and a sentence on the others."""
-    suspects = {k: v for k, v in needed.items() if isinstance(v, Factor) or np.isnan(v.min())}
-    missing = {name: gaps for name, column in suspects.items() if (gaps := is_missing(column)).any()}
-    kept = np.flatnonzero(~np.logical_or.reduce(list(missing.values()))) if missing else None
-    left = n if kept is None else len(kept)
-    worst = sorted(missing, key=lambda name: -int(missing[name].sum()))
-    causes = listing((f"{name} ({missing[name].sum():,})" for name in worst), most=4, joiner="or")
+def account_for(missing: Mapping[str, int], left: int, n: int) -> str:
+    """A sentence on the rows left out, given how many lack each thing. Too few left is an error."""
+    worst = sorted(missing, key=lambda name: -missing[name])
+    causes = listing((f"{name} ({missing[name]:,})" for name in worst), most=4, joiner="or")
     if left < 2:
         lacking = f" The others lack {causes}: leave such columns out, or fill them in." if missing else ""
         raise DataError(f"Too few rows: {count(left, 'row')} of {n:,} can be used, and a model needs two.{lacking}")
     lack = worst[0] if len(worst) == 1 else causes
-    return kept, f"{count(n - left, 'row was', 'rows were')} left out for lack of {lack}." if missing else ""
+    return f"{count(n - left, 'row was', 'rows were')} left out for lack of {lack}." if missing else ""

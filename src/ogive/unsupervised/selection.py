@@ -39,7 +39,7 @@ class Selection:
         """The columns named or, by default, all but IDs, text, dates and constants."""
         if not table.n:
             raise DataError("The data have no rows.")
-        names = list(table.names) if columns is None else _named(columns)
+        names = list(table.names) if columns is None else named(columns)
         plain = _plainly_numeric(table)
         table.encode_together([name for name in names if name not in plain])
         roles = {name: "numeric" if name in plain else _role(table, name, asked=columns is not None) for name in names}
@@ -92,7 +92,7 @@ class Selection:
         ensure(self.kinds and set(self.levels) <= set(self.kinds) and all(self.levels.values()), "the columns")
 
 
-def _named(columns: object) -> list[str]:
+def named(columns: object) -> list[str]:
     """Names are text in a table, whatever they were in the user's frame."""
     listed = isinstance(columns, Iterable) and not isinstance(columns, str)
     names = [str(name) for name in columns] if listed else [str(columns)]  # type: ignore[attr-defined]

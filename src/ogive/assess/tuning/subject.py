@@ -17,18 +17,48 @@ import pandas as pd
 from ogive.assess.paired import Judge
 from ogive.assess.scoring import chosen_metric, scorable
 from ogive.core import pool
-from ogive.core.arrays import Indices
+from ogive.core.arrays import Floats, Indices
+from ogive.core.errands import Errands
 from ogive.core.errors import ModelError, require_choice, suggest
 from ogive.core.metrics import METRICS, Metric
 from ogive.data.folds import Folds, Split, make_folds
 from ogive.models.external import blamed_on, external, fresh
 from ogive.models.model import Model
-from ogive.models.sample import Sample
+from ogive.models.sample import Sample, Schema
+from ogive.models.spec import GIVEN_WEIGHTS
 
 # One part in this many is kept from the search, to score its winner.
 PARTS = 5
 # These change the rows or the question, so scores under different values cannot be compared.
 _FIXED = ("missing", "group", "time", "frequency", "task", "event", "seed", "threads", "formula", "data")
+
+
+# A model's class and options, the rows to learn from, and the rows to estimate.
+_Task = tuple[type[Model[Any, Any]], Any, Indices, Indices]
+
+
+def _fold(sample: Sample, task: _Task) -> Floats:
+    family, options, train, test = task
+    return family.learner(sample, options, train)(test)
+
+
+class FoldsElsewhere:
+    """Runs each trial's folds on an executor, and sends the rows again only if a trial prepares them differently."""
+
+    def __init__(self, executor: Any) -> None:
+        self._executor = executor
+        self._sent: tuple[Schema, Errands[_Task, Floats]] | None = None
+
+    def run(self, sample: Sample, tasks: list[_Task]) -> list[Floats]:
+        # Weights given as values can differ while the schema does not.
+        if self._sent is None or self._sent[0] != sample.schema or sample.spec.weights == GIVEN_WEIGHTS:
+            self.close()
+            self._sent = sample.schema, Errands(self._executor, functools.partial(_fold, sample))
+        return self._sent[1].run(tasks)
+
+    def close(self) -> None:
+        if self._sent is not None:
+            self._sent[1].close()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -96,14 +126,13 @@ class Subject:
         """The rows to search on, and those kept back: whole groups, or the latest times."""
         return self._folds(sample, np.arange(sample.n), PARTS).splits[-1]
 
-    def loss(self, model: Model[Any, Any]) -> float:
+    def loss(self, model: Model[Any, Any], elsewhere: FoldsElsewhere | None = None) -> float:
         """Cross-validated among the rows to search on. Of the fitted model, only its options are used."""
         sample = model.sample
         metric, rows = self.metric(sample), self.reserve(sample).train
         splits = self._folds(sample, rows, self.folds, self.repeats).splits
-        estimates = pool.run(
-            lambda split: model.learner(sample, model.options, rows[split.train])(rows[split.test]), splits
-        )
+        tasks = [(type(model), model.options, rows[split.train], rows[split.test]) for split in splits]
+        estimates = elsewhere.run(sample, tasks) if elsewhere else pool.run(functools.partial(_fold, sample), tasks)
         truth, trained = sample.y[rows], round(np.mean([len(split.train) for split in splits]))
         tested = np.concatenate([truth[split.test] for split in splits])
         score = Judge(truth, splits).score(metric, scorable(metric, tested, estimates, trained))

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Executor
 from time import monotonic
 from typing import Any, Literal
 
 from ogive.assess.tuning.ledger import Ledger, Trial, opened
 from ogive.assess.tuning.result import METHODS, Tuning
 from ogive.assess.tuning.space import Point, Space
-from ogive.assess.tuning.subject import Subject, basis_of
+from ogive.assess.tuning.subject import FoldsElsewhere, Subject, basis_of
 from ogive.core import pool
+from ogive.core.errands import Errands, ExecutorError
 from ogive.core.errors import ModelError, OgiveError, require_choice, require_count, require_number
 from ogive.core.files import PathLike
 from ogive.core.seeds import stream
@@ -23,6 +27,20 @@ from ogive.models.performance import HeldOut
 DEFAULT_TRIALS = 30
 MOST_TRIALS = 100_000
 _MOST_DRAWS = 200
+# An executor is given this many trials at once. The budget is looked at, and the storage written, between batches.
+_BATCH = 32
+
+_Outcome = tuple[Trial, Exception | None]
+
+
+def _attempt(subject: Subject, space: Space, point: Point, elsewhere: FoldsElsewhere | None = None) -> _Outcome:
+    try:
+        model = subject.fit(space.settings(point))
+        return Trial(point, subject.loss(model, elsewhere), basis_of(model.sample)), None
+    except ExecutorError:
+        raise
+    except Exception as error:  # A user's own function may raise anything, and the search goes on.
+        return Trial(point, error=str(error) or type(error).__name__), error
 
 
 class _Search:
@@ -33,32 +51,45 @@ class _Search:
         self.size = len(self.grid) or space.size
         self.first_failure: Exception | None = None
 
-    def advance(self, _: int) -> None:
-        trials = self.ledger.trials
-        late = bool(trials) and monotonic() > self.deadline
-        if not late and (point := self.grid[len(trials)] if self.grid else self._untried()) is not None:
-            self.ledger.record(self._attempt(point))
+    def run(self, wanted: int, executor: Executor | None) -> None:
+        """A Bayesian search must see each result before it proposes again, so only its folds go to an executor."""
+        left = range(len(self.ledger.trials), int(min(wanted, self.size)))
+        attempt = functools.partial(_attempt, self.subject, self.space)
+        if executor is not None and self.method != "bayes":
+            with contextlib.closing(Errands(executor, attempt)) as errands:
+                pool.in_turn(
+                    lambda at: self._advance(errands.run, min(_BATCH, left.stop - at)), left[::_BATCH], "Tuning"
+                )
+            return
+        with contextlib.closing(FoldsElsewhere(executor)) as folds:
+            each = functools.partial(map, functools.partial(attempt, elsewhere=None if executor is None else folds))
+            pool.in_turn(lambda _: self._advance(each, 1), left, "Tuning")
 
-    def _untried(self) -> Point | None:
-        """Each draw has its own seed, so that a resumed search goes on as an unbroken one would."""
+    def _advance(self, attempt_each: Callable[[list[Point]], Iterable[_Outcome]], size: int) -> None:
         tried = [trial.point for trial in self.ledger.trials]
+        if tried and monotonic() > self.deadline:
+            return
+        known = len(tried)
+        while len(tried) < known + size and (point := self.grid[len(tried)] if self.grid else self._untried(tried)):
+            tried.append(point)
+        for trial, failure in attempt_each(tried[known:]):
+            self._record(trial, failure)
+
+    def _record(self, trial: Trial, failure: Exception | None) -> None:
+        if failure is None and any(other.basis not in ("", trial.basis) for other in self.ledger.trials):
+            failure = ModelError("These settings change the rows or the response, so cannot be compared.")
+            trial = Trial(trial.point, error=str(failure))
+        self.first_failure = self.first_failure or failure
+        self.ledger.record(trial)
+
+    def _untried(self, tried: list[Point]) -> Point | None:
+        """Each draw has its own seed, so that a resumed search goes on as an unbroken one would."""
         seeds = stream(self.subject.seed, "tune", len(tried)).integers(2**32, size=_MOST_DRAWS).tolist()
         for draw, seed in enumerate(seeds):
             point = self.ledger.propose(seed, learning=self.method == "bayes" and not draw)
             if point not in tried:
                 return point
         return None
-
-    def _attempt(self, point: Point) -> Trial:
-        try:
-            model = self.subject.fit(self.space.settings(point))
-            basis = basis_of(model.sample)
-            if any(trial.basis not in ("", basis) for trial in self.ledger.trials):
-                raise ModelError("These settings change the rows or the response, so cannot be compared.")
-            return Trial(point, self.subject.loss(model), basis)
-        except Exception as error:  # A user's own function may raise anything, and the search goes on.
-            self.first_failure = self.first_failure or error
-            return Trial(point, error=str(error) or type(error).__name__)
 
     def winner(self) -> int:
         trials = self.ledger.trials
@@ -97,6 +128,7 @@ def tune(
     time: str | None = None,
     seed: int = 0,
     threads: int | None = None,
+    executor: Executor | None = None,
 ) -> Tuning:
     """Search for the best options of `family`: a function such as `og.svm`, or a scikit-learn estimator.
 
@@ -106,6 +138,8 @@ def tune(
 
     About a fifth of the rows are kept from the search, and give the winner's `.score`. `.best` is the
     winner refitted on every row, `.settings` its options, and `.trials` everything tried.
+
+    `executor`, a Dask client or a `concurrent.futures` executor, runs the trials, or a Bayesian search's folds.
     """
     require_choice("method", method, tuple(METHODS))
     if not isinstance(options, Mapping | None):
@@ -130,7 +164,7 @@ def tune(
     with pool.using(threads):
         with opened(searched, storage, identity) as ledger:
             search = _Search(subject, searched, method, ledger, deadline)
-            pool.in_turn(search.advance, range(len(ledger.trials), int(min(wanted, search.size))), "Tuning")
+            search.run(wanted, executor)
         return _conclude(search)
 
 

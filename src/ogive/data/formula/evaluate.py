@@ -10,6 +10,7 @@ import numpy as np
 
 from ogive.core.arrays import Floats
 from ogive.core.errors import DataError, FormulaError, OgiveError, suggest, warn
+from ogive.core.parts import Held
 from ogive.core.wording import count, shorten
 from ogive.data.columns import Column, Factor, Label, as_factor, is_missing, level_name, logical, match_levels
 from ogive.data.formula import dates, transforms
@@ -160,20 +161,9 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
 TRANSFORMS: dict[str, Callable[..., Value]] = {
     name: getattr(transforms, name) for name in ("poly", "ns", "scale", "minmax", "cut", "qcut")
 }
-TRANSFORMS |= {name: transforms.summary(getattr(np, name)) for name in ("mean", "median", "min", "max")}
-TRANSFORMS["sd"] = transforms.summary(lambda values: float(values.std(ddof=1)))
+TRANSFORMS |= {name: transforms.summary(statistic) for name, statistic in transforms.SUMMARIES.items()}
 _PARTIAL = {"log", "sqrt", "log2", "log10", "log1p"}
 _signature = functools.cache(inspect.signature)
-
-
-def _vet(node: Call, given: Mapping[str, Any], result: Value) -> None:
-    """Speak up about what is a likely mistake in training rows, though ordinary in new ones."""
-    if node.function == "relevel" and _positions(_factor(result), [given["ref"]]) != [0]:
-        raise DataError(f"there is no level {given['ref']!r}")
-    if node.function in _PARTIAL:
-        undefined = int(np.sum(np.isnan(numbers(result)) & ~np.isnan(numbers(given["x"]))))
-        if undefined:
-            warn(f"{deparse(node)} is undefined in {count(undefined, 'row')}, where it counts as missing.")
 
 
 class Evaluator:
@@ -231,17 +221,40 @@ class Evaluator:
         positional: list[Any] = [self._value(item) for key, item in node.arguments if not key]
         named = {key.replace(".", "_"): self._value(item) for key, item in node.arguments if key}
         if node.function in TRANSFORMS and positional:
-            positional[:1] = [functools.partial(self._remember, deparse(node)), numbers(positional[0])]
+            values = numbers(positional[0])
+            positional[:1] = [functools.partial(self._remember, node, values), values]
         try:
             given = _signature(function).bind(*positional, **named).arguments
         except TypeError as error:
             raise FormulaError(f"{node.function}() {error}") from None
         result = function(*positional, **named)
         if self._learning:
-            _vet(node, given, result)
+            self._vet(node, given, result)
         return result
 
-    def _remember(self, key: str, learn: Callable[[], Sequence[float] | Floats]) -> Floats:
+    def _vet(self, node: Call, given: Mapping[str, Any], result: Value) -> None:
+        """Speak up about what is a likely mistake in training rows, though ordinary in new ones."""
+        if node.function == "relevel" and self._has_every_level(node):
+            if _positions(_factor(result), [given["ref"]]) != [0]:
+                raise DataError(f"there is no level {given['ref']!r}")
+        elif node.function in _PARTIAL:
+            self._report(deparse(node), int(np.sum(np.isnan(numbers(result)) & ~np.isnan(numbers(given["x"])))))
+
+    def _has_every_level(self, node: Call) -> bool:
+        return True
+
+    def _report(self, label: str, undefined: int) -> None:
+        if undefined:
+            warn(f"{label} is undefined in {count(undefined, 'row')}, where it counts as missing.")
+
+    def _training(self, node: Call, values: Floats) -> Held[Floats]:
+        """What a transform learns from, given its first argument's `values` on this table."""
+        return values
+
+    def _remember(
+        self, node: Call, values: Floats, learn: Callable[[Held[Floats]], Sequence[float] | Floats]
+    ) -> Floats:
+        key = deparse(node)
         if self._learning and key not in self.learnt:
-            self.learnt[key] = tuple(map(float, learn()))
+            self.learnt[key] = tuple(map(float, learn(self._training(node, values))))
         return np.array(self.learnt.get(key, ()))

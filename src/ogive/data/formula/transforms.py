@@ -1,19 +1,25 @@
 """The functions of a formula that learn from the training rows: bases, scales and bins.
 
-Each takes a `memory` first. While fitting it runs the function it is given and keeps the numbers; on new
-data it hands those numbers back.
+Each takes a `memory` first. While fitting it runs the function it is given on the training values, which
+may be in partitions, and keeps the numbers; on new data it hands those numbers back.
 """
 
 import itertools
+import math
+import operator
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ogive.core.arrays import Floats
 from ogive.core.errors import DataError, FormulaError
+from ogive.core.parts import Held, mapped, pairwise, total
 from ogive.data.columns import Factor
+from ogive.data.partitions.ranks import quantiles
 
-Memory = Callable[[Callable[[], Sequence[float] | Floats]], Floats]
+Memory = Callable[[Callable[[Held[Floats]], Sequence[float] | Floats]], Floats]
 MOST_PIECES = 1000
 
 
@@ -23,22 +29,58 @@ def _whole(name: str, value: object, least: int = 1) -> int:
     return int(value)
 
 
-def _known(x: Floats, distinct: int = 1) -> Floats:
-    """The finite values, of which at least `distinct` must differ."""
-    values = x[np.isfinite(x)]
-    if len(np.unique(values[:1000])) < distinct and len(np.unique(values)) < distinct:
+@dataclass(frozen=True, slots=True)
+class Known:
+    """The finite training values."""
+
+    values: Held[Floats]
+    n: int
+    mean: float
+    low: float
+    high: float
+
+    def spread(self, centre: float) -> float:
+        """The root mean square about `centre`, with n - 1."""
+        return math.sqrt(total(self.values, lambda own: float(np.sum((own - centre) ** 2))) / max(self.n - 1, 1))
+
+
+def _known(x: Held[Floats], distinct: int = 1) -> Known:
+    """At least `distinct` of them must differ."""
+
+    def outline(own: Floats) -> tuple[Floats, int, float, float, float]:
+        few = first if len(first := np.unique(own[:1000])) >= distinct else np.unique(own)
+        return (
+            few[:distinct],
+            len(own),
+            float(own.sum()),
+            float(own.min(initial=np.inf)),
+            float(own.max(initial=-np.inf)),
+        )
+
+    values = mapped(x, lambda own: own[np.isfinite(own)])
+    few, n, added, low, high = total(values, outline, pairwise(np.union1d, operator.add, operator.add, min, max))
+    if len(few) < distinct:
         raise DataError(f"it needs at least {distinct} different values")
-    return values
+    return Known(values, n, added / n, low, high)
 
 
-def summary(statistic: Callable[[Floats], float]) -> Callable[..., float]:
+SUMMARIES: dict[str, Callable[[Known], float]] = {
+    "mean": lambda known: known.mean,
+    "median": lambda known: float(quantiles(known.values, [0.5])[0]),
+    "min": lambda known: known.low,
+    "max": lambda known: known.high,
+    "sd": lambda known: known.spread(known.mean) if known.n > 1 else math.nan,
+}
+
+
+def summary(statistic: Callable[[Known], float]) -> Callable[..., float]:
     """A function such as mean(), whose value on new rows is the one that it had on the training rows."""
 
     def remembered(memory: Memory, x: Floats, *, na_rm: bool = False) -> float:
-        def learn() -> list[float]:
-            if not na_rm and np.isnan(x).any():
+        def learn(training: Held[Floats]) -> list[float]:
+            if not na_rm and total(training, lambda own: int(np.isnan(own).sum())):
                 raise DataError("some values are missing. Add na.rm = TRUE")
-            return [statistic(_known(x))]
+            return [statistic(_known(training))]
 
         return float(memory(learn)[0])
 
@@ -46,19 +88,36 @@ def summary(statistic: Callable[[Floats], float]) -> Callable[..., float]:
 
 
 def scale(memory: Memory, x: Floats, center: bool | float = True, scale: bool | float = True) -> Floats:
-    def learn() -> tuple[float, float]:
-        values = _known(x, 2 if scale is True else 1)
-        centre = float(values.mean() if center is True else center)
-        spread = np.sqrt(np.sum((values - centre) ** 2) / max(len(values) - 1, 1)) if scale is True else scale
-        return centre, float(spread or 1)
+    def learn(training: Held[Floats]) -> tuple[float, float]:
+        known = _known(training, 2 if scale is True else 1)
+        centre = known.mean if center is True else float(center)
+        return centre, float((known.spread(centre) if scale is True else scale) or 1)
 
     centre, spread = memory(learn)
     return np.asarray((x - centre) / spread)
 
 
+def _ends(training: Held[Floats]) -> tuple[float, float]:
+    known = _known(training, 2)
+    return known.low, known.high
+
+
 def minmax(memory: Memory, x: Floats) -> Floats:
-    low, high = memory(lambda: np.quantile(_known(x, 2), [0, 1]))
+    low, high = memory(_ends)
     return np.asarray((x - low) / (high - low))
+
+
+# The centred values, the last polynomial times its norm, and the present one.
+_Recurrence = tuple[Floats, Floats, Floats]
+
+
+def _unscaled(shift: float, state: _Recurrence) -> _Recurrence:
+    z, before, current = state
+    return z, current, (z - shift) * current - before
+
+
+def _scaled(norm: float, state: _Recurrence) -> _Recurrence:
+    return state[0], norm * state[1], state[2] / norm
 
 
 def poly(memory: Memory, x: Floats, degree: float = 1.0, raw: bool = False) -> Floats:
@@ -67,16 +126,15 @@ def poly(memory: Memory, x: Floats, degree: float = 1.0, raw: bool = False) -> F
     if raw:
         return np.stack([x**power for power in range(1, top + 1)]).T
 
-    def learn() -> list[float]:
-        values = _known(x, top + 1)
-        centre, first = float(values.mean()), len(values) ** -0.5
-        z, learnt = values - centre, [centre, first]
-        before, current, norm = np.zeros(len(z)), np.full(len(z), first), 0.0
+    def learn(training: Held[Floats]) -> list[float]:
+        known = _known(training, top + 1)
+        centre, first = learnt = [known.mean, known.n**-0.5]
+        state = mapped(known.values, lambda own: (own - centre, np.zeros(len(own)), np.full(len(own), first)))
         for _ in range(top):
-            shift = float(z @ current**2)
-            following = (z - shift) * current - norm * before
-            norm = float(np.linalg.norm(following))
-            before, current = current, following / norm
+            shift = total(state, lambda own: float(own[0] @ own[2] ** 2))
+            state = mapped(state, partial(_unscaled, shift))
+            norm = math.sqrt(total(state, lambda own: float(own[2] @ own[2])))
+            state = mapped(state, partial(_scaled, norm))
             learnt += [shift, norm]
         return learnt
 
@@ -101,12 +159,12 @@ def ns(
     if df is not None and knots is not None:
         raise FormulaError("give df or knots, not both")
 
-    def learn() -> Floats:
-        values = _known(x, 2)
-        low, high = sorted(Boundary_knots or (values.min(), values.max()))
+    def learn(training: Held[Floats]) -> Floats:
+        known = _known(training, 2)
+        low, high = sorted(Boundary_knots or (known.low, known.high))
         shares = np.linspace(0, 1, _whole("df", 1.0 if df is None else df) + 1)[1:-1]
-        inside = values[(values >= low) & (values <= high)]
-        inner = np.quantile(inside, shares) if knots is None else np.sort(np.atleast_1d(knots))
+        inside = mapped(known.values, lambda own: own[(own >= low) & (own <= high)])
+        inner = quantiles(inside, shares) if knots is None else np.sort(np.atleast_1d(knots))
         if knots is not None and not ((inner > low) & (inner < high)).all():
             raise FormulaError(f"the knots must lie between {low:g} and {high:g}")
         # As in R, quantiles that ties put on an end move an eighth of the way to the next knot.
@@ -139,8 +197,8 @@ def cut(
             raise FormulaError("the breaks must be two or more different numbers")
         return _bins(x, edges, labels, right=right, closed=include_lowest, open_ended=False)
 
-    def learn() -> Floats:
-        low, high = np.quantile(_known(x, 2), [0, 1])
+    def learn(training: Held[Floats]) -> Floats:
+        low, high = _ends(training)
         even = np.linspace(low, high, _whole("the number of bins", breaks, 2) + 1)
         even[[0, -1]] += np.array([-1, 1]) * (high - low) / 1000
         return even
@@ -151,7 +209,7 @@ def cut(
 def qcut(memory: Memory, x: Floats, bins: float = 4.0, labels: Sequence[str] | None = None) -> Factor:
     """Bins with equal shares of the rows. Tied values stay together, so there may be fewer."""
     shares = np.linspace(0, 1, _whole("the number of bins", bins, 2) + 1)
-    edges = memory(lambda: np.unique(np.quantile(_known(x, 2), shares)))
+    edges = memory(lambda training: np.unique(quantiles(_known(training, 2).values, shares)))
     return _bins(x, edges, labels, right=True, closed=True, open_ended=True)
 
 

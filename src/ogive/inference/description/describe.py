@@ -11,15 +11,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ogive.core.arrays import Floats, Indices
+from ogive.core.arrays import Array, Floats, Indices
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import DataError, require_count, suggest
 from ogive.core.result import Result
 from ogive.core.wording import compact, count, date, listing, shorten
 from ogive.core.working import Step, step, value
-from ogive.data.columns import Column, Factor, Kind, as_factor, level_name
-from ogive.data.table import Data
+from ogive.data.columns import Column, Factor, Kind, Label, as_factor, level_name
+from ogive.data.partitions.frames import empty_like
+from ogive.data.table import Data, Table, is_partitioned
 from ogive.inference.description.profile import Profile, is_usable, number_steps, profile_of, table_with_rows
+from ogive.inference.description.shape import Ordered
 from ogive.inference.hypothesis.curves import Bell
 from ogive.inference.hypothesis.exact import clopper_pearson
 from ogive.inference.hypothesis.result import Question
@@ -41,25 +43,42 @@ def describe(data: Data, by: str | None = None, *, ddof: int = 1, units: str | N
     divide by n - `ddof`. Quartiles are R's default, and outliers are those of R's boxplot: over 1.5 box
     lengths from the hinges. `units` are those of the first numeric column, on which the conclusion reports.
     """
-    table, ddof = table_with_rows(data), require_count("ddof", ddof, least=0, most=1)
-    groups: dict[str, Indices | slice] = {"": slice(None)}
+    ddof = require_count("ddof", ddof, least=0, most=1)
+    if hasattr(data, "map_partitions") and hasattr(data, "to_frame"):
+        data = data.to_frame("x" if data.name is None else data.name)
+    table = Table(empty_like(data)) if is_partitioned(data) else table_with_rows(data)
     if by is not None:
         table.require(by, " to group by")
-        factor = table.factor(by).used()
-        if not factor.levels or len(table.names) == 1:
-            raise DataError(f"There is nothing to describe by {by!r}. It needs values, and another column beside it.")
-        if len(factor.levels) * len(table.names) > MOST_PROFILES:
-            raise DataError(
-                f"{by!r} has {len(factor.levels):,} levels, too many to describe. Group by a coarser column."
-            )
-        groups = dict(zip(map(level_name, factor.levels), by_level(np.arange(table.n), factor), strict=True))
+    if is_partitioned(data):
+        from ogive.inference.description.partitioned import describe_partitions
+
+        return describe_partitions(data, by, ddof, Question(units=units))
+    if by is not None:
+        require_groups(by, len(table.factor(by).used().levels), len(table.names), MOST_PROFILES)
+    groups = groups_of(table, by)
     columns = {name: table.column(name) for name in table.names if name != by}
     profiles = {
         (name, group): profile_of(columns[name][rows], ddof) for name in columns for group, rows in groups.items()
     }
     kinds = {name: table.kind(name) for name in columns}
-    used = table.n if by is None else int(factor.counts().sum())
+    used = table.n if by is None else sum(np.size(rows) for rows in groups.values())
     return Description(table.frame(), columns, kinds, by or "", groups, profiles, used, ddof, Question(units=units))
+
+
+def require_groups(by: str, groups: int, columns: int, most: int, *, at_least: bool = False) -> None:
+    if not groups or columns == 1:
+        raise DataError(f"There is nothing to describe by {by!r}. It needs values, and another column beside it.")
+    if groups * columns > most:
+        found = f"{groups:,}{' or more' * at_least}"
+        raise DataError(f"{by!r} has {found} levels, too many to describe. Group by a coarser column.")
+
+
+def groups_of(table: Table, by: str | None) -> dict[str, Any]:
+    """Each group's rows, as positions or a slice."""
+    if by is None:
+        return {"": slice(None)}
+    factor = table.factor(by).used()
+    return dict(zip(map(level_name, factor.levels), by_level(np.arange(table.n), factor), strict=True))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,12 +120,22 @@ class Description(Result):
         """How often each value of a column occurs: `count` and `share` or, with `by`, each group's count."""
         if not isinstance(column, str) or column not in self._columns:
             raise DataError(f"No column {column!r} was described. {suggest(str(column), self._columns)}")
-        factor = as_factor(self._columns[column])
-        index = pd.Index(list(map(level_name, factor.levels)), name=column)
+        levels, by_group = self._tally(column, list(self._groups))
+        index = pd.Index(list(map(level_name, levels)), name=column)
         if self.by:
-            by_group = {group: factor[rows].counts() for group, rows in self._groups.items()}
-            return pd.DataFrame(by_group, index).rename_axis(columns=self.by)
-        return pd.DataFrame({"count": factor.counts(), "share": factor.counts() / max(factor.counts().sum(), 1)}, index)
+            return pd.DataFrame(dict(by_group), index).rename_axis(columns=self.by)
+        return pd.DataFrame({"count": by_group[""], "share": by_group[""] / max(by_group[""].sum(), 1)}, index)
+
+    def _tally(self, name: str, groups: list[str]) -> tuple[Sequence[Label], Mapping[str, Array]]:
+        """A column's different values, and each group's count of each."""
+        factor = as_factor(self._columns[name])
+        return factor.levels, {group: factor[self._groups[group]].counts() for group in groups}
+
+    def _is_counted(self, name: str) -> bool:
+        return isinstance(self._columns[name], Factor)
+
+    def _ordered(self, key: tuple[str, str]) -> Ordered:
+        return np.sort(self._values(*key))
 
     @property
     def conclusion(self) -> str:
@@ -122,7 +151,7 @@ class Description(Result):
 
         figure, every = plots.sheet(len(self._columns), width=3.6 if self.by else 2.9)
         for axes, name in zip(every, self._columns, strict=False):
-            if not any(self._profiles[name, group].n for group in self._groups):
+            if not self._can_draw(name):
                 axes.set(xticks=[], yticks=[])
             elif isinstance(self._columns[name], Factor) and self.by:
                 plots.stacked_shares(axes, self.counts(name).T.rename_axis(columns=None))
@@ -137,6 +166,11 @@ class Description(Result):
                 axes, "days since 1970" if self.kinds[name] == "date" else axes.get_xlabel(), title=shorten(name, 26)
             )
         return figure
+
+    def _can_draw(self, name: str) -> bool:
+        if isinstance(self._columns[name], Factor):
+            return self._is_counted(name) and any(self._profiles[name, group].n for group in self._groups)
+        return any(len(self._values(name, group)) for group in self._groups)
 
     def _values(self, name: str, group: str) -> Floats:
         values = np.asarray(self._columns[name][self._groups[group]])
@@ -162,7 +196,7 @@ class Description(Result):
             found = ends[0] if len(means) == 1 else f"lowest at {ends[0]} and highest at {ends[1]}"
             return f"{opening} mean {name} in the population is estimated to be {found}."
         for key, profile in self._of_kind("category", "boolean").items():
-            if 1 < profile.distinct < profile.n:
+            if 1 < profile.distinct < profile.n and self._is_counted(key[0]):
                 interval = clopper_pearson(int(profile.mode_count), profile.n, 0.025)
                 share = self._question.share(profile.mode_count / profile.n, interval)
                 return f"{opening} {self._where(key)} is {profile.mode!r} in an estimated {share} of the population."
@@ -223,10 +257,12 @@ class Description(Result):
         return [date(days) if profile.n else "" for days in (profile.min, profile.median, profile.max)]
 
     def _level_cells(self, key: tuple[str, str]) -> list[str]:
-        factor = as_factor(self._columns[key[0]])
-        counts = factor[self._groups[key[1]]].counts()
+        if not self._is_counted(key[0]):
+            return [f"{self._profiles[key].distinct:,}", "too many to count"]
+        levels, by_group = self._tally(key[0], [key[1]])
+        counts = by_group[key[1]]
         top = [k for k in np.argsort(-counts, kind="stable")[:3] if counts[k]]
-        shown = ", ".join(f"{shorten(level_name(factor.levels[k]), 14)} {counts[k]:,}" for k in top)
+        shown = ", ".join(f"{shorten(level_name(levels[k]), 14)} {counts[k]:,}" for k in top)
         return [f"{self._profiles[key].distinct:,}", shown + ", ..." * (self._profiles[key].distinct > 3)]
 
     def _remarks(self) -> list[str]:
@@ -286,8 +322,8 @@ class Description(Result):
         steps = []
         for key, profile in [item for item in self._profiles.items() if item[1].n][:MOST_WORKED]:
             if self.kinds[key[0]] in ("number", "date"):
-                steps += number_steps(self._where(key), np.sort(self._values(*key)), profile, self.ddof)
-            else:
+                steps += number_steps(self._where(key), self._ordered(key), profile, self.ddof)
+            elif self._is_counted(key[0]):
                 share = profile.mode_count / profile.n
                 steps.append(
                     step(
@@ -302,7 +338,9 @@ class Description(Result):
 
     def _figures(self) -> dict[str, Any]:
         few = [
-            name for name, column in self._columns.items() if isinstance(column, Factor) and len(column.levels) <= 100
+            name
+            for name in self._columns
+            if self._is_counted(name) and len(as_factor(self._columns[name]).levels) <= 100
         ]
         return {
             "by": self.by or None,

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ogive.core.arrays import Floats
+from ogive.core.arrays import Array, Floats
 from ogive.core.errors import DataError
 from ogive.core.working import Step, call, step, symbol, value
-from ogive.data.columns import Column, Factor, level_name
-from ogive.data.table import Data, Table
-from ogive.inference.description.shape import box_of, quantile, skewness
+from ogive.data.columns import Column, Factor, Label, level_name
+from ogive.data.table import Data, Table, refuse_partitioned
+from ogive.inference.description.shape import Ordered, box_of, hinge_places, hinges, quantile, skewness
 from ogive.inference.hypothesis.steps import MOST_TERMS, digits_for, long_sum
 from ogive.inference.samples import LARGEST, mean_and_sd, name_of
 
 NAN = math.nan
+_QUARTILES = (0, 0.25, 0.5, 0.75, 1)
 
 
 def is_one_sample(data: Data) -> bool:
@@ -29,6 +31,7 @@ def is_one_sample(data: Data) -> bool:
 
 def as_data(data: Data, name: str = "x") -> Data:
     """A lone sample, or a matrix, as a frame. Anything else is left for `Table` to read."""
+    refuse_partitioned(data)
     if is_one_sample(data):
         series = pd.Series(getattr(data, "to_pandas", lambda: data)())
         return series.to_frame(name_of(data, name))
@@ -74,25 +77,39 @@ class Profile:
     mode_count: float = NAN
 
 
+def profile_of_counts(levels: Sequence[Label], counts: Array, rows: int) -> Profile:
+    if not (n := int(counts.sum())):
+        return Profile(0, rows)
+    mode, distinct = level_name(levels[int(counts.argmax())]), int(np.count_nonzero(counts))
+    return Profile(n, rows - n, distinct=distinct, mode=mode, mode_count=int(counts.max()))
+
+
 def profile_of(column: Column, ddof: int) -> Profile:
     if isinstance(column, Factor):
-        counts = column.counts()
-        n = int(counts.sum())
-        if not n:
-            return Profile(0, len(column))
-        mode, distinct = level_name(column.levels[int(counts.argmax())]), int(np.count_nonzero(counts))
-        return Profile(n, len(column) - n, distinct=distinct, mode=mode, mode_count=int(counts.max()))
+        return profile_of_counts(column.levels, column.counts(), len(column))
     ordered, missing = column[is_usable(column)], int(np.count_nonzero(np.isnan(column)))
     ordered.sort()
     n, infinite = len(ordered), len(column) - len(ordered) - missing
     if not n:
         return Profile(0, missing, infinite=infinite)
     mean, sd = mean_and_sd(ordered, ddof) if n > ddof else (mean_and_sd(ordered, 0)[0], NAN)
-    low, q1, median, q3, high = (quantile(ordered, share) for share in (0, 0.25, 0.5, 0.75, 1))
     distinct = 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1])) if sd else 1
     skew = skewness(ordered) if distinct > 1 else NAN
+    return profile_of_numbers(ordered, (mean, sd, skew), missing, infinite, distinct, len(box_of(ordered).outliers))
+
+
+def places_read(n: int) -> set[int]:
+    """The only places among `n` sorted values that a profile and its working look at."""
+    places = [*(share * (n - 1) for share in _QUARTILES), *hinge_places(n), *range(min(n, MOST_TERMS))]
+    return {min(int(place) + step, n - 1) for place in places for step in (0, 1)}
+
+
+def profile_of_numbers(
+    ordered: Ordered, moments: tuple[float, float, float], missing: int, infinite: int, distinct: int, outliers: int
+) -> Profile:
+    (mean, sd, skew), (low, q1, median, q3, high) = moments, (quantile(ordered, share) for share in _QUARTILES)
     return Profile(
-        n=n,
+        n=len(ordered),
         missing=missing,
         mean=mean,
         median=median,
@@ -105,7 +122,7 @@ def profile_of(column: Column, ddof: int) -> Profile:
         range=high - low,
         iqr=q3 - q1,
         skew=skew,
-        outliers=len(box_of(ordered).outliers),
+        outliers=outliers,
         shape=_shape(skew, distinct),
         infinite=infinite,
         distinct=distinct,
@@ -118,10 +135,10 @@ def _shape(skew: float, distinct: int) -> str:
     return "symmetric" if abs(skew) < 0.5 else "right-skewed" if skew > 0 else "left-skewed"
 
 
-def number_steps(name: str, ordered: Floats, profile: Profile, ddof: int) -> list[Step]:
+def number_steps(name: str, ordered: Ordered, profile: Profile, ddof: int) -> list[Step]:
     n, digits = profile.n, digits_for(profile.mean, profile.sd) if profile.sd > 0 else 6
-    shown = [value(x, digits + 2) for x in (*ordered[:MOST_TERMS], *ordered[MOST_TERMS:][-1:])]
-    mean, (low, high) = value(profile.mean, digits), box_of(ordered).hinges
+    shown = [value(ordered[k], digits + 2) for k in (*range(n)[:MOST_TERMS], *range(n)[MOST_TERMS:][-1:])]
+    mean, (low, high) = value(profile.mean, digits), hinges(ordered)
     steps = [step(f"{name}: the mean is the sum over n", long_sum(shown) / n, mean)]
     if n > ddof:
         squares = long_sum([(x - mean) ** 2 for x in shown]) / (value(n) - 1 if ddof else n)

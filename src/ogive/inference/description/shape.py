@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.polynomial.polynomial import polyval
@@ -29,12 +30,20 @@ def thinned(values: Array, most: int) -> Array:
     return values[:: -(-len(values) // most)]
 
 
-def quantile(ordered: Floats, share: float) -> float:
+class Ordered(Protocol):
+    """Sorted values, which need not all be at hand."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, place: int, /) -> Any: ...
+
+
+def quantile(ordered: Ordered, share: float) -> float:
     """R's default quantile (type 7) of sorted values."""
     return _at(ordered, share * (len(ordered) - 1))
 
 
-def _at(ordered: Floats, position: float) -> float:
+def _at(ordered: Ordered, position: float) -> float:
     low, high = float(ordered[math.floor(position)]), float(ordered[math.ceil(position)])
     return low + (position % 1) * (high - low)
 
@@ -49,13 +58,27 @@ class Box:
     outliers: Floats
 
 
-def box_of(ordered: Floats, reach: float = 1.5) -> Box:
-    depth = (len(ordered) + 3) // 2 / 2 - 1
-    low, high = _at(ordered, depth), _at(ordered, len(ordered) - 1 - depth)
+def hinge_places(n: int) -> tuple[float, float]:
+    depth = (n + 3) // 2 / 2 - 1
+    return depth, n - 1 - depth
+
+
+def hinges(ordered: Ordered) -> tuple[float, float]:
+    low, high = hinge_places(len(ordered))
+    return _at(ordered, low), _at(ordered, high)
+
+
+def fences(ordered: Ordered, reach: float = 1.5) -> tuple[float, float]:
+    low, high = hinges(ordered)
     margin = reach * (high - low) + 2 * rounding_noise(np.array([low, high]))  # On a fence is inside it.
-    first, last = ordered.searchsorted(low - margin), ordered.searchsorted(high + margin, "right")
+    return low - margin, high + margin
+
+
+def box_of(ordered: Floats, reach: float = 1.5) -> Box:
+    low, high = fences(ordered, reach)
+    first, last = ordered.searchsorted(low), ordered.searchsorted(high, "right")
     outliers = np.concatenate([ordered[:first], ordered[last:]])
-    return Box((float(ordered[first]), float(ordered[last - 1])), (low, high), quantile(ordered, 0.5), outliers)
+    return Box((float(ordered[first]), float(ordered[last - 1])), hinges(ordered), quantile(ordered, 0.5), outliers)
 
 
 def dense_ranks(values: Floats, sizes: Floats | None = None) -> Indices:

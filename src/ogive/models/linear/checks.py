@@ -12,10 +12,12 @@ from scipy import special
 
 from ogive.core.arrays import Floats
 from ogive.core.blocks import Check, Status
+from ogive.core.parts import Parts, total
 from ogive.core.wording import count, listing, number, p_phrase
 from ogive.data.formula.syntax import names_in
 from ogive.models.linear.curvature import linearity
 from ogive.models.linear.least_squares import invert
+from ogive.models.linear.residuals import Fit
 from ogive.models.linear.thresholds import ALARM, FEWEST_TO_JUDGE
 
 if TYPE_CHECKING:
@@ -56,29 +58,36 @@ def _aliasing(model: Regression) -> Check | None:
     if not (lost := model.aliased + single):
         return None
     kept = {design.sources[j].term for j in model.state.basis.kept}
-    formula = design.keeping([t for t in range(len(design.terms)) if t in kept], model.sample.features)[0]
+    formula = design.keeping([t for t in range(len(design.terms)) if t in kept], model.sample.examined.features)[0]
     verb = "is" if len(lost) == 1 else "are"
     detail = f"{listing(lost)} {verb} aliased: constant, or a sum of earlier columns, and so not estimated."
     remedy = model.plain_call(formula.formula(model.formula)) if len(formula.terms) < len(design.terms) else ""
     return Check("Aliasing", "caution", detail, remedy)
 
 
+def _most_influential(fit: Fit) -> list[tuple[float, int, float]]:
+    """For each link that has one: the largest Cook's distance, its row, and how surprising that row's residual is."""
+    found = []
+    for own in fit[1]:
+        if own.df > 1 and not np.isnan(own.cooks_distance).all():
+            worst = int(np.nanargmax(own.cooks_distance))
+            surprise = 2 * special.stdtr(own.df - 1, -abs(own.studentized[worst])) * own.n
+            found.append((float(own.cooks_distance[worst]), fit[0].table.row_number(own.rows[worst]), float(surprise)))
+    return found
+
+
 def _influence(model: Regression) -> Check | None:
-    sets = [r for r in model._residuals if r.df > 1 and not np.isnan(r.cooks_distance).all()]
-    if not sets or not model.rank:
+    if not model.rank or not (found := total(model._fits, _most_influential)):
         return None
-    residuals = max(sets, key=lambda r: float(np.nanmax(r.cooks_distance)))
-    worst = int(np.nanargmax(residuals.cooks_distance))
-    distance, row = residuals.cooks_distance[worst], model.sample.table.row_number(residuals.rows[worst])
+    distance, row, surprise = max(found, key=lambda one: one[0])
     detail = f"Row {row:,} moves the fit most (Cook's distance {number(distance, 2)})."
     if distance < 0.4:
         return Check("Influence", "ok", detail)
     # Far out in the predictors is only a caution. It fails if the other rows also make the row implausible.
-    surprise = 2 * special.stdtr(residuals.df - 1, -abs(residuals.studentized[worst])) * len(residuals.rows)
     # Past two classes the distance is that of a pair of classes, which overstates it.
     status: Status = "failed" if distance > 1 and surprise < 0.05 and model.family != "multinomial" else "caution"
     without = f"data.reset_index(drop=True).drop(index={row - 1})"
-    tied = model.spec.weights == "(weights)"
+    tied = model.spec.weights == "(weights)" or isinstance(model.sample.rows, Parts)
     return Check(
         "Influence",
         status,
@@ -129,9 +138,18 @@ def _runs_one_way(values: Floats) -> bool:
     return bool(abs(signs.sum()) > 0.8 * np.abs(signs).sum())
 
 
+def _lagged(errors: Floats) -> tuple[float, ...]:
+    """The sums of neighbours' products and of squares, then the first error and the last."""
+    return float(errors[1:] @ errors[:-1]), float(errors @ errors), float(errors[0]), float(errors[-1])
+
+
+def _in_sequence(a: tuple[float, ...], b: tuple[float, ...]) -> tuple[float, ...]:
+    return a[0] + b[0] + a[3] * b[2], a[1] + b[1], a[2], b[3]
+
+
 def _serial_dependence(model: Regression) -> Check | None:
     """The correlation of each residual with the next, in order of time or else of the rows."""
-    name, sample = "No serial dependence", model.sample
+    name, sample = "No serial dependence", model.sample.examined
     if model.options.robust == "HAC" or not sample.rows_are_independent:
         return None
     # Classes, repeated rows and rows sorted by the response have runs that say nothing about the errors.
@@ -140,8 +158,9 @@ def _serial_dependence(model: Regression) -> Check | None:
         return None
     if _runs_one_way(sample.y) and not _runs_one_way(model._residuals[0].link):
         return None
-    errors = model._residuals[0].pearson / math.sqrt(model.state.dispersion)
-    lagged = float(errors[1:] @ errors[:-1] / (errors @ errors))
+    sd = math.sqrt(model.state.dispersion)
+    products, squares, *_ = total(model._fits, lambda fit: _lagged(fit[1][0].pearson / sd), _in_sequence)
+    lagged = products / squares
     # Fitting pulls neighbouring residuals apart, by about this much.
     p = float(special.ndtr(-(lagged + 1 / model.n) * math.sqrt(model.n)))
     if p >= ALARM or lagged < 0.1:
@@ -150,4 +169,6 @@ def _serial_dependence(model: Regression) -> Check | None:
         f"Each residual is like the one in the row before (correlation {lagged:.2f}, {p_phrase(p)}). "
         "If the rows are in order of time or place, the intervals are too narrow."
     )
+    if isinstance(model.sample.rows, Parts):
+        return Check(name, "failed" if lagged >= 0.2 else "caution", f"{detail} Name their times with time=.")
     return Check(name, "failed" if lagged >= 0.2 else "caution", detail, model.plain_call(robust="HAC"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -13,12 +14,13 @@ from scipy import special
 from ogive.core.arrays import Floats
 from ogive.core.blocks import Check, Status
 from ogive.core.errors import OgiveError, OgiveWarning
+from ogive.core.parts import total
 from ogive.core.wording import p_phrase, percent
 from ogive.data.formula.syntax import Name, deparse
 from ogive.data.formula.terms import sides
 from ogive.models.linear.residuals import Residuals
 from ogive.models.linear.thresholds import ALARM, FEWEST_TO_JUDGE, too_few
-from ogive.models.sample import prepare
+from ogive.models.sample import formula_of, prepare, trial_outcomes
 
 if TYPE_CHECKING:
     from ogive.models.linear.regression import Regression
@@ -72,13 +74,13 @@ def bends(residuals: Residuals, variables: dict[int, Floats]) -> Iterator[Bend]:
 
 
 def linearity(model: Regression) -> Check | None:
-    design, features = model.design, model.sample.features
+    design, features = model.design, model.sample.examined.features
     numeric = [v for v, variable in enumerate(design.variables) if variable.levels is None and variable.width == 1]
     variables = {
         v: design.variables[v].columns(features.values[v], False, features.gaps.get(v))[0]
         for v in numeric[:MOST_VARIABLES]
     }
-    sets = [residuals for residuals in model._residuals if residuals.df > 0]
+    sets = [residuals for residuals in model._residuals if len(residuals.rows) > residuals.decomposition.basis.rank]
     found = sorted(replace(b, p=min(b.p * len(sets), 1.0)) for residuals in sets for b in bends(residuals, variables))
     clear = [bend for bend in found if bend.p < ALARM and bend.share >= MATERIAL / 4]
     if not clear:
@@ -103,6 +105,10 @@ def _as_forest(model: Regression) -> str:
     return model.plain_call(None, "forest", family=None, robust=None, firth=None, weights=None)
 
 
+def _is_positive(model: Regression) -> bool:
+    return total(model.sample.rows, lambda own: float(own.y.min()), min) > 0
+
+
 def _alternatives(model: Regression, bent: list[int], variables: dict[int, Floats]) -> Iterator[tuple[str, bool]]:
     """Formulas worth trying, each with whether it takes the log of the response."""
     design = model.design
@@ -113,7 +119,7 @@ def _alternatives(model: Regression, bent: list[int], variables: dict[int, Float
     levels = {v: f"factor({plain[v].label})" for v in bent if v in plain and v not in many}
     changes = [{}, logs, {v: logs[v] for v in bent if v in logs}, splines | levels]
     responses = [(model.formula, False)]
-    if model.family == "gaussian" and model.sample.y.min() > 0 and not design.offsets:
+    if model.family == "gaussian" and _is_positive(model) and not design.offsets:
         responses.append((f"log({deparse(sides(model.formula)[0])}) ~ 1", True))
     for response, is_logged in responses:
         for change in changes[0 if is_logged else 1 :]:
@@ -125,21 +131,30 @@ def _alternatives(model: Regression, bent: list[int], variables: dict[int, Float
 
 def _better_formula(model: Regression, bent: list[int], variables: dict[int, Floats]) -> tuple[str, float] | None:
     """The alternative with the best BIC, if that beats the model's, and its AIC for the original response."""
-    sample, options = model.sample, replace(model.options, search=None, robust=None)
+    sample, options = model.sample.examined, replace(model.options, search=None, robust=None)
+    # A sample's rows are repeated already, and its AIC is not the whole table's.
+    is_whole = sample.n == model.n
+    spec = model.spec if sample is model.sample else replace(model.spec, frequency=None, group=None, time=None)
+
+    def refitted(formula: str) -> Regression | None:
+        with contextlib.suppress(OgiveError), warnings.catch_warnings(action="ignore", category=OgiveWarning):
+            return model.train(prepare(sample.whole, replace(spec, formula=formula)), options)
+        return None
 
     def merit(fit: Regression) -> float:
         quasi = fit.deviance / model.state.dispersion + fit.rank * np.log(fit.n)
         return float(quasi if fit.family == "quasipoisson" else fit.bic)
 
-    best, lowest = None, merit(model)
+    if sample is not model.sample and trial_outcomes(formula_of(sample.whole, spec)):
+        return None
+    if (present := model if is_whole else refitted(model.chosen_formula)) is None:
+        return None
+    best, lowest = None, merit(present)
     for formula, is_logged in dict(_alternatives(model, bent, variables)).items():
-        try:
-            with warnings.catch_warnings(action="ignore", category=OgiveWarning):
-                fit = model.train(prepare(sample.whole, replace(model.spec, formula=formula)), options)
-        except OgiveError:
+        if (fit := refitted(formula)) is None:
             continue
         jacobian = 2 * float(np.log(sample.y).sum()) if is_logged else 0.0
         # Another response changes the question, so it has to win clearly.
-        if fit.n == model.n and (score := merit(fit) + jacobian + 6 * is_logged) < lowest - 1e-6:
-            best, lowest = (formula, fit.aic + jacobian), score
+        if fit.n == sample.n and (score := merit(fit) + jacobian + 6 * is_logged) < lowest - 1e-6:
+            best, lowest = (formula, fit.aic + jacobian if is_whole else np.nan), score
     return best

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,8 +11,9 @@ from scipy import special
 
 from ogive.core.arrays import Array, Floats
 from ogive.core.blocks import Check
+from ogive.core.parts import Held, mapped
 from ogive.core.wording import number, p_phrase
-from ogive.models.linear.least_squares import solve
+from ogive.models.linear.least_squares import Rows, Solution, solve_rows
 from ogive.models.linear.stacking import combine
 from ogive.models.linear.thresholds import ALARM, FEWEST_TO_JUDGE, too_few
 
@@ -27,15 +28,19 @@ class SpreadTest:
     p_value: float
 
 
-def breusch_pagan(errors: Floats, columns: list[Array], *, studentize: bool = True) -> tuple[SpreadTest, Floats]:
-    """Whether the squared errors follow the columns, and the squares that the columns predict."""
-    squares = errors**2 / np.mean(errors**2)
-    fit = solve(columns, squares, None, intercept=True)
-    explained, basis = float(fit.effects[1:] @ fit.effects[1:]), fit.decomposition.basis
-    statistic = len(errors) * explained / ((explained + fit.rss) or 1.0) if studentize else explained / 2
-    predicted = combine([columns[j] for j in basis.kept], fit.coefficients[None, 1:], len(errors))[0]
-    df = basis.rank - 1
-    return SpreadTest(statistic, df, float(special.chdtrc(df, statistic)) if df else 1.0), predicted
+def spread_test(rows: Held[Rows], mean: float, *, studentize: bool = True) -> tuple[SpreadTest, Solution]:
+    """Whether the rows' response, which is the squared errors with that `mean`, follows their columns."""
+    fit = solve_rows(mapped(rows, lambda own: replace(own, y=np.asarray(own.y) / mean)), intercept=True)
+    explained, df = float(fit.effects[1:] @ fit.effects[1:]), fit.decomposition.basis.rank - 1
+    statistic = rows.n * explained / ((explained + fit.rss) or 1.0) if studentize else explained / 2
+    return SpreadTest(statistic, df, float(special.chdtrc(df, statistic)) if df else 1.0), fit
+
+
+def breusch_pagan(errors: Floats, columns: list[Array]) -> tuple[SpreadTest, Floats]:
+    """The test, and the squares that the columns predict."""
+    test, fit = spread_test(Rows(columns, None, len(errors), errors**2), float(np.mean(errors**2)))
+    kept = [columns[j] for j in fit.decomposition.basis.kept]
+    return test, combine(kept, fit.coefficients[None, 1:], len(errors))[0]
 
 
 def equal_spread(model: LinearModel) -> Check | None:

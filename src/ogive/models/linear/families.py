@@ -8,7 +8,9 @@ from scipy import special
 from ogive.core.archive import ensure
 from ogive.core.arrays import Array, Floats
 from ogive.core.errors import DataError, require_choice
+from ogive.core.parts import Held, mapped, total
 from ogive.data.response import Response, Task
+from ogive.models.linear.least_squares import Rows
 from ogive.models.sample import Sample
 
 FamilyName = Literal["gaussian", "binomial", "multinomial", "poisson", "quasipoisson"]
@@ -29,7 +31,7 @@ def task_of(family: str | None, *, quasi: bool = False) -> Task | None:
 
 def family_of(sample: Sample, asked: FamilyName | None) -> FamilyName:
     """The family that the response calls for, once it is known to be a possible response of the one asked."""
-    response, y = sample.response, sample.y
+    response = sample.response
     if asked == "binomial" and not response.is_binary:
         raise DataError(
             f"The binomial family needs two classes, but {response.label} has {len(response.classes):,} values. "
@@ -38,13 +40,18 @@ def family_of(sample: Sample, asked: FamilyName | None) -> FamilyName:
     if response.classes:
         return "binomial" if response.is_binary else "multinomial"
     if asked in ("poisson", "quasipoisson"):
-        bad = np.flatnonzero((y < 0) | ((y != np.floor(y)) & (asked == "poisson")))
-        if len(bad):
-            raise DataError(
-                f"The Poisson family needs counts, but {response.label} is {y[bad[0]]:g} in row "
-                f'{sample.table.row_number(bad[0]):,}. For positive amounts, og.glm has family="quasipoisson".'
-            )
+        total(sample.rows, lambda own: _require_counts(own, whole=asked == "poisson"))
     return asked or "gaussian"
+
+
+def _require_counts(sample: Sample, *, whole: bool) -> int:
+    y = sample.y
+    if len(bad := np.flatnonzero((y < 0) | ((y != np.floor(y)) & whole))):
+        raise DataError(
+            f"The Poisson family needs counts, but {sample.response.label} is {y[bad[0]]:g} in row "
+            f'{sample.table.row_number(bad[0]):,}. For positive amounts, og.glm has family="quasipoisson".'
+        )
+    return len(y)
 
 
 def validate_family(family: FamilyName, response: Response) -> None:
@@ -55,6 +62,25 @@ def validate_family(family: FamilyName, response: Response) -> None:
 def outcomes(sample: Sample) -> Array:
     """The response with the reference class as 0, so that for two classes 1 is the event."""
     return 1 - sample.y if sample.response.is_binary and sample.response.event == 0 else sample.y
+
+
+def adjusted_response(sample: Sample) -> Floats:
+    return sample.y if sample.features.offset is None else sample.y - sample.features.offset
+
+
+def squares_rows(sample: Sample) -> Held[Rows]:
+    """The sample as a problem in least squares."""
+    return mapped(sample.rows, lambda own: Rows(own.columns, own.weights, own.n, adjusted_response(own)))
+
+
+def saturated(sample: Sample) -> float:
+    """-2 log L under a perfect fit."""
+    likelihood = likelihood_of(sample.response)
+
+    def part(own: Sample) -> float:
+        return float(np.sum(likelihood.saturated(own.y) * (1.0 if own.weights is None else own.weights)))
+
+    return 0.0 if sample.response.classes else total(sample.rows, part)
 
 
 def estimates_from(link: Floats, family: FamilyName, response: Response) -> Floats:
@@ -76,15 +102,16 @@ class Classes:
     def observed(self, y: Array) -> Array:
         return np.equal(y, np.arange(1, self.links + 1)[:, None])
 
-    def start(self, y: Array) -> Floats:
-        counts = np.bincount(y, minlength=self.links + 1) + 0.5
+    def start(self, y: Array, typical: Array | None = None) -> Floats:
+        """A first guess at each row's links. `typical` stands for all the rows, where `y` is only some."""
+        counts = np.bincount(y if typical is None else typical, minlength=self.links + 1) + 0.5
         return np.broadcast_to(np.log(counts[1:] / counts[0])[:, None], (self.links, len(y)))
 
     def means_and_deviances(self, link: Floats, y: Array) -> tuple[Floats, Floats]:
         top = link.max(axis=0, initial=0.0)
         odds = np.exp(link - top)
-        total = odds.sum(axis=0) + np.exp(-top)
-        return odds / total, 2 * (np.log(total) + (top - (link * self.observed(y)).sum(axis=0)))
+        every = odds.sum(axis=0) + np.exp(-top)
+        return odds / every, 2 * (np.log(every) + (top - (link * self.observed(y)).sum(axis=0)))
 
     def variances(self, means: Floats) -> Floats:
         return means * (1 - means)
@@ -102,8 +129,9 @@ class Counts:
     def observed(self, y: Array) -> Array:
         return y[None]
 
-    def start(self, y: Array) -> Floats:
-        return np.asarray(np.log((y + y.mean()) / 2)[None])
+    def start(self, y: Array, typical: Array | None = None) -> Floats:
+        mean = y.mean() if typical is None else typical.mean() or 1 / len(typical)
+        return np.asarray(np.log((y + mean) / 2)[None])
 
     def means_and_deviances(self, link: Floats, y: Array) -> tuple[Floats, Floats]:
         means = np.exp(np.minimum(link, 300))

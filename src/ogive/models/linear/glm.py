@@ -16,6 +16,7 @@ from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Check, Prose
 from ogive.core.errors import DataError, ModelError
 from ogive.core.metrics import t_multiplier
+from ogive.core.parts import Held, glimpse, total
 from ogive.core.wording import count, listing, number, p_phrase, percent
 from ogive.core.working import Step
 from ogive.data.columns import Label
@@ -23,9 +24,9 @@ from ogive.data.design import Features, Missing, Unseen
 from ogive.data.table import Data
 from ogive.models.entry import Entry, holds_counts
 from ogive.models.linear import checks, steps
-from ogive.models.linear.families import Classes, FamilyName, family_of, likelihood_of, outcomes, task_of
+from ogive.models.linear.families import Classes, FamilyName, family_of, likelihood_of, outcomes, saturated, task_of
 from ogive.models.linear.lm import LinearModel
-from ogive.models.linear.newton import Problem, maximise
+from ogive.models.linear.newton import Problem, maximise, with_columns
 from ogive.models.linear.profile import profile_intervals
 from ogive.models.linear.regression import Estimates, Regression, RegressionOptions
 from ogive.models.linear.residuals import Residuals
@@ -44,11 +45,19 @@ _METHODS = {
 }
 
 
-def null_deviance(problem: Problem) -> float:
+def null_deviance(rows: Held[Problem]) -> float:
+    problem = glimpse(rows)
     if problem.offset is not None or not problem.intercept or not isinstance(problem.likelihood, Classes):
-        return maximise(replace(problem, columns=[], firth=False)).deviance
-    totals = np.bincount(problem.y, problem.weights) * problem.weight_scale
+        return maximise(with_columns(rows, [])).deviance
+    classes = problem.likelihood.links + 1
+    totals = total(rows, lambda own: np.bincount(own.y, own.weights, classes)) * problem.weight_scale
     return -2 * float(special.xlogy(totals, totals / totals.sum()).sum())
+
+
+def sum_of_squares(sets: list[Residuals]) -> Floats:
+    """Pearson's statistic, and how many residuals are in it."""
+    pearson = np.concatenate([residuals.pearson for residuals in sets])
+    return np.array([pearson @ pearson, len(pearson)])
 
 
 class GeneralisedModel(Regression):
@@ -61,7 +70,7 @@ class GeneralisedModel(Regression):
         family, problem = family_of(sample, options.family), Problem.of(sample, firth=options.firth)
         if options.firth and not sample.response.classes:
             raise ModelError("firth=True is for a response of classes. Leave it out.")
-        if family == "multinomial" and problem.offset is not None:
+        if family == "multinomial" and sample.design.offsets:
             raise ModelError("An offset() has no meaning past two classes. Make it an ordinary term.")
         if (classes := len(sample.response.classes)) > max(10, sample.n / 3):
             raise DataError(
@@ -69,9 +78,8 @@ class GeneralisedModel(Regression):
                 "classes. For an amount use og.lm; otherwise merge the rare classes."
             )
         best = maximise(problem)
-        if family == "quasipoisson" or len(sample.columns) >= sample.n:
+        if family == "quasipoisson" or len(sample.design.sources) >= sample.n:
             cls._require_rows(sample, best.basis.rank)
-        saturated = problem.likelihood.saturated(problem.y) * (1.0 if sample.weights is None else sample.weights)
         state = Estimates(
             family=family,
             basis=best.basis,
@@ -80,7 +88,7 @@ class GeneralisedModel(Regression):
             unbounded=best.unbounded,
             deviance=best.deviance,
             null_deviance=null_deviance(problem),
-            log_likelihood=-(best.deviance + float(saturated.sum())) / 2,
+            log_likelihood=-(best.deviance + saturated(sample)) / 2,
             converged=best.converged,
         )
         if family != "quasipoisson":
@@ -104,13 +112,13 @@ class GeneralisedModel(Regression):
     def method(self) -> str:
         return _METHODS[self.family] + (" (Firth)" if self.options.firth else "")
 
-    @property
+    @cached_property
     def dispersion(self) -> float:
         """Pearson's estimate of how many times more the response varies than its family allows."""
         if self.family == "quasipoisson" and math.isfinite(self.state.df):
             return self.state.dispersion
-        pearson = np.concatenate([residuals.pearson for residuals in self._residuals])
-        return float(pearson @ pearson) / max(len(pearson) - self.rank, 1)
+        squares, rows = total(self._fits, lambda fit: sum_of_squares(fit[1]))
+        return float(squares / max(rows - self.rank, 1))
 
     @property
     def fitted(self) -> pd.Series[float] | pd.DataFrame:
@@ -132,14 +140,11 @@ class GeneralisedModel(Regression):
     def _per_row(self, kind: str) -> pd.Series[float]:
         if self.family == "multinomial":
             raise ModelError("Past two classes a row has no single residual. Compare .fitted with the classes.")
-        return pd.Series(getattr(self._residuals[0], kind), self.sample.table.index, name="residual")
+        return pd.Series(index=self.sample.table.index, data=getattr(self._residuals[0], kind), name="residual")
 
-    @cached_property
-    def _residuals(self) -> list[Residuals]:
+    def _residuals_of(self, sample: Sample) -> list[Residuals]:
         """Past two classes, each class against the first is a logistic model of just their rows."""
-        sample, y = self.sample, outcomes(self.sample)
-        with pool.using(self.spec.threads):
-            links = self._link(sample.features)
+        y, links = outcomes(sample), self._link(sample.features)
         columns, found = [sample.columns[j] for j in self.state.basis.kept], []
         likelihood = Classes(2) if self.classes else likelihood_of(self.response)
         for k, link in enumerate(links):
@@ -149,7 +154,7 @@ class GeneralisedModel(Regression):
             means, deviances = likelihood.means_and_deviances(link[None, rows], observed)
             variance, gap = np.maximum(likelihood.variances(means)[0], 1e-16), observed - means[0]
             residuals = Residuals(
-                rows=np.arange(self.n)[rows],
+                rows=np.arange(sample.n)[rows],
                 columns=[column[rows] for column in columns],
                 intercept=self.design.intercept,
                 link=link[rows],
@@ -162,8 +167,8 @@ class GeneralisedModel(Regression):
             found.append(residuals)
         return found
 
-    def _scores(self) -> Floats:
-        sample, likelihood, y = self.sample, likelihood_of(self.response), outcomes(self.sample)
+    def _scores(self, sample: Sample, residuals: list[Residuals]) -> Floats:
+        likelihood, y = likelihood_of(self.response), outcomes(sample)
         gaps = likelihood.observed(y) - likelihood.means_and_deviances(self._link(sample.features), y)[0]
         return np.asarray(gaps if sample.weights is None else gaps * sample.weights)
 
@@ -262,7 +267,8 @@ class GeneralisedModel(Regression):
         return self.plain_call(firth=True) if quick else checks.penalised_call(self, "ridge")
 
     def _events(self) -> Check | None:
-        slopes, rarest = len(self.state.basis.kept), int(np.bincount(self.sample.y).min())
+        slopes, classes = len(self.state.basis.kept), len(self.classes)
+        rarest = int(total(self.sample.rows, lambda own: np.bincount(own.y, minlength=classes)).min())
         if not slopes:
             return None
         name, detail = (
@@ -280,7 +286,7 @@ class GeneralisedModel(Regression):
         if self.family == "quasipoisson" or self.df_residual < 1 or self.state.unbounded.any():
             return None
         # Dean and Lawless's (1989) score test, which small means do not upset.
-        means, y = np.exp(residuals.link), self.sample.y
+        means, y = np.exp(residuals.link), self.sample.examined.y
         z = np.sum((y - means) ** 2 - y + residuals.leverage * means) / math.sqrt(2 * float(means @ means))
         df = float(means @ means) ** 3 / float(np.sum(means**3)) ** 2  # Its skew, as that of a chi-squared.
         p = float(special.chdtrc(df, max(df + z * math.sqrt(2 * df), 0.0)))
@@ -303,8 +309,7 @@ def fit_regression(data: Data, spec: Spec, options: RegressionOptions, weights: 
             return GeneralisedModel.train(sample, options)
         if options.firth:
             raise ModelError("firth=True is for a response of classes. Leave it out.")
-        numeric = replace(sample, schema=replace(sample.schema, spec=replace(sample.spec, task="regression")))
-        return LinearModel.train(numeric, options)
+        return LinearModel.train(sample.asking(replace(sample.spec, task="regression")), options)
 
 
 def glm(

@@ -7,12 +7,14 @@ triangle R with R'R = Z'WZ, where Z is the shifted columns after a column of one
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.linalg import lapack
 
 from ogive.core.arrays import EPSILON, Array, Floats, Indices
 from ogive.core.errors import DataError
+from ogive.core.parts import Held, Parts, glimpse, total
 from ogive.models.linear.stacking import middles, stack, summarise
 
 MOST_COLUMNS = 10_000
@@ -22,6 +24,20 @@ ALIASED_BELOW = 1e-9
 WORST_FOR_GRAM = 1e3
 FEWEST_CELLS_FOR_GRAM = 20_000
 MOST_CELLS_EXTENDED = 200_000
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    """The columns of `n` rows, perhaps with their weights and a response."""
+
+    columns: Sequence[Array]
+    weights: Floats | None
+    n: int
+    y: Floats | None = None
+
+    @property
+    def every(self) -> Sequence[Array]:
+        return self.columns if self.y is None else [*self.columns, self.y]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -88,14 +104,33 @@ def householder(block: Floats) -> Floats:
     return np.asarray(np.triu(lapack.dgeqrf(block.T)[0][: len(block)]))
 
 
-def triangle_of(columns: Sequence[Array], shift: Floats, weights: Floats | None, intercept: bool, n: int) -> Floats:
-    """R for all the columns, aliased or not. It has fewer rows than columns if the data do."""
-    width = len(columns) + intercept
+def _stacked(first: Floats, second: Floats) -> Floats:
+    """The triangle of two sets of rows, from the triangle of each."""
+    return householder(np.vstack([first, second]).T) if len(first) else second
+
+
+def triangle_of(rows: Held[Rows], intercept: bool) -> tuple[Floats, Floats]:
+    """R for all the columns, aliased or not, and then the response; and their shifts.
+
+    It has fewer rows than columns if the data do.
+    """
+    some = glimpse(rows)
+    width = len(some.every) + intercept
     if width > MOST_COLUMNS:
         raise DataError(
             f"The model has {width:,} coefficients, past the limit of {MOST_COLUMNS:,} without a penalty. "
             "Leave out IDs and merge rare levels, or use og.lasso."
         )
+    shift = middles(some.every, some.n) if intercept and some.n else np.zeros(len(some.every))
+    if not width:
+        return np.zeros((0, 0)), shift
+    return total(rows, lambda own: _triangle(own.every, shift, own.weights, intercept, own.n), _stacked), shift
+
+
+def _triangle(columns: Sequence[Array], shift: Floats, weights: Floats | None, intercept: bool, n: int) -> Floats:
+    width = len(columns) + intercept
+    if not n:
+        return np.zeros((0, width))
 
     def weighted(rows: slice) -> Floats:
         block = stack(columns, rows, shift, constant=intercept)
@@ -109,7 +144,7 @@ def triangle_of(columns: Sequence[Array], shift: Floats, weights: Floats | None,
         root, failure = lapack.dpotrf(summarise(gram, np.add, n, width))
         if not failure and _condition(root, invert(root)) < WORST_FOR_GRAM:
             return np.asarray(root)
-    return summarise(lambda rows: householder(weighted(rows)), lambda a, b: householder(np.vstack([a, b]).T), n, width)
+    return summarise(lambda rows: householder(weighted(rows)), _stacked, n, width)
 
 
 def rounding_noise(triangle: Floats, shift: Floats, intercept: bool) -> Floats:
@@ -152,10 +187,12 @@ def independent(triangle: Floats, noise: Floats, tested: int) -> tuple[Indices, 
 def decompose(
     columns: Sequence[Array], weights: Floats | None, intercept: bool, n: int, y: Floats | None = None
 ) -> Decomposition:
-    every = list(columns) if y is None else [*columns, y]
-    shift = middles(every, n) if intercept else np.zeros(len(every))
-    full = triangle_of(every, shift, weights, intercept, n) if every or intercept else np.zeros((0, 0))
-    kept, reduced = independent(full, rounding_noise(full, shift, intercept), len(columns) + intercept)
+    return decompose_rows(Rows(columns, weights, n, y), intercept)
+
+
+def decompose_rows(rows: Held[Rows], intercept: bool) -> Decomposition:
+    (full, shift), y = triangle_of(rows, intercept), glimpse(rows).y
+    kept, reduced = independent(full, rounding_noise(full, shift, intercept), len(glimpse(rows).columns) + intercept)
     rank, kept = len(kept), kept[intercept:] - intercept
     root, projected = reduced[:rank, :rank], np.zeros(rank) if y is None else reduced[:, rank].copy()
     if intercept and y is not None:
@@ -172,14 +209,18 @@ def decompose(
 
 
 def solve(columns: Sequence[Array], y: Floats, weights: Floats | None, intercept: bool) -> Solution:
-    n = len(y)
-    found = decompose(columns, weights, intercept, n, y)
+    return solve_rows(Rows(columns, weights, len(y), y), intercept)
+
+
+def solve_rows(rows: Held[Rows], intercept: bool) -> Solution:
+    found = decompose_rows(rows, intercept)
     basis, rss = found.basis, found.left_over
     beta: Array = found.inverse @ found.effects
-    if n * (basis.rank + 1) <= MOST_CELLS_EXTENDED:
-        found, beta, rss = _refine_extended(found, columns, y, weights, beta)
+    if not isinstance(rows, Parts) and rows.n * (basis.rank + 1) <= MOST_CELLS_EXTENDED:
+        assert rows.y is not None
+        found, beta, rss = _refine_extended(found, rows.columns, rows.y, rows.weights, beta)
     elif found.condition > 30:
-        beta = beta + _correction(found, columns, y, weights, beta)
+        beta = beta + found.inverse @ (total(rows, partial(_gradient, basis, beta)) @ found.inverse)
     coefficients = basis.unshift(beta).astype(float)
     # What is left of an exact fit is the rounding of the terms that add up to the response.
     lengths = rounding_noise(found.root, basis.shift, intercept)
@@ -188,14 +229,13 @@ def solve(columns: Sequence[Array], y: Floats, weights: Floats | None, intercept
     return Solution(decomposition=found, coefficients=coefficients, effects=effects, rss=0.0 if is_exact else rss)
 
 
-def _correction(
-    found: Decomposition, columns: Sequence[Array], y: Floats, weights: Floats | None, beta: Floats
-) -> Floats:
-    def gradient(rows: slice) -> Floats:
-        block = found.basis.block(columns, rows)
-        return block @ ((y[rows] - beta @ block) * (1.0 if weights is None else weights[rows]))
+def _gradient(basis: Basis, beta: Floats, own: Rows) -> Floats:
+    def part(rows: slice) -> Floats:
+        assert own.y is not None
+        block = basis.block(own.columns, rows)
+        return block @ ((own.y[rows] - beta @ block) * (1.0 if own.weights is None else own.weights[rows]))
 
-    return found.inverse @ (summarise(gradient, np.add, len(y), len(beta)) @ found.inverse)
+    return summarise(part, np.add, own.n, len(beta))
 
 
 def _refine_extended(

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,13 +16,15 @@ from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Check, Prose
 from ogive.core.errors import warn
 from ogive.core.metrics import t_multiplier
+from ogive.core.parts import mapped, total
 from ogive.core.wording import compact, listing, number, p_phrase, percent, unit_suffix
 from ogive.core.working import Step
 from ogive.data.design import Features, Missing, Unseen
 from ogive.data.table import Data
 from ogive.models.entry import Entry
 from ogive.models.linear import error_checks, steps
-from ogive.models.linear.least_squares import solve
+from ogive.models.linear.families import adjusted_response, squares_rows
+from ogive.models.linear.least_squares import Rows, solve_rows
 from ogive.models.linear.regression import Estimates, Regression, RegressionOptions
 from ogive.models.linear.residuals import Residuals
 from ogive.models.linear.reweighting import Reweighting
@@ -39,8 +40,8 @@ class FTest:
     p_value: float
 
 
-def adjusted_response(sample: Sample) -> Floats:
-    return sample.y if sample.features.offset is None else sample.y - sample.features.offset
+def _log_weights(sample: Sample) -> float:
+    return float(np.log(np.asarray(sample.weights)).sum())
 
 
 class LinearModel(Regression):
@@ -50,11 +51,11 @@ class LinearModel(Regression):
 
     @classmethod
     def _learn(cls, sample: Sample, options: RegressionOptions) -> Estimates:
-        fit, n = (solve(sample.columns, adjusted_response(sample), sample.weights, sample.design.intercept), sample.n)
+        fit, n = solve_rows(squares_rows(sample), sample.design.intercept), sample.n
         basis = fit.decomposition.basis
         cls._require_rows(sample, basis.rank)
         effects = fit.effects[basis.intercept :]
-        log_weights = 0.0 if sample.weights is None else float(np.log(sample.weights).sum())
+        log_weights = 0.0 if sample.examined.weights is None else total(sample.rows, _log_weights)
         return Estimates(
             family="gaussian",
             basis=basis,
@@ -106,22 +107,19 @@ class LinearModel(Regression):
 
     @property
     def fitted(self) -> pd.Series[float]:
-        return pd.Series(self._residuals[0].link, self.sample.table.index, name="fitted")
+        return pd.Series(index=self.sample.table.index, data=self._residuals[0].link, name="fitted")
 
     @property
     def residuals(self) -> pd.Series[float]:
         return pd.Series(self.sample.y - self._residuals[0].link, self.sample.table.index, name="residual")
 
-    @cached_property
-    def _residuals(self) -> list[Residuals]:
-        sample = self.sample
-        with pool.using(self.spec.threads):
-            link = self._link(sample.features)[0]
-        weights = np.ones(self.n) if sample.weights is None else sample.weights
+    def _residuals_of(self, sample: Sample) -> list[Residuals]:
+        link = self._link(sample.features)[0]
+        weights = np.ones(sample.n) if sample.weights is None else sample.weights
         errors = (sample.y - link) * np.sqrt(weights) * bool(self.deviance)
         return [
             Residuals(
-                rows=np.arange(self.n),
+                rows=np.arange(sample.n),
                 columns=[sample.columns[j] for j in self.state.basis.kept],
                 intercept=self.design.intercept,
                 link=link,
@@ -133,8 +131,8 @@ class LinearModel(Regression):
             )
         ]
 
-    def _scores(self) -> Floats:
-        return np.asarray(self._residuals[0].pearson * np.sqrt(self._residuals[0].weights))[None]
+    def _scores(self, sample: Sample, residuals: list[Residuals]) -> Floats:
+        return np.asarray(residuals[0].pearson * np.sqrt(residuals[0].weights))[None]
 
     def breusch_pagan(self, *, studentize: bool = True) -> error_checks.SpreadTest:
         """The test that the errors' spread does not follow the predictors, in Koenker's form by default."""
@@ -142,11 +140,12 @@ class LinearModel(Regression):
         if not self.deviance:
             return error_checks.SpreadTest(math.nan, len(residuals.columns), math.nan)
         with pool.using(self.spec.threads):
-            return error_checks.breusch_pagan(residuals.pearson, list(residuals.columns), studentize=studentize)[0]
+            errors = mapped(self._fits, lambda fit: Rows(fit[1][0].columns, None, fit[0].n, fit[1][0].pearson ** 2))
+            return error_checks.spread_test(errors, self.deviance / self.n, studentize=studentize)[0]
 
     def durbin_watson(self) -> float:
         """About 2 for independent errors, and lower where each is like the one before, in time or row order."""
-        errors, times = self._residuals[0].pearson, self.sample.times
+        times, errors = self.sample.times, self._residuals[0].pearson
         ordered = errors if times is None else errors[np.argsort(times, kind="stable")]
         return float(np.sum(np.diff(ordered) ** 2) / self.deviance) if self.deviance else math.nan
 

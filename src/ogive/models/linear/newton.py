@@ -6,16 +6,18 @@ The search runs in coordinates where the columns are orthonormal, so that its to
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from ogive.core import pool
 from ogive.core.arrays import Array, Floats, Mask
 from ogive.core.errors import DataError
+from ogive.core.parts import Held, Parts, glimpse, mapped, total
 from ogive.models.linear.families import Likelihood, likelihood_of, outcomes
-from ogive.models.linear.least_squares import MOST_COLUMNS, Basis, Decomposition, decompose
+from ogive.models.linear.least_squares import MOST_COLUMNS, Basis, Decomposition, Rows, decompose_rows
 from ogive.models.linear.stacking import summarise
 from ogive.models.sample import Sample
 
@@ -38,9 +40,18 @@ class Problem:
     offset: Floats | None = None
     firth: bool = False
 
+    @property
+    def n(self) -> int:
+        return len(self.y)
+
     @classmethod
-    def of(cls, sample: Sample, *, firth: bool = False) -> Problem:
-        scale = 1.0 if sample.weights is None else float(sample.weights.mean())
+    def of(cls, sample: Sample, *, firth: bool = False) -> Held[Problem]:
+        weighted = sample.examined.weights is not None
+        scale = total(sample.rows, lambda own: float(np.asarray(own.weights).sum())) / sample.n if weighted else 1.0
+        return mapped(sample.rows, partial(cls._of_rows, scale, firth))
+
+    @classmethod
+    def _of_rows(cls, scale: float, firth: bool, sample: Sample) -> Problem:
         return cls(
             columns=sample.columns,
             y=outcomes(sample),
@@ -104,31 +115,61 @@ def packed_summary(
     return packed
 
 
+@dataclass(frozen=True, slots=True)
+class _Blocks:
+    """The summaries of a block of rows. With `inverse`, the columns are made orthonormal row by row."""
+
+    basis: Basis
+    inverse: Floats | None
+
+    def _rows(self, problem: Problem, rows: slice) -> tuple[Floats, Floats | float, Floats | float]:
+        block = self.basis.block(problem.columns, rows)
+        weights = 1.0 if problem.weights is None else problem.weights[rows]
+        return (
+            block if self.inverse is None else self.inverse.T @ block,
+            weights,
+            0.0 if problem.offset is None else problem.offset[rows],
+        )
+
+    def projected(self, guess: Floats, problem: Problem, rows: slice) -> Floats:
+        block, weights, offset = self._rows(problem, rows)
+        return (((guess[:, rows] - offset) * weights) @ block.T).ravel()
+
+    def packed(self, beta: Floats, problem: Problem, rows: slice) -> Floats:
+        block, weights, offset = self._rows(problem, rows)
+        return packed_summary(problem.likelihood, block, beta, problem.y[rows], weights, offset)
+
+    def firth_score(self, beta: Floats, root: Floats, problem: Problem, rows: slice) -> Floats:
+        """The gradient of half the log-determinant of the information (Firth, 1993), for classes."""
+        block, weights, offset = self._rows(problem, rows)
+        p, _ = problem.likelihood.means_and_deviances(beta @ block + offset, problem.y[rows])
+        spread = root.reshape(len(beta), -1, beta.size).transpose(0, 2, 1) @ block
+        covariance = np.einsum("asr,bsr->abr", spread, spread)
+        pull = np.einsum("aar->ar", covariance) - 2 * np.einsum("abr,br->ar", covariance, p)
+        return np.asarray((p * (pull - (p * pull).sum(axis=0)) * weights / 2) @ block.T).ravel()
+
+
+def _added(summary: Callable[[Problem, slice], Floats], width: int, problem: Problem) -> Floats:
+    return summarise(partial(summary, problem), np.add, problem.n, width)
+
+
 class Surface:
     """A problem's likelihood over orthonormal coordinates."""
 
-    def __init__(self, problem: Problem, found: Decomposition, stretch: float = 1.0) -> None:
-        self.problem, self.basis, self.n = problem, found.basis, len(problem.y)
-        self.links, self.size = problem.likelihood.links, problem.likelihood.links * found.basis.rank
+    def __init__(self, rows: Held[Problem], found: Decomposition, stretch: float = 1.0) -> None:
+        self._rows, self.problem, self.basis, self.n = rows, glimpse(rows), found.basis, rows.n
+        self.links, self.size = self.problem.likelihood.links, self.problem.likelihood.links * found.basis.rank
         if self.size > MOST_COLUMNS:
             raise DataError(
                 f"The model has {self.size:,} coefficients, past the limit of {MOST_COLUMNS:,} without a "
                 "penalty. Merge classes or levels, or use og.lasso."
             )
-        self._inverse = found.inverse / stretch
+        inverse = found.inverse / stretch
         # Nearly dependent columns are made orthonormal row by row: afterwards would be too late.
         self._rowwise = found.condition > 300
-        self.to_shifted = np.kron(np.eye(self.links), self._inverse)
-        self.to_original = np.kron(np.eye(self.links), found.basis.unshift(self._inverse))
-
-    def _rows(self, rows: slice) -> tuple[Floats, Floats | float, Floats | float]:
-        problem, block = self.problem, self.basis.block(self.problem.columns, rows)
-        weights = 1.0 if problem.weights is None else problem.weights[rows]
-        return (
-            self._inverse.T @ block if self._rowwise else block,
-            weights,
-            0.0 if problem.offset is None else problem.offset[rows],
-        )
+        self._blocks = _Blocks(found.basis, inverse if self._rowwise else None)
+        self.to_shifted = np.kron(np.eye(self.links), inverse)
+        self.to_original = np.kron(np.eye(self.links), found.basis.unshift(inverse))
 
     def _working(self, values: Floats) -> Floats:
         return values if self._rowwise else self.to_shifted @ values
@@ -137,42 +178,25 @@ class Surface:
         return values if self._rowwise else self.to_shifted.T @ values
 
     def start(self) -> Floats:
-        guess = self.problem.likelihood.start(self.problem.y)
+        blocks, size, typical = self._blocks, self.size, self.problem.y
 
-        def projected(rows: slice) -> Floats:
-            block, weights, offset = self._rows(rows)
-            return (((guess[:, rows] - offset) * weights) @ block.T).ravel()
+        def projected(own: Problem) -> Floats:
+            return _added(partial(blocks.projected, own.likelihood.start(own.y, typical)), size, own)
 
-        return self._orthonormal(summarise(projected, np.add, self.n, self.size))
+        return self._orthonormal(total(self._rows, projected))
 
     def at(self, theta: Floats) -> Point:
-        beta = self._working(theta).reshape(self.links, -1)
-        total = summarise(lambda rows: self._summary(beta, rows), np.add, self.n, self.size)
-        score = self._orthonormal(total[0, 1:])
-        information = self._orthonormal(self._orthonormal(total[1:, 1:]).T)
-        deviance = objective = float(total[0, 0])
+        beta, scale = self._working(theta).reshape(self.links, -1), self.problem.weight_scale
+        packed = total(self._rows, partial(_added, partial(self._blocks.packed, beta), self.size))
+        score = self._orthonormal(packed[0, 1:])
+        information = self._orthonormal(self._orthonormal(packed[1:, 1:]).T)
+        deviance = objective = float(packed[0, 0])
         if self.problem.firth:
             values, vectors = _spectrum(information)
-            objective -= float(np.log(values).sum()) / self.problem.weight_scale
-            score = score + self._firth_score(beta, self._working(vectors / np.sqrt(values)))
+            objective -= float(np.log(values).sum()) / scale
+            pull = partial(self._blocks.firth_score, beta, self._working(vectors / np.sqrt(values)))
+            score = score + self._orthonormal(total(self._rows, partial(_added, pull, self.size * self.links))) / scale
         return Point(theta=theta, deviance=deviance, objective=objective, score=score, information=information)
-
-    def _summary(self, beta: Floats, rows: slice) -> Floats:
-        block, weights, offset = self._rows(rows)
-        return packed_summary(self.problem.likelihood, block, beta, self.problem.y[rows], weights, offset)
-
-    def _firth_score(self, beta: Floats, root: Floats) -> Floats:
-        """The gradient of half the log-determinant of the information (Firth, 1993), for classes."""
-
-        def part(rows: slice) -> Floats:
-            block, weights, offset = self._rows(rows)
-            p, _ = self.problem.likelihood.means_and_deviances(beta @ block + offset, self.problem.y[rows])
-            spread = root.reshape(self.links, -1, self.size).transpose(0, 2, 1) @ block
-            covariance = np.einsum("asr,bsr->abr", spread, spread)
-            pull = np.einsum("aar->ar", covariance) - 2 * np.einsum("abr,br->ar", covariance, p)
-            return np.asarray((p * (pull - (p * pull).sum(axis=0)) * weights / 2) @ block.T).ravel()
-
-        return self._orthonormal(summarise(part, np.add, self.n, self.size * self.links)) / self.problem.weight_scale
 
     def climb(self, theta: Floats, fixed: Floats | None = None) -> tuple[Point, str]:
         """The top from `theta`, and "converged", "separated" or "stopped". `fixed` @ theta does not move."""
@@ -210,23 +234,34 @@ def _newton_step(point: Point, fixed: Floats | None) -> Floats:
     return np.asarray(free - held * (fixed @ free) / (fixed @ held))
 
 
-def surface_of(problem: Problem) -> tuple[Surface, Floats]:
+def _decomposed(problem: Held[Problem]) -> Decomposition:
+    return decompose_rows(
+        mapped(problem, lambda own: Rows(own.columns, own.weights, own.n)), glimpse(problem).intercept
+    )
+
+
+def with_columns(problem: Held[Problem], kept: Sequence[int]) -> Held[Problem]:
+    """The unpenalised problem of some of the columns."""
+    return mapped(problem, lambda own: replace(own, columns=[own.columns[j] for j in kept], firth=False))
+
+
+def surface_of(problem: Held[Problem]) -> tuple[Surface, Floats]:
     """The surface and a place to start. Many rows start from the fit to a few, which saves passes."""
-    n = len(problem.y)
-    if (step := n // max(PILOT_ROWS, 50 * len(problem.columns))) >= 4:
-        few = problem.thinned(step | 1)
-        found = decompose(few.columns, few.weights, few.intercept, len(few.y))
+    n = problem.n
+    if (step := n // max(PILOT_ROWS, 50 * len(glimpse(problem).columns))) >= 4:
+        few = glimpse(problem) if isinstance(problem, Parts) else problem.thinned(step | 1)
+        found = _decomposed(few)
         if len(found.basis.kept) == len(few.columns) and few.y.any():
             pilot, stretch = Surface(few, found), math.sqrt(n / len(few.y))
             point, outcome = pilot.climb(pilot.start())
             if outcome == "converged":
                 return Surface(problem, found, stretch), point.theta * stretch
-    surface = Surface(problem, decompose(problem.columns, problem.weights, problem.intercept, n))
+    surface = Surface(problem, _decomposed(problem))
     return surface, surface.start()
 
 
-def maximise(problem: Problem) -> Optimum:
-    surface, start = surface_of(problem)
+def maximise(rows: Held[Problem]) -> Optimum:
+    (surface, start), problem = surface_of(rows), glimpse(rows)
     point, outcome = surface.climb(start)
     values, vectors = _spectrum(point.information)
     # A coefficient has no finite estimate if it moves along a direction in which the likelihood is flat.

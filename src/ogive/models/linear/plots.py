@@ -66,7 +66,7 @@ def diagnostics(model: Regression) -> Figure:
     for worst in np.argsort(-np.nan_to_num(residuals.cooks_distance))[:3]:
         place, row = (residuals.leverage[worst], residuals.standardized[worst]), residuals.rows[worst]
         axes[-1].plot(*place, "o", color=figures.ORANGE, ms=4)
-        name = str(model.sample.table.row_number(row))
+        name = str(model.sample.examined.table.row_number(row))
         axes[-1].annotate(name, place, (-4, 0), textcoords="offset points", fontsize=8, ha="right", va="center")
     figures.name_axes(axes[-1], "leverage", "standardised residual", "Influence, by row number")
     return figure

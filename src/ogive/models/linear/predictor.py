@@ -71,8 +71,8 @@ class LinearPredictor(Model[Options, State]):
         names = [name if isinstance(name, str) else f"{name[0]}: {name[1]}" for name in self._index]
         return pd.Series(self._reported.ravel(), pd.Index(names, name="term"), name="estimate")
 
-    def _link(self, features: Features) -> Floats:
-        weights, first = self._weights, int(self.design.intercept)
+    def _link(self, features: Features, weights: Floats | None = None) -> Floats:
+        weights, first = self._weights if weights is None else weights, int(self.design.intercept)
         link = combine(self.design.columns(features), weights[:, first:], features.n)
         if first:
             link += weights[:, :1]

@@ -6,18 +6,19 @@ import numpy as np
 
 from ogive.core import pool
 from ogive.core.arrays import Floats
+from ogive.core.parts import Held
 from ogive.models.linear.newton import Problem, maximise, surface_of
 
 MOST_DOUBLINGS = 12
 
 
-def profile_intervals(problem: Problem, reach: float) -> Floats:
+def profile_intervals(problem: Held[Problem], reach: float) -> Floats:
     """Each coefficient's lower and upper end, where the root of the deviance's rise is `reach`."""
     from scipy.optimize import brentq
 
     best, (surface, _) = maximise(problem), surface_of(problem)
     top, neutral = best.point, surface.start()
-    covariance = np.linalg.pinv(top.information * problem.weight_scale, hermitian=True)
+    covariance = np.linalg.pinv(top.information * surface.problem.weight_scale, hermitian=True)
 
     def end(position: int, side: int) -> float:
         fixed, estimate = surface.to_original[position], float(best.coefficients.flat[position])
@@ -27,7 +28,7 @@ def profile_intervals(problem: Problem, reach: float) -> Floats:
 
         def excess(value: float) -> float:
             start = origin + direction * (value - fixed @ origin) / (fixed @ direction)
-            rise = (surface.climb(start, fixed)[0].objective - top.objective) * problem.weight_scale
+            rise = (surface.climb(start, fixed)[0].objective - top.objective) * surface.problem.weight_scale
             return math.sqrt(max(rise, 0.0)) - reach
 
         if best.unbounded.flat[position] and side * estimate > 0:

@@ -19,6 +19,7 @@ from ogive.core.arrays import Floats, Mask
 from ogive.core.blocks import Block, Check
 from ogive.core.errors import DataError, ModelError, require_choice, require_count, require_number
 from ogive.core.metrics import t_multiplier
+from ogive.core.parts import Held, glimpse, mapped
 from ogive.core.wording import count, shorten
 from ogive.data.design import Features
 from ogive.data.table import Data
@@ -28,7 +29,7 @@ from ogive.models.linear import checks, robust, summary
 from ogive.models.linear.families import FamilyName, validate_family
 from ogive.models.linear.least_squares import Basis
 from ogive.models.linear.predictor import LinearPredictor
-from ogive.models.linear.residuals import Residuals
+from ogive.models.linear.residuals import Residuals, with_residuals
 from ogive.models.linear.robust import ROBUST, Robust
 from ogive.models.linear.selection.search import CRITERIA, Search, Selection, charge, select
 from ogive.models.linear.stacking import by_blocks
@@ -80,14 +81,14 @@ class Estimates:
 
 class Regression(LinearPredictor[RegressionOptions, Estimates]):
     options_type, state_type, default_missing = RegressionOptions, Estimates, "drop"
-
-    @property
-    @abstractmethod
-    def _residuals(self) -> list[Residuals]:
-        """The fit's residuals, one set for each link."""
+    takes_partitions = True
 
     @abstractmethod
-    def _scores(self) -> Floats:
+    def _residuals_of(self, sample: Sample) -> list[Residuals]:
+        """The fit's residuals on its own rows or a part of them, one set for each link."""
+
+    @abstractmethod
+    def _scores(self, sample: Sample, residuals: list[Residuals]) -> Floats:
         """The derivative of each row's log-likelihood by each link, at a dispersion of one."""
 
     @abstractmethod
@@ -111,10 +112,31 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
                 f'robust="{self.options.robust}" takes rows as independent. Leave it, or group= and time=, out.'
             )
         with pool.using(self.spec.threads):
-            block = state.basis.block(sample.columns, slice(0, self.n))
-            scores = state.root.T @ (self._scores()[:, None] * block).reshape(-1, self.n)
-            spread, df, said = robust.sandwich(sample, self.options.robust, scores, self._leverage)
+            model = self._for_workers(intervals=False)
+            scored = mapped(self._fits, lambda fit: model._scored(*fit))
+            spread, df, said = robust.sandwich(scored, self.options.robust)
         return self._changed(state=replace(state, spread=spread, df=min(df, state.df), allowance=said))
+
+    def _scored(self, sample: Sample, residuals: list[Residuals]) -> robust.Scored:
+        block = self.state.basis.block(sample.columns, slice(0, sample.n))
+        scores = self.state.root.T @ (self._scores(sample, residuals)[:, None] * block).reshape(-1, sample.n)
+        if self.options.robust in (None, "HAC"):
+            return robust.Scored(sample, scores, None)
+        leverage = np.zeros(sample.n)  # Past two classes, the largest that any class gives the row.
+        for own in residuals:
+            leverage[own.rows] = np.maximum(leverage[own.rows], own.leverage)
+        return robust.Scored(sample, scores, leverage)
+
+    @cached_property
+    def _fits(self) -> Held[tuple[Sample, list[Residuals]]]:
+        """The rows with their residuals."""
+        with pool.using(self.spec.threads):
+            return with_residuals(self.sample.rows, self._for_workers(intervals=False)._residuals_of)
+
+    @property
+    def _residuals(self) -> list[Residuals]:
+        """Those of the rows that are examined."""
+        return glimpse(self._fits)[1]
 
     @staticmethod
     def _require_rows(sample: Sample, rank: int) -> None:
@@ -122,7 +144,7 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
             lost = f" {sample.schema.why_dropped}" if sample.schema.dropped else ""
             raise DataError(
                 f"Too few rows: {count(sample.n, 'row')} cannot estimate "
-                f"{count(len(sample.columns) + sample.design.intercept, 'coefficient')} and their errors.{lost} "
+                f"{count(len(sample.design.sources) + sample.design.intercept, 'coefficient')} and their errors.{lost} "
                 "Use fewer terms, or og.lasso or og.ridge."
             )
 
@@ -294,20 +316,13 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
         values = {name.upper(): self._criterion(name, offered) for name in CRITERIA}
         return pd.Series(values, name=scale) / (2 if scale == "nll" else 1)
 
-    @cached_property
-    def _leverage(self) -> Floats:
-        """Past two classes, the largest that any class gives the row."""
-        leverage = np.zeros(self.n)
-        for residuals in self._residuals:
-            leverage[residuals.rows] = np.maximum(leverage[residuals.rows], residuals.leverage)
-        return leverage
-
     def influence(self) -> pd.DataFrame:
         """Each row's `leverage`, `standardized` and `studentized` residuals, and `cooks_distance`."""
         if self.family == "multinomial":
             raise ModelError("Influence is defined for one linear predictor. Fit one class against another.")
         with pool.using(self.spec.threads):
-            return self._residuals[0].influence(self.sample.table.index)
+            index = self.sample.table.index
+            return self._residuals[0].influence(index)
 
     def vif(self) -> pd.DataFrame:
         """For each term, how far the others inflate its variance: Fox and Monette's `gvif`, with its `df`."""

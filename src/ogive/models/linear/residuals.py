@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ogive.core.arrays import Array, Floats, Indices
-from ogive.models.linear.least_squares import Decomposition, decompose
+from ogive.core.parts import Held, Parts, glimpse, mapped
+from ogive.models.linear.least_squares import Decomposition, Rows, decompose_rows
 from ogive.models.linear.stacking import by_blocks
+from ogive.models.sample import Sample
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +22,7 @@ class Residuals:
     """`pearson` has variance `dispersion` under the model, and `weights` are the rows' working weights.
 
     `rows` are positions in the sample: all of them, or past two classes those of one class and the first.
+    Where the sample is only part of the table, `whole` has the whole table's decomposition and its count of rows.
     """
 
     rows: Indices
@@ -31,14 +34,22 @@ class Residuals:
     deviance: Floats
     dispersion: float
     estimated_dispersion: bool
+    whole: tuple[Decomposition, int] | None = None
 
     @cached_property
     def decomposition(self) -> Decomposition:
-        return decompose(self.columns, self.weights, self.intercept, len(self.rows))
+        return self.whole[0] if self.whole else decompose_rows(self.weighted_rows(), self.intercept)
+
+    def weighted_rows(self) -> Rows:
+        return Rows(self.columns, self.weights, len(self.rows))
+
+    @property
+    def n(self) -> int:
+        return self.whole[1] if self.whole else len(self.rows)
 
     @property
     def df(self) -> int:
-        return len(self.rows) - self.decomposition.basis.rank
+        return self.n - self.decomposition.basis.rank
 
     def orthonormal(self, rows: slice) -> Floats:
         """Some rows of an orthonormal basis of the weighted columns, as (rank, rows)."""
@@ -79,3 +90,23 @@ class Residuals:
     def influence(self, index: pd.Index[Any]) -> pd.DataFrame:
         names = ("leverage", "standardized", "studentized", "cooks_distance")
         return pd.DataFrame({name: getattr(self, name) for name in names}, index)
+
+
+Fit = tuple[Sample, list[Residuals]]
+
+
+def with_residuals(rows: Held[Sample], residuals_of: Callable[[Sample], list[Residuals]]) -> Held[Fit]:
+    """In partitions, each row's leverage is still that which it has among all the rows."""
+    fits = mapped(rows, lambda own: (own, residuals_of(own)))
+    if not isinstance(fits, Parts):
+        return fits
+    sets = glimpse(fits)[1]
+    sizes = [fits.n] if len(sets) == 1 else fits.total(lambda fit: np.array([own.n for own in fit[1]])).tolist()
+    wholes = [
+        (decompose_rows(fits.map(partial(_weighted_rows, k)), sets[k].intercept), size) for k, size in enumerate(sizes)
+    ]
+    return fits.map(lambda fit: (fit[0], [replace(own, whole=w) for own, w in zip(fit[1], wholes, strict=True)]))
+
+
+def _weighted_rows(link: int, fit: Fit) -> Rows:
+    return fit[1][link].weighted_rows()

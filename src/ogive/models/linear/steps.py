@@ -42,7 +42,7 @@ def _tests(model: Regression) -> list[Step]:
 
 def _single_slope(model: LinearModel) -> list[Step]:
     """With one predictor, the normal equations can be solved by hand."""
-    x, y = np.asarray(model.sample.columns[0], float), model.sample.y
+    x, y = np.asarray(model.sample.examined.columns[0], float), model.sample.examined.y
     cross, square = float((x - x.mean()) @ (y - y.mean())), float(np.sum((x - x.mean()) ** 2))
     intercept, slope = model.state.coefficients[0]
     sxy, sxx, b1 = symbol("Sxy", "S_{xy}"), symbol("Sxx", "S_{xx}"), symbol("b1", "b_1")
@@ -61,7 +61,8 @@ def _single_slope(model: LinearModel) -> list[Step]:
 
 def least_squares(model: LinearModel) -> list[Step]:
     sample, rss, tss = model.own_rows, model.deviance, model.null_deviance
-    simple = sample is not None and sample.weights is None and not model.design.offsets and model.design.intercept
+    simple = sample is not None and sample.examined.n == model.n and model.spec.weights is None
+    simple = simple and not model.design.offsets and model.design.intercept
     w = "" if model.spec.weights is None else "W"
     solution = symbol(f"(X'{w}X)^-1 X'{w}y", rf"(X^\top {w} X)^{{-1}} X^\top {w} y")
     steps = [_equation(model, f"mean {model.response.label}")]

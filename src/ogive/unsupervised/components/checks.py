@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import operator
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import special
 
 from ogive.core.arrays import Floats, spans
 from ogive.core.blocks import Check, Status
+from ogive.core.parts import itemwise, pairwise
 from ogive.core.wording import count, listing, percent, shorten
 from ogive.unsupervised.components.decompose import BLOCK_CELLS
 from ogive.unsupervised.components.words import telling_columns
-from ogive.unsupervised.points import INDEPENDENCE, RESCALED
+from ogive.unsupervised.partitioned import TallPoints, summary_of
+from ogive.unsupervised.points import INDEPENDENCE, RESCALED, Points
 
 if TYPE_CHECKING:
     from ogive.unsupervised.components.pca import PrincipalComponents
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
 _MOST_CHECKED, _MOST_COLUMNS, _MOST_ROWS = 5, 12, 5000
 # A curve matters if it explains this much more of a column than a line does.
 _CURVED, _VERY_CURVED = 0.15, 0.5
+_BOTH = pairwise(operator.add, itemwise(operator.add))
 
 
 def run(fit: PrincipalComponents) -> list[Check]:
@@ -30,27 +34,46 @@ def run(fit: PrincipalComponents) -> list[Check]:
     return [*found, *intake.missing_check(fit.call("og.impute(data).data", missing=None)), INDEPENDENCE]
 
 
+def _far_rows(points: Points, scores: Floats, middles: Floats, limits: Floats) -> tuple[Floats, dict[int, list[Any]]]:
+    """For each component: the count of far rows, their squares and everyone's; and the three farthest, numbered."""
+    gaps, leaders = np.abs(scores - middles), {}
+    far = gaps > limits
+    for c in range(len(limits)):
+        rows = np.flatnonzero(far[:, c])
+        farthest = rows[np.argsort(-gaps[rows, c], kind="stable")[:3]].tolist()
+        leaders[c] = [(-gaps[row, c], points.row_number(row)) for row in farthest]
+    return np.array([far.sum(axis=0), (scores**2 * far).sum(axis=0), (scores**2).sum(axis=0)]), leaders
+
+
 def _outliers(fit: PrincipalComponents) -> Check:
     """Rows farther out than a Normal sample of this size would reach, weighed by the variance that they supply."""
     spectrum, matrix = fit.state.spectrum, fit.points.matrix
     checked = min(max(fit.findings.featured, 2), _MOST_CHECKED, fit.components)
     directions = spectrum.directions[:, :checked][:, spectrum.variances[:checked] > 1e-12 * spectrum.variances[0]]
-    blocks = spans(fit.n, BLOCK_CELLS // matrix.shape[1] + 1)
-    scores = np.concatenate([fit.scaled(matrix[rows]) @ directions for rows in blocks])
-    gaps = np.abs(scores - np.median(scores, axis=0))
+    bare, is_whole = fit.without_rows(), not isinstance(fit.points, TallPoints)
+
+    def scores_of(rows: Floats) -> Floats:
+        blocks = spans(len(rows), BLOCK_CELLS // rows.shape[1] + 1)
+        return np.concatenate([bare.scaled(rows[block]) @ directions for block in blocks])
+
+    usual = scores_of(matrix if is_whole else matrix[fit.sampled])
+    middles = np.median(usual, axis=0)
     # The 80th percentile, since over half the rows may be alike in a column of counts or flags.
-    spreads = np.quantile(gaps, 0.8, axis=0, method="lower") / special.ndtri(0.9)
-    limit = -special.stdtrit(max(fit.n // 2, 1), 0.005 / (fit.n * directions.shape[1]))
-    far = gaps > limit * spreads
-    shares = (scores**2 * far).sum(axis=0) / (scores**2).sum(axis=0)
+    spreads = np.quantile(np.abs(usual - middles), 0.8, axis=0, method="lower") / special.ndtri(0.9)
+    limits = -special.stdtrit(max(fit.n // 2, 1), 0.005 / (fit.n * directions.shape[1])) * spreads
+    if is_whole:
+        sums, leaders = _far_rows(fit.points, usual, middles, limits)
+    else:
+        sums, leaders = summary_of(
+            fit.points, lambda own: _far_rows(own, scores_of(own.matrix), middles, limits), _BOTH
+        )
+    shares = sums[1] / sums[2]
     worst = int(shares.argmax())
     if shares[worst] < 0.15:
         return Check("No outliers", "ok", "No few far rows supply much of a leading component's variance.")
-    rows = np.flatnonzero(far[:, worst])
-    rows = rows[np.argsort(-gaps[rows, worst], kind="stable")]
-    named = listing((f"{fit.points.row_number(row):,}" for row in rows[:3]), most=3)
-    who = f"Row {named} supplies" if len(rows) == 1 else f"Rows {named} supply"
-    who = f"{len(rows):,} far rows, led by {named}, supply" if len(rows) > 3 else who
+    far, named = int(sums[0, worst]), listing((f"{row:,}" for _, row in sorted(leaders[worst])[:3]), most=3)
+    who = f"Row {named} supplies" if far == 1 else f"Rows {named} supply"
+    who = f"{far:,} far rows, led by {named}, supply" if far > 3 else who
     detail = f"{who} {percent(shares[worst])} of PC{worst + 1}'s variance. Look for errors, skew or a subgroup."
     return Check(
         "No outliers", "failed" if shares[worst] > 0.5 else "caution", detail, fit.call(fit.state.intake.tamed)

@@ -10,7 +10,9 @@ from scipy import linalg
 
 from ogive.core import pool
 from ogive.core.arrays import EPSILON, Array, Floats, spans
+from ogive.core.parts import total
 from ogive.core.seeds import stream
+from ogive.unsupervised.partitioned import Tall, held
 
 # A cross-product squares the condition number. Below this share of the largest, an eigenvalue keeps under 8 digits.
 _TRUSTED = 1e-8
@@ -65,15 +67,16 @@ class Spectrum:
     total: float
 
 
-def decompose(matrix: Floats, wanted: int | None, standardize: bool) -> Spectrum:
+def decompose(matrix: Floats | Tall, wanted: int | None, standardize: bool) -> Spectrum:
     """The first `wanted` components, or all, of a finite matrix with at least two rows."""
     n, p = matrix.shape
     wanted = min(n - 1, p) if wanted is None else wanted
-    if n > p and not _worth_iterating(p, wanted):
-        found = finish(moments(matrix), wanted, standardize)
+    if n > p and (isinstance(matrix, Tall) or not _worth_iterating(p, wanted)):
+        found = finish(total(held(matrix), moments), wanted, standardize)
         if found.variances[wanted - 1] > _TRUSTED * found.variances[0]:
             return found
         return _refined(matrix, found, wanted, standardize)
+    matrix = matrix[np.arange(n)] if isinstance(matrix, Tall) else matrix  # It is smaller than its cross-product.
     centred = matrix - matrix[0]
     offsets = centred.mean(axis=0)
     centred -= offsets
@@ -165,18 +168,24 @@ def _eigen(symmetric: Floats, wanted: int) -> tuple[Floats, Floats]:
     return np.maximum(values[::-1], 0.0), vectors[:, ::-1]
 
 
-def _refined(matrix: Floats, rough: Spectrum, wanted: int, standardize: bool) -> Spectrum:
+def _refined(matrix: Floats | Tall, rough: Spectrum, wanted: int, standardize: bool) -> Spectrum:
     """The same from the rows' triangular factor, which keeps the small variances that a cross-product loses."""
     n, p = matrix.shape
     scales = divisors(rough.sds) if standardize else 1.0
 
-    def triangle(rows: slice) -> Floats:
+    def triangle(rows: Floats) -> Floats:
         # The column of ones takes up whatever rounding has left of the means.
-        block = np.column_stack([np.ones(rows.stop - rows.start), (matrix[rows] - rough.means) / scales])
+        block = np.column_stack([np.ones(len(rows)), (rows - rough.means) / scales])
         return np.asarray(np.linalg.qr(block, mode="r"))
 
-    stacked = np.concatenate(pool.run(triangle, spans(n, max(BLOCK_CELLS // p, 16 * p)), "Components"))
-    squares, directions = _by_svd(np.asarray(np.linalg.qr(stacked, mode="r"))[1:, 1:], wanted)
+    def merged(*triangles: Floats) -> Floats:
+        return np.asarray(np.linalg.qr(np.concatenate(triangles), mode="r"))
+
+    def of_blocks(own: Floats) -> Floats:
+        blocks = spans(len(own), max(BLOCK_CELLS // p, 16 * p))
+        return merged(*pool.run(lambda rows: triangle(own[rows]), blocks, "Components"))
+
+    squares, directions = _by_svd(total(held(matrix), of_blocks, merged)[1:, 1:], wanted)
     directions = with_fixed_signs(directions)
     return Spectrum(
         means=rough.means, sds=rough.sds, variances=squares / (n - 1), directions=directions, total=rough.total

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numbers
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -18,11 +18,13 @@ from ogive.core.blocks import Block, Check
 from ogive.core.errors import ModelError, require_choice, require_count
 from ogive.core.wording import count
 from ogive.core.working import Step
-from ogive.data.table import Data
+from ogive.data.partitions.frames import by_partitions
+from ogive.data.table import Data, is_partitioned
 from ogive.unsupervised.components import checks, words
 from ogive.unsupervised.components.advice import Advice, parallel_analysis, share_interval
 from ogive.unsupervised.components.decompose import BLOCK_CELLS, Spectrum, decompose, divisors
-from ogive.unsupervised.points import Intake, Missing, Points, call_again, examined, take_in
+from ogive.unsupervised.partitioned import TallPoints, points_of
+from ogive.unsupervised.points import Intake, Missing, Points, call_again, examined
 from ogive.unsupervised.structure import Structure
 
 if TYPE_CHECKING:
@@ -79,7 +81,7 @@ def pca(
     if components is not None:
         components = float(components) if is_share else require_count("components", components)
     with pool.using(threads):
-        intake, points = take_in(data, columns, missing)
+        intake, points = points_of(data, columns, missing, seed)
         (n, p), wanted = points.matrix.shape, None if is_share or components is None else int(components)
         if wanted is not None and wanted > min(n - 1, p):
             raise ModelError(
@@ -153,7 +155,8 @@ class PrincipalComponents(Structure[Options, State]):
     @property
     def scores(self) -> pd.DataFrame:
         """Each row's place on each component, with the input's index. A row that was left out has NaN."""
-        return self._scores.copy(deep=False)
+        lazy: pd.DataFrame | None = self._lazily("transform", None)
+        return self._scores.copy(deep=False) if lazy is None else lazy
 
     @property
     def reconstruction_error(self) -> float:
@@ -165,16 +168,21 @@ class PrincipalComponents(Structure[Options, State]):
 
     def transform(self, new: Data) -> pd.DataFrame:
         """The scores of new rows, whose columns are matched by name."""
-        return self._scored(self.state.intake.points(new))
+        lazy: pd.DataFrame | None = self._lazily("transform", new)
+        return self._scored(self.state.intake.points(new)) if lazy is None else lazy
 
     def reconstruct(self, new: Data = None, *, components: int | None = None) -> pd.DataFrame:
         """The fit's own rows, or new ones, rebuilt from their first components, in the data's units."""
+        if (lazy := self._lazily("reconstruct", new, components=components)) is not None:
+            return cast(pd.DataFrame, lazy)
         points, directions = self._points_and_directions(new, components)
         rebuilt = self.scaled(points.matrix) @ directions @ directions.T * self._scales + self.state.spectrum.means
         return points.frame(rebuilt, self.state.intake.names)
 
     def row_errors(self, new: Data = None, *, components: int | None = None) -> pd.Series[float]:
         """Each row's squared distance from its reconstruction, on the scale analysed. A large one marks an odd row."""
+        if (lazy := self._lazily("row_errors", new, components=components)) is not None:
+            return cast("pd.Series[float]", lazy)
         points, directions = self._points_and_directions(new, components)
         scaled = self.scaled(points.matrix)
         scaled -= scaled @ directions @ directions.T
@@ -243,6 +251,16 @@ class PrincipalComponents(Structure[Options, State]):
     @cached_property
     def _columns(self) -> pd.Index[str]:
         return pd.Index(self.state.intake.names, name="column")
+
+    def without_rows(self) -> PrincipalComponents:
+        return replace(self, own_rows=None, own_points=None)
+
+    def _lazily(self, method: str, new: Data, **options: Any) -> Any:
+        """A Dask frame or series if the rows asked about are in a Dask frame, and otherwise None."""
+        new = self.own_points.data if new is None and isinstance(self.own_points, TallPoints) else new
+        if not is_partitioned(new):
+            return None
+        return by_partitions(partial(getattr(self.without_rows(), method), **options), new, self.state.intake.names)
 
     def _scored(self, points: Points) -> pd.DataFrame:
         (n, p), spectrum = points.matrix.shape, self.state.spectrum

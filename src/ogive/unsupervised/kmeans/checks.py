@@ -130,8 +130,8 @@ def _strays(fit: KMeans) -> Check:
     tiny = np.flatnonzero((sizes < max(choice.FEWEST_ROWS, fit.n / 1000)) & (10 * sizes < fit.n / fit.k))
     if not len(tiny):
         return Check("No outliers", "ok", "No cluster is spent on a few far rows.")
-    rows = np.flatnonzero(np.isin(fit.codes, tiny))
-    named = listing((f"{fit.points.row_number(row):,}" for row in rows.tolist()), most=4)
+    rows = fit.rows_in(tiny)
+    named = listing((f"{row:,}" for row in rows.tolist()), most=4)
     which = f"Cluster {tiny[0] + 1} holds" if len(tiny) == 1 else f"Clusters {listing(tiny + 1, most=4)} hold"
     detail = f"{which} only row{'s' * (len(rows) > 1)} {named}. Look for errors, long tails or a rare group."
     return Check("No outliers", "caution", detail, fit.call(fit.state.intake.tamed))

@@ -10,8 +10,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ogive.core import figures
+from ogive.core.arrays import Codes, Floats
+from ogive.data.partitions.frames import MOST_ROWS_EXAMINED
 from ogive.unsupervised.clusters import MOST_SHOWN, Plane, Profiles, draw_clusters
 from ogive.unsupervised.kmeans.choice import Choice
+from ogive.unsupervised.partitioned import TallPoints
 
 if TYPE_CHECKING:
     from ogive.unsupervised.kmeans.result import KMeans
@@ -20,9 +23,14 @@ if TYPE_CHECKING:
 def draw(fit: KMeans) -> Figure:
     state, profiles = fit.state, fit.profiles
     figure, (left, right) = figures.panels(1, 2, width=10.2, height=4.2)
-    rows = None if fit.own_rows is None else fit.points.matrix
+    if isinstance(fit.own_points, TallPoints):
+        codes: Codes | None
+        scaled, codes = fit.sample(MOST_ROWS_EXAMINED)
+        rows: Floats | None = fit.state.scaling.restore(scaled)
+    else:
+        rows, codes = None if fit.own_rows is None else fit.points.matrix, fit.own_codes
     plane = Plane.of(profiles.names, profiles.means if rows is None else rows, state.scaling.sds)
-    draw_clusters(left, plane, rows, fit.own_codes, profiles.means)
+    draw_clusters(left, plane, rows, codes, profiles.means)
     figures.name_axes(left, plane.names[0], plane.names[1] or "rows", "Centres" if rows is None else "Clusters")
     if state.choice:
         _choice(right, state.choice)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -18,13 +18,17 @@ from ogive.core.blocks import Block, Check
 from ogive.core.errors import ModelError, require_choice, require_count
 from ogive.core.wording import count
 from ogive.core.working import Step
-from ogive.data.table import Data
+from ogive.data.partitions.frames import by_partitions
+from ogive.data.table import Data, is_partitioned
 from ogive.models.standardize import Standardizer
 from ogive.unsupervised.clusters import Profiles
+from ogive.unsupervised.components.decompose import moments
 from ogive.unsupervised.kmeans import checks, kernel, words
 from ogive.unsupervised.kmeans.choice import Choice, choose
-from ogive.unsupervised.kmeans.search import search
-from ogive.unsupervised.points import Intake, Missing, Points, call_again, examined, take_in
+from ogive.unsupervised.kmeans.passes import search_partitions
+from ogive.unsupervised.kmeans.search import Partition, search
+from ogive.unsupervised.partitioned import Tall, TallPoints, points_of, summary_of
+from ogive.unsupervised.points import Intake, Missing, Points, call_again, examined
 from ogive.unsupervised.structure import Structure
 
 if TYPE_CHECKING:
@@ -79,15 +83,15 @@ def kmeans(
     candidates, seed = _candidates(k), require_count("seed", seed, least=0)
     starts = require_count("starts", starts, most=MOST_STARTS)
     with pool.using(threads):
-        intake, points = take_in(data, columns, missing)
+        intake, points = points_of(data, columns, missing, seed)
         if candidates and candidates[-1] > intake.n:
-            raise _too_many(candidates[-1], len(np.unique(points.matrix, axis=0)))
-        learnt = Standardizer.learn(points.matrix)
+            raise _too_many(candidates[-1], len(np.unique(points.matrix[np.arange(intake.n)], axis=0)))
+        learnt = _standardizer(points.matrix)
         scaling = learnt if standardize else Standardizer(learnt.means, np.ones(len(learnt.sds)))
-        scaled = scaling.apply(points.matrix)
+        scaled = _scaled(points.matrix, scaling)
         choice = None if candidates and len(candidates) == 1 else choose(scaled, candidates, seed)
         wanted = choice.k if choice else (candidates or (1,))[0]
-        found = search(scaled, wanted, starts, seed)
+        found, sizes = _searched(scaled, wanted, starts, seed)
     if len(found.centres) < (candidates or (1,))[0]:
         raise _too_many(wanted, len(found.centres))
     state = State(
@@ -95,16 +99,35 @@ def kmeans(
         scaling=scaling,
         sds=learnt.sds,
         centres=found.centres,
-        sizes=np.bincount(found.labels),
+        sizes=sizes,
         within=found.within,
         settled=bool(found.settled),
         choice=choice,
     )
     named = None if columns is None else tuple(intake.names)
     options = Options(k=candidates, starts=starts, standardize=standardize, columns=named, missing=missing, seed=seed)
+    codes = None if isinstance(points, TallPoints) else found.labels
     return KMeans(
-        options=options, state=state, own_rows=points.table, own_points=points, threads=threads, own_codes=found.labels
+        options=options, state=state, own_rows=points.table, own_points=points, threads=threads, own_codes=codes
     )
+
+
+def _standardizer(matrix: Floats | Tall) -> Standardizer:
+    if not isinstance(matrix, Tall):
+        return Standardizer.learn(matrix)
+    whole = matrix.parts.total(moments)
+    return Standardizer(whole.origin + whole.offsets, np.sqrt(whole.products.diagonal() / (whole.n - 1)))
+
+
+def _scaled(matrix: Floats | Tall, scaling: Standardizer) -> Any:
+    return Tall(matrix.parts.map(scaling.apply), matrix.width) if isinstance(matrix, Tall) else scaling.apply(matrix)
+
+
+def _searched(scaled: Floats | Tall, k: int, starts: int, seed: int) -> tuple[Partition, Indices]:
+    if isinstance(scaled, Tall):
+        return search_partitions(scaled, k, starts, seed)
+    found = search(scaled, k, starts, seed)
+    return found, np.bincount(found.labels)
 
 
 def _candidates(k: object) -> tuple[int, ...] | None:
@@ -151,7 +174,12 @@ class KMeans(Structure[Options, State]):
 
     @property
     def labels(self) -> pd.Series[int]:
-        """Each row's cluster, with the input's index. A row that was left out has NA."""
+        """Each row's cluster, with the input's index. A row that was left out has NA.
+
+        For a fit to a Dask frame, it is a lazy Dask series.
+        """
+        if isinstance(self.own_points, TallPoints):
+            return self.predict(self.own_points.data)
         codes = self.codes
         return _labelled(self.points, codes)
 
@@ -203,10 +231,14 @@ class KMeans(Structure[Options, State]):
 
     def predict(self, new: Data) -> pd.Series[int]:
         """The cluster whose centre is nearest to each new row. Columns are matched by name."""
+        if is_partitioned(new):
+            bare = self._without_rows()
+            lazy: pd.Series[int] = by_partitions(lambda rows: bare.predict(rows).astype("Int64"), new, bare._names)
+            return lazy
         points, state = self.state.intake.points(new), self.state
 
         def assign(rows: slice) -> Codes:
-            return kernel.nearest(state.scaling.apply(points.matrix[rows]), for_kernel(state.centres))[0]
+            return _nearest(state, state.scaling.apply(points.matrix[rows]))
 
         with pool.using(self.threads):
             codes = pool.run(assign, spans(len(points.matrix), max(2**19 // len(state.sds), 128)))
@@ -214,6 +246,8 @@ class KMeans(Structure[Options, State]):
 
     def transform(self, new: Data) -> pd.DataFrame:
         """Each new row's distance from each centre, on the scale clustered."""
+        if is_partitioned(new):
+            return cast(pd.DataFrame, by_partitions(self._without_rows().transform, new, self._names))
         points = self.state.intake.points(new)
         distances = cdist(self.state.scaling.apply(points.matrix), self.state.centres)
         return points.frame(distances, (f"distance_{c}" for c in self._numbers))
@@ -239,7 +273,25 @@ class KMeans(Structure[Options, State]):
     def sample(self, most: int) -> tuple[Floats, Codes]:
         """At most so many of the fit's rows, on the scale clustered, with their codes."""
         rows = examined(self.n, most, self.options.seed)
-        return self.state.scaling.apply(self.points.matrix[rows]), self.codes[rows]
+        scaled = self.state.scaling.apply(self.points.matrix[rows])
+        return scaled, _nearest(self.state, scaled) if isinstance(self.points, TallPoints) else self.codes[rows]
+
+    def rows_in(self, clusters: Indices) -> list[int]:
+        """The numbers of the rows in some clusters, which count from 0."""
+        state, known = self.state, self.own_codes
+
+        def members(own: Points) -> list[int]:
+            codes = _nearest(state, state.scaling.apply(own.matrix)) if known is None else known
+            return [own.row_number(row) for row in np.flatnonzero(np.isin(codes, clusters)).tolist()]
+
+        return summary_of(self.points, members)
+
+    def _without_rows(self) -> KMeans:
+        return replace(self, own_rows=None, own_points=None, own_codes=None)
+
+    @property
+    def _names(self) -> list[str]:
+        return self.state.intake.names
 
     @property
     def points(self) -> Points:
@@ -296,6 +348,10 @@ class KMeans(Structure[Options, State]):
         ensure(shaped and state.sds.shape == (p,) and state.sizes.min() > 0, "the clusters")
         finite = all(np.isfinite(array).all() for array in (state.centres, state.within, state.sds))
         ensure(finite and state.sizes.sum() == self.n and self.total_ss > 0 and self.saved_checks, "the clusters")
+
+
+def _nearest(state: State, scaled: Floats) -> Codes:
+    return kernel.nearest(scaled, for_kernel(state.centres))[0]
 
 
 def _labelled(points: Points, codes: Codes) -> pd.Series[int]:

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.core import pool
-from ogive.core.arrays import Codes, Floats, for_kernel
+from ogive.core.arrays import Array, Codes, Floats, Indices, for_kernel
 from ogive.core.seeds import stream
 from ogive.unsupervised.kmeans import kernel
 
 # The starts on a long table run on a weighted sample: this many rows, or this many a cluster if that is more.
 _SAMPLE, _SAMPLE_A_CLUSTER = 10_000, 500
 # So many of those starts go on to every row.
-_FINALISTS = 2
+FINALISTS = 2
 _SWEEPS_AT_ONCE, _MOST_SWEEPS = 25, 5000
 # Below this many multiplications a sweep, starting threads costs more than it saves.
 _WORTH_THREADS = 100_000
@@ -64,7 +64,7 @@ class Partition:
         return float(self.within.sum())
 
 
-class _Rows:
+class Weighted:
     """Weighted points, and the steps of a search over them."""
 
     def __init__(self, points: Floats, weights: Floats) -> None:
@@ -95,9 +95,9 @@ class _Rows:
             seeds = self.seeds(k, random, np.delete(leader.centres, spare, axis=0), tries=1 if number % 2 else 0)
             return descend(self.points, seeds, self.weights)
 
-        found = _ranked(self.each(start, range(starts), k))
+        found = ranked(self.each(start, range(starts), k))
         for pair in range(starts - 1 if len(found[0].centres) == k > 1 else 0):
-            found = _ranked([*found[:_FINALISTS], *self.each(relocate, (2 * pair, 2 * pair + 1), k)])
+            found = ranked([*found[:FINALISTS], *self.each(relocate, (2 * pair, 2 * pair + 1), k)])
         return found
 
     def _least_needed(self, partition: Partition, random: np.random.Generator) -> int:
@@ -119,12 +119,12 @@ def search(points: Floats, k: int, starts: int = 10, seed: int = 0) -> Partition
         # n rows span only n dimensions, and turning them into those keeps every distance.
         labels = search(np.asarray(np.linalg.qr(points.T, mode="r")).T, k, starts, seed).labels
         return _by_size(descend(points, means_of(points, labels, int(labels.max()) + 1)))
-    rows, size = _Rows(points, np.ones(len(points))), sample_size(len(points), k)
+    rows, size = Weighted(points, np.ones(len(points))), sample_size(len(points), k)
     if size == len(points):
         return _by_size(rows.best(k, starts, seed)[0])
-    finalists = _sample(rows, k, size, seed).best(k, starts, seed)[:_FINALISTS]
+    finalists = _sample(rows, k, size, seed).best(k, starts, seed)[:FINALISTS]
     finished = rows.each(lambda place: descend(points, finalists[place].centres), range(len(finalists)), k)
-    return _by_size(_ranked(finished)[0])
+    return _by_size(ranked(finished)[0])
 
 
 def means_of(points: Floats, labels: Codes, k: int) -> Floats:
@@ -140,31 +140,50 @@ def sample_size(n: int, k: int) -> int:
 def descend(points: Floats, centres: Floats, weights: Floats | None = None) -> Partition:
     """The partition that single moves lead to from `centres`."""
     weights = np.ones(len(points)) if weights is None else weights
-    labels, first, second = kernel.nearest(points, centres)
+    nearest = labels, *_ = kernel.nearest(points, centres)
     begun = Tally.of(points, weights, labels, centres)
-    means, sizes, bounds = begun.centres, begun.sizes, np.sqrt([first, second])
-    steps = np.linalg.norm(means - centres, axis=1)
-    drift, settled = np.array([steps, np.full(len(steps), steps.max())]), False
-    for _ in range(_MOST_SWEEPS // _SWEEPS_AT_ONCE):
-        pool.checkpoint()
-        if settled := kernel.sweep(points, weights, labels, means, sizes, bounds, drift, _SWEEPS_AT_ONCE):
-            break
+    settled = settle(points, weights, nearest, centres, means := begun.centres, begun.sizes)
     ended = Tally.of(points, weights, labels, means)
     return Partition(ended.centres, labels, ended.within, settled)
 
 
-def _sample(rows: _Rows, k: int, size: int, seed: int) -> _Rows:
+def settle(
+    points: Floats,
+    weights: Floats,
+    nearest: tuple[Codes, Floats, Floats],
+    centres: Floats,
+    means: Floats,
+    sizes: Floats,
+) -> bool:
+    """Move single points until none gains, updating the labels, `means` and `sizes` in place.
+
+    `nearest` is measured from `centres`. The clusters may have other members, which stay where they are.
+    """
+    labels, bounds, steps = nearest[0], np.sqrt(nearest[1:]), np.linalg.norm(means - centres, axis=1)
+    drift = np.array([steps, np.full(len(steps), steps.max())])
+    for _ in range(_MOST_SWEEPS // _SWEEPS_AT_ONCE):
+        pool.checkpoint()
+        if kernel.sweep(points, weights, labels, means, sizes, bounds, drift, _SWEEPS_AT_ONCE):
+            return True
+    return False
+
+
+def chances_of(labels: Codes, squares: Floats, counts: Array, spread: float, size: int) -> Floats:
+    """Some rows' chances of being in a sample of about `size`, given all the rows' `counts` and summed squares."""
+    shares = 2 / counts.sum() + 1 / (len(counts) * counts[labels]) + squares / (spread or 1.0)
+    return np.asarray(np.minimum(size * shares / (3 + bool(spread)), 1.0))
+
+
+def _sample(rows: Weighted, k: int, size: int, seed: int) -> Weighted:
     """A weighted sample that favours far rows and small groups, which an even one would miss."""
     random = stream(seed, "k-means sample")
     labels, squares, _ = kernel.nearest(rows.points, rows.seeds(k, random, tries=1))
-    counts = np.bincount(labels)
-    shares = 2 / len(labels) + 1 / (len(counts) * counts[labels]) + squares / (squares.sum() or 1.0)
-    chances = np.minimum(size * shares / shares.sum(), 1.0)
+    chances = chances_of(labels, squares, np.bincount(labels), float(squares.sum()), size)
     taken = np.flatnonzero(random.random(len(chances)) < chances)
-    return _Rows(rows.points[taken], 1 / chances[taken])
+    return Weighted(rows.points[taken], 1 / chances[taken])
 
 
-def _ranked(found: list[Partition]) -> list[Partition]:
+def ranked(found: list[Partition]) -> list[Partition]:
     """Best first, and of those that tie but for rounding, only the earliest."""
     distinct: list[Partition] = []
     for partition in found:
@@ -173,12 +192,16 @@ def _ranked(found: list[Partition]) -> list[Partition]:
     return sorted(distinct, key=lambda partition: partition.within_ss)
 
 
-def _by_size(found: Partition) -> Partition:
+def order_by_size(sizes: Indices, firsts: Indices) -> Indices:
     """Clusters of one size go by their first rows, so that the numbers do not depend on which start won."""
+    return np.asarray(np.lexsort((firsts, -sizes)))
+
+
+def _by_size(found: Partition) -> Partition:
     k, n = len(found.centres), len(found.labels)
     sizes, firsts = np.bincount(found.labels, minlength=k), np.full(k, n)
     np.minimum.at(firsts, found.labels, np.arange(n))
-    order = np.lexsort((firsts, -sizes))
+    order = order_by_size(sizes, firsts)
     labels = np.argsort(order).astype(np.int32)[found.labels]
     kept = order[: np.count_nonzero(sizes)]
     return Partition(found.centres[kept], labels, found.within[kept], found.settled)

@@ -17,10 +17,12 @@ from ogive.core.wording import compact, count, number, percent, shorten
 from ogive.core.working import Step, step, symbol, value, words
 from ogive.data.folds import Rule
 from ogive.models.entry import Entry, Tier
-from ogive.models.linear.families import FamilyName, family_of, validate_family
-from ogive.models.linear.penalised.path import Path, objective, walk
+from ogive.models.linear.families import FamilyName, estimates_from, family_of, validate_family
+from ogive.models.linear.penalised.path import Path, fold_fits, objective, walk
 from ogive.models.linear.predictor import LinearPredictor
 from ogive.models.linear.reading import Reader
+from ogive.models.partitioned.sample import PartitionedSample
+from ogive.models.performance import HeldOut
 from ogive.models.sample import Sample
 
 if TYPE_CHECKING:
@@ -71,6 +73,7 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
     """The result of `og.lasso`, `og.ridge` and `og.elastic_net`."""
 
     kind, options_type, state_type = "penalised", PenaltyOptions, Shrunk
+    takes_partitions = True
 
     @classmethod
     def _learn(cls, sample: Sample, options: PenaltyOptions) -> Shrunk:
@@ -103,6 +106,22 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
             Entry("lasso", lasso, heavy if size > 4000 else "", Tier.LASSO, on_log_scale=True),
             Entry("ridge", ridge, heavy, Tier.RIDGE, on_log_scale=True),
         ]
+
+    def _hold_out(self) -> HeldOut:
+        """In partitions, the folds are fitted to all the rows at the penalty chosen, and judged on those examined."""
+        sample, some = self.sample, self.sample.examined
+        if not isinstance(sample, PartitionedSample):
+            return super()._hold_out()
+        if some.n == self.n:
+            return self._changed(own_rows=some)._hold_out()
+        folds, (task, level) = (
+            sample.folds(5),
+            objective(sample, self.family, self.options.mix, self.options.standardize),
+        )
+        tests = [np.flatnonzero(split.labels[sample.picked] == split.held) for split in folds.splits]
+        fits = zip(fold_fits(task, level, sample, folds, self.penalty), tests, strict=True)
+        links = np.hstack([self._link(some.features.take(rows), weights) for weights, rows in fits])
+        return HeldOut(np.concatenate(tests), estimates_from(links, self.family, self.response))
 
     def _settled_options(self) -> PenaltyOptions:
         return replace(self.options, penalty=(self.penalty,), grid_size=100, min_ratio=None)

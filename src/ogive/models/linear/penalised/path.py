@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -10,8 +11,10 @@ import numpy as np
 from ogive.core import pool
 from ogive.core.arrays import Floats, for_kernel, spans
 from ogive.core.errors import DataError
+from ogive.core.parts import Held, Parts, glimpse, mapped
 from ogive.data.folds import Folds, Rule, Split, choose
-from ogive.models.linear.families import FamilyName, outcomes
+from ogive.models.linear.families import FamilyName, adjusted_response, outcomes
+from ogive.models.linear.penalised.passes import PassWalker, advance_together, errors_together, pass_walkers
 from ogive.models.linear.penalised.walkers import (
     GramWalker,
     Objective,
@@ -24,7 +27,7 @@ from ogive.models.linear.penalised.walkers import (
 from ogive.models.linear.stacking import middles, stack
 from ogive.models.sample import Sample
 
-Walker = GramWalker | RowWalker
+Walker = GramWalker | RowWalker | PassWalker
 
 # Tolerances on the linear predictor. On the default grid, folds only have to rank the penalties, and get about
 # glmnet's; a large table's own path gets thirty times less.
@@ -55,28 +58,44 @@ class Path:
         return choose(self.errors, self.std_errors, rule) if len(self.errors) else 0
 
 
-def objective(sample: Sample, family: FamilyName, mix: float, standardize: bool) -> tuple[Objective, float]:
+def objective(sample: Sample, family: FamilyName, mix: float, standardize: bool) -> tuple[Held[Objective], float]:
     """What the walkers share, and the amount taken off the response."""
-    y, offset, level = for_kernel(outcomes(sample)), sample.features.offset, 0.0
-    if family == "gaussian":
-        y, offset = y if offset is None else y - offset, None
-        level = float(middles([y], sample.n)[0])
-    task = Objective(
-        family=family,
-        links=sample.response.outputs if family == "multinomial" else 1,
-        mix=mix,
-        standardize=standardize,
-        columns=sample.columns,
-        shift=middles(sample.columns, sample.n),
-        y=y - level,
-        weights=sample.weights,
-        offset=offset,
-    )
-    return task, level
+    some, is_linear = sample.examined, family == "gaussian"
+    level = float(middles([adjusted_response(some)], some.n)[0]) if is_linear else 0.0
+    shift = middles(some.columns, some.n)
+
+    def of_rows(own: Sample) -> Objective:
+        return Objective(
+            family=family,
+            links=own.response.outputs if family == "multinomial" else 1,
+            mix=mix,
+            standardize=standardize,
+            columns=own.columns,
+            shift=shift,
+            y=for_kernel(adjusted_response(own) if is_linear else outcomes(own)) - level,
+            weights=own.weights,
+            offset=None if is_linear else own.features.offset,
+        )
+
+    return mapped(sample.rows, of_rows), level
 
 
-def _walkers(task: Objective, sample: Sample, folds: Folds | None) -> Sequence[Walker]:
+def _partitioned_walkers(rows: Parts[Objective], folds: Folds | None) -> Sequence[Walker]:
+    task, fits = glimpse(rows), 1 + len(folds.splits if folds else [])
+    if fits * (size := task.links * len(task.columns)) ** 2 > MOST_GRAM_CELLS:
+        raise DataError(
+            f"{size:,} coefficients are past the limit of {math.isqrt(MOST_GRAM_CELLS // fits):,} for a Dask frame "
+            "with these folds. Use fewer folds or columns, fix the penalty, or fit to data.compute()."
+        )
+    return gram_walkers(rows, folds) if task.family == "gaussian" else pass_walkers(rows, folds)
+
+
+def _walkers(task: Held[Objective], sample: Sample, folds: Folds | None) -> Sequence[Walker]:
     """The walker of all the rows, then one for each split."""
+    if isinstance(task, Parts):
+        if sample.n > MOST_ROWS_REFILLED or sample.examined.n < sample.n or not sample.examined.features.gaps:
+            return _partitioned_walkers(task, folds)
+        task, sample = glimpse(task), sample.examined
     n, width, splits = len(task.y), len(task.columns), folds.splits if folds else []
     by_gram = task.family == "gaussian" and width <= n and (len(splits) + 1) * width**2 <= MOST_GRAM_CELLS
     if not (sample.features.gaps and n <= MOST_ROWS_REFILLED and n * width * len(splits) <= MOST_CELLS_REFILLED):
@@ -112,12 +131,12 @@ def _row_walkers(task: Objective, splits: Sequence[Split | None]) -> Sequence[Wa
     return pool.run(lambda k: RowWalker(task, matrix, squares[k], splits[k]), range(len(splits)))
 
 
-def _default_grid(task: Objective, whole: Walker, size: int, min_ratio: float | None) -> Floats:
+def _default_grid(task: Objective, n: int, whole: Walker, size: int, min_ratio: float | None) -> Floats:
     """From the smallest penalty that keeps every slope at zero. Ridge starts as if its mix were 0.001."""
     live = whole.spreads > 0
     pulls = whole.null_slopes[live] / (whole.spreads[live] if task.standardize else 1.0)
     top = (float(pulls.max(initial=0.0)) or 1e-6 * whole.unit) / max(task.mix, 1e-3)
-    return np.geomspace(top, top * (min_ratio or (1e-2 if len(task.y) < len(task.columns) else 1e-4)), size)
+    return np.geomspace(top, top * (min_ratio or (1e-2 if n < len(task.columns) else 1e-4)), size)
 
 
 def _useful_length(explained: Floats, family: FamilyName) -> int | None:
@@ -131,8 +150,40 @@ def _useful_length(explained: Floats, family: FamilyName) -> int | None:
     return int(ends[0]) + 5 if len(ends) else None
 
 
+def _advanced(
+    walkers: Sequence[Walker], penalties: Floats, tolerances: Sequence[float], measure: str | None
+) -> tuple[list[tuple[Floats, Floats]], list[Floats]]:
+    """Each walker's coefficients and deviances at the penalties and, with a `measure`, each fold's errors."""
+    if team := [walker for walker in walkers if isinstance(walker, PassWalker)]:
+        steps = advance_together(team, penalties, tolerances)
+        return steps, errors_together(team[1:], [path for path, _ in steps[1:]], measure) if measure else []
+
+    def advance(k: int) -> tuple[tuple[Floats, Floats], Floats]:
+        walker = walkers[k]
+        assert not isinstance(walker, PassWalker)
+        step = walker.advance(penalties, tolerances[k])
+        return step, walker.errors(step[0], measure) if k and measure else np.empty(0)
+
+    found = pool.run(advance, range(len(walkers)))
+    return [step for step, _ in found], [errors for _, errors in found[1:]]
+
+
+def _in_own_units(coefficients: Floats, task: Objective, level: float) -> Floats:
+    coefficients[:, :, 0] += level - coefficients[:, :, 1:] @ task.shift
+    if task.links > 1:
+        coefficients[:, :, 0] -= coefficients[:, :, 0].mean(axis=1, keepdims=True)
+    return coefficients
+
+
+def fold_fits(rows: Held[Objective], level: float, sample: Sample, folds: Folds, penalty: float) -> Floats:
+    """The coefficients at one penalty from each split's training rows, as (splits, links, 1 + columns)."""
+    walkers = _walkers(rows, sample, folds)
+    steps, _ = _advanced(walkers, np.array([penalty]), [FAIR] * len(walkers), None)
+    return _in_own_units(np.concatenate([path for path, _ in steps[1:]]), glimpse(rows), level)
+
+
 def walk(
-    task: Objective,
+    rows: Held[Objective],
     level: float,
     sample: Sample,
     folds: Folds | None,
@@ -143,37 +194,30 @@ def walk(
     measure: str,
 ) -> Path:
     """The path at the given `penalties`, in falling order, or else over the default grid."""
-    whole, *others = walkers = _walkers(task, sample, folds)
-    grid = _default_grid(task, whole, size, min_ratio) if penalties is None else penalties
+    task, walkers = glimpse(rows), _walkers(rows, sample, folds)
+    whole, *others = walkers
+    grid = _default_grid(task, sample.n, whole, size, min_ratio) if penalties is None else penalties
     is_large = isinstance(whole, RowWalker) and len(task.y) * len(task.columns) > MOST_CELLS_FINE
     tolerances = (
         [FINE] * len(walkers) if penalties is not None else [FAIR if is_large else FINE, *[ROUGH] * len(others)]
     )
     path: list[Floats] = []
     explained: list[float] = []
-    fold_errors: list[list[float]] = [[] for _ in others]
-
-    def advance(k: int, part: slice) -> None:
-        coefficients, deviances = walkers[k].advance(grid[part], tolerances[k])
-        if k:
-            fold_errors[k - 1].extend(walkers[k].errors(coefficients, measure))
-        else:
-            path.append(coefficients)
-            explained.extend(1 - deviances / (whole.null_deviance or np.inf))
+    fold_errors: list[list[Floats]] = []
 
     def stride(part: slice) -> None:
         if penalties is not None or _useful_length(np.array(explained), task.family) is None:
-            pool.run(lambda k: advance(k, part), range(len(walkers)))
+            ((coefficients, deviances), *_), errors = _advanced(walkers, grid[part], tolerances, measure)
+            path.append(coefficients)
+            explained.extend(1 - deviances / (whole.null_deviance or np.inf))
+            fold_errors.append(errors)
 
     pool.in_turn(stride, spans(len(grid), size if isinstance(whole, GramWalker) else STRIDE), "Trying penalties")
     length = (None if penalties is not None else _useful_length(np.array(explained), task.family)) or len(grid)
-    coefficients = np.concatenate(path)[:length]
-    coefficients[:, :, 0] += level - coefficients[:, :, 1:] @ task.shift
-    if task.links > 1:
-        coefficients[:, :, 0] -= coefficients[:, :, 0].mean(axis=1, keepdims=True)
+    coefficients = _in_own_units(np.concatenate(path)[:length], task, level)
     errors = std_errors = np.empty(0)
     if folds is not None:
-        table = np.array(fold_errors)[:, :length]
+        table = np.concatenate(fold_errors, axis=1)[:, :length]
         errors, std_errors = folds.average(table, np.array([walker.test_weight for walker in others]))
     return Path(
         penalties=grid[:length],

@@ -15,6 +15,7 @@ from scipy import special
 
 from ogive.core.arrays import EPSILON, Array, Floats, for_kernel, spans
 from ogive.core.errors import DataError
+from ogive.core.parts import Held, Parts, glimpse, total
 from ogive.data.folds import Folds, Split
 from ogive.models.linear.families import FamilyName
 from ogive.models.linear.penalised import kernel
@@ -45,6 +46,10 @@ class Objective:
     y: Floats
     weights: Floats | None
     offset: Floats | None
+
+    @property
+    def n(self) -> int:
+        return len(self.y)
 
     def spreads(self, means: Floats, squares: Floats, shift: Floats) -> Floats:
         """Standard deviations from moments about the shift, and zero where rounding could explain them."""
@@ -90,7 +95,7 @@ class GramWalker:
         self._slope, self._beta = self._pull.copy(), np.zeros(len(self._pull))
         self.null_deviance, self.failures = self.unit**2, 0
         self.null_slopes = np.abs(self._pull)
-        self.test_weight = 0.0 if test is None else float(test[0, 0])
+        self.train_weight, self.test_weight = float(train[0, 0]), 0.0 if test is None else float(test[0, 0])
 
     def advance(self, penalties: Floats, tolerance: float) -> tuple[Floats, Floats]:
         """The coefficients (penalties, links, 1 + columns) and the mean deviance at each penalty."""
@@ -108,13 +113,21 @@ class GramWalker:
         return np.maximum(squares / self.test_weight, 0.0)
 
 
-def gram_walkers(task: Objective, folds: Folds | None) -> list[GramWalker]:
+def _grams_by_fold(rows: Held[Objective], labels: Array, folds: Folds) -> Floats:
+    count = folds.count
+    if not isinstance(rows, Parts):
+        return fold_grams(rows, labels, count)
+    return rows.beside(lambda *pair: pair, labels.astype(folds.label_type)).total(lambda pair: fold_grams(*pair, count))
+
+
+def gram_walkers(rows: Held[Objective], folds: Folds | None) -> list[GramWalker]:
     """The walker of all the rows, then one for each split."""
+    task = glimpse(rows)
     if folds is None:
-        return [GramWalker(task, fold_grams(task, np.zeros(len(task.y), np.int32), 1)[0], None)]
+        return [GramWalker(task, total(rows, lambda own: fold_grams(own, np.zeros(own.n, np.int32), 1)[0]), None)]
     walkers: list[GramWalker] = []
     for labels in folds.repeats:
-        grams = fold_grams(task, labels, folds.count)
+        grams = _grams_by_fold(rows, labels, folds)
         # Added up from both ends, since taking a fold from the total would lose digits to an outlier in it.
         before, after = [np.zeros_like(grams[0])], np.zeros_like(grams[0])
         for gram in grams:
@@ -191,14 +204,14 @@ class RowWalker:
         return int(self._state.progress[4])
 
     def advance(self, penalties: Floats, tolerance: float) -> tuple[Floats, Floats]:
-        path, losses, done = np.empty((len(penalties), len(self._sparse))), np.empty(len(penalties)), 0
+        path, misfits, done = np.empty((len(penalties), len(self._sparse))), np.empty(len(penalties)), 0
         while True:
-            rest = (penalties[done:], tolerance * self._precision, path[done:], losses[done:])
+            rest = (penalties[done:], tolerance * self._precision, path[done:], misfits[done:])
             done += kernel.row_path(self._rows, self._state, self._sparse, self._smooth, *rest)
             if done == len(penalties):
                 break
             self._make_room()
-        return self._unrotated(path.reshape(len(penalties), self._task.links, -1)), 2 * (losses - self._perfect)
+        return self._unrotated(path.reshape(len(penalties), self._task.links, -1)), 2 * (misfits - self._perfect)
 
     def _make_room(self) -> None:
         hessian = self._state.hessian
@@ -222,13 +235,13 @@ class RowWalker:
         return np.concatenate([path[:, :, :1] - (slopes @ means)[:, :, None], slopes], axis=2)
 
     def errors(self, path: Floats, measure: str) -> Floats:
-        used, total = np.flatnonzero(path.any(axis=(0, 1))), np.zeros(len(path))
+        used, sums = np.flatnonzero(path.any(axis=(0, 1))), np.zeros(len(path))
         coefficients = path[:, :, used].reshape(len(path) * self._task.links, len(used))
         for part in spans(len(self._test), max(2**20 // max(coefficients.shape), 1)):
             rows = self._test[part]
             links = (coefficients @ self._x[np.ix_(used, rows)] + self._offset[rows]).reshape(len(path), -1, len(rows))
-            total += _losses(self._task.family, measure, links, self._task.y[rows]) @ self._test_weights[part]
-        return total / self.test_weight
+            sums += losses(self._task.family, measure, links, self._task.y[rows]) @ self._test_weights[part]
+        return sums / self.test_weight
 
 
 def training_weights(task: Objective, split: Split | None) -> Floats:
@@ -256,7 +269,7 @@ def _null_intercepts(task: Objective, weights: Floats, offset: Floats) -> Floats
     return intercept
 
 
-def _losses(family: FamilyName, measure: str, links: Floats, y: Floats) -> Floats:
+def losses(family: FamilyName, measure: str, links: Floats, y: Floats) -> Floats:
     """Each row's loss at each penalty. As in glmnet, probabilities are kept 1e-5 from 0 and 1."""
     if family == "gaussian":
         return np.square(links[:, 0] - y)

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from ogive.core import pool
 from ogive.core.arrays import Floats
+from ogive.models.linear.families import likelihood_of, saturated, squares_rows
 from ogive.models.linear.least_squares import (
     ALIASED_BELOW,
     householder,
@@ -16,8 +17,7 @@ from ogive.models.linear.least_squares import (
     rounding_noise,
     triangle_of,
 )
-from ogive.models.linear.newton import Problem, maximise
-from ogive.models.linear.stacking import middles
+from ogive.models.linear.newton import Problem, maximise, with_columns
 from ogive.models.sample import Sample
 
 
@@ -42,10 +42,9 @@ class LikelihoodScorer:
 
     def __init__(self, sample: Sample) -> None:
         self._problem, self._columns = Problem.of(sample), columns_by_term(sample)
-        saturated = self._problem.likelihood.saturated(self._problem.y)
-        self._constant = float(saturated.sum() if sample.weights is None else saturated @ sample.weights)
+        self._constant = saturated(sample)
         self._known: dict[frozenset[int], Score] = {}
-        self.observations = sample.n * self._problem.likelihood.links
+        self.observations = sample.n * likelihood_of(sample.response).links
 
     def misfit(self, deviance: float) -> float:
         """-2 log L, as R's `step` takes it."""
@@ -53,8 +52,7 @@ class LikelihoodScorer:
 
     def of(self, terms: Sequence[int]) -> Score:
         if (key := frozenset(terms)) not in self._known:
-            columns = [self._problem.columns[j] for t in sorted(key) for j in self._columns[t]]
-            best = maximise(replace(self._problem, columns=columns))
+            best = maximise(with_columns(self._problem, [j for t in sorted(key) for j in self._columns[t]]))
             self._known[key] = Score(best.deviance, best.coefficients.size)
         return self._known[key]
 
@@ -97,10 +95,8 @@ class SquaresScorer:
     """Works on the triangle of all the columns and the response, so that the rows are read just once."""
 
     def __init__(self, sample: Sample) -> None:
-        intercept, offset = sample.design.intercept, sample.features.offset
-        every = [*sample.columns, sample.y if offset is None else sample.y - offset]
-        shift = middles(every, sample.n) if intercept else np.zeros(len(every))
-        self._triangle = triangle_of(every, shift, sample.weights, intercept, sample.n)
+        intercept = sample.design.intercept
+        self._triangle, shift = triangle_of(squares_rows(sample), intercept)
         self._noise = rounding_noise(self._triangle, shift, intercept)
         self._floor = np.maximum(ALIASED_BELOW * np.linalg.norm(self._triangle, axis=0), self._noise)
         self._always = [0] * intercept

@@ -1,0 +1,1 @@
+"""Dask frames, worked on a partition at a time."""

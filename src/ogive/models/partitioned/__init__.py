@@ -1,0 +1,1 @@
+"""Training rows that stay in the partitions of a Dask frame."""
