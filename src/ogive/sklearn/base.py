@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ogive.core.errors import OgiveError
 from ogive.data.table import Data, as_frame
 
-Class = TypeVar("Class", bound=type)
+Estimator = TypeVar("Estimator")
 
 
 class FitError(OgiveError, ValueError):
@@ -36,7 +36,7 @@ def refusals_as_value_errors() -> Iterator[None]:
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
-def parameters(cls: Class) -> Class:
+def parameters(cls: type[Estimator]) -> type[Estimator]:
     """Make the class's fields the keyword arguments of its constructor, where scikit-learn looks for them."""
     return dataclass(kw_only=True, repr=False, eq=False)(cls)
 
@@ -71,7 +71,8 @@ class Adapter(BaseEstimator):  # type: ignore[misc]
         return options
 
     def _training_rows(self, rows: Data) -> pd.DataFrame:
-        vars(self).pop("result_", None)  # A fit that fails must not leave the last one to answer for it.
+        if hasattr(self, "result_"):
+            del self.result_  # A fit that fails must not leave the last one to answer for it.
         return self._frame(rows, fitting=True)
 
     def _ask(self, method: str, rows: Data) -> Any:

@@ -87,7 +87,8 @@ class Classifier(ClassifierMixin, Supervised):  # type: ignore[misc]
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) == 1:
             raise FitError("y has only one class, so there is nothing to predict. Add rows of another class.")
-        response = pd.Categorical.from_codes(codes, pd.Index(self.classes_))
+        levels: pd.Index[Any] = pd.Index(self.classes_)
+        response = pd.Categorical.from_codes(codes, levels)
         self._labels = as_factor(encode(pd.Series(response), "category")).levels  # The classes as ogive writes them.
         return response
 
