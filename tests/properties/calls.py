@@ -3,10 +3,11 @@
 from functools import cache, partial
 
 import numpy as np
-from properties.tables import tidy
 from sklearn.tree import DecisionTreeRegressor
 
 import ogive as og
+
+from properties.tables import tidy
 
 ASIDE = ["side", "amount", "answer", "grade", "visits", "shop", "day"]
 

@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+
+import ogive as og
+
 from properties.calls import ANALYSES, CALLS, FITTED, MODELS, PARAMETRIC, usual
 from properties.outcomes import WIDE, applied, is_drawn, read_through
 from properties.tables import AWKWARD, HOPELESS, LARGE, tidy
-
-import ogive as og
 
 pytestmark = pytest.mark.filterwarnings("ignore::ogive.OgiveWarning")
 TABLES = AWKWARD | (LARGE if WIDE else {})

@@ -9,11 +9,12 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+
+import ogive as og
+
 from properties.calls import ANALYSES, CALLS, FITTED, MODELS, usual
 from properties.outcomes import applied, is_drawn, read_through
 from properties.tables import EQUIVALENT, scaled, tidy
-
-import ogive as og
 
 pytestmark = pytest.mark.filterwarnings("ignore::ogive.OgiveWarning")
 

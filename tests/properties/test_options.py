@@ -6,11 +6,12 @@ import math
 from functools import partial
 
 import pytest
+
+import ogive as og
+
 from properties.calls import CALLS, PARAMETRIC, usual
 from properties.outcomes import is_drawn, read_through
 from properties.tables import tidy
-
-import ogive as og
 
 pytestmark = pytest.mark.filterwarnings("ignore::ogive.OgiveWarning")
 VALUES = {
