@@ -141,7 +141,7 @@ def _compare(
     best = _with_findings(best, contest)
     importance, drivers = find_drivers(best, arena, chosen)
     arena.forget()
-    notices = [*cautions.suspected(contest, screening.suspects, executor), *screening.notices]
+    notices = [*cautions.beaten_by_the_last_value(contest), *cautions.with_suspects(contest, screening, executor)]
     notices += cautions.flattery_of_random_folds(contest, executor) if request.group is None else ()
     return Analysis(
         request=request,
@@ -175,6 +175,9 @@ def _with_findings(best: Model[Any, Any], contest: Contest) -> Model[Any, Any]:
     standing, sample = contest.standings[contest.chosen], contest.sample
     once = standing.held_out.once()
     intervals = None if sample.response.classes else Intervals.from_held_out(sample.y[once.rows], once.estimates)
+    if contest.folds.scheme == "forward" and len(contest.folds.splits) > 2:
+        # Errors that are close in time are alike, so each stretch counts as one draw.
+        sample = replace(sample, originals=contest.folds.repeats[0].astype(np.intp))
     # The sentences quote the leaderboard's own figures.
     performance = judge(sample, standing.held_out, auc=standing.scores.get("auc"))
     if not sample.response.classes:

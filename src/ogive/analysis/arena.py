@@ -15,12 +15,12 @@ from ogive.analysis.contenders import BASELINE, Contender, at_most
 from ogive.core import pool
 from ogive.core.arrays import Floats
 from ogive.core.errors import OgiveError
-from ogive.data.folds import Folds
+from ogive.data.folds import Folds, make_folds
 from ogive.models.importance import splits_used
 from ogive.models.model import Model, unanimous
 from ogive.models.sample import Sample
 
-FOLDS = 5
+FOLDS, FEWEST_FIRST_ROWS = 5, 40
 # Rows times columns times classes.
 LARGE_TABLE = 400_000
 OUT_OF_TIME = "the time budget ran out"
@@ -30,8 +30,22 @@ _FAILURES = (OgiveError, ArithmeticError, MemoryError, np.linalg.LinAlgError)
 
 def folds_for(sample: Sample) -> Folds:
     """Small tables are split more often, since one split of them is mostly luck."""
+    if sample.times is not None:
+        return _forward_folds(sample, sample.times)
     is_large = sample.n > 2000 or sample.n * len(sample.design.variables) * sample.response.outputs > LARGE_TABLE
-    return sample.folds(FOLDS, 1 if is_large or sample.spec.time else 2 if sample.n > 600 else 3)
+    return sample.folds(FOLDS, 1 if is_large else 2 if sample.n > 600 else 3)
+
+
+def _forward_folds(sample: Sample, times: Floats) -> Folds:
+    """A short series keeps up to half its rows for the first fit, which a handful of rows would spoil."""
+    folds = sample.folds(FOLDS)
+    needed = min(sample.n // 2, max(FEWEST_FIRST_ROWS, 3 * len(sample.design.sources)))
+    later = times > np.sort(times)[needed - 1]
+    if folds.splits[0].trains.sum() >= needed or len(np.unique(times[later])) < FOLDS:
+        return folds
+    stretches, labels = make_folds(int(later.sum()), FOLDS - 1, times=times[later]), np.zeros(sample.n, np.int32)
+    labels[later] = stretches.repeats[0] + 1
+    return Folds((labels,), stretches.count + 1, "forward")
 
 
 class Arena:

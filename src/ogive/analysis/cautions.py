@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
+
+import numpy as np
 
 from ogive.analysis import words
 from ogive.analysis.arena import FOLDS, Arena
 from ogive.analysis.contenders import BASELINE, Contender
-from ogive.analysis.contest import Contest
+from ogive.analysis.contest import NOTABLE, Contest
 from ogive.analysis.errors import Errors
 from ogive.analysis.notices import Notice
+from ogive.analysis.screening.screen import Screening
 from ogive.assess.paired import Judge
-from ogive.core.wording import listing, percent
+from ogive.core.wording import listing, number, percent
 from ogive.data.folds import Folds
 from ogive.models.entry import Tier
 from ogive.models.sample import Sample
@@ -21,31 +24,41 @@ from ogive.models.sample import Sample
 FEW_ROWS, FEWEST_ROWS_TO_JUDGE = 3, 50
 
 
-def _score_on(contest: Contest, contender: Contender, sample: Sample, folds: Folds, executor: Executor | None) -> str:
-    """The contender's score on other columns or folds, in words, or nothing if it cannot be had in time."""
+def _score_on(
+    contest: Contest, contender: Contender, sample: Sample, folds: Folds, executor: Executor | None
+) -> float | None:
+    """The contender's score on other columns or folds, if it can be had in time."""
     arena = Arena(sample, folds, contest.deadline)
     (outcome,) = arena.run([contender], executor, "Testing what the scores rest on")
     if isinstance(outcome, str):
-        return ""
-    return words.score(contest.metric, Judge(sample.y, arena.splits).score(contest.metrics[contest.metric], outcome))
+        return None
+    return Judge(sample.y, arena.splits).score(contest.metrics[contest.metric], outcome)
 
 
-def suspected(contest: Contest, suspects: dict[str, str], executor: Executor | None) -> Iterator[Notice]:
-    """Columns that may leak, with the chosen model's score with and without them."""
-    if not suspects:
-        return
-    sample, standing, names = contest.sample, contest.standings[contest.chosen], tuple(suspects)
+def _with_and_without(contest: Contest, names: Sequence[str], executor: Executor | None) -> str:
+    sample, standing = contest.sample, contest.standings[contest.chosen]
     design = sample.design
     others = [t for t, term in enumerate(design.terms) if not set(design.inputs_of(term)) & set(names)]
     contender = standing.contender if others else contest.standings[BASELINE].contender
-    without = _score_on(contest, contender, sample.restricted_to(others), contest.folds, executor)
-    them, label = "it" if len(names) == 1 else "them", sample.response.label
-    said = [f"{'it' if len(names) == 1 else name} {suspects[name]}" for name in names[:FEW_ROWS]]
-    text = f"{listing(names)} may give {label} away: {'; '.join(said)}."
-    if without:
-        own = words.score(contest.metric, standing.scores[contest.metric])
-        text += f" The {contest.label} is {own} with {them}, and {without} without."
-    yield Notice(text, f"leave {them} out, if unknown when you predict", "ignore", names)
+    if (without := _score_on(contest, contender, sample.restricted_to(others), contest.folds, executor)) is None:
+        return ""
+    own, other = (words.score(contest.metric, value) for value in (standing.scores[contest.metric], without))
+    return f" The {contest.label} is {own} with {'them' if names[1:] else names[0]}, and {other} without."
+
+
+def with_suspects(contest: Contest, screening: Screening, executor: Executor | None) -> list[Notice]:
+    """The screen's notices, led by the columns that may leak, with the chosen model's score with and without them."""
+    suspects, notices = dict(screening.suspects), list(screening.notices)
+    for position, notice in enumerate(notices):
+        # A suspect that the screen has already explained is scored there, rather than named twice.
+        if notice.option == "ignore" and suspects.pop(notice.values[0], None):
+            notices[position] = replace(notice, text=notice.text + _with_and_without(contest, notice.values, executor))
+    if not (names := tuple(suspects)):
+        return notices
+    said = [f"{name if names[1:] else 'it'} {suspects[name]}" for name in names[:FEW_ROWS]]
+    text = f"{listing(names)} may give {contest.sample.response.label} away: {'; '.join(said)}."
+    effect = f"leave {'them' if names[1:] else 'it'} out, if unknown when you predict"
+    return [Notice(text + _with_and_without(contest, names, executor), effect, "ignore", names), *notices]
 
 
 def flattery_of_random_folds(contest: Contest, executor: Executor | None) -> Iterator[Notice]:
@@ -54,24 +67,42 @@ def flattery_of_random_folds(contest: Contest, executor: Executor | None) -> Ite
     if not flexible or contest.folds.scheme != "grouped" or (unit := contest.sample.spec.group) is None:
         return
     standing, sample = contest.standings[flexible[0]], contest.sample
-    loose = replace(sample, schema=replace(sample.schema, spec=replace(sample.spec, group=None)))
-    if score := _score_on(contest, standing.contender, loose, loose.folds(FOLDS), executor):
-        own = words.score(contest.metric, standing.scores[contest.metric])
+    loose = sample.asking(replace(sample.spec, group=None))
+    score = _score_on(contest, standing.contender, loose, loose.folds(FOLDS), executor)
+    own, sign = standing.scores[contest.metric], -1 if contest.metrics[contest.metric].higher_is_better else 1
+    if score is not None and sign * (own - score) > NOTABLE * abs(own):
         yield Notice(
-            f"For more rows of a known {unit}, the {flexible[0]} model's {contest.label} is {score}; "
-            f"for a new {unit}, which is what is scored here, it is {own}."
+            f"Random folds would flatter the {flexible[0]} model: its {contest.label} would be "
+            f"{words.score(contest.metric, score)}, against {words.score(contest.metric, own)} for a new {unit}."
+        )
+
+
+def beaten_by_the_last_value(contest: Contest) -> Iterator[Notice]:
+    """In a series that wanders, the mean is too easy a baseline: the last value known is the one to beat."""
+    sample, times = contest.sample, contest.sample.times
+    if times is None or sample.response.classes:
+        return
+    misses = []
+    for split in contest.folds.splits:
+        last = sample.y[times == times[split.trains].max()].mean()
+        misses.append(sample.y[split.test] - last)
+    naive, own = float(np.sqrt(np.mean(np.concatenate(misses) ** 2))), contest.standings[contest.chosen].scores["rmse"]
+    if naive < (1 - NOTABLE) * own:
+        yield Notice(
+            f"Repeating the last known {sample.response.label} through each later stretch does better than the "
+            f"chosen model: its RMSE is {number(naive)}, against {number(own)}. These models do not use the "
+            "target's own past: og.lagged adds it as columns."
         )
 
 
 def dominant_rows(contest: Contest) -> Iterator[Notice]:
-    """A few rows that make much of the squared error of the chosen model or, failing that, of a linear one."""
+    """A few rows that make much of the squared error of the chosen model or, failing that, of the plain regression."""
     sample = contest.sample
     if sample.response.classes or sample.n < FEWEST_ROWS_TO_JUDGE:
         return
-    linear = [name for name, own in contest.standings.items() if own.contender.entry.tier == Tier.LINEAR]
     # Normal errors would give the three largest about 25 / n of the total.
     bar = min(max(100 / sample.n, 0.2), 0.5)
-    for name in dict.fromkeys([contest.chosen, *linear]):
+    for name in dict.fromkeys([contest.chosen, *{"lm"} & set(contest.standings)]):
         worst = Errors.of(sample, contest.standings[name].held_out).worst_rows(FEW_ROWS)
         worst = worst[worst["share"] > worst["share"].iloc[0] / 10]
         if worst["share"].sum() > bar:

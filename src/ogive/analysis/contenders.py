@@ -23,6 +23,8 @@ MOST_CELLS_COMPARED, FEWEST_ROWS_SAMPLED = 5_000_000, 20_000
 # A model that learns from some of a fold's rows is refitted on up to this many times as many.
 REFIT_REACH = 8
 ROWS_OF_EACH_CLASS = 25
+# Rows from fewer times than this cannot be tuned forward, so their inner folds take no account of time.
+FEWEST_TIMES = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,8 @@ class Contender:
 
     def train(self, sample: Sample) -> Model[Any, Any]:
         """Missing values are routed where the family can, and filled in elsewhere."""
+        if sample.times is not None and len(np.unique(sample.times)) < FEWEST_TIMES:
+            sample = sample.asking(replace(sample.spec, time=None))
         rows = sample.routed() if self.family.default_missing == "route" else sample
         return self.family.train(rows, self.entry.options)
 

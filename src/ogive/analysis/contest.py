@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from ogive.analysis.arena import Arena
@@ -13,13 +14,17 @@ from ogive.analysis.contenders import BASELINE, Contender
 from ogive.assess.paired import Difference, Judge
 from ogive.core.arrays import Floats
 from ogive.core.errors import ModelError
-from ogive.core.metrics import METRICS, Metric
+from ogive.core.metrics import METRICS, Metric, brier_losses, mean_and_error, squared_errors, t_multiplier
 from ogive.data.folds import Folds
 from ogive.models.performance import HeldOut
 from ogive.models.sample import Sample
 
 # Scores this close, relative to their size, are of models that are the same but for a solver's tolerance.
 ROUNDING = 1e-4
+# The chosen model is the pick of a dozen, so its own gain is held to a stricter level than 95%.
+SURE = 0.99
+# A lead matters once it is this share of a loss, or a point of accuracy or AUC.
+NOTABLE = 0.03
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +36,6 @@ class Standing:
     scores: dict[str, float]
     behind: Difference
     behind_baseline: Difference
-    always_beats_baseline: bool
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -77,6 +81,31 @@ class Contest:
     @property
     def tied(self) -> list[str]:
         return [name for name in self.ranking if self.standings[name].behind.tied]
+
+    @property
+    def least_gain(self) -> float:
+        """The share of the baseline's squared error that the chosen model surely removes, going by rows, not folds."""
+        sample, rows = self.sample, self.standings[BASELINE].held_out.rows
+        losses = brier_losses if sample.response.classes else squared_errors
+        own, plain = (
+            losses(sample.y[rows], self.standings[name].held_out.estimates) for name in (self.chosen, BASELINE)
+        )
+        if not (own.any() and plain.any()):
+            return float(plain.any())
+        units = rows if sample.groups is None else sample.groups[rows]
+        # On the log scale, a few large errors that both make do not swamp the ratio.
+        error = mean_and_error(own / own.mean() - plain / plain.mean(), units)[1]
+        reach = t_multiplier(max(len(np.unique(units)) - 1, 1), SURE) * error
+        return float(1 - own.mean() / plain.mean() * np.exp(min(reach, 50)))
+
+    def clear_lead(self, metric: str) -> bool:
+        """Whether another metric's winner leads the top model by enough to matter, and by more than its error."""
+        scale, names = self.metrics[metric], (self.top, self.winner(metric))
+        judge = Judge(self.sample.y, self.folds.splits)
+        ends = np.cumsum([len(split.test) for split in self.folds.splits])[:-1]
+        gap = judge.difference(scale, *(np.split(self.standings[name].held_out.estimates, ends) for name in names))
+        size = 1 / 3 if scale.higher_is_better else abs(self.standings[self.top].scores[metric])
+        return gap.value > max(gap.std_error, NOTABLE * size)
 
     def winner(self, metric: str) -> str:
         """The model with the best score by any of the metrics."""
@@ -144,7 +173,6 @@ def _standings(
     metric, plain = suited[key], finished[BASELINE][1]
     scores = {name: {k: judge.score(other, own) for k, other in suited.items()} for name, (_, own) in finished.items()}
     top = finished[(max if metric.higher_is_better else min)(scores, key=lambda name: scores[name][key])][1]
-    loss = METRICS["log_loss" if metric.for_classes else "rmse"]
     noise = ROUNDING * min(abs(own[key]) for own in scores.values())
 
     def behind(own: list[Floats], other: list[Floats]) -> Difference:
@@ -158,7 +186,6 @@ def _standings(
             scores[name],
             behind(own, top),
             behind(own, plain),
-            bool((judge.gaps(loss, own, plain) < 0).all()),
         )
         for name, (contender, own) in finished.items()
     }

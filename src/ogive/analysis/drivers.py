@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,9 @@ from ogive.core import metrics, pool
 from ogive.core.arrays import Floats, Mask
 from ogive.core.wording import alike, compact, listing, percent, shorten, unit_suffix
 from ogive.data.columns import Factor, as_factor, level_name
+from ogive.data.formula.dates import from_text
 from ogive.data.table import Table
-from ogive.explain.dependence import Dependence, dependence, some_rows, usual_values
+from ogive.explain.dependence import Dependence, dependence, some_rows, usual_values, value_names
 from ogive.models.importance import MOST_COLUMNS, Importance, importance_of_fits
 from ogive.models.model import Model
 
@@ -26,6 +27,8 @@ SMALLEST_SHIFT = 0.02
 COMPANIONS = 0.9
 # An effect is told for two halves of the rows where averaging them would hide this much of it.
 HIDDEN = 0.5
+# A column is followed to within this share of its ends, if its effect is then so many times that in its middle.
+TAIL, IN_THE_TAILS = 0.02, 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +51,9 @@ def find_drivers(model: Model[Any, Any], arena: Arena, contender: Contender) -> 
     importance = importance_of_fits(arena.sample, arena.splits, fitted, columns, losses, model.spec.seed)
     table, rows = importance.table(), some_rows(model.sample.table, ROWS_AVERAGED, model.spec.seed)
     clear = table.index[(table["lower"] > 0) & (table["importance"] > table["importance"].max() / 100)].tolist()
-    bundles = _bundles(rows, clear, columns)[:MOST_DRIVERS]
+    bundles = _bundles(rows, clear, [name for name in columns if not _enters_only_by(model, name, "factor(")])[
+        :MOST_DRIVERS
+    ]
     found = pool.run(lambda bundle: _driver(model, rows, bundle, clear), bundles, "Tracing effects")
     return importance, [driver for driver in found if driver is not None]
 
@@ -72,14 +77,8 @@ def _bundles(rows: Table, leading: Sequence[str], columns: Sequence[str]) -> lis
 
 def _driver(model: Model[Any, Any], rows: Table, bundle: dict[str, float], others: Sequence[str]) -> Driver | None:
     (column, *companions), response = bundle, model.response
-    own = model.sample.table.column(column)
-    if _is_used_as_a_code(model, column):
-        own = as_factor(own)
-    values = usual_values(own, MOST_LEVELS if isinstance(own, Factor) else POINTS, 0.1)
-    if len(values) < 2:
+    if (curve := _curve(model, rows, bundle)) is None:
         return None
-    along = {name: _in_step(rows, column, np.asarray(values), name, bundle[name]) for name in companions}
-    curve = dependence(model, rows, column, values, along)
     output = response.event if response.is_binary else int(np.ptp(curve.means, axis=0).argmax())
     each = curve.estimates[:, :, output]
     subject = f"the chance of {response.quoted(output)}" if response.classes else f"predicted {response.label}"
@@ -94,22 +93,70 @@ def _driver(model: Model[Any, Any], rows: Table, bundle: dict[str, float], other
     if not any(courses.values()):
         return None
     told = [f"{course or 'barely moves'}{f' where {phrase}' * bool(phrase)}" for phrase, course in courses.items()]
-    span = "" if isinstance(values, Factor) else f"as it goes from {curve.names[0]} to {curve.names[-1]}, "
+    span = "" if isinstance(curve.values, Factor) else f"as it goes from {curve.names[0]} to {curve.names[-1]}, "
     return Driver(curve, output, lines, f"{title}: {span}{subject} {', but '.join(told)}.")
 
 
-def _is_used_as_a_code(model: Model[Any, Any], column: str) -> bool:
+def _curve(model: Model[Any, Any], rows: Table, bundle: dict[str, float]) -> Dependence | None:
+    """The effect over a column's commonest levels or its middle, or further out where most of it lies in a tail."""
+    column = next(iter(bundle))
+    own = model.sample.table.column(column)
+    if isinstance(own, Factor) and _enters_only_by(model, column, "as.Date("):
+        return _over_months(model, rows, column, own.used())
+    own = as_factor(own) if _enters_only_by(model, column, "factor(") else own
+    values = usual_values(own, MOST_LEVELS if isinstance(own, Factor) else POINTS, 0.1)
+    if len(values) < 2:
+        return None
+    if isinstance(own, Factor) or isinstance(values, Factor):
+        return dependence(model, rows, column, values)
+    middle = _in_step(model, rows, bundle, values)
+    ends = _in_step(model, rows, bundle, np.asarray(usual_values(own, 2, TAIL)))
+    if np.ptp(ends.means, axis=0).max() <= IN_THE_TAILS * np.ptp(middle.means, axis=0).max():
+        return middle
+    return _in_step(model, rows, bundle, np.asarray(usual_values(own, POINTS, TAIL)))
+
+
+def _enters_only_by(model: Model[Any, Any], column: str, call: str) -> bool:
     design = model.design
     own = [variable for v, variable in enumerate(design.variables) if design.inputs_of([v]) == [column]]
-    return all(variable.label.startswith("factor(") for variable in own)
+    return all(call in variable.label for variable in own)
 
 
-def _in_step(rows: Table, column: str, values: Floats, other: str, sign: float) -> Floats:
-    """The other column's values at the same ranks as `values` have."""
+def _over_months(model: Model[Any, Any], rows: Table, column: str, months: Factor) -> Dependence:
+    """Months written as text are points in time, not levels."""
+    days = np.asarray(from_text(months))
+    values = np.asarray(usual_values(days, POINTS, 0.1))
+    curve = dependence(model, rows, column, months[np.array([np.argmax(days == value) for value in values])])
+    return replace(curve, values=values, is_date=True)
+
+
+def _in_step(model: Model[Any, Any], rows: Table, bundle: dict[str, float], values: Floats) -> Dependence:
+    """Each row's companions move as far as they usually do, and keep whatever sets that row apart from the usual."""
+    column, *companions = bundle
+    if not companions:
+        return dependence(model, rows, column, values)
     own = rows.numbers(column, "a driver")
-    known = np.sort(own[~np.isnan(own)])
-    ranks = (np.searchsorted(known, values) + np.searchsorted(known, values, "right")) / (2 * len(known))
-    return np.asarray(np.nanquantile(rows.numbers(other, "a driver"), ranks if sign > 0 else 1 - ranks))
+    moved = {name: _carried(own, rows.numbers(name, "a driver"), values, bundle[name]) for name in companions}
+    moved[column] = np.repeat(values[:, None], rows.n, axis=1)
+    tables = (rows.replacing({name: cells[k] for name, cells in moved.items()}) for k in range(len(values)))
+    estimates = np.array([model.estimates_for(table).reshape(rows.n, -1) for table in tables])
+    is_date = rows.kind(column) == "date"
+    return Dependence(column, values, value_names(values, is_date), estimates, is_date)
+
+
+def _carried(own: Floats, other: Floats, values: Floats, sign: float) -> Floats:
+    """(values, rows) of the other column, as the first is set to each value."""
+    both = ~np.isnan(own + other)
+    if min(len(np.unique(own[both])), len(np.unique(other[both]))) < 2:
+        return np.tile(other, (len(values), 1))
+    known, matched = np.sort(own[both]), np.sort(other[both])[:: int(sign)]
+    steps, which = np.unique_inverse(known)
+    usual = np.bincount(which, matched) / np.bincount(which)
+    now = np.interp(own, steps, usual)
+    # Equal ranks overstate how far a companion goes, unless the two agree perfectly.
+    slope = np.cov(now[both], other[both])[0, 1] / np.var(now[both], ddof=1)
+    shifts = slope * np.nan_to_num(np.interp(values, steps, usual)[:, None] - now)
+    return np.asarray(np.clip(other + shifts, np.nanmin(other), np.nanmax(other)))
 
 
 def _halves(rows: Table, each: Floats, others: Sequence[str]) -> dict[str, Mask]:

@@ -27,7 +27,7 @@ def _comparison(analysis: Analysis) -> Iterator[Block]:
         "model learns, its tuning included, came from the training rows of each fold. The baseline ignores every "
         "column. The one-standard-error rule then chose the simplest model that is about as good as the best."
     )
-    yield words.leaderboard(analysis)
+    yield words.leaderboard(analysis, in_full=True)
     caption = "Each model's gap from the best, with its 95% interval. Orange is chosen, blue ties, and grey is worse."
     caption += " Any far behind are left out."
     yield Picture(analysis.plot, caption)

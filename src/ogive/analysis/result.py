@@ -85,7 +85,7 @@ class Analysis(Reported):
     @property
     def validation(self) -> str:
         """One of "random", "grouped" or "forward". Random folds also keep a row's copies together."""
-        spec = self.best.spec
+        spec = self.screening.sample.spec
         return "forward" if spec.time is not None else "random" if spec.group is None else "grouped"
 
     @property
@@ -136,7 +136,7 @@ class Analysis(Reported):
 
     @property
     def conclusion(self) -> str:
-        choice = words.choice(self.contest, self.target, self.best.performance.gain.lower)
+        choice = words.choice(self.contest, self.target)
         if self.chosen == BASELINE:
             spending, response = self.best.performance.spending, self.best.response
             cheaper = (

@@ -10,15 +10,17 @@ import pandas as pd
 
 from ogive.analysis.contenders import BASELINE
 from ogive.analysis.contest import Contest
+from ogive.assess.paired import Difference
 from ogive.core.blocks import Grid
-from ogive.core.wording import alike, count, listing, number, percent, shorten
+from ogive.core.wording import alike, compact, count, listing, number, percent, shorten
 from ogive.data.roles import PREDICTING, Assignment
 
 if TYPE_CHECKING:
     from ogive.analysis.result import Analysis
 
 MOST_COLUMNS_LISTED = 100
-PLAIN_GAIN = 0.2
+PLAIN_GAIN = 0.02
+MOST_REASONS_PRINTED = 2
 _BESIDE = {True: ("log_loss", "auc", "accuracy"), False: ("rmse", "mae", "r_squared")}
 
 
@@ -34,8 +36,7 @@ def title(analysis: Analysis) -> str:
     return f"Predicting {response.label} ({about}) from {count(len(analysis.screening.predictors), 'column')}"
 
 
-def choice(contest: Contest, target: str, least_gain: float) -> str:
-    """`least_gain` is the lower end of the share of the baseline's error that the chosen model removes."""
+def choice(contest: Contest, target: str) -> str:
     chosen, tied, tried = contest.chosen, contest.tied, len(contest.standings) - 1
     if not tried:
         return "No model but the baseline could be compared, so it is kept."
@@ -43,8 +44,11 @@ def choice(contest: Contest, target: str, least_gain: float) -> str:
         return (
             f"Nothing was found to predict {target}: no model clearly beats the baseline, which ignores every column."
         )
-    if BASELINE in tied and least_gain > PLAIN_GAIN and contest.standings[chosen].always_beats_baseline:
-        return f"The {chosen} model is chosen. It beats the baseline in every fold, though by very uneven amounts."
+    if BASELINE in tied and contest.least_gain > PLAIN_GAIN:
+        return (
+            f"The {chosen} model is chosen. It beats the baseline over the held-out rows as a whole, though the folds "
+            "differ so much that the table shows a tie."
+        )
     if BASELINE in tied:
         return (
             f"Nothing was found to predict {target} for sure: the baseline, which ignores every column, ties with "
@@ -58,14 +62,16 @@ def choice(contest: Contest, target: str, least_gain: float) -> str:
 
 
 def disagreement(contest: Contest) -> str:
-    """Which model each metric on the leaderboard favours, where they differ."""
-    shown = [key for key in metrics_shown(contest) if key != "r_squared" or contest.metric == key]
-    winners = {key: contest.winner(key) for key in shown}
-    scores = {name: own.scores for name, own in contest.standings.items()}
-    # A lead too small to show in the table is no disagreement.
-    others = [key for key in shown if score(key, scores[winners[key]][key]) != score(key, scores[contest.top][key])]
-    parts = [f"{winners[key]} by {contest.metrics[key].label}" for key in (contest.metric, *others)]
-    return f"The metrics disagree on the best: {listing(parts)}." if others else ""
+    """Which model each metric on the leaderboard favours, where they clearly differ."""
+    others = [key for key in metrics_shown(contest)[1:] if key != "r_squared" and contest.clear_lead(key)]
+    if not others or contest.chosen == BASELINE:
+        return ""
+    winners = {contest.metrics[key].label: contest.winner(key) for key in (contest.metric, *others)}
+    parts = [
+        f"{name} by {listing(label for label in winners if winners[label] == name)}"
+        for name in dict.fromkeys(winners.values())
+    ]
+    return f"The metrics disagree on the best: {'; '.join(parts)}."
 
 
 def subsamples(analysis: Analysis) -> list[str]:
@@ -83,7 +89,7 @@ def metrics_shown(contest: Contest) -> list[str]:
 
 
 def validation(analysis: Analysis) -> str:
-    folds, spec = analysis.contest.folds, analysis.best.spec
+    folds, spec = analysis.contest.folds, analysis.contest.sample.spec
     if folds.scheme == "forward":
         stretches = count(len(folds.splits), "later stretch", "later stretches")
         return f"{stretches} of {spec.time}, each predicted from the rows before it"
@@ -99,24 +105,38 @@ def score(metric: str, value: float) -> str:
     return number(value) if metric in ("rmse", "mae", "cost") else "" if np.isnan(value) else f"{value:z.3f}"
 
 
-def leaderboard(analysis: Analysis) -> Grid:
+def _gap(behind: Difference) -> str:
+    """An end that would round to zero keeps a digit, since its sign is the verdict."""
+    _, low, high = alike(0.0, behind.lower, behind.upper, digits=2)
+    low = compact(behind.lower, 1) if behind.lower and not low.strip("-0.") else low
+    return f"{'tied' if behind.tied else 'worse'} ({low} to {high})"
+
+
+def skips(skipped: dict[str, str], in_full: bool) -> list[str]:
+    reasons = {why: [name for name in skipped if skipped[name] == why] for why in skipped.values()}
+    shown = list(reasons)[: None if in_full or len(reasons) <= MOST_REASONS_PRINTED + 1 else MOST_REASONS_PRINTED]
+    said = [
+        f"Skipped {listing(reasons[why], most=20)}: {re.sub('^it ', 'each ', why) if reasons[why][1:] else why}."
+        for why in shown
+    ]
+    rest = [name for name, why in skipped.items() if why not in shown]
+    return said + [f"The report says why {listing(rest, most=20)} were skipped too."] * bool(rest)
+
+
+def leaderboard(analysis: Analysis, in_full: bool = False) -> Grid:
     contest = analysis.contest
     metrics = metrics_shown(contest)
     rows = []
     for name in contest.ranking:
         scores, behind = contest.standings[name].scores, contest.standings[name].behind
-        _, low, high = alike(0.0, behind.lower, behind.upper, digits=2)
-        verdict = "best" if name == contest.top else f"{'tied' if behind.tied else 'worse'} ({low} to {high})"
+        verdict = "best" if name == contest.top else _gap(behind)
         rows.append([name + " *" * (name == contest.chosen), *(score(key, scores[key]) for key in metrics), verdict])
     notes = [
         f"* Chosen. Scores are on held-out rows: {validation(analysis)}.",
         *subsamples(analysis),
         disagreement(contest),
+        *skips(contest.skipped, in_full),
     ]
-    for reason in dict.fromkeys(contest.skipped.values()):
-        notes.append(
-            f"Skipped {listing((name for name, own in contest.skipped.items() if own == reason), most=20)}: {reason}."
-        )
     header = ["model", *(contest.metrics[key].label for key in metrics), "against the best"]
     return Grid(header, rows, "lrrrl", " ".join(filter(None, notes)))
 

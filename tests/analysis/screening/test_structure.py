@@ -155,3 +155,45 @@ def test_a_censored_outcome_is_named_from_either_side(screened, plain, random):
     assert "days is only a lower bound" in screened(data, "days").said
     assert "y looks like a censored outcome, with a its follow-up time" in screened(ended).said
     assert "censored" not in screened(dataset("credit_data"), "Status").said
+
+
+def test_matches_among_commonplace_rows_alone_are_not_copies(screened, random):
+    is_ill = random.random(700) < 0.35
+    grades = np.where(is_ill[:, None] | (random.random((700, 9)) < 0.08), random.integers(1, 11, (700, 9)), 1)
+    data = pd.DataFrame(grades).add_prefix("v").assign(y=is_ill)
+
+    assert screened(data).sample.originals is None
+    assert screened(pd.concat([data[is_ill], data[is_ill][::3]]).assign(y=lambda d: d["v0"] % 2)).sample.originals.any()
+
+
+def test_a_few_large_kinds_with_traits_are_not_units(screened, random):
+    kind = np.r_[random.integers(3, size=500), np.repeat(np.arange(3, 25), 5)]
+    data = pd.DataFrame({"kind": [chr(65 + k) for k in kind], "a": kind % 3, "b": kind % 2})
+
+    assert screened(data.assign(y=random.normal(size=610))).roles["kind"] == "category"
+
+
+def test_units_without_an_id_are_pointed_out(screened, plain, random):
+    unit = random.permutation(300) % 50
+    a, b, level = random.normal(size=(3, 50))[:, unit]
+    data = plain.assign(a=a, y=plain["y"] + 3 * level)
+
+    assert 'repeats of 50 units. The scores are for more rows of those units. To test on new ones: group="a"' in (
+        screened(data.assign(b=b)).said
+    )
+    assert "repeats of" not in screened(data.assign(b=a**2)).said
+
+
+def test_columns_that_only_grow_together_are_a_series_but_a_sorted_copy_is_a_leak(screened, random):
+    data = pd.DataFrame(random.exponential(size=(40, 3)).cumsum(axis=0), columns=["a", "b", "y"]).assign(row=range(40))
+    found = screened(data)
+
+    assert not found.leaks
+    assert 'To test on later rows: time="row"' in found.said
+    assert screened(data.assign(b=np.sqrt(data["y"]))).leaks == {"b"}
+
+
+def test_a_sentinel_notice_names_the_number(screened, plain):
+    plain.loc[:4, "z"] = -999
+
+    assert 'so -999 is taken to mean missing. To use -999 as written: keep=["z"]' in screened(plain).said

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.analysis.screening.ledger import Ledger, Rank, words_of
-from ogive.core.arrays import Array, Indices
+from ogive.core.arrays import Array, Indices, Mask
 from ogive.core.seeds import stream
 from ogive.core.wording import count, listing
 from ogive.data.columns import Column, Factor
@@ -49,8 +49,20 @@ def find_copies(table: Table, names: Sequence[str]) -> Indices | None:
         return None
     if found <= 1.5 * _expected_from_near_misses(columns, keys, found):
         return None
-    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
-    return first[which]
+    _, first, which, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+    return None if _only_commonplace_rows_repeat(columns, first, counts > 1) else first[which]
+
+
+def _only_commonplace_rows_repeat(columns: Sequence[Column], distinct: Indices, is_repeated: Mask) -> bool:
+    """A slip copies any row alike. Chance matches only those that are made of common values."""
+    if is_repeated.sum() < 20:
+        return False
+    commonness = np.zeros(len(distinct))
+    for column in columns:
+        _, which, counts = np.unique(_hashed(column[distinct], 0), return_inverse=True, return_counts=True)
+        commonness += np.log(counts)[which]
+    is_unusual = commonness <= np.median(commonness)
+    return bool(is_repeated[is_unusual].mean() < is_repeated.mean() / 4)
 
 
 def _expected_from_near_misses(columns: Sequence[Column], keys: Array, found: int) -> float:
@@ -66,6 +78,11 @@ def _expected_from_near_misses(columns: Sequence[Column], keys: Array, found: in
 
 def are_many(originals: Indices) -> bool:
     return bool(np.count_nonzero(originals != np.arange(len(originals))) >= max(3, SMALLEST_SHARE * len(originals)))
+
+
+def note_counted_copies(ledger: Ledger, frequency: str) -> None:
+    text = f"The rows differ too much for {frequency} to count cases that match by chance"
+    ledger.say(Rank.FOLDS, f"{text}, so a row's repeats stay in one fold, and no model is tested on a row it has seen.")
 
 
 def note_copies(ledger: Ledger, table: Table, originals: Indices) -> None:

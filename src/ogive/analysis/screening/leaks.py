@@ -16,6 +16,8 @@ from ogive.data.response import Response
 MOST_EXAMINED = 200
 # A rule that fails in no more than this share of the rarer class's rows is a near give-away.
 NEAR = 0.03
+# The usual change, from one stretch to the next, in the growth of a slope that is not smooth.
+JAGGED = 0.15
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +46,7 @@ def find_leaks(ledger: Ledger) -> dict[str, str]:
         pattern = max(found, key=lambda pattern: pattern.certain)
         if pattern.certain and _is_sampling_code(ledger, name):
             ledger.suspects[name] = f"is a code with a single value of {ledger.response.label} for each of its values"
-        elif pattern.certain and not (pattern.reason.startswith("always") and _only_trends(ledger)):
+        elif pattern.certain and not (pattern.reason.startswith("always") and _only_trends(ledger, name)):
             leaks[name] = pattern.reason
         else:
             ledger.suspects.setdefault(name, pattern.reason)
@@ -68,12 +70,24 @@ def _worth_examining(ledger: Ledger) -> list[str]:
     return [name for name in names if name not in passed_over]
 
 
-def _only_trends(ledger: Ledger) -> bool:
+def _only_trends(ledger: Ledger, name: str) -> bool:
     """A target that never turns back in time keeps step with every other column that never does."""
-    if ledger.time is None:
+    order = slice(None) if ledger.time is None else np.argsort(ledger.table.times(ledger.time), kind="stable")
+    moves = np.diff(ledger.y[order])
+    if not ((moves >= 0).all() or (moves <= 0).all()):
         return False
-    moves = np.diff(ledger.y[np.argsort(ledger.table.times(ledger.time), kind="stable")])
-    return bool((moves >= 0).all() or (moves <= 0).all())
+    # With no time named, the file may just be sorted by the target. But then a copy is a smooth function of it.
+    return ledger.time is not None or _is_jagged(ledger.numbers(name), ledger.y)
+
+
+def _is_jagged(x: Floats, y: Floats) -> bool:
+    """Whether the slope of one against the other jumps about from one stretch of the rows to the next."""
+    known = np.flatnonzero(~np.isnan(x))
+    rows = known[:: max(len(known) // 20, 1)]
+    across, up = np.abs(np.diff(x[rows])), np.abs(np.diff(y[rows]))
+    if len(rows) < 8 or not (across.all() and up.all()):
+        return False
+    return bool(np.median(np.abs(np.diff(np.log(across / up), 2))) > JAGGED)
 
 
 def _is_sampling_code(ledger: Ledger, name: str) -> bool:
@@ -256,5 +270,5 @@ def _one_sided(x: Floats, y: Array, response: Response) -> Pattern | None:
     wrong = int(np.minimum(errors, len(y) - errors).min(initial=len(y)))
     if 0 < wrong <= NEAR * min(ones[-1], len(y) - ones[-1]):
         odds = _arrangements(y) - _log_choose(len(y), wrong)
-        return Pattern(f"gives {response.label} away by a threshold, in all but {wrong:,} of the rows", odds, False)
+        return Pattern(f"parts the classes at a threshold, in all but {wrong:,} of the rows", odds, False)
     return None

@@ -11,16 +11,18 @@ from ogive.analysis.screening.ledger import Ledger, Rank, lies_in_runs, ranks, w
 from ogive.analysis.screening.times import is_clock, is_one_series
 from ogive.core.arrays import Floats
 from ogive.core.wording import compact, listing
-from ogive.data.columns import Factor
+from ogive.data.columns import Factor, as_factor
 from ogive.data.roles import Assignment, is_named_as_id
 
 _PLACE_CODES = {"zip", "zipcode", "postcode", "postal", "fips"}
 _CODES = {"code", "site", "region", "district", "type", "category", "class", "subclass", "group", "race", "origin"}
 _CODES |= {"occupation", "industry", "department", "dept", "store", "branch", "center", "centre", "ward", "block"}
 _CODES |= {"state", "county", "country", "zone", "station", "batch", "clinic", "hospital", "school", "ethnicity"}
+_CODES |= {"diet", "treatment", "arm", "species", "variety", "breed", "brand", "religion", "marital", "method"}
 _AMOUNTS = {"n", "num", "count", "size", "total", "years", "age", "per", "rate", "score", "pct", "days", "in", "of"}
 _UNITS = {"subject", "subj", "patient", "participant", "person", "individual", "respondent", "customer", "user"}
 FEWEST_UNITS, MANY_UNITS, MOST_COMPARED = 10, 32, 60
+MOST_ROWS_SEARCHED = 50_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,6 +141,37 @@ def find_units(ledger: Ledger) -> None:
         ledger.say(Rank.ENCODING, f"Each {name} is followed over {occasion}.", "forecast later rows", "time", occasion)
 
 
+def note_unnamed_units(ledger: Ledger) -> None:
+    """A measurement that repeats exactly, and always with the same values of others, belongs to a unit with no ID."""
+    if ledger.group or ledger.time or ledger.n > MOST_ROWS_SEARCHED:
+        return
+    for name in ledger.having("numeric")[:MOST_COMPARED]:
+        column = ledger.numbers(name)
+        if name in ledger.keep or not 2 * FEWEST_UNITS <= len(np.unique(column)) <= ledger.n / 2:
+            continue
+        labels = as_factor(column)
+        levels = compare_levels(labels, ledger.score)
+        if not (levels.is_sure and levels.share >= 0.2 and levels.roughness >= 0.3):
+            continue
+        # A square or a log of the column is constant with it too, and shows nothing.
+        traits = [other for other in _traits(ledger, name, labels) if not _follows(ledger, other, labels)]
+        if traits:
+            text = (
+                f"Rows with the same {name} also share {listing(traits, most=3)}, and are alike in "
+                f"{ledger.response.label}: they may be repeats of {len(labels.levels):,} units. The scores are for "
+                "more rows of those units."
+            )
+            ledger.say(Rank.FOLDS, text, "test on new ones", "group", name)
+            return
+
+
+def _follows(ledger: Ledger, name: str, labels: Factor) -> bool:
+    """Whether a column changes smoothly or seldom, going through the levels in order."""
+    column = ledger.table.column(name)
+    values = ranks(column.codes * 1.0 if isinstance(column, Factor) else column)
+    return compare_levels(labels, values).roughness < 0.3
+
+
 def _standing(ledger: Ledger, name: str, labels: Factor) -> tuple[bool, float, bool]:
     """Units within which the target is most alike come first, then those with names."""
     is_label = is_named_as_id(name) or ledger.table.kind(name) != "number"
@@ -166,7 +199,9 @@ def _why_a_unit(ledger: Ledger, name: str, labels: Factor) -> str:
     is_telling = levels.is_sure and levels.share >= 0.1
     if (in_runs or not is_number or levels.roughness >= 0.5) and (occasion := _occasion(ledger, name, labels)):
         return f"each has one row for a given {occasion}" if is_telling or is_clock(ledger, occasion) else ""
-    if k >= 2 * FEWEST_UNITS and counts.mean() <= 50 and len(traits := _traits(ledger, name, labels)) >= 2:
+    # A few large levels with a tail of rare ones are kinds of thing, which also have traits.
+    is_even = k >= 2 * FEWEST_UNITS and counts.sum() ** 2 / (counts @ counts) >= 1.5 * FEWEST_UNITS
+    if is_even and counts.mean() <= 50 and len(traits := _traits(ledger, name, labels)) >= 2:
         return f"{listing(traits, most=3)} never change within one"
     is_serial = levels.roughness >= 0.5 if is_number else _are_serials(labels)
     is_fine = not is_number and levels.share >= 0.4 and counts.mean() >= 2 and (in_runs or counts.mean() <= 12)

@@ -63,7 +63,9 @@ def screen(typed: pd.DataFrame, request: Request, threads: int | None) -> Screen
     sample = _sample(ledger, rows, originals, request)
     ledger.notices += [(Rank.TARGET, notice) for notice in (*coded, *target_notices(sample, request))]
     ledger.notices += [(Rank.VALUES, notice) for notice in infinite]
-    if originals is not None:
+    if request.frequency is not None and sample.originals is not None:
+        copies.note_counted_copies(ledger, request.frequency)
+    elif request.frequency is None and originals is not None:
         copies.note_copies(ledger, rows.table, originals)
     columns.note_telling_gaps(ledger, sample)
     columns.note_one_sided_level(ledger)
@@ -76,15 +78,14 @@ def screen(typed: pd.DataFrame, request: Request, threads: int | None) -> Screen
 
 def _open_ledger(rows: Sample, request: Request, given: dict[str, Assignment]) -> tuple[Ledger, Indices | None]:
     """A ledger on rows that are each there once, since a repeat is no fresh evidence, and each row's first copy."""
-    table, y, originals = rows.table, rows.y, None
+    table, y = rows.table, rows.y
     if request.frequency is not None:
         once = np.unique(table.positions, return_index=True)[1]
         table, y = table.take(once), y[once]
     roles = columns.first_roles(table, given, request.keep)
-    if request.frequency is None:
-        compared = [name for name, role in roles.items() if role.role not in ("id", "constant", "ignored")]
-        originals = copies.find_copies(table, compared)
-    if originals is not None and copies.are_many(originals):
+    compared = [name for name, role in roles.items() if role.role not in ("id", "constant", "ignored")]
+    originals = copies.find_copies(rows.table, compared)
+    if request.frequency is None and originals is not None and copies.are_many(originals):
         once = np.unique(originals)
         table, y = table.take(once), y[once]
         again = columns.first_roles(table, given, request.keep)
@@ -107,6 +108,8 @@ def _decide(ledger: Ledger, request: Request) -> None:
     columns.thin_out_empty(ledger)
     if not ledger.predictors:
         _spare_something(ledger)
+    times.note_unnamed_order(ledger)
+    levels.note_unnamed_units(ledger)
     times.add_date_parts(ledger)
     values.query_impossible(ledger)
     values.note_far_targets(ledger)

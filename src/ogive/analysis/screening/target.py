@@ -8,7 +8,7 @@ import pandas as pd
 
 from ogive.analysis.notices import Notice
 from ogive.analysis.request import Request
-from ogive.analysis.screening.values import sentinel_phrase, sentinels
+from ogive.analysis.screening.values import sentinel_notice, sentinels
 from ogive.core.costs import Costs
 from ogive.core.errors import DataError, ModelError
 from ogive.core.wording import count, listing
@@ -41,8 +41,7 @@ def without_target_sentinels(frame: pd.DataFrame, request: Request) -> tuple[pd.
         return frame, []
     mended = frame.copy(deep=False)
     mended[name] = np.where(np.isin(column, codes), np.nan, column)
-    text = f"{name} {sentinel_phrase(column, codes)}. That is taken to mean missing."
-    return mended, [Notice(text, "take it as written", "keep", (name,))]
+    return mended, [sentinel_notice(name, column, codes)]
 
 
 def rows_with_target(table: Table, request: Request, threads: int | None) -> Sample:
@@ -71,6 +70,8 @@ def rows_with_target(table: Table, request: Request, threads: int | None) -> Sam
             f"Too few rows of each class: {response.label} has {len(counts):,} values in {rows.n:,} rows, with "
             f"{int((counts == 1).sum()):,} seen only once. Merge its values, add rows, or choose another target."
         )
+    if request.units is not None and response.classes:
+        raise ModelError(f"units= is for a target that is a number, but {response.label} has classes. Leave it out.")
     if request.costs is not None:
         return prepare(table, replace(spec, event=_priced_event(response, request), costs=Costs.of(request.costs)))
     if counts is None or not response.is_binary or request.event is not None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ogive.analysis.screening.ledger import Ledger, Rank, words_of
+from ogive.analysis.screening.ledger import FIRST_LOOK, Ledger, Rank, ranks, words_of
 from ogive.core.arrays import Floats
 from ogive.core.seeds import stream
 from ogive.core.wording import listing
@@ -82,6 +82,30 @@ def find_series(ledger: Ledger) -> None:
     for name in [name for name, (why, _) in verdicts.items() if why][:1]:
         text = f"The folds are random, though {verdicts[name][0]}, so the scores are for the period covered."
         ledger.say(Rank.ENCODING, text, "test on later rows", "time", name)
+
+
+def note_unnamed_order(ledger: Ledger) -> None:
+    """Rows with no time, in which the target and most of the numbers each drift from one row to the next."""
+    numbers = ledger.having("numeric")[:20]
+    if ledger.time or ledger.group or ledger.response.classes or ledger.n < 20 or not numbers:
+        return
+    if any(is_clock(ledger, name) for name in (*ledger.having("date", "numeric"), *ledger.keep)):
+        return
+
+    def drifts(column: Floats) -> bool:
+        rank = ranks(column[:FIRST_LOOK])
+        return bool(np.mean(np.diff(rank) ** 2) < 0.2 * rank.var()) and len(np.unique(rank)) > len(rank) / 2
+
+    if drifts(ledger.y) and np.mean([drifts(ledger.numbers(name)) for name in numbers]) > 0.5:
+        text = (
+            f"{ledger.response.label} and most other columns drift from row to row, as a series in time does. "
+            "If it is one, random folds flatter every score."
+        )
+        counters = [name for name in ledger.having("id") if ledger.table.kind(name) == "number"]
+        if rising := [name for name in counters if (np.diff(ledger.numbers(name)) > 0).all()]:
+            ledger.say(Rank.FOLDS, text, "test on later rows", "time", rising[0])
+        else:
+            ledger.say(Rank.FOLDS, f"{text} To test on later rows, add a column of times and name it as the time.")
 
 
 def is_one_series(ledger: Ledger) -> bool:

@@ -69,28 +69,31 @@ def sentinel_phrase(column: Floats, codes: list[float]) -> str:
     return f"is {shown} in {count(int(coded.sum()), 'row')}, and otherwise from {others}"
 
 
+def sentinel_notice(name: str, column: Floats, codes: list[float]) -> Notice:
+    shown = listing(compact(code, 9) for code in codes)
+    text = f"{name} {sentinel_phrase(column, codes)}, so {shown} {'are' if codes[1:] else 'is'} taken to mean missing."
+    return Notice(text, f"use {shown} as written", "keep", (name,))
+
+
 def mask_sentinels(ledger: Ledger) -> None:
-    found = {}
+    found, coded = {}, {}
     for name in ledger.having("numeric"):
         column = ledger.numbers(name)
         require_workable(name, float(np.fmin.reduce(column)), float(np.fmax.reduce(column)))
         if name not in ledger.keep and (codes := sentinels(column)):
             found[name], listed = sentinel_phrase(column, codes), ", ".join(f"{code:.15g}" for code in codes)
+            coded[name] = (column, codes)
             ledger.mask(name, np.where(np.isin(column, codes), np.nan, column))
             ledger.terms[name] = (f"na_if({quote(name)}, {listed if len(codes) == 1 else f'c({listed})'})",)
             role = natural_role(ledger.table, name)
             ledger.roles[name] = replace(role, reason=f"{role.reason}, counting {listed} as missing")
     if len(found) > MOST_OF_A_KIND:
         first = next(iter(found))
-        text = (
-            f"{listing(found, most=4)} hold numbers that stand for missing, and count as that: {first} {found[first]}."
-        )
-        ledger.say(Rank.VALUES, text, "take one as written", "keep", first)
+        text = f"{listing(found, most=4)} hold numbers taken to mean missing. For example, {first} {found[first]}."
+        ledger.say(Rank.VALUES, text, f"use {first} as written", "keep", first)
     else:
-        for name, phrase in found.items():
-            ledger.say(
-                Rank.VALUES, f"{name} {phrase}. That is taken to mean missing.", "take it as written", "keep", name
-            )
+        for name in found:
+            ledger.notices.append((Rank.VALUES, sentinel_notice(name, *coded[name])))
 
 
 def query_impossible(ledger: Ledger) -> None:
@@ -108,7 +111,7 @@ def query_impossible(ledger: Ledger) -> None:
         doubt = f"{values} in {ledger.rows_named(rows)}, {why}"
         ledger.roles[name] = replace(ledger.roles[name], reason=f"{ledger.roles[name].reason}; doubtful: {doubt}")
         if (said := said + 1) <= MOST_OF_A_KIND:
-            ledger.say(Rank.VALUES, f"{name} is {doubt}. It is used as written: correct it if it is a slip.")
+            ledger.say(Rank.VALUES, f"{name} is {doubt}. Such values are used as written: correct any slip.")
 
 
 def _odd_dates(days: Floats) -> tuple[Mask | None, str]:

@@ -1,0 +1,117 @@
+"""What an analysis says, and leaves unsaid, about series, repeats, ties and effects."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ogive as og
+from ogive.analysis import words
+
+from support import dataset
+
+
+def said(analysis):
+    return " ".join(str(analysis).split())
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)
+
+
+def test_a_short_series_is_tested_on_its_later_half(random):
+    data = pd.DataFrame(random.normal(size=(20, 4))).add_prefix("x").assign(year=range(2000, 2020))
+    analysis = og.analyze(data.assign(y=data["x0"] + random.normal(size=20) / 5), "y", models="lm")
+
+    assert [(len(split.train), len(split.test)) for split in analysis.contest.folds.splits][::4] == [(10, 2), (18, 2)]
+    assert analysis.chosen == "lm"
+
+
+@pytest.mark.parametrize("times", [2, 4])
+def test_a_few_times_rule_no_model_out(random, times):
+    data = pd.DataFrame({"x": random.normal(size=120), "wave": np.arange(120) % times})
+    data["y"] = data["x"] + random.normal(size=120) / 2
+    analysis = og.analyze(data, "y", time="wave", models=["lasso", "lm"])
+
+    assert (analysis.contest.skipped, analysis.validation) == ({}, "forward")
+    assert "later stretch" in said(analysis)
+
+
+def test_a_wandering_series_is_held_to_its_last_value_and_gets_a_wide_interval(random):
+    data = pd.DataFrame({"day": pd.date_range("2020", periods=600), "y": random.normal(size=600).cumsum()})
+    analysis, y = og.analyze(data, "y", models="lm"), data["y"].to_numpy()
+    naive = np.sqrt(np.mean((y[100:] - np.repeat(y[99:-1:100], 100)) ** 2))
+    score = analysis.best.performance.score
+
+    assert f"its RMSE is {naive:.2f}, against" in said(analysis)
+    assert score.upper > 1.3 * score.value
+
+
+def test_a_plain_gain_is_not_called_nothing_for_uneven_folds(random):
+    x = random.normal(size=240) * np.repeat([1, 0.3, 0.3, 0.3, 0.3, 4], 40)
+    data = pd.DataFrame({"x": x, "t": range(240), "y": x + random.normal(size=240) / 3})
+    analysis = og.analyze(data, "y", time="t", models="lm")
+
+    assert analysis.leaderboard.loc["baseline", "tied"]
+    assert analysis.conclusion.startswith("The lm model is chosen. It beats the baseline")
+
+
+def test_counted_rows_score_as_if_they_were_written_out(random):
+    data = pd.DataFrame(random.normal(size=(80, 3)), columns=["x", "z", "y"]).assign(f=random.integers(1, 9, 80))
+    counted = og.analyze(data, "y", frequency="f", models="tree")
+    written = og.analyze(data.loc[data.index.repeat(data["f"])], "y", ignore="f", models="tree")
+
+    pd.testing.assert_frame_equal(counted.leaderboard, written.leaderboard)
+    assert counted.conclusion.startswith("Nothing was found")
+
+
+def test_a_follow_up_time_gets_one_notice_with_its_scores(random):
+    data = pd.DataFrame({"x": random.normal(size=100), "time": random.exponential(size=100)})
+    (notice,) = og.analyze(data.assign(status=random.random(100) < 0.4), "status", models="logistic").notices
+
+    assert re.search(r"censored outcome.* with time, and .* without", notice.text)
+
+
+def test_metrics_disagree_only_by_a_margin_that_matters(random):
+    data = pd.DataFrame(random.normal(size=(300, 3)), columns=["x", "z", "w"])
+    data["y"] = data["x"] + random.logistic(size=300) > 0
+    contest = og.analyze(data, "y", models=["lasso", "ridge", "logistic", "lda"]).contest
+    assert len({contest.winner(metric) for metric in ("log_loss", "auc", "accuracy")}) > 1
+    assert not words.disagreement(contest)
+
+    data["y"] = 3 * data["x"] + 12 * (random.random(300) < 0.2)
+    assert "svm by MAE" in words.disagreement(og.analyze(data, "y", models=["lm", "svm"]).contest)
+
+
+def test_many_reasons_for_skipping_are_left_to_the_report():
+    skipped = {"a": "it is wide", "b": "it is wide", "c": "two", "d": "three", "e": "four"}
+
+    assert words.skips(skipped, in_full=False) == [
+        "Skipped a and b: each is wide.",
+        "Skipped c: two.",
+        "The report says why d and e were skipped too.",
+    ]
+    assert len(words.skips(skipped, in_full=True)) == 4
+
+
+def test_months_written_as_text_are_told_as_a_trend(random):
+    months = pd.period_range("2010-01", periods=60, freq="M").astype(str)
+    analysis = og.analyze(pd.DataFrame({"m": months, "y": np.arange(60) + random.normal(size=60)}), "y", models="lm")
+
+    assert re.match(r"m: as it goes from 2010-07 to 2014-06, predicted y rises", analysis.drivers[0].sentence)
+    assert analysis.page()
+
+
+def test_an_effect_that_lies_in_a_tail_is_followed_there(random):
+    data = pd.DataFrame({"x": random.normal(size=1500)})
+    data["y"] = 4 * data["x"] - 8 + random.logistic(size=1500) > 0
+    (driver,) = og.analyze(data, "y", models="logistic").drivers
+
+    assert driver.lines[""][-1] > 0.4
+
+
+def test_units_are_refused_for_classes():
+    with pytest.raises(og.ModelError, match="units= is for a target that is a number"):
+        og.analyze(dataset("credit_data"), "Status", units="kg")
