@@ -18,7 +18,7 @@ from ogive.core.errors import DataError
 from ogive.core.wording import compact, shorten
 from ogive.data.columns import Factor, Kind, as_factor, is_missing, level_name
 from ogive.data.formula.evaluate import Evaluator, numbers
-from ogive.data.formula.syntax import Node, deparse, names_in, parse
+from ogive.data.formula.syntax import Name, Node, deparse, names_in, parse
 from ogive.data.formula.terms import Term, sides
 from ogive.data.table import Table
 from ogive.data.variables import LARGEST, Variable
@@ -214,7 +214,15 @@ class Design:
             filled = len(variable.fill) == size or (not variable.fill and self.missing != "impute")
             ensure(filled and 1 <= variable.width <= MOST_COLUMNS, f"the variable {variable.label}")
             ensure(variable.levels or not variable.pooled, f"the levels of {variable.label}")
-        ensure(len(self.nodes) == len(self.variables), "the variables")
+        # A saved expression must still give the columns that it gave at fitting.
+        widths = [(node, variable.width) for node, variable in zip(self.nodes, self.variables, strict=True)]
+        for node, width in widths + [(parse(text), 1) for text in self.offsets]:
+            kinds, found = {name: self.inputs[name] for name in names_in(node) if name in self.inputs}, 1
+            if not (isinstance(node, Name) and kinds):
+                column = Evaluator(Table.of(dict.fromkeys(kinds, ()), kinds), self.learnt).column(node)
+                found = math.prod((column.codes if isinstance(column, Factor) else column).shape[1:])
+            ensure(found == width, f"the variable {deparse(node)}")
+        ensure(all(variable.levels is None or variable.width == 1 for variable in self.variables), "the variables")
 
 
 def _first_fastest(choices: Sequence[Sequence[T]]) -> Iterator[tuple[T, ...]]:

@@ -339,6 +339,12 @@ class Model(Fitted, Generic[Options, State]):
         self.design.validate()
         self.response.validate()
         archive.ensure(self.spec.costs is None or self.response.is_binary, "the costs")
+        archive.ensure(0 <= self.n < 2**63, "the number of rows")
+        archive.ensure(all(check.name for check in self.findings.checks or ()), "the checks")
+        if (scored := self.findings.performance) is not None:
+            named = (scored.commonest, scored.spending.cheapest if scored.spending else 0)
+            archive.ensure(all(0 <= k < self.response.outputs for k in named), "the held-out scores")
+            archive.ensure(self.response.is_binary or not (scored.auc or scored.spending), "the held-out scores")
         if self.findings.intervals is not None:
             self.findings.intervals.validate()
         if self.findings.envelope is not None:

@@ -65,5 +65,6 @@ class Structure(Result, Generic[Options, State]):
             state=saved.part("state", cls.state_type),
             saved_checks=saved.part("checks", tuple[Check, ...]),
         )
+        archive.ensure(all(check.name for check in found.checks), "the checks")
         found._validate()
         return found

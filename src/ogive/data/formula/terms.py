@@ -5,7 +5,21 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from ogive.core.errors import FormulaError, suggest
-from ogive.data.formula.syntax import Brackets, Call, Chain, Constant, Dot, Name, Node, Prefix, deparse, names_in, parse
+from ogive.core.wording import shorten
+from ogive.data.formula.syntax import (
+    Brackets,
+    Call,
+    Chain,
+    Constant,
+    Dot,
+    Name,
+    Node,
+    Prefix,
+    deparse,
+    names_in,
+    nodes_in,
+    parse,
+)
 
 MOST_TERMS = 200_000
 # Terms made on the way, kept or not, so that many products that are each allowed cannot add up to hours.
@@ -49,7 +63,19 @@ def expand(text: str, columns: tuple[str, ...], reserved: tuple[str, ...] = ()) 
     position = {old: new for new, old in enumerate(sorted(set().union(*found)))}
     terms = sorted((tuple(sorted(position[old] for old in term)) for term in found), key=len)
     kept = tuple(variables[old] for old in position)
+    for node in (response, *algebra.offsets, *kept):
+        _refuse_inner_bases(node, is_term=node != response and node not in algebra.offsets)
     return Formula(response, kept, tuple(terms), algebra.intercept, tuple(algebra.offsets))
+
+
+def _refuse_inner_bases(node: Node, is_term: bool) -> None:
+    """A basis is several columns, and everything else in a formula works on one."""
+    for part in nodes_in(node):
+        if isinstance(part, Call) and part.function in ("poly", "ns") and not (is_term and part is node):
+            raise FormulaError(
+                f"{part.function}() makes several columns, so it can only be a predictor of its own, as in "
+                f"y ~ {part.function}(log(x), 3). Take it out of {shorten(deparse(node), 80)}."
+            )
 
 
 class _Algebra:

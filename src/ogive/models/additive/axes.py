@@ -57,6 +57,7 @@ class Axis:
     def validate(self, variable: Variable) -> None:
         places = len(self.knots) if variable.levels is None else len(variable.levels)
         shaped = self.knots.ndim == 1 and self.table.shape == (sum(self.sizes), places + 1) and min(self.sizes) >= 0
+        ensure(np.isfinite(self.knots).all() and (np.diff(self.knots) >= 0).all(), "a curve's knots")
         ensure(shaped and (variable.levels is None) == bool(len(self.knots)) and variable.width == 1, "a curve")
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import functools
 import math
 import re
 from collections.abc import Sequence
@@ -10,12 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.core.blocks import Check
-from ogive.core.errors import DataError, FormulaError, ModelError
+from ogive.core.errors import DataError, ModelError, OgiveError
 from ogive.core.wording import shorten
-from ogive.data.columns import Kind, Label
+from ogive.data.columns import Factor, Kind, Label
 from ogive.data.design import Design
+from ogive.data.formula.evaluate import Evaluator
 from ogive.data.formula.syntax import Call, Name, deparse, names_in, parse, quote
 from ogive.data.response import Response
+from ogive.data.table import Table
 from ogive.data.variables import Variable
 from ogive.models.model import Findings
 from ogive.models.sample import Schema
@@ -86,13 +89,21 @@ def _line(number: int, text: str) -> Line:
     raise _unreadable(f"the split of node {number} reads {shorten(split, 60)!r}")
 
 
+@functools.lru_cache(maxsize=1024)
 def _label(text: str) -> str:
-    """A split's column as a formula spells it: a name, or a call such as log(x)."""
-    try:
+    """A split's column as a formula spells it: a name, or a call such as log(x).
+
+    What cannot be worked out from new rows alone, such as scale(x) or weight(kg), is a column's name.
+    """
+    with contextlib.suppress(OgiveError):
         node = parse(text)
-    except FormulaError:
-        return quote(text)
-    return deparse(node) if isinstance(node, Name | Call) and any(names_in(node)) else quote(text)
+        if isinstance(node, Name):
+            return deparse(node)
+        if isinstance(node, Call) and any(names_in(node)):
+            column = Evaluator(Table.of({name: [1.0] for name in names_in(node)}), {}).column(node)
+            if np.ndim(column.codes if isinstance(column, Factor) else column) == 1:
+                return deparse(node)
+    return quote(text)
 
 
 def _lines(text: str) -> dict[int, Line]:
