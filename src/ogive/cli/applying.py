@@ -25,7 +25,7 @@ def adding(kinds: Mapping[str, str] | None, columns: Callable[[pd.DataFrame], An
 
 
 def _mixture(mixture: Any) -> Use:
-    def columns(frame: pd.DataFrame) -> pd.DataFrame:
+    def columns(frame: pd.DataFrame) -> Any:
         return pd.concat(
             [mixture.predict(frame).rename("cluster"), mixture.predict_proba(frame).add_prefix("p_")], axis=1
         )

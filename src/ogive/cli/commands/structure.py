@@ -83,6 +83,7 @@ IMPUTE = Command(
         choice("method", "auto mean median normal knn"),
         grid("k", "For knn: how many neighbours."),
         Option("clip", "Whether filled numbers stay within the range observed.", switch="either"),
+        Option("rounded", "Whether filled numbers keep to the steps recorded, such as whole numbers.", switch="either"),
         COLUMNS,
         IGNORE,
         SEED,

@@ -10,7 +10,7 @@ from ogive.cli.outputs import json_text, next_step
 from ogive.cli.phrasing import for_command_line
 from ogive.cli.session import Session, located
 from ogive.cli.values import UsageError
-from ogive.core.files import write_whole
+from ogive.core.files import PathLike, Writer, write_whole
 from ogive.core.text_view import as_text
 from ogive.core.wording import printable
 
@@ -21,20 +21,22 @@ def analyze(session: Session, given: dict[str, Any]) -> None:
         raise UsageError(f"analyze writes several files, so --out {str(out)!r} must name a folder, such as out.")
     if "models" in given:
         given["models"] = [name for names in given["models"] for name in names]
-    lists = {name: tuple(value) for name, value in given.items() if isinstance(value, list)}
-    request = Request(**{"target": None, **given, **lists})
+    given |= {name: tuple(value) for name, value in given.items() if isinstance(value, list)}
+    request = Request(target=given.pop("target", None), **given)
     report, figures = out / "report.html", out / "analysis.json"
     saved = ["pca.ogive", "clusters.ogive"] if request.target is None else ["model.ogive"]
     session.require_outputs([report, figures, *(out / name for name in saved)])
 
     analysis = run_analysis(located(session.file), request, session.options, None)
     text, models = json_text(analysis.to_dict()), {out / name: write for name, write in analysis.saved().items()}
-    write_whole({report: analysis.page(for_command_line=True).encode(), **models, figures: text.encode()})
+    files: dict[PathLike, Writer | bytes] = {report: analysis.page(for_command_line=True).encode()}
+    files.update([*models.items(), (figures, text.encode())])
+    write_whole(files)
     if session.as_json:
         sys.stdout.write(text)
         return
     blocks = for_command_line(analysis.blocks(for_command_line=True), "analyze", session.same_rows)
     print(as_text(blocks), end="\n\n")
-    print(printable(f"Wrote {', '.join(map(str, [report, *models, figures]))}"))
+    print(printable(f"Wrote {', '.join(map(str, files))}"))
     if models:
         print(printable(next_step(session, [*models][-1])))
