@@ -29,6 +29,8 @@ Unseen = Literal["error", "missing"]
 
 MOST_COLUMNS = 200_000
 MOST_CELLS = 4_000_000_000
+# A dense matrix takes eight bytes for each indicator, so an ID left among the predictors would fill the memory.
+MOST_DENSE_INDICATORS, MANY_INDICATORS = 500_000_000, 1000
 # With fewer missing rows than this, their being missing is too rare to be given a coefficient.
 FEWEST_FLAGGED = 5
 
@@ -99,14 +101,16 @@ class Design:
         """
         coded, lacks_constant = [], not self.intercept
         containing: dict[int, list[set[int]]] = {}
+        seen = {frozenset[int]()}
         for term in self.terms:
             parts = []
             for v in term:
                 rest, is_factor = set(term) - {v}, self.variables[v].levels is not None
-                covered = not rest or any(rest <= earlier for earlier in containing.get(min(rest), ()))
+                covered = rest in seen or any(rest <= earlier for earlier in containing.get(min(rest), ()))
                 parts.append((v, is_factor and (lacks_constant or not covered)))
                 lacks_constant &= not is_factor
             coded.append(parts)
+            seen.add(frozenset(term))
             for v in term:
                 containing.setdefault(v, []).append(set(term))
         return coded
@@ -149,6 +153,14 @@ class Design:
 
     def matrix(self, features: Features) -> Floats:
         """The design matrix, the intercept apart, with one row for each row of the data."""
+        indicators = sum(any(self.variables[v].levels for v, _ in source.parts) for source in self.sources)
+        if indicators > MANY_INDICATORS and indicators * features.n > MOST_DENSE_INDICATORS:
+            widest = max(self.variables, key=lambda variable: len(variable.levels or ()))
+            raise DataError(
+                f"{indicators:,} indicators on {features.n:,} rows are past this model's limit of "
+                f"{MOST_DENSE_INDICATORS:,} cells. {widest.label} has {len(widest.levels or ()):,} levels. "
+                "Leave out IDs, merge levels, or use og.lasso or og.forest."
+            )
         columns = self.columns(features)
         return np.array(columns, float).reshape(len(columns), features.n).T
 

@@ -25,6 +25,7 @@ from ogive.data.table import Data
 from ogive.models.entry import Entry, holds_counts
 from ogive.models.linear import checks, steps
 from ogive.models.linear.families import Classes, FamilyName, family_of, likelihood_of, outcomes, saturated, task_of
+from ogive.models.linear.least_squares import require_width
 from ogive.models.linear.lm import LinearModel
 from ogive.models.linear.newton import Problem, maximise, with_columns
 from ogive.models.linear.profile import profile_intervals
@@ -67,6 +68,7 @@ class GeneralisedModel(Regression):
 
     @classmethod
     def _learn(cls, sample: Sample, options: RegressionOptions) -> Estimates:
+        require_width(len(sample.design.sources) + sample.design.intercept)
         family, problem = family_of(sample, options.family), Problem.of(sample, firth=options.firth)
         if options.firth and not sample.response.classes:
             raise ModelError("firth=True is for a response of classes. Leave it out.")

@@ -109,6 +109,14 @@ def _stacked(first: Floats, second: Floats) -> Floats:
     return householder(np.vstack([first, second]).T) if len(first) else second
 
 
+def require_width(width: int) -> None:
+    if width > MOST_COLUMNS:
+        raise DataError(
+            f"The model has {width:,} coefficients, past the limit of {MOST_COLUMNS:,} without a penalty. "
+            "Leave out IDs and merge rare levels, or use og.lasso."
+        )
+
+
 def triangle_of(rows: Held[Rows], intercept: bool) -> tuple[Floats, Floats]:
     """R for all the columns, aliased or not, and then the response; and their shifts.
 
@@ -116,11 +124,7 @@ def triangle_of(rows: Held[Rows], intercept: bool) -> tuple[Floats, Floats]:
     """
     some = glimpse(rows)
     width = len(some.every) + intercept
-    if width > MOST_COLUMNS:
-        raise DataError(
-            f"The model has {width:,} coefficients, past the limit of {MOST_COLUMNS:,} without a penalty. "
-            "Leave out IDs and merge rare levels, or use og.lasso."
-        )
+    require_width(width)
     shift = middles(some.every, some.n) if intercept and some.n else np.zeros(len(some.every))
     if not width:
         return np.zeros((0, 0)), shift

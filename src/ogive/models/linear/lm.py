@@ -24,7 +24,7 @@ from ogive.data.table import Data
 from ogive.models.entry import Entry
 from ogive.models.linear import error_checks, steps
 from ogive.models.linear.families import adjusted_response, squares_rows
-from ogive.models.linear.least_squares import Rows, solve_rows
+from ogive.models.linear.least_squares import Rows, require_width, solve_rows
 from ogive.models.linear.regression import Estimates, Regression, RegressionOptions
 from ogive.models.linear.residuals import Residuals
 from ogive.models.linear.reweighting import Reweighting
@@ -51,6 +51,7 @@ class LinearModel(Regression):
 
     @classmethod
     def _learn(cls, sample: Sample, options: RegressionOptions) -> Estimates:
+        require_width(len(sample.design.sources) + sample.design.intercept)
         fit, n = solve_rows(squares_rows(sample), sample.design.intercept), sample.n
         basis = fit.decomposition.basis
         cls._require_rows(sample, basis.rank)
