@@ -1,5 +1,6 @@
 """`analyze` beside what a careful user of scikit-learn would write: seven families, nested CV, refit the best."""
 
+import sys
 import time
 import warnings
 
@@ -139,7 +140,7 @@ def on_real_tables() -> Entries:
             ours, theirs = (timings[-1].quality for timings in found.values())
             print(
                 f"    {key[1]:<14}{fits['ogive'].chosen:<14}{ours:>11.4g}{theirs:>11.4g}{ours / theirs:>8.3f}",
-                flush=True,
+                file=sys.stderr,
             )
         ratios = [ours.quality / theirs.quality for ours, theirs in zip(*found.values(), strict=True)]
         return Timing(sum(timing.seconds for timing in found["ogive"]), float(np.mean(ratios)))

@@ -33,18 +33,21 @@ Entries = Iterator[tuple[str, Callable[[], Timing]]]
 
 @dataclass(frozen=True)
 class Benchmark:
-    """`goal` is how many times faster than the fastest peer ogive should be or, with no peer, its most seconds."""
+    """`goal` is how many times faster than the fastest peer ogive should be or, with no peer, its most seconds.
+
+    Without a goal, it should be no slower than the peer, and twice as fast if that takes over a second.
+    """
 
     input: str
     quality: str
-    goal: float
+    goal: float | None
     entries: Callable[[], Entries]
 
 
 BENCHMARKS: dict[str, Benchmark] = {}
 
 
-def benchmark(name: str, input: str, quality: str, goal: float, /, **given: Any) -> Callable[[Any], Any]:
+def benchmark(name: str, input: str, quality: str, goal: float | None, /, **given: Any) -> Callable[[Any], Any]:
     def register(entries: Callable[..., Entries]) -> Callable[..., Entries]:
         BENCHMARKS[name] = Benchmark(input, quality, goal, lambda: entries(**given))
         return entries

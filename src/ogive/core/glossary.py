@@ -37,6 +37,10 @@ def _pattern() -> re.Pattern[str]:
     return re.compile(rf"(?<![\w-])({'|'.join(map(re.escape, longest_first))})(?![\w-])", re.I | re.A)
 
 
+def terms() -> list[str]:
+    return list(_entries())
+
+
 def define(term: str) -> str:
     """Two or three sentences on a statistical term: what it is, then its main properties."""
     found = _terms_by_key().get(_key(str(term)))
