@@ -19,6 +19,7 @@ from ogive.core.wording import count, listing, percent, shorten
 from ogive.data.table import Data, Table
 from ogive.data.variables import LARGEST, SMALLEST
 from ogive.models.calls import arguments, changed
+from ogive.unsupervised.intake import new_rows, table_from
 from ogive.unsupervised.selection import Selection
 
 Missing = Literal["auto", "drop", "impute"]
@@ -86,9 +87,7 @@ class Intake:
 
     def points(self, new: Data) -> Points:
         """New rows, with gaps treated as they were in the fit."""
-        if isinstance(new, np.ndarray | list):
-            new = _of_array(new, self.names, len(self.names) + len(self.selection.left_out))
-        table = self.selection.table_of(new)
+        table = new_rows(new, self.selection)
         return _completed(table, _numbers(self.selection, table)[0], self.fill)
 
     def missing_check(self, remedy: str) -> list[Check]:
@@ -128,7 +127,7 @@ def take_in(data: Data, columns: str | Iterable[str] | None, missing: Missing) -
     Then "auto" leaves out the columns that are mostly missing and, if that is not enough, fills in the gaps.
     """
     require_choice("missing", missing, ("auto", "drop", "impute"))
-    table = Table.of(_of_array(data) if isinstance(data, np.ndarray | list) else data)
+    table = table_from(data)
     if table.n == 1:
         raise DataError("The data have only one row, so nothing varies. Give at least two.")
     selection = Selection.of(table, columns, categories=False)
@@ -164,25 +163,6 @@ def examined(n: int, most: int, seed: int) -> Indices:
 def call_again(function: str, options: Any, data: str = "data", **changes: object) -> str:
     """The call that `options` came from, with some changes. None puts an option back to its default."""
     return f"og.{function}({data}{arguments({**changed(options), **changes})})"
-
-
-def _of_array(cells: Any, used: list[str] | None = None, fitted_width: int = 0) -> pd.DataFrame:
-    """Columns are x1, x2 and so on. In new rows, they may instead be just the columns `used`, in order."""
-    if isinstance(cells, list) and cells and isinstance(cells[0], dict):
-        return pd.DataFrame(cells)
-    try:
-        matrix = np.ma.filled(cells.astype(float), np.nan) if np.ma.isMaskedArray(cells) else np.asarray(cells)
-        matrix = matrix if matrix.dtype.kind == "c" else np.array(matrix, float)
-    except (TypeError, ValueError) as error:
-        raise DataError("An array must hold numbers, in rows of one length. Give anything else as a frame.") from error
-    if matrix.ndim == 1:
-        matrix = matrix[None, :] if used and len(used) > 1 else matrix[:, None]
-    if matrix.ndim != 2:
-        raise DataError(f"The array has {count(matrix.ndim, 'dimension')}. Give it two: rows and columns.")
-    names, width = [f"x{j + 1}" for j in range(matrix.shape[1])], matrix.shape[1]
-    if used and width != len(used) and not (width == fitted_width and set(used) <= set(names)):
-        raise DataError(f"The array has {count(width, 'column')}, but the fit has {len(used):,}: {listing(used)}.")
-    return pd.DataFrame(matrix, columns=used if used and width == len(used) else names, copy=False)
 
 
 def _numbers(selection: Selection, table: Table) -> tuple[Floats, bool]:

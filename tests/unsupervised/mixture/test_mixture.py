@@ -199,11 +199,7 @@ SKEWED = np.exp(two_groups(400, gap=0.0))
         ("Unrelated columns", FAITHFUL, {"k": 1, "covariance": "diagonal"}),
         ("Common units", FAITHFUL, {"k": 2, "covariance": "spherical"}),
         ("Enough rows", dataset("swiss"), {"k": 2, "covariance": "full"}),
-        (
-            "Tied values",
-            FAITHFUL.assign(grade=np.where(FAITHFUL["waiting"] < 65, 0, np.arange(272) % 3 + 1)),
-            {"k": (1, 2)},
-        ),
+        ("Tied values", dataset("mtcars"), {"k": 2}),
     ],
 )
 def test_checks_can_fail_and_their_remedies_run(name, data, options):
@@ -239,3 +235,44 @@ def test_a_true_mixture_passes_its_checks_and_shows_itself():
 def test_bad_input_names_the_cause(data, options, message):
     with pytest.raises(og.OgiveError, match=message):
         og.mixture(data, **options)
+
+
+def debtors(n=400):
+    random, owes = np.random.default_rng(5), np.arange(n) < n / 4
+    debt = np.where(owes, np.round(random.lognormal(7, 1, n)), 0)
+    return pd.DataFrame({"age": random.normal(50 - 20 * owes, 4), "debt": debt, "rent": random.normal(5, 1, n)}), owes
+
+
+@pytest.mark.parametrize("options", [{"k": (1, 2, 3)}, {"k": 2, "covariance": "full"}])
+def test_a_heap_of_zeros_is_cut_into_categories_and_hides_no_groups(options, tmp_path):
+    data, owes = debtors()
+    model = og.mixture(data, **options)
+    assert model.labels.tolist() == (1 + owes).tolist()
+    assert model.probabilities["debt"].iloc[:, 0].to_dict() == pytest.approx({1: 1, 2: 0}, abs=0.01)
+    assert model.probabilities["debt"].loc[2].tolist()[1:] == pytest.approx([0.25] * 4, abs=0.02)
+    assert "tied values: debt (often 0)" in " ".join(str(model).split())
+    assert model.cv.equals(model.candidates)
+    assert og.mixture(data * 1e-9, **options).labels.equals(model.labels)
+    model.save(tmp_path / "m.ogive")
+    new = pd.DataFrame({"rent": 5.0, "debt": [0, 1e7, 0.5, None], "age": [40, 40, 40, 50]})
+    assert og.load(tmp_path / "m.ogive").predict(new).tolist() == [1, 2, 2, 1]
+
+
+def test_a_heap_that_spoils_no_fit_stays_a_number():
+    data, _ = debtors()
+    assert og.mixture(data, k=1).means["debt"][1] == pytest.approx(data["debt"].mean())
+
+
+def test_coded_categories_hide_no_groups_and_invent_none():
+    data, owes = debtors()
+    region = np.where(owes, 1, 2 + np.arange(400) % 2)
+    model = og.mixture(data[["age"]].assign(region=region), k=(1, 2), covariance="diagonal")
+    expected = pd.crosstab(1 + owes, region.astype(str), normalize="index")
+    np.testing.assert_allclose(model.probabilities["region"][["1", "2", "3"]], expected, atol=0.01)
+    unrelated = og.mixture(data[["rent"]].assign(region=region), k=(1, 2), covariance="diagonal")
+    assert (unrelated.k, list(unrelated.means)) == (1, ["rent", "region"])
+
+
+def test_the_conclusion_says_when_ties_capped_the_number_of_components():
+    spend = np.repeat([0, 1, 2, 20, 21, 22], [90, 30, 10, 60, 20, 10])
+    assert "with one more collapsed onto ties in x1" in og.mixture(spend, k=(1, 2, 3)).conclusion

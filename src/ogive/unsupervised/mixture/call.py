@@ -16,8 +16,9 @@ from ogive.data.columns import as_factor, level_name
 from ogive.data.table import Data, Table
 from ogive.inference.estimation.fitted import CRITERIA
 from ogive.models.spec import tuning_values
+from ogive.unsupervised.intake import column_names, table_from
 from ogive.unsupervised.mixture import collapse, em, kernel
-from ogive.unsupervised.mixture.intake import column_names, table_from
+from ogive.unsupervised.mixture.heaps import Cut, has_ties
 from ogive.unsupervised.mixture.result import Mixture
 from ogive.unsupervised.mixture.search import STRUCTURES, Candidate, Search
 from ogive.unsupervised.mixture.state import (
@@ -27,8 +28,8 @@ from ogive.unsupervised.mixture.state import (
     State,
     Trial,
     gaps,
-    level_counts,
     log_scales,
+    rows_of,
 )
 from ogive.unsupervised.selection import Selection
 
@@ -82,12 +83,44 @@ def _select(table: Table, columns: Sequence[str] | None) -> Selection:
 
 
 def _fit(table: Table, options: Options) -> State:
+    """If a heap of one value has kept components from being fitted, every such column is cut into categories."""
     selection = _select(table, options.columns)
+    trials, found = _search(table, selection, {}, options)
+    k = found.chosen.k if isinstance(found, State) else None
+    if cuts := _cuts(table, selection, _blamed(trials, k + 1 if k else MOST_COMPONENTS)):
+        levels = {name: cut.levels(table.numbers(name, "a mixture")) for name, cut in cuts.items()}
+        _, again = _search(table, replace(selection, levels=selection.levels | levels), cuts, options)
+        if isinstance(again, State) and (k is None or again.chosen.k > 1):  # Or else numbers are better left as such.
+            return again
+    if isinstance(found, ModelError):
+        raise found
+    return found
+
+
+def _blamed(trials: Sequence[Trial], most: int) -> set[str]:
+    """The columns whose ties sank every run of the freest structure, at some size up to `most`."""
+    lost = (trial for trial in trials if math.isnan(trial.log_likelihood) and trial.k <= most)
+    return {trial.column for trial in lost if trial.column and trial.covariance == trials[-1].covariance}
+
+
+def _cuts(table: Table, selection: Selection, blamed: set[str]) -> dict[str, Cut]:
+    """None for a lone column, since one category cannot show components."""
+    if not blamed or len(selection.kinds) < 2:
+        return {}
+    numbers = (name for name in selection.numeric if selection.kinds[name] == "number")
+    cuts = {name: cut for name in numbers if (cut := Cut.of(table.numbers(name, "a mixture")))}
+    return cuts if blamed & set(cuts) else {}
+
+
+def _search(
+    table: Table, selection: Selection, cuts: dict[str, Cut], options: Options
+) -> tuple[tuple[Trial, ...], State | ModelError]:
+    """Every trial, and the best or, if all collapsed, why."""
     numbers = selection.numbers(table)
     scale = em.learn_scale(numbers)
     if not scale.varies.all():
         raise DataError(f"{selection.numeric[scale.varies.argmin()]} varies only by rounding. Leave it out.")
-    rows = em.Rows(em.standardized(numbers, scale), selection.codes(table), level_counts(selection))
+    rows = rows_of(table, selection, cuts, em.standardized(numbers, scale))
     missing = gaps(rows)
     empty = missing.all(axis=1)
     rows = rows.take(np.flatnonzero(~empty)) if empty.any() else rows
@@ -97,12 +130,13 @@ def _fit(table: Table, options: Options) -> State:
     trials = tuple(_trial(candidate, shift, selection.numeric, rows) for candidate in found)
     scores = np.array([candidate.score(charge) for candidate in found])
     if np.isinf(scores).all():
-        raise ModelError(_why_none(trials, rows))
+        return trials, ModelError(_why_none(trials, rows))
     best = int(np.argmax(scores <= scores.min() + 1e-6))
     fit = found[best].fit
     order = np.lexsort((*fit.theta.T[rows.d + 1 :: -1][:-1].round(5), -fit.weights.round(7)))
-    return State(
+    return trials, State(
         selection=selection,
+        cuts=cuts,
         scale=scale,
         theta=fit.theta[order],
         chosen=trials[best],
@@ -141,7 +175,7 @@ def _trial(candidate: Candidate, shift: float, names: Sequence[str], rows: em.Ro
         log_likelihood=math.nan if fit.collapsed else fit.objective - shift,
         parameters=candidate.parameters,
         starts=candidate.starts,
-        column=names[tied] if tied is not None and collapse.is_heaped(rows.z[:, tied]) else None,
+        column=names[tied] if tied is not None and has_ties(rows.z[:, tied]) else None,
     )
 
 

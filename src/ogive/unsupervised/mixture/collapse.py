@@ -15,12 +15,13 @@ from ogive.unsupervised.mixture.kernel import EMPTIED
 _MOST_OF_WHOLE = 0.1
 # A component of few rows is an accident if its variance in some direction is under this share of the usual.
 _THIN = 0.005
-_HEAP, _MOST_PROBED = 0.08, 50_000
+_MOST_PROBED = 50_000
 
 
 def resolution(column: Floats) -> float:
     """The step to which most of a standardised column is rounded or, failing that, its smallest gap."""
-    values, counts = np.unique(_probed(column), return_counts=True)
+    known = column[~np.isnan(column)]
+    values, counts = np.unique(known[:: -(-len(known) // _MOST_PROBED)], return_counts=True)
     gaps = np.diff(values)
     gaps[gaps < 1e-12] = np.inf  # As between 0.1 + 0.2 and 0.3.
     if np.isinf(gaps).all():
@@ -28,17 +29,6 @@ def resolution(column: Floats) -> float:
     nearest = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps))
     steps = np.repeat(np.where((counts > 1) & np.isfinite(nearest), nearest, 0.0), counts)
     return float(max(np.quantile(steps, 0.5, method="lower"), gaps.min()))
-
-
-def is_heaped(column: Floats) -> bool:
-    """Whether enough rows share a value to be blamed for a collapse, which is otherwise onto a few rows."""
-    counts = np.unique(_probed(column), return_counts=True)[1]
-    return bool(counts.max() >= max(3, _HEAP * counts.sum()))
-
-
-def _probed(column: Floats) -> Floats:
-    known = column[~np.isnan(column)]
-    return known[:: -(-len(known) // _MOST_PROBED)]
 
 
 def floors(steps: Floats, single: Fit) -> Floats:

@@ -21,8 +21,8 @@ from ogive.data.table import Data, Table
 from ogive.inference.estimation.fitted import CRITERIA
 from ogive.models.calls import arguments, changed
 from ogive.unsupervised.clusters import Profiles
+from ogive.unsupervised.intake import new_rows
 from ogive.unsupervised.mixture import checks, em, words
-from ogive.unsupervised.mixture.intake import new_rows
 from ogive.unsupervised.mixture.state import Options, State, Trial, log_scales, rows_of
 from ogive.unsupervised.structure import Structure
 
@@ -117,6 +117,11 @@ class Mixture(Structure[Options, State]):
         return pd.DataFrame(rows).sort_values(self.options.criterion, kind="stable", ignore_index=True)
 
     @property
+    def cv(self) -> pd.DataFrame:
+        """`.candidates`, under the name that every tuned result has. A criterion stands in for held-out error."""
+        return self.candidates
+
+    @property
     def responsibilities(self) -> pd.DataFrame:
         """Each row's chance of having come from each component. A row with no cells gets the weights."""
         return pd.DataFrame(self.posterior.shares, self.rows.index, self._components)
@@ -181,7 +186,7 @@ class Mixture(Structure[Options, State]):
 
     @cached_property
     def encoded(self) -> em.Rows:
-        return rows_of(self.rows, self.state.selection, self.state.scale)
+        return self._encode(self.rows)
 
     @cached_property
     def posterior(self) -> em.Posterior:
@@ -201,8 +206,12 @@ class Mixture(Structure[Options, State]):
 
     def _apply(self, new: Data) -> tuple[Table, em.Rows, em.Posterior]:
         table = new_rows(new, self.state.selection)
-        rows = rows_of(table, self.state.selection, self.state.scale)
+        rows = self._encode(table)
         return table, rows, rows.posterior(self.state.fit)
+
+    def _encode(self, table: Table) -> em.Rows:
+        state = self.state
+        return rows_of(table, state.selection, state.cuts, em.standardized(state.selection.numbers(table), state.scale))
 
     def _saved_state(self) -> State:
         return replace(self.state, weight_error=self.weight_error)
@@ -227,18 +236,7 @@ class Mixture(Structure[Options, State]):
         return words.steps(self)
 
     def _figures(self) -> dict[str, Any]:
-        names = (
-            "k",
-            "covariance",
-            "log_likelihood",
-            "aic",
-            "kic",
-            "bic",
-            "means",
-            "sds",
-            "probabilities",
-            "candidates",
-        )
+        names = ("k", "covariance", "log_likelihood", *CRITERIA, "means", "sds", "probabilities", "candidates")
         spread = {"covariances": self.covariances} if self.covariance == "full" else {}
         return {"weights": self.state.fit.weights, **{name: getattr(self, name) for name in names}, **spread}
 

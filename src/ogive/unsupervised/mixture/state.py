@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ogive.core.arrays import Floats, Mask
 from ogive.data.table import Table
 from ogive.models.standardize import Standardizer
 from ogive.unsupervised.mixture import em
+from ogive.unsupervised.mixture.heaps import Cut
 from ogive.unsupervised.mixture.search import STRUCTURES
 from ogive.unsupervised.selection import Selection
 
@@ -42,9 +44,13 @@ class Trial:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class State:
-    """`theta` is for the standardised numbers, largest component first. `weight_error` is None until asked for."""
+    """`theta` is for the standardised numbers, largest component first. `weight_error` is None until asked for.
+
+    `cuts` are the numbers that were cut into categories, which come last among the selection's.
+    """
 
     selection: Selection
+    cuts: dict[str, Cut]
     scale: Standardizer
     theta: Floats
     chosen: Trial
@@ -62,6 +68,9 @@ class State:
     def validate(self) -> None:
         self.selection.validate()
         self.scale.validate(len(self.selection.numeric))
+        sizes = [(name, len(levels)) for name, levels in self.selection.levels.items()]
+        cut = [(name, len(cut.tops) + 2) for name, cut in self.cuts.items()]
+        ensure(sizes[len(sizes) - len(cut) :] == cut, "the columns cut into categories")
         ensure(self.chosen in self.trials and self.chosen.covariance in STRUCTURES and self.n > 1, "the choice")
         ensure(self.scale.varies.all() and em.is_sound(self.fit, level_counts(self.selection)), "the components")
         ensure(len(self.theta) == self.chosen.k and self.weight_error is not None, "the number of components")
@@ -71,9 +80,11 @@ def level_counts(selection: Selection) -> list[int]:
     return [len(levels) for levels in selection.levels.values()]
 
 
-def rows_of(table: Table, selection: Selection, scale: Standardizer) -> em.Rows:
-    z = em.standardized(selection.numbers(table), scale)
-    return em.Rows(z, selection.codes(table), level_counts(selection))
+def rows_of(table: Table, selection: Selection, cuts: Mapping[str, Cut], z: Floats) -> em.Rows:
+    """The standardised numbers `z`, beside the table's categories."""
+    uncut = replace(selection, levels={name: own for name, own in selection.levels.items() if name not in cuts})
+    codes = [uncut.codes(table), *(cut.codes(table.numbers(name, "a mixture")) for name, cut in cuts.items())]
+    return em.Rows(z, np.column_stack(codes), level_counts(selection))
 
 
 def log_scales(rows: em.Rows, scale: Standardizer) -> Floats:

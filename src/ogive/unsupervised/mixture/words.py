@@ -54,6 +54,11 @@ def _several(model: Mixture) -> str:
     opening = f"The population is described as a mixture of {model.k} components"
     if model.rival is not None:
         opening += f", the number {_sizes_tried(model)} that {model.options.criterion.upper()} prefers"
+    following = (
+        trial for trial in model.state.trials if (trial.k, trial.covariance) == (model.k + 1, model.covariance)
+    )
+    if tied := next((trial.column for trial in following if math.isnan(trial.log_likelihood)), None):
+        opening += f", though a fit with one more collapsed onto ties in {shorten(tied)}"
     share = percent(weight)
     if math.isfinite(error):
         ends = special.expit(special.logit(weight) + np.array([-1.959964, 1.959964]) * error / (weight * (1 - weight)))
@@ -101,10 +106,14 @@ def _ranking(model: Mixture) -> Grid:
 
 def remarks(model: Mixture) -> list[str]:
     state = model.state
-    two_valued = [name for name in state.selection.levels if state.selection.kinds[name] == "number"]
+    uncut = (name for name in state.selection.levels if name not in state.cuts)
+    two_valued = [name for name in uncut if state.selection.kinds[name] == "number"]
     said = [state.selection.remark]
     if two_valued:
         said.append(f"Taken as categories, having only two values: {listing(two_valued, most=4)}.")
+    if state.cuts:
+        heaps = listing((f"{shorten(name)} (often {state.selection.levels[name][0]})" for name in state.cuts), most=4)
+        said.append(f"Cut into categories, since no Normal fits so many tied values: {heaps}.")
     if not model.options.covariance and len(state.selection.numeric) > 1 and state.trials[-1].covariance != "full":
         said.append('With so many columns, covariance="full" is not tried unasked.')
     if state.incomplete:
