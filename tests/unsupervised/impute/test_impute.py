@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 
 import ogive as og
 from ogive.core.figures import as_svg
+from ogive.unsupervised.impute.limits import step_of
 
 from support import dataset, matrix, reference
 
@@ -204,7 +206,7 @@ def test_threads_polars_and_a_saved_file_give_the_same_numbers(method, tmp_path)
         assert str(other) == str(imputer)
     assert (loaded.state.filler.donors is not None) == (method == "knn")
     assert json.loads(json.dumps(loaded.to_dict(), allow_nan=False))["chosen"] == imputer.chosen
-    assert "So row" in imputer.working()
+    assert re.search(r"row \d+ gets", imputer.working())
     assert "understates" in imputer.conclusion
 
 
@@ -256,3 +258,27 @@ def test_guesses_out_of_range_are_named_and_can_be_clipped():
 def test_bad_input_names_the_cause(data, options, message):
     with pytest.raises(og.OgiveError, match=message):
         og.impute(data, **options)
+
+
+def test_auto_fills_a_file_in_the_steps_that_it_was_recorded_in(tmp_path):
+    AIR.to_csv(path := tmp_path / "air.csv", index=False, float_format="%g")
+    imputer, raw = og.impute(path), og.impute(path, rounded=False)
+    assert (imputer.chosen, imputer.k) == (raw.chosen, raw.k)
+    assert (raw.data["Ozone"] % 1 > 0).any()
+    assert imputer.data["Ozone"].equals(np.floor(raw.data["Ozone"] + 0.5001))
+    assert "rounded as the observed" in " ".join(str(imputer).split())
+    assert og.impute(AIR, method="mean").data["Ozone"][4] == pytest.approx(AIR["Ozone"].mean())
+    assert og.impute(AIR, method="mean", rounded=True).data["Ozone"][4] == 42
+
+
+@pytest.mark.parametrize(("unit", "origin"), [(1, 0), (1e-9, 0), (1e9, 0), (1, 1.7e9)])
+def test_steps_do_not_depend_on_units_and_are_not_invented(unit, origin):
+    grams = np.array([0, 50, 125, 200, 275, 400, 450, 525, 700, 925.0])  # No two are one step apart.
+    assert step_of(origin + unit * grams) == pytest.approx(25 * unit)
+    assert step_of(origin + unit * np.random.default_rng(0).normal(size=30)) == 0
+
+
+def test_errors_are_those_of_the_rounded_guesses():
+    data = holed(related().assign(flag=np.arange(400) % 4 == 0).astype(float))
+    # Always guessing 0 misses a quarter of the flags by 1, where the mean itself would have an RMSE of 0.43.
+    assert og.impute(data, method="mean").table()["error"]["flag"] == pytest.approx(data["flag"].mean() ** 0.5)

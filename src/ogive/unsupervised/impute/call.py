@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-import numpy as np
-
 from ogive.core import pool
-from ogive.core.arrays import Floats, Mask
 from ogive.core.errors import ModelError, require_choice, require_count
 from ogive.data.table import Data, Table
 from ogive.models.spec import tuning_values
@@ -15,9 +12,10 @@ from ogive.unsupervised.impute import contest
 from ogive.unsupervised.impute.cells import Cells, names_of, select
 from ogive.unsupervised.impute.contest import Entry
 from ogive.unsupervised.impute.fillers import Filler, normal_width
+from ogive.unsupervised.impute.limits import Limits
 from ogive.unsupervised.impute.result import Imputer, labels_of
 from ogive.unsupervised.impute.state import METHODS, Gaps, Options, State
-from ogive.unsupervised.mixture.intake import column_names, table_from
+from ogive.unsupervised.intake import column_names, table_from
 
 _USUAL_KS, _MOST_K = (1, 3, 5, 10, 20), 1000
 # The Normal is tried unasked up to the first number of columns, and refused past the second.
@@ -33,16 +31,19 @@ def impute(
     k: int | Iterable[int] | None = None,
     columns: str | Iterable[str] | None = None,
     clip: bool | None = None,
+    rounded: bool | None = None,
     seed: int = 0,
     threads: int | None = None,
 ) -> Imputer:
     """Fill the missing numbers and categories by "mean", "median", "normal" (EM) or "knn". The table is `.data`.
 
     "auto" hides known cells and takes the method that restores them best, and `k` is chosen likewise unless it is
-    one number. `clip` keeps filled numbers within the range observed, as by default only "auto" does.
+    one number. `clip` keeps filled numbers within the range observed, and `rounded` on the steps that the column
+    was recorded in, such as whole numbers. By default, only "auto" does either.
     """
     require_choice("method", method, ("auto", *METHODS))
     require_choice("clip", clip, (True, False, None))
+    require_choice("rounded", rounded, (True, False, None))
     ks = tuning_values("k", k)
     if ks and method not in ("auto", "knn"):
         raise ModelError(f'k= counts neighbours, which method={method!r} does not use. Leave it out, or use "knn".')
@@ -51,6 +52,7 @@ def impute(
         k=ks and tuple(sorted({require_count("k", each, most=_MOST_K) for each in ks})),
         columns=column_names(columns),
         clip=clip,
+        rounded=rounded,
         seed=require_count("seed", seed, least=0),
     )
     table = table_from(data)
@@ -64,20 +66,14 @@ def impute(
 def _learn(table: Table, options: Options) -> State:
     selection = select(table, options.columns)
     cells = Cells.of(table, selection)
-    entries, binary = (
-        _entries(cells, options),
-        ((cells.numbers == 0) | (cells.numbers == 1) | np.isnan(cells.numbers)).all(axis=0),
-    )
-    bounds = _bounds(cells, binary | (options.method == "auto" if options.clip is None else options.clip))
+    entries, limits = _entries(cells, options), Limits.learn(cells, clip=options.clips, snap=options.rounds)
     allowed = METHODS if options.method == "auto" else (options.method,)
     chosen, *others = (entry for entry in entries if entry.method in allowed)
-    held = contest.hold(cells, names_of(selection), entries, bounds, options.seed) if others else None
+    held = contest.hold(cells, names_of(selection), entries, limits, options.seed) if others else None
     chosen = held.best(allowed) if held else chosen
     filler = Filler.learn(cells, chosen.method, chosen.k)
     gaps = Gaps.of(table)
-    return State(
-        selection=selection, filler=filler, bounds=bounds, binary=binary, gaps=gaps, entries=entries, contest=held
-    )
+    return State(selection=selection, filler=filler, limits=limits, gaps=gaps, entries=entries, contest=held)
 
 
 def _entries(cells: Cells, options: Options) -> tuple[Entry, ...]:
@@ -94,10 +90,3 @@ def _entries(cells: Cells, options: Options) -> tuple[Entry, ...]:
     if options.method == "knn" or options.k or compared <= _USUALLY_COMPARED:
         entries += [Entry("knn", k) for k in options.k or _USUAL_KS if options.k or k < rows]
     return tuple(entries)
-
-
-def _bounds(cells: Cells, clipped: Mask) -> Floats:
-    bounds = np.repeat([[-np.inf], [np.inf]], cells.values.shape[1], axis=1)
-    observed = [extreme.reduce(cells.numbers, axis=0) for extreme in (np.fmin, np.fmax)]
-    bounds[:, : cells.numeric] = np.where(clipped, observed, bounds[:, : cells.numeric])
-    return bounds

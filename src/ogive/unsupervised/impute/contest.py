@@ -14,6 +14,7 @@ from ogive.core.arrays import Floats, Indices, Mask
 from ogive.core.seeds import stream
 from ogive.unsupervised.impute.cells import Cells
 from ogive.unsupervised.impute.fillers import Donors, Normal, centres
+from ogive.unsupervised.impute.limits import Limits
 from ogive.unsupervised.mixture import em
 
 # Each round hides a tenth of a column's known cells, and rounds go on until about this many rows' worth are hidden.
@@ -45,15 +46,15 @@ class Contest:
         return self.entries[min(places, key=lambda place: np.nan_to_num(self.scores[place]).round(7))]
 
 
-def hold(cells: Cells, names: Sequence[str], entries: Sequence[Entry], bounds: Floats, seed: int) -> Contest:
-    """Cells are hidden in the columns that have holes or, if none has, in all. Guesses are kept within `bounds`."""
+def hold(cells: Cells, names: Sequence[str], entries: Sequence[Entry], limits: Limits, seed: int) -> Contest:
+    """Cells are hidden in the columns that have holes or, if none has, in all."""
     holes = cells.missing.sum(axis=0)
     stakes = holes if holes.any() else np.ones(len(holes))
     keys = [zlib.crc32(name.encode(errors="replace")) for name in names]
     sample = _sample(cells, keys)
     folds = _folds(sample, stakes > 0, keys, seed)
     rounds = range(min(_FOLDS, math.ceil(_ENOUGH * _FOLDS / len(folds))))
-    parts = pool.run(lambda fold: _round(sample, folds == fold, entries, bounds), rounds, "Trying each method")
+    parts = pool.run(lambda fold: _round(sample, folds == fold, entries, limits), rounds, "Trying each method")
     hidden = ((folds >= 0) & (folds < len(rounds))).sum(axis=0)
     losses = np.sum(parts, axis=0) / np.where(hidden, hidden, np.nan)
     # One mistake's worth is added for a category, whose commonest level may have made none.
@@ -83,7 +84,7 @@ def _folds(cells: Cells, tested: Mask, keys: Sequence[int], seed: int) -> Indice
     return folds
 
 
-def _round(cells: Cells, hidden: Mask, entries: Sequence[Entry], bounds: Floats) -> Floats:
+def _round(cells: Cells, hidden: Mask, entries: Sequence[Entry], limits: Limits) -> Floats:
     """Each entry's summed loss in each column."""
     rows = hidden.any(axis=1)
     if not rows.any():
@@ -99,7 +100,7 @@ def _round(cells: Cells, hidden: Mask, entries: Sequence[Entry], bounds: Floats)
     is_number = np.arange(hidden.shape[1]) < cells.numeric
 
     def loss(entry: Entry) -> Floats:
-        misses = np.where(hidden[rows], guesses[entry].clip(*bounds) - cells.values[rows], 0.0)
+        misses = np.where(hidden[rows], limits.apply(guesses[entry]) - cells.values[rows], 0.0)
         return np.asarray(np.where(is_number, misses**2, misses != 0).sum(axis=0))
 
     return np.array([loss(entry) for entry in entries])

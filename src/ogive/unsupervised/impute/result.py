@@ -24,7 +24,7 @@ from ogive.unsupervised.impute.cells import Cells, names_of
 from ogive.unsupervised.impute.contest import Contest, Entry
 from ogive.unsupervised.impute.fillers import Normal
 from ogive.unsupervised.impute.state import Options, State
-from ogive.unsupervised.mixture.intake import new_rows
+from ogive.unsupervised.intake import new_rows
 from ogive.unsupervised.structure import Structure
 
 if TYPE_CHECKING:
@@ -166,7 +166,7 @@ class Imputer(Structure[Options, State]):
         if self.state.contest is not None:
             return self.state.contest
         with pool.using(self.threads):
-            return contest.hold(self.cells, self.names, self.state.entries, self.state.bounds, self.options.seed)
+            return contest.hold(self.cells, self.names, self.state.entries, self.state.limits, self.options.seed)
 
     @cached_property
     def cells(self) -> Cells:
@@ -190,10 +190,7 @@ class Imputer(Structure[Options, State]):
         """A table's cells, its incomplete rows, and the guesses for those rows."""
         cells = self.cells if table is self.own_rows else Cells.of(table, self.state.selection)
         rows = np.flatnonzero(cells.missing.any(axis=1))
-        guesses = self.state.filler.guess(cells.take(rows)).clip(*self.state.bounds)
-        binary = np.flatnonzero(self.state.binary)
-        guesses[:, binary] = writing.rounded(guesses[:, binary])
-        return cells, rows, guesses
+        return cells, rows, self.state.limits.apply(self.state.filler.guess(cells.take(rows)))
 
     def _written(self, table: Table, cells: Cells, rows: Indices, guesses: Floats) -> pd.DataFrame:
         frame, selection = table.frame().copy(deep=False), self.state.selection

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.core.archive import ensure
-from ogive.core.arrays import Floats, Mask
 from ogive.data.columns import is_missing
 from ogive.data.table import Table
 from ogive.unsupervised.impute.cells import sizes_of
 from ogive.unsupervised.impute.contest import Contest, Entry
 from ogive.unsupervised.impute.fillers import Filler
+from ogive.unsupervised.impute.limits import Limits
 from ogive.unsupervised.mixture.em import patterns_of
 from ogive.unsupervised.selection import Selection
 
@@ -26,7 +26,16 @@ class Options:
     k: tuple[int, ...] | None = None
     columns: tuple[str, ...] | None = None
     clip: bool | None = None
+    rounded: bool | None = None
     seed: int = 0
+
+    @property
+    def clips(self) -> bool:
+        return self.method == "auto" if self.clip is None else self.clip
+
+    @property
+    def rounds(self) -> bool:
+        return self.method == "auto" if self.rounded is None else self.rounded
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,15 +75,11 @@ class Gaps:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class State:
-    """Guesses are kept within `bounds`, a row of lows and a row of highs. A `binary` number gets only 0 or 1.
-
-    `contest` is None until it is needed. It is among the `entries`: the methods that a table of this size allows.
-    """
+    """`contest` is None until it is needed. It is among the `entries`: the methods that the table's size allows."""
 
     selection: Selection
     filler: Filler
-    bounds: Floats
-    binary: Mask
+    limits: Limits
     gaps: Gaps
     entries: tuple[Entry, ...]
     contest: Contest | None = None
@@ -84,8 +89,7 @@ class State:
         numeric, width, contest = len(self.selection.numeric), len(self.selection.kinds), self.contest
         ensure(self.filler.method in METHODS, "the method")
         self.filler.validate(numeric, sizes_of(self.selection))
-        ensure(self.bounds.shape == (2, width) and (self.bounds[0] <= self.bounds[1]).all(), "the bounds")
-        ensure(self.binary.shape == (numeric,) and np.isinf(self.bounds[:, numeric:]).all(), "the kinds of column")
+        self.limits.validate(numeric)
         ensure(self.gaps.rows > 0 and set(self.selection.kinds) <= set(self.gaps.missing), "the missing cells")
         ensure(contest is not None and Entry(self.filler.method, self.filler.k) in contest.entries, "the errors")
         if contest is not None:

@@ -117,8 +117,11 @@ def remarks(imputer: Imputer) -> list[str]:
         tried = {entry.method for entry in state.entries}
         said += [f'The table is too large to try method="{each}" unasked.' for each in METHODS if each not in tried]
         said += ["Too few cells are known to compare the methods."] * (not finalists(imputer))
+    stepped = dict(zip(state.selection.numeric, state.limits.steps, strict=True))
+    if imputer.options.rounds and any(stepped.get(name) for name in imputer.holes):
+        said.append("Filled numbers are rounded as the observed ones are.")
     if state.filler.normal is not None:
-        if imputer.options.clip or (imputer.options.clip is None and imputer.options.method == "auto"):
+        if imputer.options.clips:
             said.append("Filled numbers are kept within the range observed.")
         if state.filler.normal.ridge > 1:
             said.append("Correlations are shrunk towards zero, since few rows are complete.")

@@ -45,7 +45,9 @@ def steps(imputer: Imputer) -> list[Step]:
         shown = _from_normal(imputer, filler.normal, row, column)
     else:
         shown = _from_column(imputer, cells.known(column), levels is not None)
-    return [rule, *shown, step(f"So row {imputer.rows.row_number(row):,} gets", words(name), answer)]
+    size = 0.0 if levels else imputer.state.limits.steps[column]
+    note = f"{f'In steps of {compact(size)},' if size else 'So'} row {imputer.rows.row_number(row):,} gets"
+    return [rule, *shown, step(note, words(name), answer)]
 
 
 def _mean(values: Floats) -> list[Math]:

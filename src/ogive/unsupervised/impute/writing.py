@@ -11,15 +11,11 @@ import pandas as pd
 from ogive.core.arrays import Array, Floats, Mask
 from ogive.data.columns import Kind, match_levels
 from ogive.data.table import Table
+from ogive.unsupervised.impute.limits import rounded
 
 
 def is_whole(series: pd.Series[Any]) -> bool:
     return series.dtype.kind in "iu" or (series.dtype == object and pd.api.types.infer_dtype(series) == "integer")
-
-
-def rounded(guesses: Floats) -> Floats:
-    """To whole numbers. A half goes up, whichever side of it rounding left the guess."""
-    return np.floor(guesses + (0.5 + 1e-9))
 
 
 def with_numbers(series: pd.Series[Any], holes: Mask, guesses: Floats) -> pd.Series[Any]:
