@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import array
 import contextlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -23,20 +24,31 @@ _WHOLE = re.compile(r"-?[0-9]{1,40}")
 def ids_of(table: Table, name: str, option: str) -> Factor:
     """A column of IDs, in an order that depends neither on their type nor on the order of the rows."""
     table.require(name, f" for {option}=")
-    found = Table(_exact(table.frame()[name]).to_frame(name)).factor(name).used()
+    if (column := table.frame()[name]).dtype.kind in "iu":
+        codes, levels = whole_codes(column)
+        return Factor(codes, tuple(levels.tolist()))
+    found = Table(_exact(column).to_frame(name)).factor(name).used()
     if any(isinstance(level, float) and abs(level) >= 2**53 for level in found.levels[:1] + found.levels[-1:]):
         raise DataError(
             f"The IDs in {name!r} are too long for floating-point numbers, so different ones may have merged. "
             "Read them as text or as whole numbers."
         )
-    if table.frame()[name].dtype.kind in "iu":
-        return found
     names = [level_name(level) for level in found.levels]
     keys: Sequence[Any] = [int(text) for text in names] if all(map(_WHOLE.fullmatch, names)) else names
     order = sorted(range(len(keys)), key=keys.__getitem__)
     if order == list(range(len(keys))):
         return found
     return Factor(found.lookup(np.argsort(order), -1, np.int32), tuple(found.levels[k] for k in order))
+
+
+def whole_codes(column: pd.Series[Any]) -> tuple[Codes, Any]:
+    """Each row's place among the distinct whole numbers, and those in order. A narrow range needs no hashing."""
+    if isinstance(column.dtype, np.dtype) and column.min() >= 0 and (top := int(column.max())) < 4 * len(column):
+        present, values = np.zeros(top + 1, bool), column.to_numpy()
+        present[values] = True
+        return (np.cumsum(present, dtype=np.int32) - 1).take(values), np.flatnonzero(present)
+    codes, levels = pd.factorize(column, sort=True)
+    return codes.astype(np.int32), levels
 
 
 def _exact(series: pd.Series[Any]) -> pd.Series[Any]:
@@ -52,14 +64,19 @@ def _exact(series: pd.Series[Any]) -> pd.Series[Any]:
     return series.astype("str") if held in ("integer", "decimal", "date", "datetime") else series
 
 
-def ids_among(values: Iterable[Any], option: str) -> Factor:
+def ids_among(listed: list[Any], option: str) -> Factor:
     """As `ids_of`, for IDs in a list."""
-    listed = list(values)
+    return ids_of(Table(_as_series(listed).to_frame(option)), option, option)
+
+
+def _as_series(listed: list[Any]) -> pd.Series[Any]:
+    if listed and type(listed[0]) is int:
+        with contextlib.suppress(TypeError, OverflowError):  # Twice as quick as Arrow, if all are whole numbers.
+            return pd.Series(np.frombuffer(array.array("q", listed), np.int64), copy=False)
     try:
-        series = pa.array(listed, from_pandas=True).to_pandas(integer_object_nulls=True)
+        return pa.array(listed, from_pandas=True).to_pandas(integer_object_nulls=True)  # type: ignore[no-any-return]
     except (pa.ArrowException, OverflowError, TypeError, UnicodeError):  # They are of mixed types, or very long.
-        series = pd.Series(listed, dtype=object)
-    return ids_of(Table(series.to_frame(option)), option, option)
+        return pd.Series(listed, dtype=object)
 
 
 class Roll:

@@ -171,9 +171,28 @@ def test_a_flood_is_refused_with_options_that_work(groceries, identical):
     data = [list(range(60))] * 20 if identical else groceries
     with pytest.raises(og.ModelError, match="swamp memory") as refusal:
         og.rules(data, support=1e-6)
-    options, promised = re.search(r"Use (.*), which gives ([\d,]+)", str(refusal.value)).groups()
+    options, promised = re.search(r"Use (.*), which gives about ([\d,]+)", str(refusal.value)).groups()
 
-    assert f"{len(eval(f'og.rules(data, {options})').itemsets):,}" == promised
+    found = len(eval(f"og.rules(data, {options})").itemsets)
+    assert int(promised.replace(",", "")) == float(f"{found:.2g}")
+
+
+def test_advice_from_a_sample_does_not_miss_a_flood_at_the_threshold(monkeypatch):
+    monkeypatch.setattr(mining, "MOST_CELLS", 20_000)
+    for seed in range(6):  # In about half of all samples, the 20 items fall just short of 10%.
+        order = np.random.default_rng(seed).permutation(10_000)
+        data = pd.DataFrame({f"i{j}": order < (1000 if j < 20 else 6000) for j in range(22)})
+        with pytest.raises(og.ModelError, match=r"Use support=0\.15, which gives about 3 itemsets"):
+            og.rules(data, support=0.01)
+
+
+@pytest.mark.parametrize("ids", [(0, 3, 7), (-1, 0, 5), (2, 9, 2**62)])
+def test_whole_ids_of_any_range_give_the_same_counts(ids):
+    baskets = [[ids[2], ids[0]], [ids[0]], [ids[1], ids[2], ids[0]]]
+    long = pd.DataFrame([(ids[b], item) for b, own in enumerate(baskets) for item in own], columns=list(LONG))
+    for data in (baskets, long):
+        found = og.rules(data, support=0.5).itemsets
+        assert dict(zip(found["items"], found["count"], strict=True)) == {ids[:1]: 3, ids[2:]: 2, ids[::2]: 2}
 
 
 def test_defaults_cut_itemsets_short_where_many_items_are_everywhere():

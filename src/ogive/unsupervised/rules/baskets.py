@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +15,7 @@ from ogive.core.errors import DataError
 from ogive.core.wording import count
 from ogive.data.columns import Factor, Label, level_name
 from ogive.data.table import Data, Table
-from ogive.unsupervised.ids import ids_among, ids_of
+from ogive.unsupervised.ids import ids_among, ids_of, whole_codes
 
 MOST_LEVELS = 50
 _LONG = "If each row is one item of a basket, name the columns with basket= and item=."
@@ -73,7 +72,7 @@ def _basket_codes(table: Table, name: str) -> tuple[Array, pd.Index[Any]]:
     table.require(name, " for basket=")
     column = table.frame()[name]
     if column.dtype.kind in "iu":  # Baskets are many, and whole numbers need no label made for each.
-        codes, index = pd.factorize(column, sort=True)
+        codes, index = whole_codes(column)
         return codes, pd.Index(index, name=name)
     found = ids_of(table, name, "basket")
     return found.codes, pd.Index(found.levels, name=name)
@@ -89,8 +88,11 @@ def _from_lists(data: Iterable[Any]) -> Baskets:
             )
         if not issubclass(kind, Sized):
             baskets = [list(basket) if isinstance(basket, kind) else basket for basket in baskets]
-    items = ids_among(itertools.chain.from_iterable(baskets), "item")
-    owners = np.repeat(np.arange(len(baskets)), np.fromiter(map(len, baskets), np.int64, len(baskets)))
+    flat: list[Any] = []
+    for basket in baskets:
+        flat.extend(basket)
+    items = ids_among(flat, "item")
+    owners = np.repeat(np.arange(len(baskets), dtype=np.int32), np.fromiter(map(len, baskets), np.int64, len(baskets)))
     held = incidence(owners, items.codes, (len(baskets), len(items.levels)))
     index = data.index if isinstance(data, pd.Series) else pd.RangeIndex(len(baskets))
     return Baskets(held, items.levels, index, len(baskets), repeats=int((items.codes >= 0).sum()) - held.nnz)

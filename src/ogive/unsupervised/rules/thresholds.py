@@ -1,6 +1,7 @@
 """Choosing a support and a confidence where none is given, and a way out where the support is too low."""
 
 import math
+import traceback
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,12 +9,15 @@ import numpy as np
 
 from ogive.core.arrays import Codes, Indices
 from ogive.core.errors import ModelError
+from ogive.core.seeds import stream
 from ogive.unsupervised.rules import mining
 from ogive.unsupervised.rules.lattice import INCLUSIVE, Lattice
 
 _HIGH = (0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 _LOW = tuple(float(f"{digit}e-{power}") for power in range(1, 10) for digit in (5, 2, 1))[2:]
 _CONFIDENCES = (0.8, 0.5, 0.25, 0.1)
+# A sample has this many baskets at the threshold, and four standard errors bring that down to the share beside it.
+_AT_THRESHOLD, _MARGIN = 400, 0.8
 ENOUGH_RULES, FEW_BASKETS = 100, 10
 
 
@@ -77,19 +81,35 @@ def useful_confidence(lattice: Lattice) -> float:
 def _attempt(held: Any, support: float, longest: int | None, most: int) -> Mined | None:
     try:
         return Mined(support, longest, *mining.mine(held, least_count(support, held.shape[0]), longest, most))
-    except mining.TooMany:
+    except mining.TooMany as refusal:
+        # The pool's frames and the error refer to each other, and would keep every attempt's itemsets alive.
+        traceback.clear_frames(refusal.__traceback__)
         return None
 
 
 def _way_out(held: Any, support: float, longest: int | None) -> str:
-    """Options that have been tried and fit. Coming down from the top, only the last try is costly."""
+    """Options that fit four times over. Coming down from the top, only the last try is costly."""
+    shuffled = held.tocsr()[stream(0, "baskets").permutation(held.shape[0])]
     for length in _and_shorter(longest):
-        works = None
+        advice = ""
         for step in (step for step in (*reversed(_HIGH), *_LOW) if step >= support):
-            if (mined := _attempt(held, step, length, mining.MOST_CELLS // 4)) is None:
+            if (lengths := _glimpse(shuffled, step, length)) is None:
                 break
-            works = mined
-        if works is not None and (works.found[:, 0] > 1).any():
-            options = f"support={works.support:g}" + ("" if length == longest else f", max_length={length}")
-            return f"Use {options}, which gives {len(works.found):,} itemsets."
+            options = f"support={step:g}" + ("" if length == longest else f", max_length={length}")
+            if (lengths > 1).any():
+                advice = f"Use {options}, which gives about {float(f'{len(lengths):.2g}'):,.0f} itemsets."
+        if advice:
+            return advice
     return "Even the pairs are too many. Leave out the items that nearly always come together."
+
+
+def _glimpse(shuffled: Any, support: float, longest: int | None) -> Codes | None:
+    """The lengths of the itemsets in the first of many baskets, or None if they might not fit.
+
+    A sample is mined at a lower support, so that a flood just above the threshold does not hide by chance.
+    """
+    size, margin = math.ceil(_AT_THRESHOLD / support), _MARGIN
+    if 2 * size > shuffled.shape[0]:
+        size, margin = shuffled.shape[0], 1.0
+    mined = _attempt(shuffled[:size].tocsc(), margin * support, longest, mining.MOST_CELLS // 4)
+    return None if mined is None else mined.found[mined.found[:, 2] >= least_count(support, size), 0]
