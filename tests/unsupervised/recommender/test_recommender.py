@@ -33,6 +33,7 @@ DATA = ALL[ALL["seen"]]
 
 def fit(data, method, rating, **options):
     size = {"factors": 3} if method == "factors" else {"k": 20}
+    data = data if rating or not isinstance(data, pd.DataFrame) else data.drop(columns="rating", errors="ignore")
     return og.recommender(data, rating=rating, method=method, **size | options)
 
 
@@ -282,3 +283,31 @@ def test_movielens_beats_the_biases(options):
 
     assert rmse(model, test) < 0.99 * rmse(plain, test)
     assert {1196, 1210} <= set(model.similar(260, 3)["item"])  # Star Wars, and its two sequels.
+
+
+def test_fold_labels_are_the_folds_that_are_tested(tmp_path):
+    data = pd.concat([DATA, DATA.head(5), DATA.head(1).assign(rating=np.nan)]).sample(frac=1, random_state=0)
+    labels = np.where(data["item"] < 30, "early", "late")
+    fit(data, "factors", "rating", penalty=5, folds=labels).save(tmp_path / "r.ogive")
+    model = og.load(tmp_path / "r.ogive")
+    means = DATA.groupby(DATA["item"] >= 30)["rating"].mean()
+    misses = DATA["rating"] - (DATA["item"] < 30).map(means)
+    assert model.table()["rmse"]["mean"] == pytest.approx(np.sqrt((misses**2).mean()))
+    assert model.verdict.cold == 1
+    with pytest.raises(og.ModelError, match="a label for each"):
+        fit(DATA, "factors", "rating", folds=[1, 2])
+
+
+def test_ratings_left_unused_are_pointed_out():
+    (check,) = (check for check in og.recommender(DATA, factors=2, penalty=5).checks if check.name == "No ratings")
+    assert check.status == "caution"
+    assert not eval(check.remedy, {"og": og, "data": DATA}).implicit
+    assert all(check.name != "No ratings" for check in fitted("knn", None).checks)
+
+
+def test_pairs_as_an_array_or_a_zip_and_a_new_user_with_blanks():
+    model, pairs = fitted("factors", "rating"), DATA[["user", "item"]].head(4)
+    for given in (pairs.to_numpy(), zip(pairs["user"], pairs["item"], strict=True)):
+        assert model.predict(given).tolist() == model.predict(pairs).tolist()
+    assert model.recommend(pd.Series({1: 4.0, 2: np.nan, 4: 2.0})).equals(model.recommend({1: 4.0, 4: 2.0}))
+    assert (model.factors, model.k, fitted("knn", None).k) == (3, None, 20)

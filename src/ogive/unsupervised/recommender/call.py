@@ -6,18 +6,19 @@ from typing import Literal
 import numpy as np
 
 from ogive.core import pool
-from ogive.core.arrays import Floats
+from ogive.core.arrays import Codes, Floats
 from ogive.core.errors import DataError, ModelError, require_choice, require_count, require_number
 from ogive.data.table import Data, Table
 from ogive.data.variables import require_workable
 from ogive.models.spec import tuning_values
-from ogive.unsupervised.ids import ids_of
+from ogive.unsupervised.ids import ids_among, ids_of
 from ogive.unsupervised.recommender.feedback import Feedback
 from ogive.unsupervised.recommender.learning import learn
 from ogive.unsupervised.recommender.result import Recommender
 from ogive.unsupervised.recommender.state import RecommenderOptions, RecommenderState, Scale
 
-MOST_FACTORS, MOST_NEIGHBOURS = 500, 5000
+MOST_FACTORS, MOST_NEIGHBOURS, MOST_FOLDS = 500, 5000, 100
+_RATING_NAMES = ("rating", "ratings", "stars")
 
 
 def recommender(
@@ -30,7 +31,7 @@ def recommender(
     factors: int | Iterable[int] | None = None,
     k: int | Iterable[int] | None = None,
     penalty: float | Iterable[float] | None = None,
-    folds: int | None = None,
+    folds: int | Iterable[object] | None = None,
     units: str | None = None,
     seed: int = 0,
     threads: int | None = None,
@@ -39,9 +40,11 @@ def recommender(
 
     With no `rating`, a row only says that the user chose the item. `method="factors"` fits biases and `factors`
     hidden traits, and `"knn"` uses each item's `k` most similar items. Those two and `penalty` take one value or a
-    grid, and are chosen on held-out ratings if left out. `folds` asks for full cross-validation.
+    grid, and are chosen on held-out ratings if left out. `folds`, a count or a label for each row, asks for full
+    cross-validation.
     """
     require_choice("method", method, ("factors", "knn"))
+    labels = list(folds) if isinstance(folds, Iterable) and not isinstance(folds, str) else None
     penalties = tuning_values("penalty", penalty)
     options = RecommenderOptions(
         user=user,
@@ -50,12 +53,12 @@ def recommender(
         method=method,
         sizes=_sizes(method, factors, k),
         penalties=penalties and tuple(sorted({require_number("penalty", one, strict=True) for one in penalties})),
-        folds=None if folds is None else require_count("folds", folds, least=2, most=100),
+        folds=None if folds is None or labels is not None else require_count("folds", folds, least=2, most=MOST_FOLDS),
         units=None if units is None else str(units),
         seed=require_count("seed", seed, least=0),
     )
     with pool.using(threads):
-        return Recommender(options=options, state=_fit(Table.of(data), options), threads=threads)
+        return Recommender(options=options, state=_fit(Table.of(data), options, labels), threads=threads)
 
 
 def _sizes(method: str, factors: object, k: object) -> tuple[int, ...] | None:
@@ -67,7 +70,7 @@ def _sizes(method: str, factors: object, k: object) -> tuple[int, ...] | None:
     return sizes and tuple(sorted({require_count(name, size, most=most) for size in sizes}))
 
 
-def _fit(table: Table, options: RecommenderOptions) -> RecommenderState:
+def _fit(table: Table, options: RecommenderOptions, labels: list[object] | None) -> RecommenderState:
     users, items = ids_of(table, options.user, "user"), ids_of(table, options.item, "item")
     if options.user == options.item or options.rating in (options.user, options.item):
         raise DataError("user=, item= and rating= must name different columns.")
@@ -87,6 +90,9 @@ def _fit(table: Table, options: RecommenderOptions) -> RecommenderState:
     scale = Scale(0.0, 1.0, 0.0, 1.0) if ratings is None else _scale(ratings, str(options.rating))
     standard = None if ratings is None else (ratings - scale.centre) / scale.spread
     known = Feedback.of(users.codes, items.codes, standard, shape)
+    if labels is not None:
+        known = known.in_folds(users.codes, items.codes, _folds(labels, table.n)[complete])
+    spare = (name for name in table.names if name not in (options.user, options.item) and options.rating is None)
     fit, trials = learn(known, options)
     return RecommenderState(
         users=users.levels,
@@ -97,7 +103,15 @@ def _fit(table: Table, options: RecommenderOptions) -> RecommenderState:
         trials=trials,
         rows=len(users),
         dropped=table.n - len(users),
+        unused_rating=next((name for name in spare if name.casefold() in _RATING_NAMES), None),
     )
+
+
+def _folds(labels: list[object], rows: int) -> Codes:
+    folds = ids_among(labels, "folds")
+    if len(folds) != rows or (folds.codes < 0).any() or not 2 <= len(folds.levels) <= MOST_FOLDS:
+        raise ModelError(f"folds= needs a count, or a label for each of the {rows:,} rows, in 2 to {MOST_FOLDS} folds.")
+    return folds.codes
 
 
 def _ratings(table: Table, name: str) -> Floats:

@@ -22,7 +22,8 @@ def run(model: Recommender) -> list[Check]:
         name, detail = "Unchosen items", "An item that a user did not choose is, on the whole, less wanted."
     else:
         name, detail = "Unrated items", "They are like rated ones. If people rate what they like, predictions run high."
-    steady = Check("Steady tastes", "assumed", "Rows are held out at random, so drift over time is not tested.")
+    held = "at random" if model.state.known.folds is None else "fold by fold"
+    steady = Check("Steady tastes", "assumed", f"Rows are held out {held}, so drift over time is not tested.")
     return [*filter(None, found), Check(name, "assumed", detail), steady]
 
 
@@ -76,6 +77,9 @@ def _grid(model: Recommender) -> Check | None:
 
 
 def _ratings(model: Recommender) -> Check | None:
+    if unused := model.state.unused_rating:
+        detail = f"The column {unused} is not used, so an item that a user rated low counts as one that they chose."
+        return Check("No ratings", "caution", detail, _call(model, rating=unused))
     if model.implicit:
         return None
     scale = model.state.scale

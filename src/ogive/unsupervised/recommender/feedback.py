@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,13 +14,17 @@ from ogive.core.arrays import Array, Codes, Floats, Indices, Mask, for_kernel
 
 @dataclass(frozen=True)
 class Feedback:
-    """User u gave `values[starts[u]:starts[u + 1]]` to those `members`, which ascend. Implicit values are all 1."""
+    """User u gave `values[starts[u]:starts[u + 1]]` to those `members`, which ascend. Implicit values are all 1.
+
+    `folds` has each cell's fold, if the user gave them. A part of the cells does not inherit them.
+    """
 
     starts: Indices
     members: Codes
     values: Floats
     width: int
     implicit: bool
+    folds: Codes | None = None
 
     @classmethod
     def of(cls, users: Array, items: Array, ratings: Floats | None, shape: tuple[int, int]) -> Feedback:
@@ -64,6 +68,13 @@ class Feedback:
         """A CSR array with other values in the same cells."""
         starts = self.starts.astype(np.int32) if len(self) < 2**31 else self.starts  # Or SciPy widens the members.
         return sparse.csr_array((values, self.members, starts), (self.height, self.width))
+
+    def in_folds(self, users: Array, items: Array, folds: Array) -> Feedback:
+        """With the folds of the rows that it was made from. A repeated pair goes in the last of its rows' folds."""
+        cells = np.searchsorted(self.owners * self.width + self.members, users.astype(np.int64) * self.width + items)
+        own = np.zeros(len(self), np.int32)
+        np.maximum.at(own, cells, folds)
+        return replace(self, folds=own)
 
     def only(self, cells: Mask) -> Feedback:
         starts = self.starts - np.searchsorted(np.flatnonzero(~cells), self.starts)

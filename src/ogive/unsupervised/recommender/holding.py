@@ -11,7 +11,7 @@ import numpy as np
 from ogive.core import pool
 from ogive.core.arrays import Array, Floats, Indices, spans
 from ogive.core.seeds import stream
-from ogive.data.folds import make_folds
+from ogive.data.folds import given_folds, make_folds
 from ogive.unsupervised.recommender.feedback import Feedback
 from ogive.unsupervised.recommender.fit import MOST_CELLS, Fit
 
@@ -66,9 +66,12 @@ def highest(scores: Floats, n: int) -> Array:
 
 
 def hold_out(known: Feedback, folds: int | None, seed: int) -> list[Trialled]:
-    """Every one of `folds` random folds or, by default, only as many as it takes to test enough ratings."""
+    """The folds given, or `folds` random ones or, by default, only as many as it takes to test enough ratings."""
     count = folds or (10 if len(known) >= 10 * ENOUGH_HELD else 5)
-    splits = make_folds(len(known), count, seed=seed).splits[: folds or math.ceil(ENOUGH_HELD * count / len(known))]
+    if known.folds is None:
+        splits = make_folds(len(known), count, seed=seed).splits[: folds or math.ceil(ENOUGH_HELD * count / len(known))]
+    else:
+        splits = given_folds(known.folds).splits
     made = []
     for split in splits:
         trains = split.trains

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -54,6 +54,14 @@ class Recommender(Structure[RecommenderOptions, RecommenderState]):
     @property
     def implicit(self) -> bool:
         return self.options.rating is None
+
+    @property
+    def factors(self) -> int | None:
+        return self.state.fit.size if self.options.method == "factors" else None
+
+    @property
+    def k(self) -> int | None:
+        return self.state.fit.size if self.options.method == "knn" else None
 
     @property
     def penalty(self) -> float:
@@ -141,11 +149,12 @@ class Recommender(Structure[RecommenderOptions, RecommenderState]):
         return self._listed(top, "similarity", np.minimum(likeness[top], 1))
 
     def _pairs(self, pairs: Data) -> Table:
-        if not isinstance(pairs, list | tuple):
+        if not isinstance(pairs, list | tuple | Iterator | np.ndarray):
             return Table.of(pairs)
+        pairs = pairs.tolist() if isinstance(pairs, np.ndarray) else list(pairs)
         if not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs):
             raise DataError("Give a table, or a list of pairs as in [(user, item), (user, item)].")
-        return Table(pd.DataFrame(list(pairs), columns=[self.options.user, self.options.item], dtype=object))
+        return Table(pd.DataFrame(pairs, columns=[self.options.user, self.options.item], dtype=object))
 
     def _for_strangers(self) -> Floats:
         fit = self.state.fit
@@ -182,10 +191,11 @@ class Recommender(Structure[RecommenderOptions, RecommenderState]):
         scale, rated = self.state.scale, isinstance(given, Mapping | pd.Series)
         if isinstance(given, pd.Series) and given.name == self.options.item:
             rated = False
-        names = list(given.keys() if rated else given)
+        pairs = given.items() if rated else ((name, scale.high) for name in given)
+        pairs = [(name, one) for name, one in pairs if pd.isna(one) is not True]  # As in a row of a pivot table.
+        names = [name for name, _ in pairs]
         places = self._items.find(ids_among(names, "item"))
-        values = [rating for _, rating in given.items()] if rated else [scale.high] * len(names)
-        values = [float(one) if isinstance(one, bool | np.bool_) else one for one in values]
+        values = [float(one) if isinstance(one, bool | np.bool_) else one for _, one in pairs]
         ratings = np.array([require_number("rating", one, low=-np.inf) for one in values])
         if not self.implicit and ((ratings < scale.low) | (ratings > scale.high)).any():
             warn(f"Some of these ratings lie outside those in the data, {compact(scale.low)} to {compact(scale.high)}.")

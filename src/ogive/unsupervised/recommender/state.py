@@ -70,6 +70,8 @@ class Scale:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RecommenderState:
+    """`unused_rating` is a column that seems to hold ratings, though the feedback was taken as implicit."""
+
     users: tuple[Label, ...]
     items: tuple[Label, ...]
     known: Feedback
@@ -78,4 +80,5 @@ class RecommenderState:
     trials: tuple[Trial, ...]
     rows: int
     dropped: int
+    unused_rating: str | None = None
     verdict: Verdict | None = None
