@@ -1,5 +1,6 @@
 """Every public call that takes data, a sample or a model. Each entry turns a table into the call, ready to make."""
 
+import contextlib
 from functools import cache, partial
 
 import numpy as np
@@ -33,7 +34,13 @@ def of_model(function, fit, *arguments, **options):
     return lambda d: partial(function, MODELS[fit](d)(), *arguments, **options)
 
 
-def above_first(values):
+def as_shares(values):
+    with contextlib.suppress(TypeError, ValueError):
+        return values.astype(float).rank(pct=True)
+    return values
+
+
+def is_positive(values):
     return values > 0
 
 
@@ -110,7 +117,7 @@ SAMPLES = {
     "associate": lambda d: partial(og.associate, inputs(d, "amount", "grade")),
     "associate numbers": lambda d: partial(og.associate, d, "x", "amount"),
     "associate groups": lambda d: partial(og.associate, d, "wood", "amount"),
-    "adjust_p": lambda d: partial(og.adjust_p, d["x"].rank(pct=True) if d["x"].dtype == float else d["x"], "holm"),
+    "adjust_p": lambda d: partial(og.adjust_p, as_shares(d["x"]), "holm"),
     "fit_distribution": lambda d: partial(og.fit_distribution, d["amount"]),
     "fit_distribution counts": lambda d: partial(og.fit_distribution, "visits", data=d),
     "fit_distribution positive": lambda d: partial(og.fit_distribution, "abs(amount) ~ 1", data=d),
@@ -125,7 +132,7 @@ SAMPLES = {
     "sampling_distribution": lambda d: partial(og.sampling_distribution, "mean", d["amount"], **SIMULATED),
     "coverage": lambda d: partial(og.coverage, "t", d["amount"], **SIMULATED),
     "pac_check": lambda d: partial(
-        og.pac_check, threshold_learner, above_first, d["x"], n=9, epsilon=0.2, delta=0.1, repeats=20
+        og.pac_check, threshold_learner, is_positive, d["x"], n=9, epsilon=0.2, delta=0.1, repeats=20
     ),
     "JointTable": lambda d: partial(og.JointTable, d[["wood", "answer"]]),
     "JointTable weighted": lambda d: partial(og.JointTable, d[["side", "answer", "visits"]], "visits"),
@@ -204,7 +211,7 @@ PARAMETRIC = {
     "Discrete": partial(og.Discrete, {1: 0.5, 2: 0.5}),
     "MultivariateNormal parameters": partial(og.MultivariateNormal, [0, 1], [[1, 0], [0, 1]]),
     "contaminated": partial(og.contaminated, og.Normal(), og.Normal(0, 9), 0.1),
-    "monte_carlo": partial(og.monte_carlo, above_first, og.Normal(), draws=100),
+    "monte_carlo": partial(og.monte_carlo, is_positive, og.Normal(), draws=100),
     "taylor": partial(og.taylor, "log(x)", mean=2, variance=0.1),
     "LCG": partial(og.LCG, 5, 3, 16),
     "Summary": partial(og.Summary, mean=1, sd=2, n=9),

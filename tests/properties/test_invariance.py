@@ -111,3 +111,17 @@ def test_new_rows_are_matched_by_name_and_a_saved_result_says_the_same(name):
 def test_an_id_is_the_same_as_text_or_as_a_number(name, written):
     result = CALLS[name](tidy().astype({"shop": written}))()
     assert_array_equal(figures(result), figures(usual(name)))
+
+
+def test_numbers_that_differ_by_rounding_are_one_level():
+    data = pd.DataFrame({"dose": [0.3, 0.1 + 0.2, 0.3, 1, 1 + 2e-16, 1], "y": [1, 2, 3, 5, 6, 7]})
+    assert og.lm("y ~ factor(dose)", data).coef.tolist() == pytest.approx([2, 4])
+    assert og.t_test("y ~ dose", data).estimate == pytest.approx(-4)
+
+
+def test_columns_named_beside_their_table_are_those_samples():
+    data = tidy()
+    assert og.t_test("amount", "z", data=data).p_value == og.t_test(data["amount"], data["z"]).p_value
+    assert og.cor_test("amount", "z", data=data).estimate == pytest.approx(data["amount"].corr(data["z"]))
+    with pytest.raises(og.DataError, match="data= goes with"):
+        og.t_test(data["amount"], data=data[["x"]])

@@ -109,9 +109,13 @@ def test_a_wrong_option_is_refused_by_name(name, option, kind):
 HOLDERS = [*FIRST.values(), "analyze", "bootstrap of a model", "evaluate scores", "glm answer", "svm answer"]
 # What each required argument of a result's method is given while another is being tried.
 USUAL = {"new": tidy()[:3], "data": tidy(), "x": 1, "p": 0.5, "n": 3, "name": "wood", "of": "wood", "row": 0}
-# These write files, or are how ogive's own parts call each other.
-SKIPPED = {"save", "write", "report", "restore", "draw", "of", "train", "trial", "learner", "sample_of", "entries"}
-SKIPPED |= {"exact_shapley", "call", "snapped", "outcomes", "estimate", "estimates", "fit"}
+# The methods that the manual offers, apart from those that write files.
+OFFERED = """
+    pdf logpdf cdf logcdf sf logsf quantile sample expect sum_of mean_of marginal conditional mahalanobis ellipse
+    probability odds expectation covariance variance correlation independent classify score working predict
+    predict_proba decision_function neighbors confint criteria rules path transform inverse_transform reconstruct
+    reconstruction_error recommend similar table
+"""
 
 
 @pytest.mark.parametrize("name", [name for name in HOLDERS if is_drawn(0.25, name)])
@@ -121,7 +125,7 @@ def test_a_results_methods_refuse_wrong_arguments(name):
         return
     escaped = []
     for method, _ in inspect.getmembers(type(result), inspect.isfunction):
-        if method.startswith("_") or method in SKIPPED:
+        if method not in OFFERED.split() or (name, method) == ("kmeans", "sample"):  # That one is internal.
             continue
         function = getattr(result, method)
         own = [each for each in inspect.signature(function).parameters.values() if each.kind != each.VAR_KEYWORD]

@@ -1,10 +1,10 @@
-"""Checks of options that hold text or several values."""
+"""Checks of options that many calls share: text, units, a confidence level, and lists of values."""
 
 import reprlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ogive.core.errors import ModelError
+from ogive.core.errors import ModelError, require_number
 
 
 def require_text(option: str, value: object, example: str, *, optional: bool = False) -> None:
@@ -14,6 +14,11 @@ def require_text(option: str, value: object, example: str, *, optional: bool = F
 
 def require_units(units: object) -> None:
     require_text("units", units, "kg", optional=True)
+
+
+def require_level(level: object) -> float:
+    """A confidence level. Nearer zero, an interval's width is lost to rounding."""
+    return require_number("level", level, low=0.001, high=1, strict=True)
 
 
 def require_values(option: str, given: Any) -> list[Any]:

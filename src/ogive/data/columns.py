@@ -77,7 +77,16 @@ def as_factor(column: Column) -> Factor:
     if isinstance(column, Factor):
         return column
     codes, values = pd.factorize(column + 0.0, sort=True)  # Adding zero makes -0.0 the same level as 0.0.
-    return Factor(codes.astype(np.int32), tuple(map(_label, values.tolist())))
+    found = Factor(codes.astype(np.int32), tuple(map(_label, values.tolist())))
+    finite = values[np.abs(values) < 1e14]
+    return _without_twins(found) if (np.diff(finite) <= 1e-14 * np.abs(finite[1:])).any() else found
+
+
+def _without_twins(found: Factor) -> Factor:
+    """Numbers that print alike, such as 0.3 and 0.1 + 0.2, are one level, as in R."""
+    labels = [_label(float(level_name(level))) if abs(float(level)) < 1e14 else level for level in found.levels]
+    places = {label: k for k, label in enumerate(dict.fromkeys(labels))}
+    return Factor(found.lookup([places[label] for label in labels], -1, np.int32), tuple(places))
 
 
 def _label(value: Any) -> Label:

@@ -89,7 +89,7 @@ def conclusion(variable: Distribution) -> str:
     else:
         moments = f"Its mean is {shown(mean)} and its variance {shown(variable.variance)}"
     if sd and variable.is_known:
-        low, high = variable.quantile([0.025, 0.975])
+        low, high = variable.quantile([0.025, 0.975]).tolist()
         ends = (shown(low), shown(high)) if variable.is_discrete else alike(low, low, high)[1:]
         moments += f"; {'at least ' * variable.is_discrete}95% of values lie from {ends[0]} to {ends[1]}"
     opening = variable.origin.sentence(variable) if variable.origin else f"X is {variable.label}."

@@ -94,6 +94,6 @@ def log_beta_below(a: Real, b: Real, x: Real, y: Real) -> Floats:
 
     def term(j: int) -> tuple[Real, Real]:
         m = j // 2
-        return (-(a + m) * (a + b + m) if j % 2 else m * (b - m)) / (a + j - 1) / (a + j) * x, 1.0
+        return (-(a + m) * (a + b + m) if j % 2 else m * (b - m)) / (a + (j - 1)) / (a + j) * x, 1.0
 
     return np.asarray(log_beta_kernel(a, b, x, y) - np.log(a) - _log_fraction(1.0, term))

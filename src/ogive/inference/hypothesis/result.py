@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from ogive.core.arguments import require_units
+from ogive.core.arguments import require_level, require_units
 from ogive.core.blocks import Block, Facts
 from ogive.core.errors import require_choice, require_number
 from ogive.core.result import Result
@@ -35,7 +35,7 @@ class Question:
 
     def __post_init__(self) -> None:
         require_choice("alternative", self.alternative, ALTERNATIVES)
-        object.__setattr__(self, "level", require_number("level", self.level, high=1, strict=True))
+        object.__setattr__(self, "level", require_level(self.level))
         if self.alpha is not None:
             object.__setattr__(self, "alpha", require_number("alpha", self.alpha, high=1, strict=True))
         require_units(self.units)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.core.arguments import require_level
 from ogive.core.arrays import Floats
 from ogive.core.errors import DataError, FormulaError, ModelError, require_number, suggest
 from ogive.core.wording import count, listing
@@ -49,7 +50,7 @@ def mle(
     `start` and `bounds`, by name, guide the numerical search. That is used where there is no closed form, or
     none is found within `time_limit` seconds. `.working()` shows the derivation.
     """
-    level = require_number("level", level, high=1, strict=True)
+    level = require_level(level)
     time_limit = require_number("time_limit", time_limit, high=86_400, strict=True)
     options = candidates(support)
     model = Density.of(read(density, "the density"), parameters, options[0].names)

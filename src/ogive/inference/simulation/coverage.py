@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ogive.core.arguments import require_level
 from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Check, Grid
-from ogive.core.errors import DataError, ModelError, require_number, suggest
+from ogive.core.errors import DataError, ModelError, suggest
 from ogive.core.metrics import t_multiplier, wilson_end, wilson_interval
 from ogive.core.wording import listing, number, shorten
 from ogive.core.working import Step, call, step, symbol, value
@@ -46,7 +47,7 @@ def coverage(
     dict of those. `level` is the coverage claimed. `truth` is a number, or a name such as "median" for the
     population's own. `population` is a distribution, or values to draw from with replacement.
     """
-    level = require_number("level", level, high=1, strict=True)
+    level = require_level(level)
     given = by_name(interval, "interval")
     study = Study.of(population, n, repeats, seed, 2 if {"t", "z"} & set(map(str, given.values())) else 1)
     true_value, makers = study.truth(truth), [_procedure(way, study, level) for way in given.values()]

@@ -33,8 +33,11 @@ def finite_rows(population: Any) -> pd.DataFrame | Array | None:
     """The population's members, if it is a table or a list of values and not something to draw from."""
     if isinstance(population, str | os.PathLike | dict) or hasattr(population, "columns"):
         return as_frame(population)
-    if isinstance(population, np.ndarray | pd.Series | range | list | tuple) and not _is_columns(population):
+    listed = isinstance(population, np.ndarray | range | list | tuple) or hasattr(population, "to_numpy")
+    if listed and not _is_columns(population):
         rows: Array = _running("population", np.asarray, population)
+        if missing := int(np.count_nonzero(pd.isna(rows))):
+            raise DataError(f"The population has {count(missing, 'missing value')}. Drop those, or fill them in.")
         return np.atleast_1d(rows)
     return None
 
