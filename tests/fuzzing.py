@@ -1,4 +1,4 @@
-"""What the fuzzers share. `OGIVE_FUZZ_SECONDS=180 pytest tests/hardening -k fuzz` runs each for that much CPU time.
+"""What the fuzzers share. `OGIVE_FUZZ_SECONDS=180 pytest tests/hardening -k fuzz` runs each for that long.
 
 `OGIVE_FUZZ_SEED` is the first seed. For the loader, also set `NUMBA_BOUNDSCHECK=1` and a new `NUMBA_CACHE_DIR`.
 """
@@ -27,9 +27,10 @@ HANG_SECONDS = 300
 
 def fuzz(trial, quick):
     """Call `trial(generator, note)` for `quick` seeds, or until the time is up. It may answer or refuse, no more."""
-    faults, answered, refused, start = {}, 0, 0, time.process_time()
+    faults, answered, refused, start = {}, 0, 0, time.monotonic()
+    spent = time.process_time()
     for seed in itertools.count(FIRST_SEED):
-        if time.process_time() - start > SECONDS if SECONDS else seed - FIRST_SEED >= quick:
+        if time.monotonic() - start > SECONDS if SECONDS else seed - FIRST_SEED >= quick:
             break
         notes = []
         faulthandler.dump_traceback_later(HANG_SECONDS, exit=True, file=sys.__stderr__)
@@ -46,7 +47,7 @@ def fuzz(trial, quick):
             faults.setdefault(place, f"{place} {str(error)[:90]!r}, seed {seed}: {notes!r:.300}")
         finally:
             faulthandler.cancel_dump_traceback_later()
-    print(f"{answered:,} answered, {refused:,} refused")
+    print(f"{answered:,} answered, {refused:,} refused, {time.process_time() - spent:.0f} s of CPU")
     assert not faults, "\n" + "\n".join(sorted(faults.values()))
     assert answered
     assert refused
