@@ -115,3 +115,31 @@ def test_an_effect_that_lies_in_a_tail_is_followed_there(random):
 def test_units_are_refused_for_classes():
     with pytest.raises(og.ModelError, match="units= is for a target that is a number"):
         og.analyze(dataset("credit_data"), "Status", units="kg")
+
+
+def test_intervals_widen_where_later_stretches_err_in_their_own_ways(random):
+    x, shifts = random.normal(size=600), np.repeat([0, 0, 0.5, -0.5, 0, 5], 100)
+    data = pd.DataFrame({"x": x, "t": range(600), "y": 2 * x + shifts + random.normal(size=600) / 2})
+    drifting = og.analyze(data, "y", time="t", models="lm")
+    steady = og.analyze(data.assign(y=data["y"] - shifts), "y", time="t", models="lm")
+    bounds = steady.predict(data, interval="prediction")
+
+    assert "times as wide" in drifting.page()
+    assert (bounds["upper"] - bounds["lower"]).mean() == pytest.approx(1.96, rel=0.15)
+
+
+def test_without_a_target_sentinels_are_missing_and_gappy_columns_cost_no_rows(random):
+    data = pd.DataFrame(random.normal(size=(100, 4)), columns=list("abcd"))
+    data.loc[:2, "a"], data.loc[10:, "d"] = -999, np.nan
+    overview = og.analyze(data)
+
+    assert overview.table().loc["a", "mean"] == pytest.approx(data["a"][3:].mean())
+    assert overview.pca.n == 97
+    assert "leave out d" in said(overview)
+
+
+def test_an_unforeseen_failure_of_one_model_leaves_the_rest(monkeypatch, random):
+    monkeypatch.setattr("ogive.models.trees.tree.Tree.train", lambda *_: np.hstack([]))
+    data = pd.DataFrame(random.normal(size=(40, 2)), columns=["x", "y"])
+
+    assert list(og.analyze(data, "y", models=["lm", "tree"]).contest.skipped) == ["tree"]

@@ -17,6 +17,7 @@ from ogive.analysis.arena import Arena, folds_for
 from ogive.analysis.contenders import BASELINE, contenders, rows_compared
 from ogive.analysis.contest import Contest, hold_contest, metrics_for
 from ogive.analysis.drivers import find_drivers
+from ogive.analysis.errors import interval_coverage
 from ogive.analysis.notices import Notice
 from ogive.analysis.reported import Reported
 from ogive.analysis.request import Request
@@ -174,13 +175,17 @@ def _with_findings(best: Model[Any, Any], contest: Contest) -> Model[Any, Any]:
     """The chosen model, carrying the accuracy and the errors that it showed on the folds."""
     standing, sample = contest.standings[contest.chosen], contest.sample
     once = standing.held_out.once()
-    intervals = None if sample.response.classes else Intervals.from_held_out(sample.y[once.rows], once.estimates)
+    intervals = None
+    if not sample.response.classes:
+        intervals = Intervals.from_held_out(truth := sample.y[once.rows], once.estimates)
+        widening = interval_coverage(truth, once.estimates, contest.folds.repeats[0][once.rows])[1]
+        intervals = replace(intervals, sizes=intervals.sizes * widening)
     if contest.folds.scheme == "forward" and len(contest.folds.splits) > 2:
         # Errors that are close in time are alike, so each stretch counts as one draw.
         sample = replace(sample, originals=contest.folds.repeats[0].astype(np.intp))
     # The sentences quote the leaderboard's own figures.
     performance = judge(sample, standing.held_out, auc=standing.scores.get("auc"))
     if not sample.response.classes:
-        performance = replace(performance, baseline=contest.standings[BASELINE].scores["rmse"])
+        performance = replace(performance, baseline=contest.standings[BASELINE].scores["rmse"], gain=contest.gain)
     envelope = Envelope.learn(best.design, best.sample.features)
     return replace(best, findings=Findings(performance=performance, intervals=intervals, envelope=envelope))

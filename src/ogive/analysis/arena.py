@@ -25,7 +25,7 @@ FOLDS, FEWEST_FIRST_ROWS = 5, 40
 LARGE_TABLE = 400_000
 OUT_OF_TIME = "the time budget ran out"
 # One model's failure must not cost the others' results.
-_FAILURES = (OgiveError, ArithmeticError, MemoryError, np.linalg.LinAlgError)
+_FAILURES = (OgiveError, ArithmeticError, MemoryError, ValueError, IndexError)
 
 
 def folds_for(sample: Sample) -> Folds:

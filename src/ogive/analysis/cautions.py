@@ -51,7 +51,7 @@ def with_suspects(contest: Contest, screening: Screening, executor: Executor | N
     suspects, notices = dict(screening.suspects), list(screening.notices)
     for position, notice in enumerate(notices):
         # A suspect that the screen has already explained is scored there, rather than named twice.
-        if notice.option == "ignore" and suspects.pop(notice.values[0], None):
+        if notice.option == "ignore" and suspects.pop(notice.values[0], ""):
             notices[position] = replace(notice, text=notice.text + _with_and_without(contest, notice.values, executor))
     if not (names := tuple(suspects)):
         return notices

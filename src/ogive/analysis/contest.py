@@ -16,13 +16,13 @@ from ogive.core.arrays import Floats
 from ogive.core.errors import ModelError
 from ogive.core.metrics import METRICS, Metric, brier_losses, mean_and_error, squared_errors, t_multiplier
 from ogive.data.folds import Folds
-from ogive.models.performance import HeldOut
+from ogive.models.performance import Figure95, HeldOut
 from ogive.models.sample import Sample
 
 # Scores this close, relative to their size, are of models that are the same but for a solver's tolerance.
 ROUNDING = 1e-4
-# The chosen model is the pick of a dozen, so its own gain is held to a stricter level than 95%.
-SURE = 0.99
+# Errors that are close in time are alike, so a series counts as this many draws.
+SPELLS = 15
 # A lead matters once it is this share of a loss, or a point of accuracy or AUC.
 NOTABLE = 0.03
 
@@ -83,20 +83,22 @@ class Contest:
         return [name for name in self.ranking if self.standings[name].behind.tied]
 
     @property
-    def least_gain(self) -> float:
-        """The share of the baseline's squared error that the chosen model surely removes, going by rows, not folds."""
+    def gain(self) -> Figure95:
+        """The share of the baseline's squared error that the chosen model removes, going by rows rather than folds."""
         sample, rows = self.sample, self.standings[BASELINE].held_out.rows
         losses = brier_losses if sample.response.classes else squared_errors
         own, plain = (
             losses(sample.y[rows], self.standings[name].held_out.estimates) for name in (self.chosen, BASELINE)
         )
         if not (own.any() and plain.any()):
-            return float(plain.any())
+            return Figure95(*[float(plain.any())] * 3)
         units = rows if sample.groups is None else sample.groups[rows]
+        if sample.times is not None:
+            units = np.searchsorted(np.sort(sample.times[rows]), sample.times[rows]) * SPELLS // len(rows)
         # On the log scale, a few large errors that both make do not swamp the ratio.
         error = mean_and_error(own / own.mean() - plain / plain.mean(), units)[1]
-        reach = t_multiplier(max(len(np.unique(units)) - 1, 1), SURE) * error
-        return float(1 - own.mean() / plain.mean() * np.exp(min(reach, 50)))
+        reach = min(t_multiplier(max(len(np.unique(units)) - 1, 1)) * np.nan_to_num(error, nan=np.inf), 50)
+        return Figure95(*(1 - own.mean() / plain.mean() * np.exp([0, reach, -reach])).tolist())
 
     def clear_lead(self, metric: str) -> bool:
         """Whether another metric's winner leads the top model by enough to matter, and by more than its error."""

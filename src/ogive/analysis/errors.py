@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -20,6 +21,7 @@ from ogive.models.sample import Sample
 MOST_ROWS_NAMED, MOST_SPOTS, MOST_COLUMNS, FEWEST_IN_A_SPOT = 5, 3, 60, 20
 # A kind of row is named once its mean loss is this many times that of the rest, and chance cannot explain it.
 NOTABLY_WORSE = 1.5
+LEAST_COVERED, MOST_WIDENING = 0.93, 5.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,9 +105,19 @@ def _segments(sample: Sample, rows: Indices, name: str, losses: Floats) -> Itera
 
 
 def interval_coverage(truth: Floats, estimates: Floats, folds: Array) -> tuple[float, float]:
-    """The share of rows inside their 95% interval, when that is sized from the other folds, and its median width."""
+    """The share of rows inside their 95% interval when that is sized from the other folds, and a factor to widen by.
+
+    Later stretches and new units can err in ways that the others did not. The factor is 1 unless they clearly do.
+    """
+    if len(labels := np.unique(folds)) < 2:
+        return math.nan, 1.0
     lower, upper = np.empty((2, len(truth)))
-    for fold in np.unique(folds):
+    for fold in labels:
         own = folds == fold
         lower[own], upper[own] = Intervals.from_held_out(truth[~own], estimates[~own]).around(estimates[own], 0.95)
-    return float(np.mean((lower <= truth) & (truth <= upper))), float(np.median(upper - lower))
+    covered = float(np.mean((lower <= truth) & (truth <= upper)))
+    if covered >= min(LEAST_COVERED, 0.95 - 2 * math.sqrt(0.95 * 0.05 / len(truth))):
+        return covered, 1.0
+    room = np.where(truth > estimates, upper - estimates, estimates - lower)
+    needed = np.divide(np.abs(truth - estimates), room, out=np.full(len(truth), MOST_WIDENING), where=room > 0)
+    return covered, float(np.clip(np.quantile(needed, 0.95), 1, MOST_WIDENING))

@@ -13,7 +13,7 @@ from ogive.analysis.notices import Notice
 from ogive.analysis.reported import Reported
 from ogive.analysis.request import Request
 from ogive.analysis.screening.columns import first_roles
-from ogive.analysis.screening.values import without_infinities
+from ogive.analysis.screening.values import without_infinities, without_sentinels
 from ogive.core import pool
 from ogive.core.blocks import Block, Check, Checks, Facts, Heading, Picture, Prose, Title, Verbatim, titled
 from ogive.core.errors import DataError, ModelError, OgiveError
@@ -34,7 +34,7 @@ from ogive.unsupervised.structure import Structure
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_COLUMNS_PAIRED, MOST_COMPONENTS = 200, 20
+MOST_COLUMNS_PAIRED, MOST_COMPONENTS, MOST_MISSING = 200, 20, 0.3
 _SET_ASIDE = {"id": "an ID", "text": "free text", "constant": "constant"}
 # Each part's heading, and what its picture shows.
 _PARTS = {
@@ -149,8 +149,10 @@ def overview(
     if not used:
         causes = listing((f"{name} {own.reason}" for name, own in roles.items()), most=4)
         raise DataError(f"No column is left to analyse: {causes}. Add columns, or name some to keep.")
-    parts, skipped = _parts(frame[used], [name for name in used if roles[name].role == "numeric"], request.seed)
-    notices = [*_set_aside(roles), *infinite, *notes]
+    frame, coded = without_sentinels(frame, [name for name in used if name not in request.keep])
+    numbers, gappy = _full_enough(frame, [name for name in used if roles[name].role == "numeric"], request.keep)
+    parts, skipped = _parts(frame[used], numbers, request.seed)
+    notices = [*coded, *gappy, *_set_aside(roles), *infinite, *notes]
     if len(used) > MOST_COLUMNS_PAIRED:
         notices.append(Notice(f"Only the first {MOST_COLUMNS_PAIRED} columns are paired. The rest uses them all."))
     return Overview(
@@ -169,8 +171,22 @@ def _set_aside(roles: dict[str, Assignment]) -> list[Notice]:
     for role, what in _SET_ASIDE.items():
         if names := [name for name, own in roles.items() if own.role == role]:
             text = f"{listing(names, most=5)} {'is set aside' if len(names) == 1 else 'are set aside, each'} as {what}."
-            notices.append(Notice(text) if role == "constant" else Notice(text, "use it anyway", "keep", (names[0],)))
+            effect = f"use {'one' if names[1:] else 'it'} anyway"
+            notices.append(Notice(text) if role == "constant" else Notice(text, effect, "keep", (names[-1],)))
     return notices
+
+
+def _full_enough(frame: pd.DataFrame, numbers: list[str], keep: Sequence[str]) -> tuple[list[str], list[Notice]]:
+    """PCA and k-means take complete rows, so a column with many gaps would cost them most of the table."""
+    missing = frame[numbers].isna().mean()
+    gappy = [name for name in numbers if missing[name] > MOST_MISSING and name not in keep]
+    if not gappy or len(numbers) - len(gappy) < 2:
+        return numbers, []
+    text = (
+        f"The components and clusters leave out {listing(gappy, most=4)}, missing in over {MOST_MISSING:.0%} of rows."
+    )
+    notice = Notice(text, f"use {'one' if gappy[1:] else 'it'} anyway", "keep", (gappy[0],))
+    return [name for name in numbers if name not in gappy], [notice]
 
 
 def _parts(frame: pd.DataFrame, numbers: list[str], seed: int) -> tuple[dict[str, Result], dict[str, str]]:

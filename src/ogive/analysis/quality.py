@@ -32,7 +32,7 @@ def how_good(analysis: Analysis) -> Iterator[Block]:
     if analysis.chosen == BASELINE:
         yield Prose("The chosen model is the baseline, which gives every row the same answer.")
         return
-    gain, loss = analysis.best.performance.gain.value, "Brier score" if response.classes else "squared error"
+    gain, loss = contest.gain.value, "Brier score" if response.classes else "squared error"
     effect = f"removes {percent(gain)} of" if gain > 0 else "does not lower"
     said = f"On held-out rows, the chosen model {effect} the baseline's {loss}."
     if response.is_binary:
@@ -53,13 +53,15 @@ def how_good(analysis: Analysis) -> Iterator[Block]:
 
 
 def _coverage(analysis: Analysis, truth: Floats, estimates: Floats, folds: Array) -> str:
-    if len(np.unique(folds)) < 2:
+    covered, widening = interval_coverage(truth, estimates, folds)
+    if np.isnan(covered) or (intervals := analysis.best.findings.intervals) is None:
         return "Each prediction comes with a 95% prediction interval, sized from these errors."
-    covered, width = interval_coverage(truth, estimates, folds)
+    lower, upper = intervals.around(estimates, 0.95)
+    mended = f", so they have been made {compact(widening, 3)} times as wide" * (widening > 1)
     return (
-        f"Each prediction comes with a 95% prediction interval, typically {number(width)}"
+        f"Each prediction comes with a 95% prediction interval, typically {number(float(np.median(upper - lower)))}"
         f"{unit_suffix(analysis.request.units)} wide. Sized from the other folds' errors, such intervals held "
-        f"{100 * covered:.1f}% of each fold's rows."
+        f"{100 * covered:.1f}% of the rows{mended}."
     )
 
 

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from ogive.analysis.result import Analysis
 
 MOST_COLUMNS_LISTED = 100
-PLAIN_GAIN = 0.02
+# The chosen model is the pick of a dozen, so the lower end of its gain must clear zero by this much.
+PLAIN_GAIN = 0.07
 MOST_REASONS_PRINTED = 2
 _BESIDE = {True: ("log_loss", "auc", "accuracy"), False: ("rmse", "mae", "r_squared")}
 
@@ -44,7 +45,7 @@ def choice(contest: Contest, target: str) -> str:
         return (
             f"Nothing was found to predict {target}: no model clearly beats the baseline, which ignores every column."
         )
-    if BASELINE in tied and contest.least_gain > PLAIN_GAIN:
+    if BASELINE in tied and contest.gain.lower > PLAIN_GAIN:
         return (
             f"The {chosen} model is chosen. It beats the baseline over the held-out rows as a whole, though the folds "
             "differ so much that the table shows a tie."

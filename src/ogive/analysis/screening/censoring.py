@@ -39,7 +39,7 @@ def find_censoring(ledger: Ledger) -> None:
 
 def _outcome(ledger: Ledger, name: str) -> Factor | None:
     labels = ledger.labels(name)
-    return labels if labels is not None and 2 <= len(labels.levels) <= 3 else None
+    return labels if labels is not None and 2 <= len(labels.levels) <= 4 else None
 
 
 def _is_censored(ledger: Ledger, status: str, time: str) -> bool:

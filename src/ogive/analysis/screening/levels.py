@@ -154,7 +154,7 @@ def note_unnamed_units(ledger: Ledger) -> None:
         if not (levels.is_sure and levels.share >= 0.2 and levels.roughness >= 0.3):
             continue
         # A square or a log of the column is constant with it too, and shows nothing.
-        traits = [other for other in _traits(ledger, name, labels) if not _follows(ledger, other, labels)]
+        traits = [other for other in _traits(ledger, name, labels) if not _are_one_quantity(ledger, name, other)]
         if traits:
             text = (
                 f"Rows with the same {name} also share {listing(traits, most=3)}, and are alike in "
@@ -165,11 +165,11 @@ def note_unnamed_units(ledger: Ledger) -> None:
             return
 
 
-def _follows(ledger: Ledger, name: str, labels: Factor) -> bool:
-    """Whether a column changes smoothly or seldom, going through the levels in order."""
-    column = ledger.table.column(name)
-    values = ranks(column.codes * 1.0 if isinstance(column, Factor) else column)
-    return compare_levels(labels, values).roughness < 0.3
+def _are_one_quantity(ledger: Ledger, name: str, other: str) -> bool:
+    """Whether either column changes smoothly or seldom, going through the other's values in order."""
+    columns = (ledger.table.column(each) for each in (name, other))
+    first, second = (ranks(column.codes.astype(float) if isinstance(column, Factor) else column) for column in columns)
+    return any(compare_levels(as_factor(x), y).roughness < 0.3 for x, y in ((first, second), (second, first)))
 
 
 def _standing(ledger: Ledger, name: str, labels: Factor) -> tuple[bool, float, bool]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ogive.analysis.notices import Notice
 from ogive.analysis.request import Request
-from ogive.analysis.screening.values import sentinel_notice, sentinels
+from ogive.analysis.screening.values import without_sentinels
 from ogive.core.costs import Costs
 from ogive.core.errors import DataError, ModelError
 from ogive.core.wording import count, listing
@@ -33,15 +33,8 @@ def target_of(request: Request) -> str:
 
 def without_target_sentinels(frame: pd.DataFrame, request: Request) -> tuple[pd.DataFrame, list[Notice]]:
     """A target of -999 is a missing target."""
-    name, table = target_of(request), Table(frame)
-    if name in request.keep or request.task == "classification" or not table.n or table.kind(name) != "number":
-        return frame, []
-    column = table.numbers(name, "the target")
-    if not (codes := sentinels(column)):
-        return frame, []
-    mended = frame.copy(deep=False)
-    mended[name] = np.where(np.isin(column, codes), np.nan, column)
-    return mended, [sentinel_notice(name, column, codes)]
+    name = target_of(request)
+    return without_sentinels(frame, [] if name in request.keep or request.task == "classification" else [name])
 
 
 def rows_with_target(table: Table, request: Request, threads: int | None) -> Sample:

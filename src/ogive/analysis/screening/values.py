@@ -1,5 +1,6 @@
 """Values that cannot be what they seem: infinities, stand-ins for missing, slips and far outliers."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from ogive.core.arrays import Floats, Indices, Mask
 from ogive.core.wording import compact, count, date, listing
 from ogive.data.formula.syntax import quote
 from ogive.data.roles import is_whole, natural_role
+from ogive.data.table import Table
 from ogive.data.variables import require_workable
 
 _NINES = [10.0**digits - 1 for digits in range(2, 10)]
@@ -73,6 +75,16 @@ def sentinel_notice(name: str, column: Floats, codes: list[float]) -> Notice:
     shown = listing(compact(code, 9) for code in codes)
     text = f"{name} {sentinel_phrase(column, codes)}, so {shown} {'are' if codes[1:] else 'is'} taken to mean missing."
     return Notice(text, f"use {shown} as written", "keep", (name,))
+
+
+def without_sentinels(frame: pd.DataFrame, names: Iterable[str]) -> tuple[pd.DataFrame, list[Notice]]:
+    """Stand-ins for missing become missing, in those of the named columns that hold numbers."""
+    table, mended, notices = Table(frame), frame.copy(deep=False), []
+    for name in (name for name in names if table.n and table.kind(name) == "number"):
+        if codes := sentinels(column := table.numbers(name, "screening")):
+            mended[name] = np.where(np.isin(column, codes), np.nan, column)
+            notices.append(sentinel_notice(name, column, codes))
+    return mended, notices
 
 
 def mask_sentinels(ledger: Ledger) -> None:
