@@ -13,7 +13,7 @@ from sklearn.linear_model import LinearRegression
 import ogive as og
 from ogive.core.result import plain
 
-pytestmark = pytest.mark.filterwarnings("ignore::ogive.OgiveWarning", "ignore::polars.exceptions.PerformanceWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::ogive.OgiveWarning")
 ROWS = 72
 
 
@@ -88,7 +88,7 @@ CALLS = {
     "wilcoxon_test": lambda data: og.wilcoxon_test("x ~ sold", data),
     "cor_test": lambda data: [og.cor_test("y ~ seen", data), og.cor_test(*apart(data, "y", "day")).interval],
     "proportion_test": lambda data: og.proportion_test("flag ~ sold", data),
-    "chi2_test": lambda data: og.chi2_test("kind ~ flag", data),
+    "chi2_test": lambda data: [og.chi2_test("kind ~ flag", data), og.chi2_test(*apart(data, "kind")).table().values],
     "fisher_test": lambda data: og.fisher_test(*apart(data, "flag", "sold")).interval,
     "mcnemar_test": lambda data: og.mcnemar_test("flag ~ big", data),
     "anova": lambda data: og.anova("y ~ kind", data),
@@ -185,6 +185,7 @@ def assert_alike(found, expected):
 def test_an_array_is_a_frame_of_x1_x2_and_so_on(name):
     frame = pd.DataFrame(CELLS, columns=["x1", "x2", "x3"])
     assert_alike(NAMELESS[name](CELLS), NAMELESS[name](frame))
+    assert_alike(NAMELESS[name](frame.to_records(index=False)), NAMELESS[name](frame))
 
 
 def test_a_structured_array_is_a_frame():

@@ -32,8 +32,12 @@ def test_the_tour_runs_cleanly_and_is_stored_without_outputs(tmp_path, monkeypat
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     assert not any(cell.outputs or cell.execution_count for cell in cells)
 
+    hurried = "from ogive.core import pool, progress; progress.PATIENCE = 0; _ = pool.run(abs, [1, 2], 'Counting')"
+    notebook.cells.append(nbformat.v4.new_code_cell(hurried))
+
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
 
+    assert [output.data for output in notebook.cells[-1].outputs] == [{}]  # A bar was shown, and is gone.
     for cell in cells:
         last = cell.source.splitlines()[-1]
         said = [each for each in cell.outputs if each.get("data") or each.get("text")]

@@ -203,6 +203,13 @@ def test_scores_are_the_results_own_figures(birds):
     np.testing.assert_allclose(means.cluster_centers_, X.groupby(means.labels_).mean())
 
 
+def test_a_gap_is_filled_although_the_training_rows_had_none(birds):
+    X = birds[SIZES].dropna()
+    holed, filled = X.assign(bill_depth_mm=np.nan), X.assign(bill_depth_mm=X["bill_depth_mm"].mean())
+    for fitted in (adapters.PCA().fit(X), adapters.KMeans(k=3).fit(X)):
+        np.testing.assert_allclose(fitted.transform(holed), fitted.transform(filled))
+
+
 def test_scaling_is_undone(birds):
     scaler = adapters.ColumnScaler(method="zscore").fit(birds[SIZES])
     np.testing.assert_allclose(scaler.inverse_transform(scaler.transform(birds[SIZES])), birds[SIZES])

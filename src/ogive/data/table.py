@@ -39,6 +39,23 @@ def as_frame(data: Data, kinds: Mapping[str, Kind] | None = None) -> pd.DataFram
     return frame
 
 
+def is_cells(data: Data) -> bool:
+    """Whether `data` is a list, a tuple or an array whose columns have no names."""
+    return isinstance(data, list | tuple) or (isinstance(data, np.ndarray) and not data.dtype.names)
+
+
+def has_columns(data: Data) -> bool:
+    """Whether `data` is a frame or a structured array. Its class is asked, since a lazy frame would start work."""
+    return hasattr(type(data), "columns") or (isinstance(data, np.ndarray) and bool(data.dtype.names))
+
+
+def in_own_order(series: pd.Series[Any]) -> pd.Series[Any]:
+    """A column from Polars or Arrow, whose unordered levels come as first met, which is no order of the user's."""
+    if isinstance(series.dtype, pd.CategoricalDtype) and not series.dtype.ordered:
+        return series.cat.reorder_categories(sorted(series.dtype.categories))
+    return series
+
+
 def _from_fields(records: Array) -> pd.DataFrame:
     fields = {name: np.atleast_1d(records)[name] for name in records.dtype.names or ()}
     if nested := [name for name, field in fields.items() if field.ndim > 1 or field.dtype.names]:
@@ -99,10 +116,9 @@ def _from_elsewhere(data: Data) -> pd.DataFrame:
             f"Cannot use a {type(data).__name__} as the data. Give a pandas or Polars frame, an Arrow table, "
             "a NumPy array, a path, or a dict of equally long columns."
         ) from error
-    # Their unordered dictionaries list levels as first met, which is no order of the user's.
     for name, dtype in frame.dtypes.items():
-        if isinstance(dtype, pd.CategoricalDtype) and not dtype.ordered:
-            frame[name] = frame[name].cat.reorder_categories(sorted(dtype.categories))
+        if isinstance(dtype, pd.CategoricalDtype):
+            frame[name] = in_own_order(frame[name])
     return frame
 
 

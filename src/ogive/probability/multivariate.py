@@ -16,7 +16,7 @@ from ogive.core.errors import DataError, ModelError, require_count, require_numb
 from ogive.core.seeds import stream
 from ogive.core.wording import count, listing, number
 from ogive.core.working import Math, Step, call, step, symbol
-from ogive.data.table import Data, Table
+from ogive.data.table import Data, Table, has_columns
 from ogive.probability.continuous import Normal
 from ogive.probability.display import exact, series
 from ogive.probability.special import LOG_ROOT_TWO_PI
@@ -166,7 +166,7 @@ class MultivariateNormal(Statement):
     def _points(self, x: Any) -> Floats:
         if isinstance(x, pd.Series) and set(self.names) <= set(x.index):
             x = x[list(self.names)]
-        elif isinstance(x, Mapping | str) or hasattr(x, "columns") or hasattr(x, "__fspath__"):
+        elif isinstance(x, Mapping | str) or has_columns(x) or hasattr(x, "__fspath__"):
             table = Table.of(x)
             rows = np.column_stack([table.numbers(name, "the density") for name in self.names])
             return rows[0] if isinstance(x, Mapping) and np.isscalar(x[self.names[0]]) else rows

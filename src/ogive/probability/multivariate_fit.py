@@ -14,7 +14,7 @@ from ogive.core.blocks import Check
 from ogive.core.errors import DataError, require_choice
 from ogive.core.wording import count, listing, number, with_interval
 from ogive.core.working import Step, step, symbol
-from ogive.data.table import Data, Table
+from ogive.data.table import Data, Table, is_cells
 from ogive.probability.display import exact
 from ogive.probability.multivariate import MultivariateNormal, strongest_pair
 from ogive.probability.statement import as_floats
@@ -24,7 +24,7 @@ MOST_VARIABLES = 5000
 
 def fit(data: Data, structure: str) -> "FittedNormal":
     require_choice("covariance", structure, ("full", "diagonal", "spherical"))
-    if isinstance(data, np.ndarray | list | tuple):
+    if is_cells(data):
         if (cells := as_floats("data", data)).ndim != 2:
             raise DataError("The data must have a row for each case and a column for each variable.")
         data = pd.DataFrame(cells, columns=[f"x{k + 1}" for k in range(cells.shape[1])])

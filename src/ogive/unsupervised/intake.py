@@ -7,17 +7,17 @@ import pandas as pd
 
 from ogive.core.errors import DataError
 from ogive.core.wording import count, listing
-from ogive.data.table import Data, Table
+from ogive.data.table import Data, Table, is_cells
 from ogive.models.spec import tuning_values
 from ogive.unsupervised.selection import Selection
 
 
 def table_from(data: Data) -> Table:
-    return Table.of(_of_array(data) if isinstance(data, np.ndarray | list) else data)
+    return Table.of(_of_array(data) if is_cells(data) else data)
 
 
 def new_rows(new: Data, selection: Selection) -> Table:
-    if isinstance(new, np.ndarray | list):
+    if is_cells(new):
         new = _of_array(new, list(selection.kinds), len(selection.kinds) + len(selection.left_out))
     return selection.table_of(new)
 

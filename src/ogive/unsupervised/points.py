@@ -133,7 +133,8 @@ def take_in(data: Data, columns: str | Iterable[str] | None, missing: Missing) -
     selection = Selection.of(table, columns, categories=False)
     matrix, complete = _numbers(selection, table)
     if complete:
-        return Intake(selection=selection, n=table.n), Points(table, matrix)
+        means = matrix.mean(axis=0) if missing == "impute" else None  # For the gaps of new rows.
+        return Intake(selection=selection, n=table.n, fill=means), Points(table, matrix)
     gaps = np.isnan(matrix)
     sparse = gaps.mean(axis=0) > 0.5
     if missing == "auto" and columns is None and sparse.any() and (~sparse).sum() >= 2:

@@ -16,7 +16,7 @@ from ogive.core.arrays import Array, Floats, Indices
 from ogive.core.errors import DataError, ModelError
 from ogive.core.wording import compact, count, listing
 from ogive.data.columns import Column, Factor, as_factor, is_missing
-from ogive.data.table import Data, Table
+from ogive.data.table import Data, Table, has_columns
 from ogive.inference import samples
 from ogive.inference.simulation.statistics import NAMED, label_of, statistic_name
 
@@ -120,7 +120,7 @@ def _read(sample: Any, data: Data, roles: list[str], name: str) -> tuple[Table |
         return None, samples.Columns(columns=tuple(map(samples.column_of, sample, both)), names=both)
     if isinstance(sample, np.ndarray) and sample.ndim == 2:
         sample = {f"column {k + 1}": column for k, column in enumerate(sample.T)}
-    if not (isinstance(sample, str | os.PathLike | Mapping) or hasattr(sample, "columns")):
+    if not (isinstance(sample, str | os.PathLike | Mapping) or has_columns(sample)):
         own = samples.name_of(sample, "x")
         return None, samples.Columns(columns=(samples.column_of(sample, own),), names=(own,))
     table = Table.of(sample)

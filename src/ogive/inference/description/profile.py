@@ -14,7 +14,7 @@ from ogive.core.arrays import Array, Floats
 from ogive.core.errors import DataError
 from ogive.core.working import Step, call, step, symbol, value
 from ogive.data.columns import Column, Factor, Label, level_name
-from ogive.data.table import Data, Table, refuse_partitioned
+from ogive.data.table import Data, Table, has_columns, in_own_order, refuse_partitioned
 from ogive.inference.description.shape import Ordered, box_of, hinge_places, hinges, quantile, skewness
 from ogive.inference.hypothesis.steps import MOST_TERMS, digits_for, long_sum
 from ogive.inference.samples import LARGEST, mean_and_sd, name_of
@@ -26,14 +26,14 @@ _QUARTILES = (0, 0.25, 0.5, 0.75, 1)
 def is_one_sample(data: Data) -> bool:
     if isinstance(data, list | tuple | range):
         return not any(isinstance(item, list | tuple | dict | np.ndarray) for item in data[:5])
-    return len(getattr(data, "shape", ())) == 1 or (hasattr(data, "null_count") and not hasattr(data, "columns"))
+    return not has_columns(data) and (len(getattr(data, "shape", ())) == 1 or hasattr(data, "null_count"))
 
 
 def as_data(data: Data, name: str = "x") -> Data:
     """A lone sample, or a matrix, as a frame. Anything else is left for `Table` to read."""
     refuse_partitioned(data)
     if is_one_sample(data):
-        series = pd.Series(getattr(data, "to_pandas", lambda: data)())
+        series = in_own_order(data.to_pandas()) if hasattr(data, "to_pandas") else pd.Series(data)
         return series.to_frame(name_of(data, name))
     if isinstance(data, np.ndarray) and data.ndim == 2:
         return pd.DataFrame(data, columns=[f"x{k + 1}" for k in range(data.shape[1])])

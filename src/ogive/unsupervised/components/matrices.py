@@ -13,7 +13,7 @@ from ogive.core.blocks import Check, Grid
 from ogive.core.errors import DataError
 from ogive.core.wording import compact, count, shorten
 from ogive.core.working import Math
-from ogive.data.table import Table
+from ogive.data.table import Table, is_cells
 from ogive.data.variables import require_workable
 
 MOST_SHOWN = 6
@@ -29,7 +29,7 @@ def as_matrix(given: Any) -> tuple[Floats, tuple[str, ...]]:
     if hasattr(given, "toarray"):
         raise DataError("The matrix is sparse. Give matrix.toarray().")
     names: tuple[str, ...] = ()
-    if isinstance(given, list | tuple | np.ndarray | pd.Series | int | float):
+    if is_cells(given) or isinstance(given, pd.Series | int | float):
         matrix = _of_cells(given)
     else:
         table = Table.of(given)

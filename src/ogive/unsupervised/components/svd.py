@@ -15,7 +15,7 @@ from ogive.core.blocks import Block, Check
 from ogive.core.errors import DataError, require_count
 from ogive.core.wording import compact, count, number, percent
 from ogive.core.working import Math, Step, call, step, symbol, total, value
-from ogive.data.table import Table
+from ogive.data.table import Table, is_cells
 from ogive.unsupervised.components.decompose import signs
 from ogive.unsupervised.components.matrices import MOST_SHOWN, NoOptions, as_matrix, bracketed, vector_grid, verified
 from ogive.unsupervised.structure import Structure
@@ -99,7 +99,7 @@ class SingularValues(Structure[NoOptions, State]):
     def transform(self, new: Any) -> Floats:
         """New rows' coordinates on the columns of `v`. A table's columns are matched by name."""
         names = self.state.names
-        if not isinstance(new, list | tuple | np.ndarray):
+        if not is_cells(new):
             new = Table.of(new, dict.fromkeys(names, "number")).frame()[list(names)]
         cells = as_matrix(new)[0]
         if cells.shape[1] != len(names):
