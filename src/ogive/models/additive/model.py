@@ -20,7 +20,7 @@ from ogive.data.design import Design, Features, Missing, Unseen
 from ogive.data.table import Data
 from ogive.models.additive import search, words
 from ogive.models.additive.axes import Terms, curved_columns, learn_axis
-from ogive.models.additive.smoothing import Rows, Smooth
+from ogive.models.additive.smoothing import Rows, Smooth, link_of
 from ogive.models.entry import Entry, Tier, holds_counts, skewness
 from ogive.models.linear.families import (
     FamilyName,
@@ -129,7 +129,7 @@ class Additive(Model[AdditiveOptions, Curves]):
         return self.state.family
 
     def link(self, features: Features) -> Floats:
-        return self.state.centre + self.state.spread * search.link_of(self.state.fit, features)
+        return self.state.centre + self.state.spread * link_of(self.state.fit, features)
 
     def _estimate(self, features: Features) -> Floats:
         return estimates_from(self.link(features), self.family, self.response)

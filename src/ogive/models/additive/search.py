@@ -9,22 +9,13 @@ from scipy import special
 
 from ogive.core.arrays import Array, Floats, Indices
 from ogive.core.seeds import stream
-from ogive.data.design import Features
 from ogive.models.additive.axes import Terms
-from ogive.models.additive.smoothing import Rows, Smooth, smooth
-from ogive.models.linear.stacking import by_blocks
+from ogive.models.additive.smoothing import Rows, Smooth, link_of, smooth
 
 ROUNDS, MOST_VARIABLES_CROSSED, MOST_ROWS_SEARCHED = 2, 60, 20_000
 # Pairs are let in at this family-wise level. Their penalties then shrink any that came in by luck.
 LEVEL = 0.05
 ROWS_A_PAIR = 40
-
-
-def link_of(fit: Smooth, features: Features) -> Floats:
-    def block(rows: slice) -> Floats:
-        return np.asarray(fit.terms.effects(features, fit.coefficients, rows).sum(axis=0))
-
-    return by_blocks(block, features.n, 16 + len(fit.terms.widths)) + fit.coefficients[:, :1]
 
 
 def searched(rows: Rows, seed: int) -> tuple[Rows, Indices]:

@@ -16,11 +16,11 @@ from ogive.data.design import Features
 from ogive.models.additive.axes import Terms
 from ogive.models.linear.families import Classes, Counts, Likelihood
 from ogive.models.linear.newton import packed_summary
-from ogive.models.linear.stacking import summarise
+from ogive.models.linear.stacking import by_blocks, summarise
 
 MOST_PASSES, MOST_CELLS_KEPT = 25, 8_000_000
 # The fit has settled once a pass gains less than this in deviance, over the dispersion, for each 1,000 rows.
-SETTLED = 0.3
+SETTLED = 1.0
 # Each block's variance is drawn toward those of its shape, as if by this many degrees of freedom on no rows.
 POOLING, ROWS_THAT_HALVE_POOLING = 4.0, 200
 FIRST_VARIANCE = {"straight": 0.1, "curved": 0.01, "pair": 0.01}
@@ -74,6 +74,13 @@ class Smooth:
         return replace(self, terms=terms, coefficients=coefficients, variances=variances, freedom=freedom)
 
 
+def link_of(fit: Smooth, features: Features) -> Floats:
+    def block(rows: slice) -> Floats:
+        return np.asarray(fit.terms.effects(features, fit.coefficients, rows).sum(axis=0))
+
+    return by_blocks(block, features.n, 16 + len(fit.terms.widths)) + fit.coefficients[:, :1]
+
+
 class _Fitter:
     def __init__(self, rows: Rows, terms: Terms) -> None:
         self.rows, self.terms, self.n = rows, terms, len(rows.y)
@@ -111,6 +118,19 @@ class _Fitter:
             return float(gram[0, 0] - flat @ (gram[0, 1:] + score)), score, gram[1:, 1:]
         total = self._summed(lambda part: packed_summary(likelihood, self._matrix(part), beta, y[part], 1.0, 0.0))
         return float(total[0, 0]), total[0, 1:], total[1:, 1:]
+
+    def drawn_back(self, fit: Smooth, start: Floats, allowed: float) -> Smooth:
+        """Halve a step that overshot, until the penalised deviance is within what is `allowed`."""
+        likelihood, features, beta = self.rows.likelihood, self.rows.features, fit.coefficients
+        ends = [link_of(replace(fit, coefficients=own), features) for own in (start, beta)]
+        if likelihood is None:  # Least squares lands on its optimum, so only rounding can seem to overshoot.
+            return fit
+        for share in 0.5 ** np.arange(1, 20):
+            beta, link = start + share * (fit.coefficients - start), ends[0] + share * (ends[1] - ends[0])
+            deviance = likelihood.means_and_deviances(link, self.rows.y)[1].sum() * self.rows.weight
+            if deviance + self.penalty(beta, fit) <= allowed:
+                break
+        return replace(fit, coefficients=beta)
 
     def sizes(self, beta: Floats) -> Floats:
         return np.bincount(self.block, (beta * (self.coupling @ beta)).sum(axis=0)[1:], len(self.shape)).astype(float)
@@ -161,12 +181,11 @@ def smooth(rows: Rows, start: Smooth) -> Smooth:
             step = (fit.coefficients - before.coefficients).ravel()
             expected = deviance - float(step @ (2 * score - information @ step))
             fit = fitter.solved(fitter.rebalanced(fit, expected) if update else fit, information, target)
-        allowed = deviance + fitter.penalty(before.coefficients, fit)
-        for _ in range(20):
+        allowed = deviance + fitter.penalty(before.coefficients, fit) + 1e-9 * len(rows.y)
+        reached, score, information = fitter.summary(fit.coefficients)
+        if reached + fitter.penalty(fit.coefficients, fit) > allowed:
+            fit = fitter.drawn_back(fit, before.coefficients, allowed)
             reached, score, information = fitter.summary(fit.coefficients)
-            if reached + fitter.penalty(fit.coefficients, fit) <= allowed + 1e-9 * len(rows.y):
-                break
-            fit = replace(fit, coefficients=(fit.coefficients + before.coefficients) / 2)
         change, deviance = abs(reached - deviance) / fit.dispersion, reached
         if change < SETTLED * max(len(rows.y) / 1000, 1):
             break

@@ -38,9 +38,7 @@ if TYPE_CHECKING:
 MOST_ROWS_RETUNED = 2000
 ROWS_PER_PIECE, LINEAR_ROWS_PER_PIECE, CELLS_PER_PIECE = 2048, 16384, 2**21
 NEARLY_HARD = 1e4
-MOST_ROWS_COMPARED, MOST_CLASSES_COMPARED = 4000, 12
-# Up to so many rows: the costs that `analyze` tries, and its gammas times the number of columns.
-GRIDS_COMPARED = {1500: ((1.0, 4.0, 30.0), (0.2, 1.0)), math.inf: ((1.0, 8.0), (0.6,))}
+MOST_ROWS_FINELY_TUNED, MOST_ROWS_COMPARED, MOST_CLASSES_COMPARED = 1500, 4000, 12
 
 
 def svm(
@@ -106,10 +104,13 @@ class SupportVectorMachine(Model[Options, Fit]):
     def entries(cls, sample: Sample) -> Sequence[Entry]:
         """The RBF kernel, on a grid that narrows as the rows, and so the cost of each point, grow."""
         width, classes = max(len(sample.design.sources), 1), sample.response.outputs
-        grid = next(grid for rows, grid in GRIDS_COMPARED.items() if sample.n <= rows)
-        costs, gammas = grid[0], tuple(share / width for share in grid[1])
+        many = sample.n > MOST_ROWS_FINELY_TUNED
+        costs, shares = ((1.0, 5.0), (0.6,)) if many else ((1.0, 4.0, 30.0), (0.2, 1.0))
+        tube = 0.25 if many and classes == 1 else None  # A wider tube has fewer support vectors.
+        gammas = tuple(share / width for share in shares)
+        options = Options(cost=costs, gamma=gammas, epsilon=tube, folds=2 if many else 3)
         skipped = f"{classes} classes need too many machines" * (classes > MOST_CLASSES_COMPARED)
-        return [Entry("svm", Options(cost=costs, gamma=gammas, folds=3), skipped, most_rows=MOST_ROWS_COMPARED)]
+        return [Entry("svm", options, skipped, most_rows=MOST_ROWS_COMPARED)]
 
     def _validate(self) -> None:
         self.state.validate(len(self.classes), len(self.design.sources), self.n, self.calibrated)

@@ -89,7 +89,7 @@ class Forest(Model[ForestOptions, Planted]):
     @classmethod
     def entries(cls, sample: Sample) -> Sequence[Entry]:
         """Many rows need fewer trees, and can afford larger leaves, for the same accuracy."""
-        trees = 300 if sample.n <= 2000 else 200 if sample.n <= 20_000 else 100
+        trees = 300 if sample.n <= 2000 else 120 if sample.n <= 20_000 else 100
         least = math.ceil(sample.n / 100_000)
         return [Entry("forest", ForestOptions(trees, None, (least,) if least > 1 else None))]
 
