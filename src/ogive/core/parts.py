@@ -11,7 +11,7 @@ import operator
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar, overload
 
 import numpy as np
 
@@ -122,7 +122,7 @@ class Parts(Generic[T]):
         keys, stretches = _keys("rows", len(self.parts)), np.split(values, self.starts[1:], axis=-1)
         sent = [Delayed(key, {key: (functools.partial(np.array, s),)}) for key, s in zip(keys, stretches, strict=True)]
         with sent_once():
-            held = dask.persist(*sent)  # type: ignore[attr-defined,no-untyped-call]
+            held = dask.persist(*sent)
         parts = tuple(part.then(change, one.key) for part, one in zip(self.parts, held, strict=True))
         return Parts({**self.graph, **_graph_of(held)}, parts, self.sizes)
 
@@ -175,6 +175,10 @@ def mapped(rows: Held[T], change: Callable[[T], U]) -> Held[U]:
     return rows.map(change) if isinstance(rows, Parts) else change(rows)
 
 
+@overload
+def glimpse(rows: Parts[T]) -> T: ...
+@overload
+def glimpse(rows: Held[T]) -> T: ...
 def glimpse(rows: Held[T]) -> T:
     """The rows that are at hand: all of those in memory, or a sample of those in partitions."""
     if not isinstance(rows, Parts):

@@ -120,7 +120,7 @@ def learn_factor(label: str, found: Sequence[Label], counts: Array, n: int, pool
     rare = (counts > 0) & ~named
     if rare.sum() < 2:
         named, rare = named | rare, rare & False
-    levels, pooled = ([level_name(found[k]) for k in np.flatnonzero(part)] for part in (named, rare))
+    levels, pooled = ([level_name(found[k]) for k in np.flatnonzero(part).tolist()] for part in (named, rare))
     shares = np.append(counts[named], counts[rare].sum()) if pooled else counts[named]
     variable = Variable(
         label=label,

@@ -131,7 +131,7 @@ def _strays(fit: KMeans) -> Check:
     if not len(tiny):
         return Check("No outliers", "ok", "No cluster is spent on a few far rows.")
     rows = fit.rows_in(tiny)
-    named = listing((f"{row:,}" for row in rows.tolist()), most=4)
+    named = listing((f"{row:,}" for row in rows), most=4)
     which = f"Cluster {tiny[0] + 1} holds" if len(tiny) == 1 else f"Clusters {listing(tiny + 1, most=4)} hold"
     detail = f"{which} only row{'s' * (len(rows) > 1)} {named}. Look for errors, long tails or a rare group."
     return Check("No outliers", "caution", detail, fit.call(fit.state.intake.tamed))
