@@ -171,7 +171,8 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
         ensure(state.coefficients.shape == state.unbounded.shape == (links, basis.rank), "the coefficients")
         ensure(all(part is None or part.shape == (size, size) for part in (state.root, state.spread)), "the covariance")
         if state.spread is not None and state.family == "gaussian" and state.dispersion > 0:
-            ensure(np.isfinite([state.root, state.spread]).all() and state.root.diagonal().all(), "the covariance")
+            sign = np.linalg.slogdet(state.root[basis.intercept :, basis.intercept :])[0]
+            ensure(np.isfinite([state.root, state.spread]).all() and sign, "the covariance")
         validate_family(self.family, self.response)
 
     def _findings(self) -> Findings:
