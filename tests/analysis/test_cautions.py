@@ -143,3 +143,11 @@ def test_an_unforeseen_failure_of_one_model_leaves_the_rest(monkeypatch, random)
     data = pd.DataFrame(random.normal(size=(40, 2)), columns=["x", "y"])
 
     assert list(og.analyze(data, "y", models=["lm", "tree"]).contest.skipped) == ["tree"]
+
+
+def test_two_groups_rule_no_model_out(random):
+    data = pd.DataFrame({"x": random.normal(size=80), "site": ["a", "b"] * 40})
+    analysis = og.analyze(data.assign(y=data["x"] + random.normal(size=80) / 2), "y", group="site")
+
+    assert (analysis.contest.skipped, analysis.validation) == ({}, "grouped")
+    assert analysis.predict(data).notna().all()

@@ -40,6 +40,8 @@ class Contender:
         """Missing values are routed where the family can, and filled in elsewhere."""
         if sample.times is not None and len(np.unique(sample.times)) < FEWEST_TIMES:
             sample = sample.asking(replace(sample.spec, time=None))
+        if sample.spec.group is not None and len(sample.table.factor(sample.spec.group).used().levels) < 2:
+            sample = sample.asking(replace(sample.spec, group=None))  # One group cannot be tuned on another.
         rows = sample.routed() if self.family.default_missing == "route" else sample
         return self.family.train(rows, self.entry.options)
 
