@@ -78,6 +78,11 @@ MODELS = {
     "external": lambda d: partial(
         og.external, DecisionTreeRegressor(max_depth=2, random_state=0), "amount ~ .", inputs(d, "amount")
     ),
+    "svm linear": fitting(og.svm, "answer", kernel="linear", cost=[0.1, 1], folds=3),
+    "svm hard": fitting(og.svm, "answer", gamma=1, cost=np.inf),
+    "knn gower": fitting(og.knn, "amount", distance="gower", k=[1, 3], folds=3),
+    "lda counted": lambda d: partial(og.lda, "answer ~ .", inputs(d, "answer", "visits"), frequency="visits"),
+    "additive in time": lambda d: partial(og.additive, "amount ~ .", inputs(d, "amount", "day"), time="day"),
     "lm grouped": lambda d: partial(og.lm, "amount ~ .", inputs(d, "amount", "shop"), group="shop"),
     "knn grouped": lambda d: partial(og.knn, "answer ~ .", inputs(d, "answer", "shop"), group="shop", k=[3, 7]),
 }

@@ -15,9 +15,15 @@ NOT_A_NUMBER = re.compile(r".{0,70}(?<![\w.])(nan|NaN|<NA>|NaT|np\.\w+\()(?![a-z
 ENDLESS = re.compile(r".{0,70}(?<![\w.])inf\b.{0,40}")
 
 
-def is_drawn(share, *key):
+def is_drawn(share, *key, wide=1):
     """Whether a case is in the fixed share of its kind that a quick run takes."""
-    return WIDE or zlib.crc32(repr(key).encode()) % 1000 < 1000 * share
+    return zlib.crc32(repr(key).encode()) % 1000 < 1000 * (wide if WIDE else share)
+
+
+def drawn(share, names, cases):
+    """A share of the pairings of calls and cases, and fewer of those of `analyze`, which is slow."""
+    pairs = [(name, case) for name in names for case in cases]
+    return [pair for pair in pairs if is_drawn(share / (4 if pair[0].startswith("analyze") else 1), *pair)]
 
 
 def read_through(result, plot=False):
@@ -39,6 +45,7 @@ def read_through(result, plot=False):
 
 def applied(result, data):
     """What a fitted result makes of rows, or None if it takes none."""
+    result = result.best if isinstance(result, og.Analysis) else result
     if getattr(result, "classes", None) and hasattr(result, "predict_proba"):
         return result.predict_proba(data)
     method = getattr(result, "transform", None) or getattr(result, "predict", None)

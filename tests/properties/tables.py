@@ -78,6 +78,14 @@ AWKWARD = HOPELESS | {
     "no complete row": lambda d: d.assign(x=d["x"].mask(d["day"] % 2 == 0), z=d["z"].mask(d["day"] % 2 == 1)),
     "holes everywhere": lambda d: d.mask(np.random.default_rng(6).random(d.shape) < 0.3).assign(day=d["day"]),
     "more columns than rows": lambda d: widened(d[:14]),
+    "odd names": lambda d: (
+        widened(d).iloc[:, :15].set_axis([*d.columns, 0, "", "a`b c", "(Intercept)", "woodelm"], axis=1)
+    ),
+    "names of ours": lambda d: (
+        widened(d).iloc[:, :14].set_axis([*d.columns, "prediction", "n", "value", "row"], axis=1)
+    ),
+    "twin names": lambda d: pd.concat([d, d[["x", "amount"]]], axis=1),
+    "mixed units": lambda d: scaled(scaled(d, 1e130, columns=["x"]), 1e-130, columns=["amount"]),
     "twin columns": lambda d: d.assign(z=d["x"]),
     "an exact fit": lambda d: d.assign(amount=2 * d["x"], answer=np.where(d["x"] > 0, "yes", "no"), grade=d["wood"]),
     "a level for each row": lambda d: d.assign(wood=[f"w{k}" for k in d.index], grade=[f"g{k}" for k in d.index]),

@@ -1,4 +1,9 @@
-"""Awkward data get a whole answer or an OgiveError from every call. OGIVE_EVERY_CASE=1 runs every pairing."""
+"""Awkward data get a whole answer or an OgiveError from every call.
+
+OGIVE_EVERY_CASE=1 runs every pairing in this folder, and OGIVE_EVERY_CASE=large adds 10,000 levels for every call.
+"""
+
+import os
 
 import numpy as np
 import pandas as pd
@@ -6,12 +11,22 @@ import pytest
 
 import ogive as og
 
-from properties.calls import ANALYSES, CALLS, FITTED, MODELS, PARAMETRIC, usual
-from properties.outcomes import WIDE, applied, is_drawn, read_through
+from properties.calls import CALLS, FITTED, MODELS, PARAMETRIC, usual
+from properties.outcomes import applied, drawn, is_drawn, read_through
 from properties.tables import AWKWARD, HOPELESS, LARGE, tidy
 
 pytestmark = pytest.mark.filterwarnings("ignore::ogive.OgiveWarning")
-TABLES = AWKWARD | (LARGE if WIDE else {})
+TABLES = AWKWARD | LARGE
+# These take well under a second on 10,000 levels. A dense design of that width takes minutes.
+QUICK_WHEN_LARGE = (
+    "tree amount",
+    "additive amount",
+    "naive_bayes",
+    "lda",
+    "chi2_test",
+    "JointTable",
+    "evaluate labels",
+)
 # These pass rows along, or report on whatever they are given.
 UNDEMANDING = ("adjust_p", "lagged", "describe", "scaler", "impute", "analyze", "associate")
 
@@ -23,8 +38,8 @@ def test_no_public_name_is_left_out():
 
 
 def pairings(names, share):
-    pairs = [(name, case) for name in names for case in TABLES]
-    return [pair for pair in pairs if is_drawn(share / (4 if pair[0] in ANALYSES else 1), *pair)]
+    large = [name for name in names if name in QUICK_WHEN_LARGE or os.environ.get("OGIVE_EVERY_CASE") == "large"]
+    return drawn(share, names, AWKWARD) + [(name, case) for name in large for case in LARGE]
 
 
 @pytest.mark.parametrize(("name", "case"), pairings(CALLS, 0.1))
@@ -39,7 +54,7 @@ def test_awkward_data_get_an_answer_or_our_error(name, case):
         pd.testing.assert_frame_equal(data, before)
     assert case not in HOPELESS or name in UNDEMANDING
     assert name not in MODELS or case not in ("one row", "one class", "an infinite predictor")
-    read_through(result, plot=is_drawn(0.02, case, name) and (not WIDE or (len(name) + len(case)) % 5 == 0))
+    read_through(result, plot=is_drawn(0.02, case, name, wide=0.2))
     if isinstance(result, og.Model):
         assert np.isfinite(applied(result, result.sample.table.frame())).all(axis=None)
 

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import ogive as og
 
 from properties.calls import ANALYSES, CALLS, FITTED, MODELS, usual
-from properties.outcomes import applied, is_drawn, read_through
+from properties.outcomes import applied, drawn, is_drawn, read_through
 from properties.tables import EQUIVALENT, scaled, tidy
 
 pytestmark = pytest.mark.filterwarnings("ignore::ogive.OgiveWarning")
@@ -23,11 +23,6 @@ def figures(result):
     """The fractional columns of the main table."""
     table = pd.DataFrame(result.table() if isinstance(result, og.Result) else result)
     return table.drop(columns="seconds", errors="ignore").select_dtypes("floating").astype(float)
-
-
-def drawn(share, names, cases):
-    pairs = [(name, case) for name in names for case in cases]
-    return [pair for pair in pairs if is_drawn(share / (4 if pair[0] in ANALYSES else 1), *pair)]
 
 
 @pytest.mark.parametrize("name", [name for name in CALLS if name not in ("analyze amount", "analyze answer")])
@@ -60,8 +55,9 @@ def test_polars_and_threads_change_nothing(name, threads):
     assert_array_equal(figures(result), figures(usual(name)))
 
 
-# Their figures hold logarithms of the units, or they are given a fixed amount in those units.
-UNIT_BOUND = ("fit_distribution", "mle", "bias_variance")
+# Their figures hold logarithms of the units, or they are given a fixed amount in those units, or, in the case of
+# scikit-learn's tree, take values within 1e-7 as equal.
+UNIT_BOUND = ("fit_distribution", "mle", "bias_variance", "external")
 
 
 @pytest.mark.parametrize(("name", "times"), drawn(0.3, [n for n in CALLS if not n.startswith(UNIT_BOUND)], [1e-9, 1e9]))
@@ -95,7 +91,7 @@ def test_new_rows_are_matched_by_name_and_a_saved_result_says_the_same(name):
         untidy = data.assign(extra=1, shop=data["shop"].astype(str)).iloc[:, ::-1]
         found = pd.DataFrame(applied(result, untidy))
         shared = pd.DataFrame(expected).columns.drop("shop", errors="ignore")
-        pd.testing.assert_frame_equal(found[shared], pd.DataFrame(expected)[shared])
+        assert found[shared].set_axis(expected.index).equals(pd.DataFrame(expected)[shared])
     if hasattr(result, "save") and name != "external":
         with tempfile.TemporaryDirectory() as folder:
             result.save(path := Path(folder) / "saved.ogive")
@@ -107,10 +103,10 @@ def test_new_rows_are_matched_by_name_and_a_saved_result_says_the_same(name):
 
 
 @pytest.mark.parametrize("name", ["lm grouped", "knn grouped", "recommender", "recommender implicit", "rules"])
-@pytest.mark.parametrize("written", [str, float])
-def test_an_id_is_the_same_as_text_or_as_a_number(name, written):
-    result = CALLS[name](tidy().astype({"shop": written}))()
-    assert_array_equal(figures(result), figures(usual(name)))
+def test_an_id_is_the_same_as_text_or_as_a_number(name):
+    for written in (str, float):
+        result = CALLS[name](tidy().astype({"shop": written}))()
+        assert_array_equal(figures(result), figures(usual(name)))
 
 
 def test_numbers_that_differ_by_rounding_are_one_level():

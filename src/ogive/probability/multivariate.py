@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
+from ogive.core.arguments import require_values
 from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import DataError, ModelError, require_count, require_number, suggest
@@ -44,14 +45,15 @@ class MultivariateNormal(Statement):
             mean = pd.Series(mean)
             if isinstance(covariance, pd.DataFrame) and set(covariance.index) == set(covariance) == set(mean.index):
                 covariance = covariance.loc[mean.index, mean.index]
-            names = list(mean.index) if names is None else names
+            names = list(map(str, mean.index)) if names is None else names
         self.mean = np.atleast_1d(as_floats("mean", mean))
         size = len(self.mean)
-        self.names = tuple(map(str, names)) if names is not None else tuple(f"x{k + 1}" for k in range(size))
         if self.mean.ndim > 1 or not size or not np.isfinite(self.mean).all():
             raise ModelError("The mean must be a list of finite numbers, one for each variable.")
+        names = [f"x{k + 1}" for k in range(size)] if names is None else require_values("names", names)
+        self.names = tuple(map(str, names))
         if not len(set(self.names)) == len(self.names) == size:
-            raise ModelError(f"There are {size} means, so give {size} different names.")
+            raise ModelError(f"There are {size} means, so give {size} different names as names=.")
         self.covariance = _as_matrix(as_floats("covariance", covariance), size)
         self.sd = np.sqrt(np.diag(self.covariance))
         self.correlation = self.covariance / self.sd / self.sd[:, None]
