@@ -18,7 +18,7 @@ from scipy import special
 
 import ogive as og
 
-ROWS, LIMIT_MB, WORKERS, COLUMNS, ROWS_A_FILE = 30_000_000, 700, 2, 20, 200_000
+ROWS, LIMIT_MB, WORKERS, COLUMNS, ROWS_A_FILE = 36_000_000, 800, 2, 20, 200_000
 NAMES = [f"x{j}" for j in range(COLUMNS)]
 
 
@@ -104,9 +104,8 @@ def main(rows: int = ROWS, limit_mb: int = LIMIT_MB) -> None:
     ):
         size, fits, seconds = write(Path(name), rows), {}, {}
         data, began = dd.read_parquet(name), client.run(os.getpid)
-        print(
-            f"{len(data):,} rows, {size / 1e9:.1f} GB: {size / 1e6 / limit_mb / WORKERS:.1f}x the limits of {WORKERS} workers"
-        )
+        times = size / 1e6 / limit_mb / WORKERS
+        print(f"{len(data):,} rows, {size / 1e9:.1f} GB: {times:.1f}x the limits of {WORKERS} workers", flush=True)
         for call, fit in calls.items():
             start = time.perf_counter()
             fits[call] = fit(data)

@@ -92,6 +92,19 @@ def test_inference_beyond_the_table_uses_every_row(table, cut_up):
     assert found.breusch_pagan().statistic == pytest.approx(expected.breusch_pagan().statistic)
 
 
+def test_remedies_run_as_printed(table, cut_up):
+    curved = table.assign(y=np.sin(3 * table.w) * table.k + table.z / 10)[["y", "w", "k", "z"]].head(600)
+    data = cut_up(curved, (0, 300))
+    remedies = [
+        check.remedy
+        for fit in (og.lm("y ~ w", data), og.kmeans(data, 1), og.pca(data.assign(z=data.z**6)))
+        for check in fit.checks
+    ]
+    assert {"ns(" in remedy for remedy in remedies} == {".compute()" in remedy for remedy in remedies} == {True, False}
+    for remedy in filter(None, remedies):
+        assert eval(remedy, {"og": og, "data": data}).n
+
+
 def test_one_bad_row_outside_the_sample_is_still_found(table, cut_up):
     data = table.copy()
     data.loc[2500, ["w", "y"]] = 60, -900

@@ -17,6 +17,19 @@ from ogive.data.columns import Column, Factor, Kind, as_factor, encode, kind_of,
 
 # A pandas or Polars frame, an Arrow table, a NumPy array, a mapping of columns or a path.
 Data = Any
+PARTITIONED_CALLS = (
+    "describe",
+    "lm",
+    "glm",
+    "logistic",
+    "stepwise",
+    "best_subset",
+    "lasso",
+    "ridge",
+    "elastic_net",
+    "pca",
+    "kmeans",
+)
 
 
 def as_frame(data: Data, kinds: Mapping[str, Kind] | None = None) -> pd.DataFrame:
@@ -97,8 +110,8 @@ def refuse_partitioned(data: Data) -> None:
     if type(data).__module__.partition(".")[0] in ("dask", "dask_expr"):
         raise DataError(
             "This needs all its rows in memory, so it cannot take data held by Dask. Give it data.compute(), or "
-            "data.sample(frac=0.01).compute() if that is too large. Dask frames work in describe, lm, glm, logistic, "
-            "stepwise, lasso, ridge, elastic_net, pca, kmeans and predict."
+            "data.sample(frac=0.01).compute() if that is too large. Dask frames work in predict, "
+            f"{listing(PARTITIONED_CALLS, most=20)}."
         )
 
 

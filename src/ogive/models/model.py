@@ -17,11 +17,12 @@ from ogive.core.arrays import Array, Floats, Indices
 from ogive.core.blocks import Check
 from ogive.core.errors import DataError, ModelError, require_choice, require_count
 from ogive.core.files import PathLike, write_whole
+from ogive.core.parts import Parts
 from ogive.core.wording import listing, shorten
 from ogive.core.working import Step, show, step
 from ogive.data.design import Features, Missing
 from ogive.data.folds import Split
-from ogive.data.partitions.frames import sample_remark
+from ogive.data.partitions.frames import runnable, sample_remark
 from ogive.data.response import Response
 from ogive.data.table import Data, Table, as_frame, is_partitioned, refuse_partitioned
 from ogive.models import notes
@@ -225,7 +226,8 @@ class Model(Fitted, Generic[Options, State]):
         if self.findings.checks is not None:
             return self.findings.checks
         with pool.using(self.spec.threads):
-            return tuple(self._run_checks())
+            found = tuple(self._run_checks())
+        return runnable(found, self.n) if self.own_rows and isinstance(self.own_rows.rows, Parts) else found
 
     def independence(self) -> Check:
         if self.spec.time is not None:

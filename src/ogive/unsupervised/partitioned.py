@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar, cast
@@ -11,11 +11,12 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from ogive.core.arrays import EPSILON, Floats, Indices
+from ogive.core.blocks import Check
 from ogive.core.errors import DataError, require_choice
 from ogive.core.parts import Held, Parts, pairwise
 from ogive.core.wording import count
 from ogive.data.columns import Factor
-from ogive.data.partitions.frames import empty_like, examined_rows, excerpt, joined, tables_of
+from ogive.data.partitions.frames import empty_like, examined_rows, excerpt, joined, runnable, tables_of
 from ogive.data.roles import FEWEST_FOR_ID, is_whole
 from ogive.data.table import Data, Table, is_partitioned
 from ogive.unsupervised.points import Intake, Missing, Points, _completed, _without, take_in
@@ -59,6 +60,11 @@ class TallPoints(Points):
 
 def summary_of(points: Points, summary: Callable[[Points], U], merge: Callable[[U, U], U] = operator.add) -> U:
     return points.parts.total(summary, merge) if isinstance(points, TallPoints) else summary(points)
+
+
+def fitting(checks: Sequence[Check], points: Points | None) -> Sequence[Check]:
+    """The checks, with remedies that run on the data that the points came from."""
+    return runnable(checks, len(points.matrix)) if isinstance(points, TallPoints) else checks
 
 
 def points_of(data: Data, columns: str | Iterable[str] | None, missing: Missing, seed: int) -> tuple[Intake, Points]:

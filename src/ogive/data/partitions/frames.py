@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
+import re
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,22 +14,24 @@ import numpy as np
 import pandas as pd
 
 from ogive.core.arrays import Indices
+from ogive.core.blocks import Check
 from ogive.core.errors import DataError
 from ogive.core.parts import Parts, itemwise, pairwise
 from ogive.core.seeds import stream
 from ogive.core.wording import listing
 from ogive.data.columns import Kind, kind_of
 from ogive.data.spelling import merge_spellings
-from ogive.data.table import Data, Table, as_frame
+from ogive.data.table import PARTITIONED_CALLS, Data, Table, as_frame
 
-MOST_LEVELS = 1_000_000
+MOST_LEVELS, MOST_ROWS_IN_A_REMEDY = 1_000_000, 200_000
+_DATA_ARGUMENT = re.compile(r"""(?:(?<=\()|(?<=["'], ))data(?=[,)])""")
 # Checks and plots look at this many rows, or of a wide table at this many cells, but never at fewer rows than that.
 MOST_ROWS_EXAMINED, MOST_CELLS_EXAMINED, FEWEST_ROWS_EXAMINED = 20_000, 4_000_000, 2_000
 
 
 def empty_like(data: Data) -> pd.DataFrame:
     """The frame's columns and types, with no rows."""
-    from dask.dataframe.utils import make_meta
+    from dask.dataframe.dispatch import make_meta
 
     return as_frame(make_meta(data))
 
@@ -65,7 +68,8 @@ def written_values(series: pd.Series[Any]) -> tuple[Any, pd.Index[Any]]:
     """Each row's position among the column's different values, or -1, and those values."""
     if isinstance(series.dtype, pd.CategoricalDtype):
         return series.cat.codes.to_numpy(), series.cat.categories
-    return series.astype("str").factorize()
+    codes, values = series.astype("str").factorize()
+    return codes, pd.Index(values)
 
 
 def _counts(series: pd.Series[Any]) -> pd.Series[int] | None:
@@ -163,6 +167,17 @@ def with_glimpse(tables: Parts[Table], rows: Indices) -> Parts[Table]:
 
 def sample_remark(what: str, examined: int, n: int, seed: int) -> list[str]:
     return [f"{what} a random sample of {examined:,} rows (seed {seed})."] if examined < n else []
+
+
+def runnable(checks: Iterable[Check], n: int) -> tuple[Check, ...]:
+    """The checks of a fit to `n` partitioned rows. A remedy that needs rows in memory is given some."""
+    share = f".sample(frac={MOST_ROWS_IN_A_REMEDY / n:.2g}, random_state=0)" * (n > MOST_ROWS_IN_A_REMEDY)
+
+    def mended(remedy: str) -> str:
+        needs_memory = set(re.findall(r"\bog\.(\w+)\(", remedy)) - set(PARTITIONED_CALLS)
+        return _DATA_ARGUMENT.sub(f"data{share}.compute()", remedy) if needs_memory else remedy
+
+    return tuple(replace(check, remedy=mended(check.remedy)) for check in checks)
 
 
 class _Named:

@@ -40,6 +40,12 @@ _MOST_COUNTS = 5_000_000
 Key = tuple[str, str]
 
 
+def _smallest(hashes: Array, room: int) -> Array:
+    """The smallest that differ. Sorting is many times quicker here than `np.unique`, which hashes them again."""
+    ordered = np.sort(hashes)
+    return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]][: room - 1])
+
+
 @dataclass(frozen=True, slots=True)
 class _Outline:
     """Some rows of a column. `hashes` are the `room` smallest of its values', which tell how many differ."""
@@ -57,14 +63,14 @@ class _Outline:
     def of(cls, column: Column, room: int) -> _Outline:
         if isinstance(column, Factor):
             n, names = int(column.counts().sum()), np.array([level_name(one) for one in column.used().levels], object)
-            return cls(len(column), n, len(column) - n, np.sort(pd.util.hash_array(names))[:room].copy(), room)
+            return cls(len(column), n, len(column) - n, _smallest(pd.util.hash_array(names), room), room)
         values, missing = column[is_usable(column)] + 0.0, int(np.isnan(column).sum())
-        hashes = np.sort(pd.util.hash_array(pd.unique(values)))[:room].copy()
+        hashes = _smallest(pd.util.hash_array(values), room)
         figures = (float(values.min()), float(values.max()), mean_and_sd(values, 0)[0]) if len(values) else ()
         return cls(len(column), len(values), missing, hashes, room, *figures)
 
     def __add__(self, other: _Outline) -> _Outline:
-        n, hashes = self.n + other.n, np.union1d(self.hashes, other.hashes)[: self.room]
+        n, hashes = self.n + other.n, _smallest(np.append(self.hashes, other.hashes), self.room)
         mean = self.mean + (other.mean - self.mean) * (other.n / max(n, 1))
         ends = min(self.low, other.low), max(self.high, other.high)
         return _Outline(self.rows + other.rows, n, self.missing + other.missing, hashes, self.room, *ends, mean)
@@ -111,7 +117,7 @@ def _first_look(
     return found | {key: _Outline.of(column, room) for key, column in _grouped(by, others, table)}
 
 
-def _usable(by: str | None, names: Sequence[str], table: Table) -> dict[Key, Floats]:
+def _usable(by: str | None, names: Sequence[str], table: Table) -> Mapping[Any, Floats]:
     return {key: np.asarray(own)[is_usable(np.asarray(own))] for key, own in _grouped(by, names, table)}
 
 

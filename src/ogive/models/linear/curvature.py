@@ -133,7 +133,7 @@ def _better_formula(model: Regression, bent: list[int], variables: dict[int, Flo
     """The alternative with the best BIC, if that beats the model's, and its AIC for the original response."""
     sample, options = model.sample.examined, replace(model.options, search=None, robust=None)
     # A sample's rows are repeated already, and its AIC is not the whole table's.
-    is_whole = sample.n == model.n
+    is_whole = sample is model.sample or (sample.n == model.n and not model.dropped)
     spec = model.spec if sample is model.sample else replace(model.spec, frequency=None, group=None, time=None)
 
     def refitted(formula: str) -> Regression | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from ogive.data.table import Table
 from ogive.data.variables import Pooling, Variable, learn_factor, learn_variable, require_workable
 from ogive.models.sample import Evaluated, outcome_of
 
+Key = TypeVar("Key")
 # Far more than a response can have classes.
 _MOST_OUTCOMES = 10_000
 
@@ -65,7 +67,9 @@ class Census:
     witnesses: Table
 
     @classmethod
-    def of(cls, table: Table, formula: Formula, found: Evaluated, task: Task | None, undefined: Counter[str]) -> Census:
+    def of(
+        cls, table: Table, formula: Formula, found: Evaluated, task: Task | None, undefined: dict[str, int]
+    ) -> Census:
         kept, lacking = found.complete()
         rows: Indices | slice = slice(None) if kept is None else kept
         size = table.n if kept is None else len(kept)
@@ -79,8 +83,8 @@ class Census:
         return cls(size, lacking, undefined, response, variables, excerpt(table, firsts))
 
 
-def added(tallies: Sequence[dict[Label, int]] | Sequence[dict[str, int]]) -> Counter[Label]:
-    whole: Counter[Label] = Counter()
+def added(tallies: Sequence[dict[Key, int]]) -> Counter[Key]:
+    whole: Counter[Key] = Counter()
     for tally in tallies:
         whole.update(tally)
     return whole

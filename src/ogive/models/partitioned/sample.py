@@ -42,7 +42,7 @@ class PartitionedSample(Sample):
 
     _pieces: Parts[Sample]
     picked: Indices
-    whole = table = features = y = weights = columns = groups = times = property(_not_in_memory)  # type: ignore[assignment]
+    whole = table = features = y = weights = columns = groups = times = property(_not_in_memory)
 
     def __init__(self, schema: Schema, pieces: Parts[Sample], picked: Indices) -> None:
         vars(self).update(schema=schema, _pieces=pieces, picked=picked)

@@ -23,7 +23,7 @@ from ogive.data.table import Data, is_partitioned
 from ogive.unsupervised.components import checks, words
 from ogive.unsupervised.components.advice import Advice, parallel_analysis, share_interval
 from ogive.unsupervised.components.decompose import BLOCK_CELLS, Spectrum, decompose, divisors
-from ogive.unsupervised.partitioned import TallPoints, points_of
+from ogive.unsupervised.partitioned import TallPoints, fitting, points_of
 from ogive.unsupervised.points import Intake, Missing, Points, call_again, examined
 from ogive.unsupervised.structure import Structure
 
@@ -289,7 +289,7 @@ class PrincipalComponents(Structure[Options, State]):
         return [*words.remarks(self), *self.state.intake.remarks]
 
     def _run_checks(self) -> Sequence[Check]:
-        return checks.run(self)
+        return fitting(checks.run(self), self.own_points)
 
     def _steps(self) -> Sequence[Step]:
         return words.steps(self)

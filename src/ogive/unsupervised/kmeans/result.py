@@ -27,7 +27,7 @@ from ogive.unsupervised.kmeans import checks, kernel, words
 from ogive.unsupervised.kmeans.choice import Choice, choose
 from ogive.unsupervised.kmeans.passes import search_partitions
 from ogive.unsupervised.kmeans.search import Partition, search
-from ogive.unsupervised.partitioned import Tall, TallPoints, points_of, summary_of
+from ogive.unsupervised.partitioned import Tall, TallPoints, fitting, points_of, summary_of
 from ogive.unsupervised.points import Intake, Missing, Points, call_again, examined
 from ogive.unsupervised.structure import Structure
 
@@ -323,7 +323,7 @@ class KMeans(Structure[Options, State]):
         return [*words.remarks(self), *self.state.intake.remarks]
 
     def _run_checks(self) -> Sequence[Check]:
-        return checks.run(self)
+        return fitting(checks.run(self), self.own_points)
 
     def _steps(self) -> Sequence[Step]:
         return words.steps(self)

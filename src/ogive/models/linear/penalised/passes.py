@@ -136,7 +136,7 @@ class _Climb:
         if length <= self._short:
             moved = self.trying - point.beta
             slope = point.slope - point.hessian @ moved
-            self.best = _Point(self.trying, point.loss - moved @ (point.slope + slope) / 2, slope, point.hessian)
+            self.best = _Point(self.trying, point.loss - float(moved @ (point.slope + slope)) / 2, slope, point.hessian)
             self.done = True
 
 
@@ -161,7 +161,7 @@ def pass_walkers(rows: Parts[Objective], folds: Folds | None) -> list[PassWalker
         shares += [(k // each, split.held, split.forward) for k, split in enumerate(folds.splits)]
     walkers = [PassWalker(labelled, task, *pair) for pair in zip(gram_walkers(rows, folds), shares, strict=True)]
     if task.family == "poisson":  # Newton's steps come down from far above by only 1 at a time.
-        counts, exposure = rows.total(_counts_and_exposure, np.logaddexp)
+        counts, exposure = rows.total(_counts_and_exposure, lambda a, b: np.logaddexp(a, b))
         for walker in walkers:
             walker.standing.beta[0] = counts - exposure
     _climb(climbs := [_Climb(walker, np.inf, _EXACT) for walker in walkers])

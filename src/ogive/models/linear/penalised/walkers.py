@@ -117,7 +117,8 @@ def _grams_by_fold(rows: Held[Objective], labels: Array, folds: Folds) -> Floats
     count = folds.count
     if not isinstance(rows, Parts):
         return fold_grams(rows, labels, count)
-    return rows.beside(lambda *pair: pair, labels.astype(folds.label_type)).total(lambda pair: fold_grams(*pair, count))
+    grams = rows.beside(lambda own, folded: fold_grams(own, folded, count), labels.astype(folds.label_type))
+    return grams.total(np.asarray)
 
 
 def gram_walkers(rows: Held[Objective], folds: Folds | None) -> list[GramWalker]:
