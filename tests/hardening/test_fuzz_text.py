@@ -175,3 +175,10 @@ def test_a_basis_stands_alone(formula):
 def test_a_split_that_cannot_be_worked_out_names_a_column(name):
     model = og.read_tree(f"1) root 10 5 2\n2) {name} < 3 5 1 1 *\n3) {name} > 3 5 1 3 *")
     assert model.predict({name: [1, 5]}).tolist() == [1, 3]
+
+
+@pytest.mark.parametrize("function", expressions.FUNCTIONS)
+def test_no_function_is_slow_at_any_size(function):
+    sizes = np.outer([-1, 1], 0.5 + 10.0 ** np.array([0, 3, 9, 12, 15, 100, 308])).ravel()
+    node = expressions.read(f"{function}({'a, b' if function in expressions._OF_TWO else 'a + 0 * b'})", "it")
+    assert expressions.evaluate(node, {"a": sizes[:, None], "b": sizes}).shape == (14, 14)

@@ -17,6 +17,12 @@ from ogive.data.formula.syntax import Brackets, Call, Chain, Constant, Name, Nod
 MOST_CHARACTERS, MOST_POWER = 1000, 1000
 Values = Mapping[str, Any]
 
+
+def _polygamma(order: Any, x: Any) -> Any:
+    """SciPy takes a step for each unit that `x` is below zero, so far below it counts as undefined."""
+    return special.polygamma(np.minimum(order, 170), np.where(x < -100, np.nan, x))
+
+
 _IN_NUMPY = "exp log log2 log10 sqrt abs sign sin cos tan sinh cosh tanh"
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in _IN_NUMPY.split()},
@@ -28,8 +34,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "gamma": special.gamma,
     "lgamma": special.gammaln,
     "digamma": special.digamma,
-    "trigamma": lambda x: special.polygamma(1, x),
-    "polygamma": lambda order, x: special.polygamma(np.minimum(order, 170), x),
+    "trigamma": lambda x: _polygamma(1, x),
+    "polygamma": _polygamma,
     "factorial": lambda x: special.gamma(x + 1),
     "beta": special.beta,
     "choose": special.binom,
