@@ -12,7 +12,7 @@ import ogive as og
 
 WIDE = bool(os.environ.get("OGIVE_EVERY_CASE"))
 NOT_A_NUMBER = re.compile(r".{0,70}(?<![\w.])(nan|NaN|<NA>|NaT|np\.\w+\()(?![a-z]).{0,40}")
-ENDLESS = re.compile(r".{0,70}(?<![\w.])inf\b.{0,40}")
+ENDLESS = re.compile(r'.{0,70}(?<![\w."])inf\b.{0,40}')
 
 
 def is_drawn(share, *key, wide=1):

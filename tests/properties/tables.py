@@ -37,9 +37,8 @@ def with_cell(data, value, columns):
     return data.assign(**{name: data[name].mask(data.index == 4, value) for name in columns})
 
 
-def widened(data):
-    extra = np.random.default_rng(4).normal(size=(len(data), 30))
-    return data.join(pd.DataFrame(extra).add_prefix("w"))
+def widened(data, names):
+    return data.join(pd.DataFrame(np.random.default_rng(4).normal(size=(len(data), len(names))), columns=names))
 
 
 def many_levels(column):
@@ -77,13 +76,9 @@ AWKWARD = HOPELESS | {
     "an empty category": lambda d: d.assign(wood=pd.Series(None, dtype="str")),
     "no complete row": lambda d: d.assign(x=d["x"].mask(d["day"] % 2 == 0), z=d["z"].mask(d["day"] % 2 == 1)),
     "holes everywhere": lambda d: d.mask(np.random.default_rng(6).random(d.shape) < 0.3).assign(day=d["day"]),
-    "more columns than rows": lambda d: widened(d[:14]),
-    "odd names": lambda d: (
-        widened(d).iloc[:, :15].set_axis([*d.columns, 0, "", "a`b c", "(Intercept)", "woodelm"], axis=1)
-    ),
-    "names of ours": lambda d: (
-        widened(d).iloc[:, :14].set_axis([*d.columns, "prediction", "n", "value", "row"], axis=1)
-    ),
+    "more columns than rows": lambda d: widened(d[:14], [f"w{k}" for k in range(30)]),
+    "odd names": lambda d: widened(d, [0, "", "a`b c", "(Intercept)", "woodelm"]),
+    "names of ours": lambda d: widened(d, ["prediction", "n", "value", "row"]),
     "twin names": lambda d: pd.concat([d, d[["x", "amount"]]], axis=1),
     "mixed units": lambda d: scaled(scaled(d, 1e130, columns=["x"]), 1e-130, columns=["amount"]),
     "twin columns": lambda d: d.assign(z=d["x"]),

@@ -18,15 +18,7 @@ from properties.tables import AWKWARD, HOPELESS, LARGE, tidy
 pytestmark = pytest.mark.filterwarnings("ignore::ogive.OgiveWarning")
 TABLES = AWKWARD | LARGE
 # These take well under a second on 10,000 levels. A dense design of that width takes minutes.
-QUICK_WHEN_LARGE = (
-    "tree amount",
-    "additive amount",
-    "naive_bayes",
-    "lda",
-    "chi2_test",
-    "JointTable",
-    "evaluate labels",
-)
+QUICK_WHEN_LARGE = ("tree amount", "additive amount", "naive_bayes", "lda", "chi2_test", "JointTable")
 # These pass rows along, or report on whatever they are given.
 UNDEMANDING = ("adjust_p", "lagged", "describe", "scaler", "impute", "analyze", "associate")
 
@@ -66,7 +58,7 @@ def test_awkward_new_rows_get_an_answer_or_our_error(name, case):
         answer = applied(result, new)
     except og.OgiveError:
         return
-    if answer is not None:
+    if answer is not None and name != "rules":  # Rules answer for each basket, not each row.
         assert answer.index.equals(new.index)
         complete = pd.DataFrame(answer)[new.notna().all(axis=1).to_numpy()]
         assert np.isfinite(complete.select_dtypes("number")).all(axis=None)

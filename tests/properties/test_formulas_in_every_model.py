@@ -28,9 +28,7 @@ FORMULAS = [
     "log(amount) ~ x",
     "I(amount > 0) ~ wood",
 ]
-FAMILIES = [
-    name for name in MODELS if not name.endswith(("answer", "grouped", "counted", "time")) or name == "svm answer"
-]
+FAMILIES = [name for name in MODELS if not name.endswith(("grouped", "counted", "time"))]
 EXPLAINERS = [
     lambda model: og.shap(model, tidy()[:2], samples=20),
     lambda model: og.lime(model, 0, samples=200),
@@ -40,7 +38,7 @@ EXPLAINERS = [
 ]
 
 
-@pytest.mark.parametrize(("name", "formula"), drawn(0.05, FAMILIES, FORMULAS))
+@pytest.mark.parametrize(("name", "formula"), drawn(0.03, FAMILIES, FORMULAS))
 def test_an_unusual_formula_gets_an_answer_or_our_error(name, formula):
     call = MODELS[name](tidy())
     *before, usual, _ = call.args

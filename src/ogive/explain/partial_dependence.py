@@ -163,8 +163,8 @@ def _given(model: Model[Any, Any], table: Table, column: str, values: Iterable[A
     listed = require_values("values", values)
     require_count("len(values)", len(listed), most=MOST_POINTS)
     found = Table.of({column: listed}, {column: model.design.inputs[column]}).column(column)
-    if is_missing(found).any():
-        raise DataError(f"values= has something that is missing, or is no value of {column}. Leave it out.")
+    if is_missing(found).any() or (not isinstance(found, Factor) and np.isinf(found).any()):
+        raise DataError(f"values= has something that is missing, infinite or no value of {column}. Leave it out.")
     found = found if isinstance(found, Factor) else np.unique(found)
     model.design.features(table.take(np.zeros(len(found), np.int64)).replacing({column: found}), "error")
     return found
