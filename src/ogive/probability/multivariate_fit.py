@@ -40,6 +40,8 @@ def fit(data: Data, structure: str) -> "FittedNormal":
     sizes = np.abs(rows).max(axis=0)
     if (sizes > 1e150).any():
         raise DataError(f"Column {names[sizes.argmax()]!r} is infinite or beyond 1e150. Correct or rescale it.")
+    if (tiny := (sizes > 0) & (sizes < 1e-150)).any():
+        raise DataError(f"Column {names[tiny.argmax()]!r} is below 1e-150, too small to square. Change its units.")
     constant = np.ptp(rows, axis=0) <= 4 * EPSILON * sizes
     if constant.all() if structure == "spherical" else constant.any():
         raise DataError(f"Column {names[constant.argmax()]!r} is constant, so it has no variance. Leave it out.")

@@ -20,7 +20,7 @@ from ogive.assess.validation.verdict import Fit, Verdict
 from ogive.core import pool
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.metrics import METRICS
-from ogive.core.wording import alike, compact, listing, number, shorten
+from ogive.core.wording import alike, compact, listing, shorten
 from ogive.core.working import Step, step
 from ogive.data.table import Data
 from ogive.models.model import Model
@@ -120,11 +120,13 @@ class CrossValidation(Validated):
             "underfit": "It is underfit: it does poorly even on the rows it learnt from",
             "balanced": "It shows no clear sign of overfitting, given its score on the rows it learnt from",
         }
-        verdict = f" {verdicts[self.verdict]} ({number(self.training)})." if self._learns else ""
+        # Figures that are to be compared are rounded alike.
+        *_, baseline, training = alike(self.score, *self.interval, self.baseline, self.training)
+        verdict = f" {verdicts[self.verdict]} ({training})." if self._learns else ""
         return (
             f"On {self.new_rows}, its {self._label} is estimated at "
             f"{self._with_interval(self.score, *self.interval)}, "
-            f"against {number(self.baseline)} for ignoring the predictors.{verdict}"
+            f"against {baseline} for ignoring the predictors.{verdict}"
         )
 
     def _subject(self) -> str:

@@ -92,7 +92,8 @@ def _count_events(counts: Counts, event: Label | None) -> Counts:
     """The counts in two columns, of which the second is the event."""
     (by, name), levels = counts.names, counts.columns
     if by and len(counts.rows) != 2:
-        raise DataError(f"{by} has {count(len(counts.rows), 'level')}, not two. For more, use og.chi2_test.")
+        way_out = "For more, use og.chi2_test." if len(counts.rows) > 2 else f"To test one share, leave {by} out."
+        raise DataError(f"{by} has {count(len(counts.rows), 'level')}, not two. {way_out}")
     # A sample can be all one way, and then the other level is known only for these codings.
     levels = next((pair for pair in (("0", "1"), ("FALSE", "TRUE")) if set(levels) < set(pair)), levels)
     if event is None and len(levels) != 2:

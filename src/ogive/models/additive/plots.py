@@ -35,7 +35,7 @@ def curves(model: Additive) -> Figure:
             order = np.argsort(-np.abs(heights).max(axis=0), kind="stable")[:MOST_LEVELS]
             order = order[np.argsort(heights[0, order])]
             lines = [axes.plot(own[order], "o", color=figures.colour(k))[0] for k, own in enumerate(heights)]
-            figures.name_levels(axes, [variable.levels[k] for k in order])
+            figures.name_levels(axes, [variable.levels[k] for k in order] or ["no values"])
         axes.axhline(0, color=figures.GREY, lw=0.8)
         figures.name_axes(axes, title=variable.label[:28])
     figure.supylabel(figures.label(f"part in {scale_name(model)}"), fontsize=10, color=figures.INK)
