@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ogive as og
+from ogive.data.formula.dates import from_text
 from ogive.data.formula.syntax import Name, deparse, parse, quote
 from ogive.data.table import Table
 from ogive.models.sample import prepare
@@ -165,3 +166,8 @@ def test_summaries_are_those_of_the_training_rows():
     assert_allclose(design.matrix(new), [[7**0.5, 1], [0, 0]])
     with pytest.raises(og.DataError, match=r"Add na\.rm = TRUE"):
         sample_of("y ~ I(x - mean(x))", data)
+
+
+@pytest.mark.parametrize("text", ["2024-04", "2024 Q2", "2024Q2", "Q2 2024", "2024 Apr", "April 2024", "apr-2024"])
+def test_a_period_is_its_first_day(text):
+    assert from_text(text) == from_text("2024-04-01") == 19814

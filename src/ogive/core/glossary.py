@@ -33,7 +33,8 @@ def _terms_by_key() -> dict[str, str]:
 
 @functools.cache
 def _pattern() -> re.Pattern[str]:
-    longest_first = sorted(_spellings(), key=len, reverse=True)
+    everyday = {word for entry in _entries().values() for word in entry.get("unlinked", ())}
+    longest_first = sorted((name for name in _spellings() if name not in everyday), key=len, reverse=True)
     return re.compile(rf"(?<![\w-])({'|'.join(map(re.escape, longest_first))})(?![\w-])", re.I | re.A)
 
 

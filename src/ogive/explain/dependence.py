@@ -1,6 +1,5 @@
 """How a model's average prediction moves when one column is set to each of some values."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,17 +58,11 @@ def some_rows(table: Table, most: int, seed: int) -> Table:
     return table if table.n <= most else table.take(np.sort(stream(seed, "rows").choice(table.n, most, replace=False)))
 
 
-def dependence(
-    model: Model[Any, Any], table: Table, column: str, values: Column, along: Mapping[str, Floats] | None = None
-) -> Dependence:
-    """`along` has other columns to set at the same time, with a value for each of `values`."""
-    moved = {column: values, **(along or {})}
+def dependence(model: Model[Any, Any], table: Table, column: str, values: Column) -> Dependence:
     estimates = []
     for part in spans(len(values), max(MOST_CELLS_AT_ONCE // (table.n * len(model.design.inputs)), 1)):
         which = np.repeat(np.arange(part.start, part.stop), table.n)
-        copies = table.take(np.tile(np.arange(table.n), part.stop - part.start)).replacing(
-            {name: own[which] for name, own in moved.items()}
-        )
+        copies = table.take(np.tile(np.arange(table.n), part.stop - part.start)).replacing({column: values[which]})
         estimates.append(model.estimates_for(copies).reshape(part.stop - part.start, table.n, -1))
     is_date = table.kind(column) == "date"
     return Dependence(column, values, value_names(values, is_date), np.concatenate(estimates), is_date)

@@ -3,7 +3,9 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.datasets import load_wine
 
 import ogive as og
 from ogive.unsupervised.clusters import Profiles
@@ -160,3 +162,10 @@ def test_k_is_at_most_the_distinct_rows(repeats):
 def test_bad_options_are_refused(option):
     with pytest.raises(og.ModelError, match=f"{next(iter(option))}="):
         og.kmeans(dataset("faithful"), **option)
+
+
+def test_the_three_cultivars_of_wine_are_found_though_their_valleys_are_faint():
+    wine = load_wine()
+    fit = og.kmeans(wine.data)
+    assert fit.k == 3
+    assert pd.crosstab(np.asarray(fit.labels), wine.target).max().sum() >= 170

@@ -1,6 +1,5 @@
 """Time: the parts of dates that are worth a term, and tables that are one series."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -10,27 +9,27 @@ from ogive.core.arrays import Floats
 from ogive.core.seeds import stream
 from ogive.core.wording import listing
 from ogive.data.columns import Factor
-from ogive.data.formula.dates import PARTS, from_text
+from ogive.data.formula.dates import PARTS, first_month, from_text
 from ogive.data.formula.syntax import quote
 from ogive.data.roles import Assignment
 
 _CLOCK_WORDS = {"t", "time", "date", "year", "yr", "quarter", "month", "week", "day", "period", "timestamp", "hour"}
-_MONTH = re.compile(r"(1[6-9]|2[01])\d\d-(0[1-9]|1[0-2])")
 FEWEST_IN_SERIES = 12
 # Each part's cycle in days, and its number of values.
 _CYCLES = {"month": (365.25, 12), "weekday": (7.0, 7), "hour": (1.0, 24)}
 
 
 def find_months(ledger: Ledger) -> None:
-    """Text such as 2024-03 is a date."""
+    """Text such as 2024-03 or 2024 Q1 is a date."""
     for name in ledger.having("id", "category", "time"):
         column = ledger.table.column(name)
         if not isinstance(column, Factor) or len(column.levels) < 4:
             continue
-        if ledger.roles[name].by_presence or not all(_MONTH.fullmatch(str(level)) for level in column.levels):
+        if ledger.roles[name].by_presence or not all(first_month(str(level)) for level in column.levels):
             continue
         if ledger.roles[name].role != "time":
-            ledger.roles[name] = Assignment("date", f"months from {min(column.levels)} to {max(column.levels)}")
+            first, *_, last = sorted(column.levels, key=lambda level: first_month(str(level)) or "")
+            ledger.roles[name] = Assignment("date", f"periods from {first} to {last}")
         ledger.terms[name] = (f"as.Date({quote(name)})",)
         ledger.mask(name, np.asarray(from_text(column)))
 

@@ -1,5 +1,6 @@
 """The functions of a formula that take a date apart. Dates are days since 1970."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -12,12 +13,44 @@ from ogive.data.columns import Factor, encode
 
 # Farther from 1970 than this, a number of days is no date.
 MOST_DAYS = 1e8
+_YEAR = r"(?P<year>(?:1[6-9]|2[01])\d\d)"
+_YEAR_FIRST = re.compile(rf"{_YEAR}(?P<part>-\d\d|[ -]?[A-Za-z]\w+)")
+_YEAR_LAST = re.compile(rf"(?P<part>[A-Za-z]\w+[ -]){_YEAR}")
+_NAMES = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+]
+_STARTS = {
+    **{f"{month:02}": month for month in range(1, 13)},
+    **{spelling: month for month, name in enumerate(_NAMES, 1) for spelling in (name, name[:3])},
+    **{f"q{quarter}": 3 * quarter - 2 for quarter in range(1, 5)},
+}
+
+
+def first_month(text: str) -> str | None:
+    """The month, as 2024-03, that begins a period written as 2024-03, 2024 Mar, March 2024, 2024 Q1 or Q1 2024."""
+    if not (found := _YEAR_FIRST.fullmatch(text) or _YEAR_LAST.fullmatch(text)):
+        return None
+    month = _STARTS.get(found["part"].strip(" -").lower())
+    return None if month is None else f"{found['year']}-{month:02}"
 
 
 def from_text(text: Factor | str) -> Floats | float:
-    """ISO dates, or months such as 2024-03, as days."""
+    """ISO dates as days. A month or a quarter counts as its first day."""
     written = pd.Series([str(level) for level in text.levels] if isinstance(text, Factor) else [text], dtype="str")
-    moments = pd.to_datetime(written, format="ISO8601", errors="coerce", utc=True)
+    moments = pd.to_datetime(
+        written.map(lambda own: first_month(own) or own), format="ISO8601", errors="coerce", utc=True
+    )
     if moments.isna().any():
         raise DataError(f"{shorten(written[moments.isna()].iloc[0])!r} is not a date such as 2024-03-01")
     days = np.asarray(encode(moments, "date"))

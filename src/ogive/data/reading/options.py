@@ -33,7 +33,10 @@ class ReadOptions:
             self.header_row is not None,
             "the number of the row that holds the names, counted from 1, or 'none' if no row does",
         )
-        self._require("na", isinstance(self.na, int | float | Iterable), "a spelling or a list of spellings")
+        spellings = self.na if isinstance(self.na, list | tuple | set) else [self.na]
+        self._require(
+            "na", all(type(own) in (str, int, float) for own in spellings), "a spelling or a list of spellings"
+        )
         self._require("dayfirst", isinstance(self.dayfirst, bool), "True or False")
 
     def _require(self, name: str, usable: bool, wanted: str) -> None:

@@ -124,7 +124,7 @@ def type_frame(frame: pd.DataFrame, kinds: Mapping[str, str] | None = None) -> R
     if not positions:
         return Reading(frame, (), pa.table({}))
     cells = pa.table([_to_arrow(frame.iloc[:, i]) for i in positions], names=[str(frame.columns[i]) for i in positions])
-    typist = Typist(options=ReadOptions(), rows=frame.index, kinds=kinds, in_frame=True)
+    typist = Typist(options=ReadOptions(), rows=np.arange(1, len(frame) + 1), kinds=kinds, in_frame=True)
     typed = frame.copy(deep=False)
     for position, values in zip(positions, typist.type_columns(cells), strict=True):
         typed.isetitem(position, values)

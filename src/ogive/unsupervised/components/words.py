@@ -36,7 +36,7 @@ def conclusion(fit: PrincipalComponents) -> str:
         return f"{said} Unrelated columns would give as much, so the data show no shared pattern to reduce them to."
     advice = f"{count(keep, 'component stands', 'components stand')} above noise"
     if keep == kept:
-        advice = "No later component stands above noise" if kept < len(names) else "All stand above noise"
+        advice = f"Nothing past PC{kept} stands above noise" if kept < len(names) else "All stand above noise"
     elif keep < kept:
         advice = f"Only {advice}"
     return f"{said} {meaning(fit, 0)}. {advice}."

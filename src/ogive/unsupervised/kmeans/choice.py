@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -35,6 +35,8 @@ _CLEAR, _A_DIMENSION = 0.02, 0.68
 # A valley is at most this dense, beside its sides, so that a long table does not split at a ripple.
 _DEEP = 0.8
 _UNMISTAKABLE = 1e-8
+# Failing clear valleys, ones this faint count if the clusters are tighter than so many clouds', by this factor.
+_FAINT, _CLOUDS, _TIGHTER = 0.05, 9, 0.9
 # With the centres at 0 and 1: how far the window on each reaches, and where the one between them starts and ends.
 _WINDOWS = np.array(
     [
@@ -110,13 +112,15 @@ def choose(points: Floats, candidates: Sequence[int] | None, seed: int) -> Choic
     sample = smoothed(points[examined(len(points), MOST_ROWS, seed)], seed)
     n, total = len(sample), float(((sample - sample.mean(axis=0)) ** 2).sum())
     trials: list[Trial] = []
-    least = 1.0
+    least, faint = 1.0, dict[int, Partition]()
     waiting = iter(candidates or range(1, min(MOST_CLUSTERS, max(n // FEWEST_ROWS, 1)) + 1))
 
     def attempt(k: int) -> tuple[Trial, float]:
         found = search(sample, k, _STARTS, seed)
         links = borders(sample, found)
         trial = Trial(k, max(1 - found.within_ss / total, 0.0), len(links), sum(link.is_valley for link in links))
+        if max((link.chance for link in links), default=1.0) < _FAINT:
+            faint[k] = found
         return trial, min((link.chance for link in links), default=1.0)
 
     while batch := list(itertools.islice(waiting, 4 if trials else _ALWAYS_TRIED)):
@@ -125,7 +129,25 @@ def choose(points: Floats, candidates: Sequence[int] | None, seed: int) -> Choic
         least = min(least, *(chance for _, chance in outcomes))
         if candidates is None and all(2 * trial.valleys <= trial.borders for trial in trials[-2:]):
             break
+    if not any(trial.is_separated for trial in trials):
+        tight = [k for k, found in faint.items() if _is_tight(sample, found, seed)]
+        trials = [replace(trial, valleys=trial.borders) if trial.k in tight else trial for trial in trials]
     return Choice(_best(trials, n).k, tuple(trials), n, least < _UNMISTAKABLE)
+
+
+def _is_tight(points: Floats, found: Partition, seed: int) -> bool:
+    """Whether k-means does clearly worse on single clouds that have the same columns and rank correlations."""
+    ordered, generator = np.sort(points, axis=0), stream(seed, "clouds")
+    scores = special.ndtri((points.argsort(axis=0).argsort(axis=0) + 0.5) / len(points))
+    shape = np.linalg.qr(scores, mode="r")
+
+    def cloud() -> Floats:
+        normals = generator.normal(size=(len(points), len(shape)))
+        ranks = (np.linalg.qr(normals - normals.mean(axis=0))[0] @ shape).argsort(axis=0).argsort(axis=0)
+        return for_kernel(np.take_along_axis(ordered, ranks, axis=0))
+
+    k = len(found.centres)
+    return all(found.within_ss < _TIGHTER * search(cloud(), k, _STARTS, seed).within_ss for _ in range(_CLOUDS))
 
 
 def _best(trials: Sequence[Trial], n: int) -> Trial:

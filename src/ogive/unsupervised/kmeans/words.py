@@ -51,7 +51,7 @@ def _one_cluster(fit: KMeans) -> str:
     if fit.n < FEWEST_TO_TELL:
         return f"The data show no clusters, but {fit.n} rows are too few to say that the population has none."
     return (
-        "The data show no clusters: no split that was tried has a clear valley between all its parts. "
+        "The data show no clusters that stand apart: no split that was tried has a clear valley between all its parts. "
         "The population may be one cloud, or groups that overlap. To slice it anyway, give k=."
     )
 
