@@ -112,11 +112,12 @@ def test_fuzz_taylor():
         note((text := mathematics(generator, ["x"]), mean := generator.choice([0.7, 0.7, 0, -2, 1e200, "mu"])))
         found = og.taylor(text, mean=mean, variance=0.01)
         str(found), found.working(), found.to_dict()
-        if mean == 0.7:
-            node = expressions.read(text, "it")
-            steps = np.array([1e-5, 1e-6])
-            rises = expressions.evaluate(node, {"x": mean + steps}) - expressions.evaluate(node, {"x": mean - steps})
-            slopes = rises / (2 * steps) if np.isfinite(rises).all() else np.array([np.nan] * 2)
+        # The slope by differences is the reference, except where floating point would underflow.
+        node, steps = expressions.read(text, "it"), np.array([1e-5, 1e-6])
+        if mean == 0.7 and expressions.free_names(node) == ["x"] and "1e-320" not in text:
+            with np.errstate(all="ignore"):
+                above, below = (expressions.evaluate(node, {"x": mean + side * steps}) for side in (1, -1))
+                slopes = (above - below) / (2 * steps)
             if 1e-3 < abs(slopes[0]) < 1e6 and math.isclose(*slopes, rel_tol=1e-6):
                 assert math.sqrt(found.variance) == pytest.approx(0.1 * abs(slopes[0]), rel=1e-4)
 
