@@ -184,7 +184,7 @@ def _halves(rows: Table, each: Floats, others: Sequence[str]) -> dict[str, Mask]
 
 def _course(model: Model[Any, Any], curve: Dependence, heights: Floats) -> str:
     """What the heights do, in words, or nothing if they move too little to show."""
-    names, low, high = [shorten(name, 24) for name in curve.names], int(heights.argmin()), int(heights.argmax())
+    names, low, high = [shorten(name, 32) for name in curve.names], int(heights.argmin()), int(heights.argmax())
     if model.classes:
         shown = [percent(height) for height in heights]
     else:

@@ -14,6 +14,7 @@ from ogive.core.arrays import Array, Floats, Indices
 from ogive.core.errors import DataError, suggest, warn
 from ogive.core.wording import count, listing
 from ogive.data.columns import Column, Factor, Kind, as_factor, encode, kind_of, logical
+from ogive.data.formula.dates import first_month, from_text
 
 # A pandas or Polars frame, an Arrow table, a NumPy array, a mapping of columns or a path.
 Data = Any
@@ -242,7 +243,7 @@ class Table:
         return column
 
     def times(self, name: str) -> Floats:
-        """A column that orders the rows, as numbers. Text is typed as in a file, and 2024-01 is a month."""
+        """A column that orders the rows, as numbers. Text is typed as in a file, and 2024-01 or 2024 Q1 is a period."""
         self.require(name, " for time=")
         column, series = self.column(name), self.frame()[name]
         if not isinstance(column, Factor):
@@ -251,10 +252,9 @@ class Table:
             return column.lookup(np.arange(len(column.levels)), np.nan, float)
         from ogive.data.reading.read import type_frame
 
-        text = series.astype("str")
-        months = pd.to_datetime(text, format="%Y-%m", errors="coerce")
-        typed = months.to_frame() if months.count() == text.count() else type_frame(text.to_frame()).frame
-        return Table(typed).numbers(name, "time= (or dates)")
+        if all(first_month(str(level)) for level in column.levels):
+            return np.asarray(from_text(column))
+        return Table(type_frame(series.astype("str").to_frame()).frame).numbers(name, "time= (or dates)")
 
     def factor(self, name: str) -> Factor:
         """The column's distinct values as levels. Whole numbers are kept exact, however long."""

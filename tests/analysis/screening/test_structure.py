@@ -197,3 +197,12 @@ def test_a_sentinel_notice_names_the_number(screened, plain):
     plain.loc[:4, "z"] = -999
 
     assert 'so -999 is taken to mean missing. To use -999 as written: keep=["z"]' in screened(plain).said
+
+
+def test_a_few_series_side_by_side_are_validated_forward():
+    quarters = [f"{2000 + k // 4} Q{k % 4 + 1}" for k in range(40)]
+    data = pd.DataFrame({"when": quarters * 3, "place": np.repeat(["north", "south", "west"], 40)})
+    data["y"] = np.repeat([0, 30, 90], 40) + np.random.default_rng(0).normal(size=(3, 40)).cumsum(axis=1).ravel()
+
+    assert og.analyze(data, "y", models="lm").validation == "forward"
+    assert og.analyze(data, "y", models="lm", keep="when").validation == "random"

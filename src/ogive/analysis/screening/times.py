@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ogive.analysis.screening.ledger import FIRST_LOOK, Ledger, Rank, ranks, words_of
-from ogive.core.arrays import Floats
+from ogive.core.arrays import Array, Floats
 from ogive.core.seeds import stream
 from ogive.core.wording import listing
 from ogive.data.columns import Factor
@@ -133,6 +133,8 @@ def _order_of(ledger: Ledger, name: str) -> tuple[str, bool]:
     is_complete, is_regular = len(times) == ledger.n, _is_regular(moments)
     if len(moments) >= 0.98 * len(times) and is_regular:
         return f"each step of {name} has one row", is_complete
+    if is_regular and len(moments) >= FEWEST_IN_SERIES and is_complete and (series := _series_of(ledger, name, counts)):
+        return f"each {series} has one row for each step of {name}", True
     moves = np.diff(times)
     is_sorted = bool((moves >= 0).all() or (moves <= 0).all()) and counts.max() <= len(times) / 2
     if not (is_sorted or (_is_date(ledger, name) and is_regular)):
@@ -146,6 +148,19 @@ def _order_of(ledger: Ledger, name: str) -> tuple[str, bool]:
     if (_is_date(ledger, name) or counts.mean() <= 5) and likeness > max(0.3, 3.5 / np.sqrt(ledger.n)):
         return f"{ledger.response.label} is alike in rows that are next in time (r = {likeness:.2f})", is_complete
     return (f"the rows are in order of {name}" if is_sorted and _is_calendar(ledger, name) else ""), False
+
+
+def _series_of(ledger: Ledger, name: str, rows_a_step: Array) -> str:
+    """A category whose few levels are each followed over the calendar, as a handful of regions may be."""
+    if not _is_calendar(ledger, name):
+        return ""
+    step = np.unique_inverse(ledger.numbers(name))[1]
+    for other in ledger.having("category")[:20]:
+        labels = ledger.table.factor(other)
+        is_full = 1 < rows_a_step.max() == len(labels.used().levels) <= 1.25 * rows_a_step.mean()
+        if is_full and len(np.unique(step * (len(labels.levels) + 1) + labels.codes)) == ledger.n:
+            return other
+    return ""
 
 
 def _finer_clocks(ledger: Ledger, name: str) -> list[str]:

@@ -16,20 +16,7 @@ MOST_DAYS = 1e8
 _YEAR = r"(?P<year>(?:1[6-9]|2[01])\d\d)"
 _YEAR_FIRST = re.compile(rf"{_YEAR}(?P<part>-\d\d|[ -]?[A-Za-z]\w+)")
 _YEAR_LAST = re.compile(rf"(?P<part>[A-Za-z]\w+[ -]){_YEAR}")
-_NAMES = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-]
+_NAMES = pd.date_range("2000-01", periods=12, freq="MS").month_name().str.lower()
 _STARTS = {
     **{f"{month:02}": month for month in range(1, 13)},
     **{spelling: month for month, name in enumerate(_NAMES, 1) for spelling in (name, name[:3])},
