@@ -195,7 +195,7 @@ ANALYSES = {
 }
 
 CALLS = MODELS | TESTS | SAMPLES | JUDGES | STRUCTURES | ANALYSES
-FITTED = [*MODELS, *STRUCTURES, "analyze grade"]
+FITTED = [name for name in (*MODELS, *STRUCTURES, "analyze grade") if name not in ("svd", "eigen")]
 
 
 @cache

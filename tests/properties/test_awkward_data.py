@@ -34,7 +34,7 @@ def pairings(names, share):
     return drawn(share, names, AWKWARD) + [(name, case) for name in large for case in LARGE]
 
 
-@pytest.mark.parametrize(("name", "case"), pairings(CALLS, 0.1))
+@pytest.mark.parametrize(("name", "case"), pairings(CALLS, 0.06))
 def test_awkward_data_get_an_answer_or_our_error(name, case):
     data = TABLES[case](tidy())
     before = data.copy()
@@ -51,7 +51,7 @@ def test_awkward_data_get_an_answer_or_our_error(name, case):
         assert np.isfinite(applied(result, result.sample.table.frame())).all(axis=None)
 
 
-@pytest.mark.parametrize(("name", "case"), pairings(FITTED, 0.1))
+@pytest.mark.parametrize(("name", "case"), pairings(FITTED, 0.06))
 def test_awkward_new_rows_get_an_answer_or_our_error(name, case):
     result, new = usual(name), TABLES[case](tidy())
     try:

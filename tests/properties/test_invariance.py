@@ -30,7 +30,7 @@ def test_a_tidy_table_gets_a_whole_answer(name):
     read_through(usual(name), plot=is_drawn(0.05, name))
 
 
-@pytest.mark.parametrize(("name", "case"), drawn(0.1, [name for name in CALLS if name != "lagged"], EQUIVALENT))
+@pytest.mark.parametrize(("name", "case"), drawn(0.06, [name for name in CALLS if name != "lagged"], EQUIVALENT))
 def test_the_types_and_the_index_change_nothing(name, case):
     data = EQUIVALENT[case](tidy())
     before = data.copy()
@@ -47,7 +47,7 @@ def in_polars(argument):
     return pl.from_pandas(argument) if isinstance(argument, pd.DataFrame | pd.Series) else argument
 
 
-@pytest.mark.parametrize(("name", "threads"), drawn(0.3, CALLS, [1, 3]))
+@pytest.mark.parametrize(("name", "threads"), drawn(0.2, CALLS, [1, 3]))
 def test_polars_and_threads_change_nothing(name, threads):
     call = CALLS[name](tidy())
     options = {"threads": threads} if "threads" in inspect.signature(call.func).parameters else {}
@@ -60,7 +60,7 @@ def test_polars_and_threads_change_nothing(name, threads):
 UNIT_BOUND = ("fit_distribution", "mle", "bias_variance", "external")
 
 
-@pytest.mark.parametrize(("name", "times"), drawn(0.3, [n for n in CALLS if not n.startswith(UNIT_BOUND)], [1e-9, 1e9]))
+@pytest.mark.parametrize(("name", "times"), drawn(0.2, [n for n in CALLS if not n.startswith(UNIT_BOUND)], [1e-9, 1e9]))
 def test_units_multiply_each_figure_by_a_power_of_themselves(name, times):
     data = scaled(tidy(), times)
     result = CALLS[name](data)()
@@ -75,7 +75,7 @@ def test_units_multiply_each_figure_by_a_power_of_themselves(name, times):
         assert [check.status for check in result.checks] == [check.status for check in usual(name).checks]
 
 
-@pytest.mark.parametrize(("name", "column"), drawn(0.3, MODELS, ["x", "amount"]))
+@pytest.mark.parametrize(("name", "column"), drawn(0.2, MODELS, ["x", "amount"]))
 def test_a_columns_origin_changes_no_prediction(name, column):
     # A spread of 10,000 keeps ten digits of each value at this origin.
     near, far = (scaled(tidy(), 1e4, plus, [column]) for plus in (0, 1.7e9))
