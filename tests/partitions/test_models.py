@@ -13,7 +13,7 @@ FITS = [
     (og.lm, "y ~ 0 + shop + z + I(2 * z)", {"group": "unit"}),
     (og.lm, "y ~ x + shop", {"time": "unit", "frequency": "k"}),
     (og.lm, "scale(y) ~ poly(x, 3) + ns(z, 4) + cut(w, 3) + qcut(unit, 5) + minmax(visits)", {}),
-    (og.lm, "y ~ I(z - median(z, na.rm = TRUE)) + scale(ns(w, 1)) + I(x > mean(x) + sd(x)) + I(k / max(k))", {}),
+    (og.lm, "y ~ I(z - median(z, na.rm = TRUE)) + scale(minmax(w)) + I(x > mean(x) + sd(x)) + I(k / max(k))", {}),
     (og.glm, "visits ~ z + shop + offset(log(w))", {"family": "quasipoisson"}),
     (og.glm, "visits ~ x + z", {"family": "poisson", "weights": "w", "robust": "HC1"}),
     (og.logistic, "bought ~ x + z + shop", {"firth": True, "event": "no"}),

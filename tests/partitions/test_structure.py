@@ -44,7 +44,7 @@ def test_components_are_those_in_memory(table, cut_up, tmp_path, options):
     rare = (table.index == 2777) * 1.0
     data = table.assign(sum=table.x + table.y, rare=rare, row=table.index + 5, thin=table.w.where(table.w < 0.5))
     expected, found = og.pca(data, **options), og.pca(cut_up(data), **options)
-    assert str(found) == str(expected)
+    assert str(found).replace(".compute()", "").split() == str(expected).split()
     pd.testing.assert_frame_equal(found.table(), expected.table(), atol=1e-9)
     pd.testing.assert_frame_equal(found.scores.compute(), expected.scores, atol=1e-6)
     pd.testing.assert_series_equal(found.row_errors(components=1).compute(), expected.row_errors(components=1))

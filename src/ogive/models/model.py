@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, Generic, Self, TypeVar
 
@@ -164,12 +164,20 @@ class Model(Fitted, Generic[Options, State]):
         labels = None if self.spec.fold_labels == GIVEN_FOLDS else self.spec.fold_labels
         return self.of(data, replace(self.spec, fold_labels=labels), self.options)
 
-    def _changed(self, **fields: Any) -> Self:
-        return replace(self, **fields)
+    def _changed(self, **changes: Any) -> Self:
+        return replace(self, **changes)
 
     def _for_workers(self, *, intervals: bool) -> Self:
-        findings = self._findings() if intervals and self.own_rows is not None else self.findings
-        return self._changed(own_rows=None, findings=findings)
+        inner = {field.name: part for field in fields(self) if isinstance(part := getattr(self, field.name), Model)}
+        findings = self.findings
+        if intervals and self._has_held_out_intervals:
+            findings = replace(findings, intervals=self._intervals)
+        bare = {name: part._for_workers(intervals=False) for name, part in inner.items()}
+        return self._changed(own_rows=None, findings=findings, **bare)
+
+    @property
+    def _has_held_out_intervals(self) -> bool:
+        return not self.classes and self.own_rows is not None
 
     # ---- What it finds out about itself
 

@@ -162,6 +162,10 @@ class LinearModel(Regression):
             return None
         return Reweighting(self.sample, self.state, adjusted_response(self.sample), self._reported[0])
 
+    @property
+    def _has_held_out_intervals(self) -> bool:
+        return False
+
     def _interval(self, features: Features, estimates: Floats, kind: str, level: float) -> tuple[Floats, ...]:
         if kind == "prediction" and self.findings.intervals is not None:
             return super()._interval(features, estimates, kind, level)
