@@ -132,7 +132,7 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
         ensure(path.coefficients.shape == (length, links, width + 1) and self.design.intercept, "the coefficients")
         ensure(path.penalties.shape == path.explained.shape == (length,) and path.spreads.shape == (width,), "the path")
         ensure(path.errors.shape == path.std_errors.shape and path.errors.shape in ((length,), (0,)), "the errors")
-        ensure(0 <= self.state.chosen < length, "the penalty chosen")
+        ensure(0 <= self.state.chosen < length and path.unit > 0, "the penalty chosen")
         validate_family(self.family, self.response)
 
     @property
