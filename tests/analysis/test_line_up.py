@@ -166,3 +166,13 @@ def test_without_a_target_categories_alone_still_get_an_answer():
     assert set(og.analyze(data).skipped) == {"pca", "clusters"}
     with pytest.raises(og.ModelError, match="metric= can only be used with a target"):
         og.analyze(data, metric="auc")
+
+
+def test_the_chosen_model_refits_on_the_raw_table():
+    data, generator = table(200)
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(generator.integers(900, size=200), "D")
+    raw = data.assign(day=days.strftime("%d %b %Y"), x=[f"${1000 * (x + 9):,.2f}" for x in data["x"]])
+    raw["y"] = [f"${y:,.2f}" for y in 1000 * (data["x"] + 9 + generator.normal(size=200))]
+    best = og.analyze(raw, "y", models="lm").best
+
+    assert_allclose(best.refit(raw).predict(raw), best.predict(raw))

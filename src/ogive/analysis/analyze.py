@@ -25,7 +25,7 @@ from ogive.analysis.result import Analysis
 from ogive.analysis.screening.screen import Screening, screen
 from ogive.core import pool
 from ogive.core.costs import Costs
-from ogive.core.errors import ModelError, require_choice, require_number
+from ogive.core.errors import ModelError, require_choice, require_count, require_number
 from ogive.data.columns import Label
 from ogive.data.reading.read import ReadOptions, read_file, type_frame
 from ogive.data.response import Task
@@ -106,6 +106,9 @@ def analyze(
 def run_analysis(
     data: Data, request: Request, reading: ReadOptions, threads: int | None, executor: Executor | None = None
 ) -> Reported:
+    require_count("seed", request.seed, least=0)
+    if request.models == ():
+        raise ModelError("models= is empty. Name some, or leave it out to compare them all.")
     if request.budget is not None:
         require_number("budget", request.budget, strict=True)
     if request.costs is not None:
@@ -167,7 +170,7 @@ def _typed(data: Data, reading: ReadOptions | None) -> tuple[pd.DataFrame, tuple
 
 def _metric(asked: str | None, rows: Sample) -> str:
     suited = list(metrics_for(rows))
-    require_choice("metric", asked or suited[0], suited)
+    require_choice("metric", suited[0] if asked is None else asked, suited)
     return asked or suited[0]
 
 

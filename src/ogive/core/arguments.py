@@ -18,7 +18,7 @@ def require_units(units: object) -> None:
 
 def require_level(level: object) -> float:
     """A confidence level. Nearer zero, an interval's width is lost to rounding."""
-    return require_number("level", level, low=0.001, high=1, strict=True)
+    return require_number("level", level, low=0.0001, high=1, strict=True)
 
 
 def require_values(option: str, given: Any) -> list[Any]:

@@ -61,7 +61,8 @@ class Folds:
         """
         mean = np.average(errors, axis=0, weights=weights)
         freedom = max(len(errors) // len(self.repeats) - 1, 1)
-        return mean, np.sqrt(np.average((errors - mean) ** 2, axis=0, weights=weights) / freedom)
+        size = np.where(mean > 0, mean, 1.0)  # Squared errors may be too large to square again.
+        return mean, size * np.sqrt(np.average(((errors - mean) / size) ** 2, axis=0, weights=weights) / freedom)
 
 
 def choose(errors: Floats, std_errors: Floats, rule: Rule) -> int:

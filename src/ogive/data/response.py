@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.core.archive import ensure
+from ogive.core.arguments import require_values
 from ogive.core.arrays import Array, Codes, Floats
 from ogive.core.errors import DataError, ModelError
 from ogive.core.wording import compact, listing, shorten
@@ -38,7 +39,13 @@ class Response:
 
     def quoted(self, position: int) -> str:
         label = self.classes[position]
-        return f'"{shorten(label)}"' if isinstance(label, str) else str(label)
+        return (
+            f'"{shorten(label)}"'
+            if isinstance(label, str)
+            else f"{label:.6g}"
+            if isinstance(label, float)
+            else str(label)
+        )
 
     @property
     def event_phrase(self) -> str:
@@ -57,6 +64,11 @@ class Response:
 
     def validate(self) -> None:
         ensure(len(self.classes) != 1 and len(self.classes) <= MOST_CLASSES and self.event in (0, 1), "the classes")
+
+
+def labels_of(classes: object) -> tuple[Label, ...]:
+    """The labels that a user gave as `classes=`."""
+    return tuple(np.array(require_values("classes", classes), object).tolist())
 
 
 def natural_task(column: Column) -> Task:

@@ -21,7 +21,7 @@ from ogive.data.columns import Column, Factor, Label, as_factor, encode, is_miss
 from ogive.data.formula.evaluate import Evaluator
 from ogive.data.formula.syntax import Name, Node, deparse, quote
 from ogive.data.formula.terms import expand
-from ogive.data.table import Data, Table, in_own_order
+from ogive.data.table import Data, Table, in_own_order, refuse_partitioned
 
 LARGEST = 1e300  # Sums and differences of anything larger could overflow.
 DATA = object()  # Stands for the user's table in a written call.
@@ -108,6 +108,7 @@ def column_of(values: Any, name: str) -> Column:
         raise DataError(f"This needs the values of {name} themselves, not a Summary of them.")
     if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable):
         raise DataError(f"{name} must be a list, array or Series of values, not {shorten(repr(values))}.")
+    refuse_partitioned(values)
     series: Any = getattr(values, "to_pandas", lambda: values)()
     series = in_own_order(series) if series is not values and isinstance(series, pd.Series) else series
     shape = getattr(series, "shape", (0,))

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from ogive.core import pool
+from ogive.core.arguments import require_level
 from ogive.core.arrays import Floats, Indices
-from ogive.core.errors import ModelError, require_choice, require_number
+from ogive.core.errors import ModelError, require_choice
 from ogive.core.result import Result
 from ogive.data.columns import Label
 from ogive.data.design import Design, Features, Unseen
@@ -101,7 +102,7 @@ class Fitted(Result):
         `lower` and `upper`. For a Dask frame, the answer is a lazy Dask series or frame.
         """
         require_choice("interval", interval, (None, "confidence", "prediction"))
-        level = require_number("level", level, high=1, strict=True)
+        level = require_level(level)
         if is_partitioned(new):
             return self._lazily("predict", new, interval=interval, level=level, unseen=unseen)
         table, features = self.new_rows(new, unseen)
@@ -125,7 +126,7 @@ class Fitted(Result):
 
     def predict_with_notes(self, new: Data, *, level: float = 0.95) -> pd.DataFrame:
         """`prediction`, then `p_<class>` for each class or else `lower` and `upper`, then `notes`."""
-        level = require_number("level", level, high=1, strict=True)
+        level = require_level(level)
         table, features = self.new_rows(new, None)
         estimates = self._estimates(features)
         columns = {"prediction": self._predictions(estimates)}

@@ -20,6 +20,7 @@ from ogive.core.files import PathLike, write_whole
 from ogive.core.parts import Parts
 from ogive.core.wording import listing, shorten
 from ogive.core.working import Step, show, step
+from ogive.data.columns import kind_of
 from ogive.data.design import Features, Missing
 from ogive.data.folds import Split
 from ogive.data.partitions.frames import runnable, sample_remark
@@ -153,7 +154,7 @@ class Model(Fitted, Generic[Options, State]):
     @classmethod
     def train(cls, sample: Sample, options: Options) -> Self:
         if sample.design.offsets and not cls.takes_offsets:
-            raise ModelError(f"A {cls.kind} model cannot use an offset(). Make it an ordinary term.")
+            raise ModelError("Only a regression can use an offset(). Make it an ordinary term.")
         with pool.using(sample.spec.threads):
             return cls(schema=sample.schema, options=options, state=cls._learn(sample, options), own_rows=sample)
 
@@ -162,7 +163,20 @@ class Model(Fitted, Generic[Options, State]):
         if self.spec.weights == GIVEN_WEIGHTS:
             raise ModelError("The weights were an array, tied to the old rows. Fit with weights= naming a column.")
         labels = None if self.spec.fold_labels == GIVEN_FOLDS else self.spec.fold_labels
-        return self.of(data, replace(self.spec, fold_labels=labels), self.options)
+        return self.of(self._typed_as_before(data), replace(self.spec, fold_labels=labels), self.options)
+
+    def _typed_as_before(self, data: Data) -> Data:
+        """Text where the model had numbers or dates is read as those, as it is for predicting."""
+        if is_partitioned(data):
+            return data
+        from ogive.data.reading.read import type_frame
+
+        kinds = {name: kind for name, kind in self.design.inputs.items() if kind in ("number", "date")}
+        if not self.classes and self.response.label not in self.design.inputs:
+            kinds[self.response.label] = "number"
+        frame = as_frame(data, self.design.inputs)
+        text = {name: kind for name, kind in kinds.items() if name in frame and kind_of(frame[name]) == "category"}
+        return frame.assign(**type_frame(frame[list(text)].astype("str"), text).frame) if text else frame
 
     def _changed(self, **changes: Any) -> Self:
         return replace(self, **changes)

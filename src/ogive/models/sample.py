@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ogive.core.arguments import require_values
 from ogive.core.arrays import Array, Floats, Indices, Mask
 from ogive.core.errors import DataError, ModelError
 from ogive.core.parts import Held
@@ -173,9 +174,9 @@ def prepare(table: Table, spec: Spec) -> Sample:
 
 def one_a_row(column: str, given: Any, n: int) -> Array:
     """The weights or fold labels that were given as values."""
-    values = np.asarray(list(given) if isinstance(given, Iterable) and not hasattr(given, "shape") else given)
+    option = column.strip("()")
+    values = np.asarray(given if hasattr(given, "shape") else require_values(option, given))
     if values.shape != (n,):
-        option = column.strip("()")
         raise DataError(f"{option}= has {count(values.size, 'value')}, but the data have {count(n, 'row')}.")
     return values
 

@@ -1,5 +1,6 @@
 """What a user asks of any model, whatever its family."""
 
+import reprlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -57,7 +58,7 @@ class Spec:
         for option in ("group", "time", "frequency", "units"):
             if not isinstance(getattr(self, option), str | None):
                 wanted = "text" if option == "units" else "the name of a column"
-                raise ModelError(f"{option}= takes {wanted}, not a {type(getattr(self, option)).__name__}.")
+                raise ModelError(f"{option}= takes {wanted}, not {reprlib.repr(getattr(self, option))}.")
 
 
 def tuning_values(option: str, given: object) -> tuple[Any, ...] | None:

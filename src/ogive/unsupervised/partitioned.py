@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import numpy as np
 
-from ogive.core.arrays import EPSILON, Floats, Indices
+from ogive.core.arrays import Floats, Indices
 from ogive.core.blocks import Check
 from ogive.core.errors import DataError, require_choice
-from ogive.core.parts import Held, Parts, pairwise
-from ogive.core.wording import count
+from ogive.core.parts import Held, Parts
 from ogive.data.columns import Factor
 from ogive.data.partitions.frames import empty_like, examined_rows, excerpt, joined, runnable, tables_of
 from ogive.data.roles import FEWEST_FOR_ID, is_whole
 from ogive.data.table import Data, Table, is_partitioned
-from ogive.unsupervised.points import Intake, Missing, Points, _completed, _without, take_in
+from ogive.unsupervised.points import Intake, Missing, Points, _completed, _without, settle_gaps, take_in
 from ogive.unsupervised.selection import Selection, named
 
 U = TypeVar("U")
@@ -82,7 +81,7 @@ def points_of(data: Data, columns: str | Iterable[str] | None, missing: Missing,
     selection = _selected(tables, some, columns)
     if selection.left_out:
         tables = tables_of(data, selection.kinds)
-    intake = _intake(tables, selection, missing, chosen=columns is None)
+    intake = settle_gaps(selection, tables.n, tables.total, missing, chosen=columns is None)
     parts = tables.map(partial(_points, intake.selection, intake.fill))
     parts = parts.sized(parts.each(lambda own: len(own.matrix))) if intake.dropped else parts
     tall = Tall(parts.map(operator.attrgetter("matrix")), len(intake.names))
@@ -112,34 +111,3 @@ def _selected(tables: Parts[Table], some: Table, columns: list[str] | None) -> S
 
     sampled = columns is None and FEWEST_FOR_ID <= seen.n < tables.n and len(selection.kinds) > 1
     return _without(selection, np.array([sampled and numbers_the_rows(name) for name in selection.kinds]), "id")
-
-
-def _gaps_and_sums(selection: Selection, table: Table) -> Floats:
-    matrix = selection.numbers(table)
-    return np.array([np.isnan(matrix).sum(axis=0), np.nansum(matrix, axis=0)])
-
-
-def _complete_range(selection: Selection, table: Table) -> tuple[int, Floats, Floats]:
-    matrix = _points(selection, None, table).matrix
-    return len(matrix), matrix.min(axis=0, initial=np.inf), matrix.max(axis=0, initial=-np.inf)
-
-
-def _intake(tables: Parts[Table], selection: Selection, missing: Missing, *, chosen: bool) -> Intake:
-    """The decisions of `take_in`, from counts."""
-    n, (gaps, sums) = tables.n, tables.total(partial(_gaps_and_sums, selection))
-    if not gaps.any():
-        return Intake(selection=selection, n=n)
-    sparse = gaps > n / 2
-    if missing == "auto" and chosen and sparse.any() and (~sparse).sum() >= 2:
-        selection, gaps, sums = _without(selection, sparse, "sparse"), gaps[~sparse], sums[~sparse]
-    intake = Intake(selection=selection, n=n, gappy=tuple(np.compress(gaps > 0, list(selection.kinds)).tolist()))
-    whole, low, high = tables.total(partial(_complete_range, selection), pairwise(operator.add, np.minimum, np.maximum))
-    if missing == "impute" or (missing == "auto" and (2 * whole < n or whole < 2)):
-        return replace(intake, filled=int(gaps.sum()), fill=sums / (n - gaps))
-    flat: Any = high - low <= 8 * EPSILON * np.abs(low)
-    if flat.all():
-        raise DataError(
-            f"Nothing varies in the {count(whole, 'row')} with no missing cell. "
-            'Give missing="impute", or name fuller columns with columns=.'
-        )
-    return replace(intake, selection=_without(selection, flat, "constant"), n=whole, dropped=n - whole)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable
+import operator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +16,7 @@ from ogive.core.archive import ensure
 from ogive.core.arrays import EPSILON, Array, Floats, Indices
 from ogive.core.blocks import Check
 from ogive.core.errors import DataError, require_choice
+from ogive.core.parts import pairwise
 from ogive.core.seeds import stream
 from ogive.core.wording import count, listing, percent, shorten
 from ogive.data.table import Data, Table
@@ -23,6 +26,8 @@ from ogive.unsupervised.intake import new_rows, table_from
 from ogive.unsupervised.selection import Selection
 
 Missing = Literal["auto", "drop", "impute"]
+# From a summary of some rows, and the way to merge two, to the summary of them all.
+Total = Callable[[Callable[[Table], Any], Callable[[Any, Any], Any]], Any]
 INDEPENDENCE = Check("Independence", "assumed", "Each row is a different individual, drawn from one population.")
 # Stands in for the data in a remedy.
 RESCALED = "og.scaler(data).transform(data)"
@@ -135,25 +140,41 @@ def take_in(data: Data, columns: str | Iterable[str] | None, missing: Missing) -
     if complete:
         means = matrix.mean(axis=0) if missing == "impute" else None  # For the gaps of new rows.
         return Intake(selection=selection, n=table.n, fill=means), Points(table, matrix)
-    gaps = np.isnan(matrix)
-    sparse = gaps.mean(axis=0) > 0.5
-    if missing == "auto" and columns is None and sparse.any() and (~sparse).sum() >= 2:
-        selection, matrix, gaps = _without(selection, sparse, "sparse"), matrix[:, ~sparse], gaps[:, ~sparse]
-    gappy = tuple(itertools.compress(selection.kinds, gaps.sum(axis=0)))
-    whole = int((~gaps.any(axis=1)).sum())
-    if missing == "impute" or (missing == "auto" and (2 * whole < table.n or whole < 2)):
-        fill = np.nanmean(matrix, axis=0)
-        intake = Intake(selection=selection, n=table.n, filled=int(gaps.sum()), gappy=gappy, fill=fill)
-        return intake, _completed(table, matrix, fill)
-    points = _completed(table, matrix, None)
-    flat = np.ptp(points.matrix, axis=0) <= 8 * EPSILON * np.abs(points.matrix[0]) if whole else np.array(True)
-    if flat.all():
+    intake = settle_gaps(selection, table.n, lambda summary, _: summary(table), missing, chosen=columns is None)
+    kept = matrix[:, [name in intake.selection.kinds for name in selection.kinds]]
+    if not intake.dropped:
+        return intake, _completed(table, kept, intake.fill)
+    whole = np.flatnonzero(~np.isnan(matrix[:, [name in intake.gappy for name in selection.kinds]]).any(axis=1))
+    return intake, Points(table, kept[whole], whole)
+
+
+def settle_gaps(selection: Selection, n: int, total: Total, missing: Missing, *, chosen: bool) -> Intake:
+    """What becomes of missing cells, from summaries alone, so that partitions are treated as one table is."""
+    gaps, sums = total(partial(_gaps_and_sums, selection), operator.add)
+    if missing == "auto" and chosen and (sparse := gaps > n / 2).any() and (~sparse).sum() >= 2:
+        selection, gaps, sums = _without(selection, sparse, "sparse"), gaps[~sparse], sums[~sparse]
+    intake = Intake(selection=selection, n=n, gappy=tuple(itertools.compress(selection.kinds, gaps)))
+    if missing != "impute" and not gaps.any():
+        return intake
+    whole, low, high = total(partial(_complete_range, selection), pairwise(operator.add, np.minimum, np.maximum))
+    if missing == "impute" or (missing == "auto" and (2 * whole < n or whole < 2)):
+        return replace(intake, filled=int(gaps.sum()), fill=sums / (n - gaps))
+    if (flat := high - low <= 8 * EPSILON * np.abs(low)).all():
         raise DataError(
             f"Nothing varies in the {count(whole, 'row')} with no missing cell. Fill the gaps with og.impute(data), "
             'give missing="impute", or name fuller columns with columns=.'
         )
-    intake = Intake(selection=_without(selection, flat, "constant"), n=whole, dropped=table.n - whole, gappy=gappy)
-    return intake, replace(points, matrix=points.matrix[:, ~flat]) if flat.any() else points
+    return replace(intake, selection=_without(selection, flat, "constant"), n=whole, dropped=n - whole)
+
+
+def _gaps_and_sums(selection: Selection, table: Table) -> Floats:
+    matrix = selection.numbers(table)
+    return np.array([np.isnan(matrix).sum(axis=0), np.nansum(matrix, axis=0)])
+
+
+def _complete_range(selection: Selection, table: Table) -> tuple[int, Floats, Floats]:
+    matrix = _completed(table, selection.numbers(table), None).matrix
+    return len(matrix), matrix.min(axis=0, initial=np.inf), matrix.max(axis=0, initial=-np.inf)
 
 
 def examined(n: int, most: int, seed: int) -> Indices:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive.core.errors import ModelError, require_count, require_number
+from ogive.core.errors import ModelError, require_choice, require_count, require_number
 from ogive.models.spec import tuning_values
 
 
@@ -51,6 +51,7 @@ def linear_range(low: float, high: float, *, points: int = 5) -> Range:
 
 def int_range(low: int, high: int, *, log: bool = False, points: int = 10) -> Range:
     """Whole numbers from `low` to `high`, both included. A grid search tries up to `points` of them."""
+    require_choice("log", log, (False, True))
     least = 1 if log else -(2**53)
     ends = require_count("low", low, least=least), require_count("high", high, least=least)
     return Range(*ends, points, log=bool(log), whole=True)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ogive.core.arguments import require_values
 from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import DataError, ModelError, require_choice, require_count, require_number
@@ -75,7 +76,7 @@ def _methods(table: Table, method: str | Mapping[str, str], columns: Sequence[st
     elif columns is None:
         wanted = {name: method for name in table.names if table.kind(name) == "number"}
     else:
-        wanted = dict.fromkeys(map(str, np.ravel(columns)), method)
+        wanted = dict.fromkeys(map(str, require_values("columns", columns)), method)
     for name in wanted.values():
         require_choice("method", name, ("auto", *METHODS))
     if not wanted:
@@ -84,7 +85,7 @@ def _methods(table: Table, method: str | Mapping[str, str], columns: Sequence[st
 
 
 def _ends(option: str, given: Any, *, open_ended: bool) -> Ends:
-    if isinstance(given, tuple | list | np.ndarray) and np.size(given) == 2:
+    if isinstance(given, tuple | list | np.ndarray) and len(require_values(option, given)) == 2:
         lower, upper = (
             far if open_ended and end in (None, far) else require_number(option, end, low=-math.inf)
             for end, far in zip(given, (-math.inf, math.inf), strict=True)

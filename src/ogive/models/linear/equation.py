@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.core.archive import ensure
+from ogive.core.arguments import require_text
 from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import ModelError, require_choice, require_number
@@ -18,7 +19,7 @@ from ogive.core.wording import compact, shorten
 from ogive.core.working import Step, step, total, value, words
 from ogive.data.columns import Label
 from ogive.data.formula.syntax import quote
-from ogive.data.response import Response
+from ogive.data.response import Response, labels_of
 from ogive.data.table import Data, Table, as_frame
 from ogive.models.baseline import NoOptions
 from ogive.models.linear.families import FamilyName, validate_family
@@ -144,7 +145,10 @@ def equation(
     if not isinstance(coefficients, Mapping | pd.Series) or not len(coefficients):
         raise ModelError('An equation takes a dict of coefficients, such as {"(Intercept)": -2, "age": 0.03}.')
     given = {str(name): require_number(str(name), amount, low=-math.inf) for name, amount in coefficients.items()}
-    labels = tuple(np.array(classes, object).tolist()) if classes is not None else (0, 1) * (family == "binomial")
+    require_text("response", response, "price")
+    if not isinstance(levels, Mapping | None):
+        raise ModelError('levels= takes a dict of lists, such as {"sex": ["female", "male"]}.')
+    labels = (0, 1) * (family == "binomial") if classes is None else labels_of(classes)
     if len(set(labels)) != len(labels) or len(labels) != 2 * (family == "binomial"):
         raise ModelError('classes= takes two different labels, the event second, and needs family="binomial".')
     design, weights = design_of(given, levels or {})

@@ -37,6 +37,11 @@ def family_of(sample: Sample, asked: FamilyName | None) -> FamilyName:
             f"The binomial family needs two classes, but {response.label} has {len(response.classes):,} values. "
             'For classes use family="multinomial"; for counts out of a total, cbind(successes, failures).'
         )
+    if len(response.classes) > max(10, sample.n / 3):
+        raise DataError(
+            f"{response.label} has {len(response.classes):,} different values in {sample.n:,} rows, too many to be "
+            "classes. For an amount use og.lm; otherwise merge the rare classes."
+        )
     if response.classes:
         return "binomial" if response.is_binary else "multinomial"
     if asked in ("poisson", "quasipoisson"):

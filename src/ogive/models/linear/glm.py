@@ -14,7 +14,7 @@ from scipy import special
 from ogive.core import pool
 from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Check, Prose
-from ogive.core.errors import DataError, ModelError
+from ogive.core.errors import ModelError
 from ogive.core.metrics import t_multiplier
 from ogive.core.parts import Held, glimpse, total
 from ogive.core.wording import count, listing, number, p_phrase, percent
@@ -74,11 +74,6 @@ class GeneralisedModel(Regression):
             raise ModelError("firth=True is for a response of classes. Leave it out.")
         if family == "multinomial" and sample.design.offsets:
             raise ModelError("An offset() has no meaning past two classes. Make it an ordinary term.")
-        if (classes := len(sample.response.classes)) > max(10, sample.n / 3):
-            raise DataError(
-                f"{sample.response.label} has {classes:,} different values in {sample.n:,} rows, too many to be "
-                "classes. For an amount use og.lm; otherwise merge the rare classes."
-            )
         best = maximise(problem)
         if family == "quasipoisson" or len(sample.design.sources) >= sample.n:
             cls._require_rows(sample, best.basis.rank)

@@ -17,7 +17,7 @@ from ogive.core.errors import DataError
 from ogive.core.parts import Held, Parts, glimpse, total
 from ogive.models.linear.stacking import middles, stack, summarise
 
-MOST_COLUMNS = 10_000
+MOST_COLUMNS = 5_000
 # A column is aliased once the earlier ones leave less than this share of its length.
 ALIASED_BELOW = 1e-9
 # The Gram matrix squares the triangle's condition number: at this one, it keeps ten digits.

@@ -143,7 +143,7 @@ class _Blocks:
         """The gradient of half the log-determinant of the information (Firth, 1993), for classes."""
         block, weights, offset = self._rows(problem, rows)
         p, _ = problem.likelihood.means_and_deviances(beta @ block + offset, problem.y[rows])
-        spread = root.reshape(len(beta), -1, beta.size).transpose(0, 2, 1) @ block
+        spread = root.reshape(*beta.shape, beta.size).transpose(0, 2, 1) @ block
         covariance = np.einsum("asr,bsr->abr", spread, spread)
         pull = np.einsum("aar->ar", covariance) - 2 * np.einsum("abr,br->ar", covariance, p)
         return np.asarray((p * (pull - (p * pull).sum(axis=0)) * weights / 2) @ block.T).ravel()

@@ -15,6 +15,7 @@ from scipy import special
 
 from ogive.core import pool
 from ogive.core.archive import ensure
+from ogive.core.arguments import require_level
 from ogive.core.arrays import Floats, Mask
 from ogive.core.blocks import Block, Check
 from ogive.core.errors import DataError, ModelError, require_choice, require_count, require_number
@@ -170,6 +171,7 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
         ensure(basis.shift.shape == basis.kept.shape and basis.intercept == self.design.intercept, "the basis")
         ensure(state.coefficients.shape == state.unbounded.shape == (links, basis.rank), "the coefficients")
         ensure(all(part is None or part.shape == (size, size) for part in (state.root, state.spread)), "the covariance")
+        ensure(self.n > 0 and not state.dispersion < 0, "the rows or the dispersion")
         if state.spread is not None and state.family == "gaussian" and state.dispersion > 0:
             sign = np.linalg.slogdet(state.root[basis.intercept :, basis.intercept :])[0]
             ensure(np.isfinite([state.root, state.spread]).all() and sign, "the covariance")
@@ -232,7 +234,7 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
     def table(self, level: float = 0.95) -> pd.DataFrame:
         """Each coefficient with its standard error, test and Wald interval."""
         estimate, error, df = self._reported.ravel(), self._std_errors, self.state.df
-        margin = t_multiplier(df, require_number("level", level, high=1, strict=True)) * error
+        margin = t_multiplier(df, require_level(level)) * error
         statistic = estimate / np.where(error > 0, error, np.nan)
         tail = special.ndtr(-np.abs(statistic)) if math.isinf(df) else special.stdtr(df, -np.abs(statistic))
         values = np.stack([estimate, error, statistic, 2 * tail, estimate - margin, estimate + margin], axis=1)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ogive.core.arguments import require_text
 from ogive.core.blocks import Check
 from ogive.core.errors import DataError, ModelError, OgiveError
 from ogive.core.wording import shorten
@@ -17,7 +18,7 @@ from ogive.data.columns import Factor, Kind, Label
 from ogive.data.design import Design
 from ogive.data.formula.evaluate import Evaluator
 from ogive.data.formula.syntax import Call, Name, deparse, names_in, parse, quote
-from ogive.data.response import Response
+from ogive.data.response import Response, labels_of
 from ogive.data.table import Table
 from ogive.data.variables import Variable
 from ogive.models.model import Findings
@@ -214,10 +215,14 @@ def read_tree(text: str, *, response: str = "y", classes: Sequence[Label] | None
     `classes` names the classes in the order of the printed probabilities. Without it, a class that is no
     node's commonest is called "class 2", and so on. Values are as exact as they were printed.
     """
+    require_text("response", response, "price")
     lines = _lines(text)
     design = _design(lines)
     nodes, ordered = _nodes(lines, design)
-    labels, values = _classes(ordered, classes), np.array([line.values for line in ordered])
+    labels, values = (
+        _classes(ordered, None if classes is None else labels_of(classes)),
+        np.array([line.values for line in ordered]),
+    )
     rows, nothing = np.array([line.rows for line in ordered], float), np.empty(0)
     state = Pruned(
         nodes=nodes,

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from ogive.core import pool
+from ogive.core.arguments import require_units
 from ogive.core.arrays import Codes, Floats
 from ogive.core.errors import DataError, ModelError, require_choice, require_count, require_number
 from ogive.data.table import Data, Table
@@ -44,6 +45,7 @@ def recommender(
     cross-validation.
     """
     require_choice("method", method, ("factors", "knn"))
+    require_units(units)
     labels = list(folds) if isinstance(folds, Iterable) and not isinstance(folds, str) else None
     penalties = tuning_values("penalty", penalty)
     options = RecommenderOptions(
@@ -54,7 +56,7 @@ def recommender(
         sizes=_sizes(method, factors, k),
         penalties=penalties and tuple(sorted({require_number("penalty", one, strict=True) for one in penalties})),
         folds=None if folds is None or labels is not None else require_count("folds", folds, least=2, most=MOST_FOLDS),
-        units=None if units is None else str(units),
+        units=units,
         seed=require_count("seed", seed, least=0),
     )
     with pool.using(threads):

@@ -59,6 +59,8 @@ class Objective:
     def prices(self, spreads: Floats, unit: float) -> tuple[Floats, Floats]:
         """What each column pays for size and for square, on glmnet's scale, where `unit` is the response's sd."""
         scale = spreads if self.standardize else np.ones(len(spreads))
+        if scale.max(initial=0.0) > 1e150 * min(unit, 1.0) ** 0.5:
+            raise DataError("A column's units are too far from the response's for a penalty. Rescale one of them.")
         return self.mix * scale, (1 - self.mix) * scale**2 / unit
 
 
