@@ -7,12 +7,16 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import matplotlib
+import numpy as np
 import pytest
 
 import ogive as og
+from ogive.core.figures import as_svg
 
 from saved.make import FITS, FOLDER, NEW, answers, table
 
@@ -80,6 +84,17 @@ def alone():
 def test_several_threads_fit_at_once(alone):
     with ThreadPoolExecutor(6) as threads:
         assert list(threads.map(outcome, NAMES * 2)) == alone * 2
+
+
+def test_several_threads_leave_the_global_settings_alone():
+    def use(_):
+        model = og.lm("y ~ x", table().assign(y=lambda rows: np.exp(rows.x) + rows.z / 9))
+        return model.checks, as_svg(model.plot())
+
+    wanted, before = use(0), (list(warnings.filters), matplotlib.rcParams["svg.fonttype"])
+    with ThreadPoolExecutor(3) as threads:
+        assert list(threads.map(use, range(3))) == [wanted] * 3
+    assert (list(warnings.filters), matplotlib.rcParams["svg.fonttype"]) == before
 
 
 def test_several_threads_share_one_model_and_one_path(tmp_path):

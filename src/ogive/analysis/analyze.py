@@ -183,9 +183,6 @@ def _with_findings(best: Model[Any, Any], contest: Contest) -> Model[Any, Any]:
         intervals = Intervals.from_held_out(truth := sample.y[once.rows], once.estimates)
         widening = interval_coverage(truth, once.estimates, contest.folds.repeats[0][once.rows])[1]
         intervals = replace(intervals, sizes=intervals.sizes * widening)
-    if contest.folds.scheme == "forward" and len(contest.folds.splits) > 2:
-        # Errors that are close in time are alike, so each stretch counts as one draw.
-        sample = replace(sample, originals=contest.folds.repeats[0].astype(np.intp))
     # The sentences quote the leaderboard's own figures.
     performance = judge(sample, standing.held_out, auc=standing.scores.get("auc"))
     if not sample.response.classes:

@@ -23,6 +23,7 @@ from ogive.models.sample import Sample
 FOLDS, FEWEST_FIRST_ROWS = 5, 40
 # Rows times columns times classes.
 LARGE_TABLE = 400_000
+MOST_CELLS_KEPT = 1_000_000
 OUT_OF_TIME = "the time budget ran out"
 # One model's failure must not cost the others' results.
 _FAILURES = (OgiveError, ArithmeticError, MemoryError, ValueError, IndexError)
@@ -49,13 +50,13 @@ def _forward_folds(sample: Sample, times: Floats) -> Folds:
 
 
 class Arena:
-    """Each fold's training rows are encoded once. Fits to the first few folds are kept, for shuffling columns."""
+    """A small table's folds are encoded once, and the fits to the first few are kept, for shuffling columns."""
 
     def __init__(self, sample: Sample, folds: Folds, deadline: float = math.inf) -> None:
         self.sample, self.folds, self.splits, self.deadline = sample, folds, folds.splits, deadline
         self.shuffled = splits_used(sample, self.splits)
-        self._tests = [sample.table.take(split.test) for split in self.splits]
-        self._parts: dict[tuple[int, int | None], Sample] = {}
+        self._is_small = sample.n * len(sample.design.variables) <= MOST_CELLS_KEPT
+        self._parts: dict[int, Sample] = {}
         self._fits: dict[tuple[str, int], Model[Any, Any]] = {}
         self._failures: dict[str, tuple[int, str]] = {}
 
@@ -64,15 +65,16 @@ class Arena:
         return Arena, (self.sample, self.folds, self.deadline)
 
     def _part(self, fold: int, most_rows: int | None) -> Sample:
-        if (key := (fold, most_rows)) not in self._parts:
-            whole = self.sample.subset(self.splits[fold].train) if most_rows is None else self._part(fold, None)
-            self._parts[key] = whole if most_rows is None else at_most(whole, most_rows)
-        return self._parts[key]
+        if (part := self._parts.get(fold)) is None:
+            part = self.sample.subset(self.splits[fold].train)
+            if self._is_small:
+                self._parts[fold] = part
+        return part if most_rows is None else at_most(part, most_rows)
 
     def fitted(self, contender: Contender, fold: int) -> Model[Any, Any]:
         if (model := self._fits.get((contender.name, fold))) is None:
             model = contender.train(self._part(fold, contender.entry.most_rows))
-            if fold in self.shuffled:
+            if self._is_small and fold in self.shuffled:
                 self._fits[contender.name, fold] = model
         return model
 
@@ -83,9 +85,10 @@ class Arena:
 
     def _estimates(self, contender: Contender, fold: int) -> Floats:
         known, response = self.sample.y[self.splits[fold].trains], self.sample.response
+        test = self.sample.table.take(self.splits[fold].test)
         if not np.ptp(known):
-            return unanimous(known, response, self._tests[fold].n)
-        return self.fitted(contender, fold).estimates_for(self._tests[fold], response)
+            return unanimous(known, response, test.n)
+        return self.fitted(contender, fold).estimates_for(test, response)
 
     def trial(self, task: tuple[Contender, int]) -> Floats | str:
         """Estimates for a fold's test rows, or why there are none."""
@@ -110,9 +113,9 @@ class Arena:
         """For each contender, its estimates in every fold, or else the first reason that it has none."""
         size = len(self.splits)
         tasks = list(itertools.product(entrants, range(size)))
-        found = (
-            pool.run(self.trial, tasks, label) if executor is None else pool.run_on(executor, self.trial, tasks, label)
-        )
+        # On a large table each fit keeps the cores busy by itself, and one at a time takes far less memory.
+        here = pool.run if self._is_small else pool.in_turn
+        found = here(self.trial, tasks, label) if executor is None else pool.run_on(executor, self.trial, tasks, label)
         outcomes: list[list[Floats] | str] = []
         for start in range(0, len(found), size):
             own = found[start : start + size]

@@ -1,11 +1,13 @@
 """The errors and the warning that ogive raises, and the checks of options that raise them."""
 
+import contextlib
 import difflib
 import math
 import numbers
 import reprlib
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 from ogive.core.wording import printable
@@ -34,7 +36,22 @@ class OgiveWarning(UserWarning):
     """The answer stands, but something about it deserves a look."""
 
 
+_quiet = ContextVar("quiet", default=False)
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """Silence this thread's warnings. `warnings.catch_warnings` would silence every thread's, perhaps for good."""
+    token = _quiet.set(True)
+    try:
+        yield
+    finally:
+        _quiet.reset(token)
+
+
 def warn(message: str) -> None:
+    if _quiet.get():
+        return
     warnings.warn("\n".join(map(printable, message.split("\n"))), OgiveWarning, stacklevel=3)
 
 

@@ -1,6 +1,7 @@
 """Matplotlib figures in one style, made without pyplot and without touching its global settings."""
 
 import io
+import threading
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -19,6 +20,8 @@ from ogive.core.wording import printable, shorten
 BLUE, ORANGE, GREY, INK = "#1f5f8b", "#d9731a", "#8a949c", "#1d252c"
 PALETTE = (BLUE, ORANGE, "#2d9d5f", "#b0457f", "#6f5bb5", "#b8a016", "#3aa7b8", "#8c564b", GREY, INK)
 MOST_POINTS = 3000
+# Matplotlib's settings are global, and each thread would restore the other's changes.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 class NotebookFigure(Figure):
@@ -129,7 +132,8 @@ def interval_chart(
 def as_svg(figure: Figure) -> bytes:
     """The figure as SVG whose text is text, so that the browser's fonts serve every script."""
     buffer = io.BytesIO()
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "ogive"}), warnings.catch_warnings():
+    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "ogive"}
+    with _ONE_AT_A_TIME, matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure.savefig(buffer, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
     return buffer.getvalue()

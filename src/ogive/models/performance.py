@@ -16,6 +16,8 @@ from ogive.core.wording import alike, number, percent, unit_suffix
 from ogive.data.response import Response
 from ogive.models.sample import Sample, Schema
 
+STRETCHES = 5
+
 
 @dataclass(frozen=True, slots=True)
 class HeldOut:
@@ -102,12 +104,12 @@ class Performance:
 
 
 def judge(sample: Sample, held_out: HeldOut, *, auc: float | None = None) -> Performance:
-    """Intervals count a row held out more than once, or the rows of one group, as a single draw.
+    """Intervals count a row held out more than once, or the rows of one group or stretch of time, as a single draw.
 
     `auc` is the mean of the folds' own AUCs, where that is known. It is then quoted in place of the pooled one.
     """
     truth, estimates = sample.y[held_out.rows], held_out.estimates
-    units = held_out.rows if sample.groups is None else sample.groups[held_out.rows]
+    units = _draws(sample, held_out.rows)
     if sample.response.classes:
         return _judge_classes(sample.schema, truth, estimates, units, auc)
     losses, plain = metrics.squared_errors(truth, estimates), np.square(truth - sample.y.mean())
@@ -116,6 +118,14 @@ def judge(sample: Sample, held_out: HeldOut, *, auc: float | None = None) -> Per
     rmse = math.sqrt(losses.mean())
     score = Figure95(rmse, rmse / stretch, rmse * stretch)
     return Performance(score=score, baseline=math.sqrt(plain.mean()), gain=_gain(losses, plain, units))
+
+
+def _draws(sample: Sample, rows: Indices) -> Array:
+    if sample.times is None:
+        return rows if sample.groups is None else sample.groups[rows]
+    # Errors that are close in time are alike.
+    moments, moment = np.unique_inverse(sample.times[rows])
+    return moment * STRETCHES // len(moments) if len(moments) > 2 else rows
 
 
 def _reach(units: Array) -> float:

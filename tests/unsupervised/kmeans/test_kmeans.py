@@ -122,7 +122,7 @@ def test_a_few_repeated_rows_are_clusters():
 def test_several_k_are_chosen_among():
     assert og.kmeans(blobs(200, 2, 4), range(2, 7)).k == 4
     sliced = og.kmeans(np.random.default_rng(0).random((200, 2)), [3, 4])
-    assert list(sliced.choices.index) == [3, 4]
+    assert list(sliced.cv.index) == [3, 4]
     assert "convenient slices" in sliced.conclusion
 
 

@@ -167,6 +167,8 @@ class ClassEvaluation(Evaluation):
         name, recalls = "Rare classes found", self._rates["sensitivity"]
         worst = int(np.nanargmin(recalls))
         found = f"{percent(recalls[worst])} of the cases of {self.cases.response.quoted(worst)}"
+        if recalls[worst] < 0.1 and self.accuracy < 0.7:
+            return Check(name, "caution", f"It finds only {found}, its weakest class.")
         if recalls[worst] >= 0.5 or self.accuracy < 0.7 or self._shares[worst] > self.baseline / 2:
             return Check(name, "ok", f"It finds {found}, its weakest class.")
         detail = (

@@ -296,17 +296,21 @@ class Description(Result):
                 self._totals(lambda p: p.missing),
                 0,
                 "Left out of {}. The figures assume that they resemble the rest.",
-                "None.",
+                "No value is missing.",
             ),
             tally(
-                "Finite values", self._totals(lambda p: p.infinite), 0, "Infinite values are left out of {}.", "All."
+                "Finite values",
+                self._totals(lambda p: p.infinite),
+                0,
+                "Infinite values are left out of {}.",
+                "No value is infinite.",
             ),
             tally(
                 "Outliers",
                 far,
                 0 if extreme else math.inf,
                 "Beyond the boxplot's whiskers in {}. Check that they are real.",
-                "None.",
+                "No value is beyond the boxplot's whiskers.",
             ),
             Check(
                 "Variation",

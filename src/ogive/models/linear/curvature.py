@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -13,7 +12,7 @@ from scipy import special
 
 from ogive.core.arrays import Floats
 from ogive.core.blocks import Check, Status
-from ogive.core.errors import OgiveError, OgiveWarning
+from ogive.core.errors import OgiveError, quietly
 from ogive.core.parts import total
 from ogive.core.wording import p_phrase, percent
 from ogive.data.formula.syntax import Name, deparse
@@ -137,7 +136,7 @@ def _better_formula(model: Regression, bent: list[int], variables: dict[int, Flo
     spec = model.spec if sample is model.sample else replace(model.spec, frequency=None, group=None, time=None)
 
     def refitted(formula: str) -> Regression | None:
-        with contextlib.suppress(OgiveError), warnings.catch_warnings(action="ignore", category=OgiveWarning):
+        with contextlib.suppress(OgiveError), quietly():
             return model.train(prepare(sample.whole, replace(spec, formula=formula)), options)
         return None
 

@@ -223,7 +223,7 @@ class KMeans(Structure[Options, State]):
         return float(np.where(members @ sizes > 1, (other - own) / np.maximum(own, other), 0.0).mean())
 
     @property
-    def choices(self) -> pd.DataFrame:
+    def cv(self) -> pd.DataFrame:
         """For each k tried: the share `explained`, its `borders` between neighbours, and how many are `valleys`."""
         trials = self.state.choice.trials if self.state.choice else ()
         rows = [(trial.k, trial.explained, trial.borders, trial.valleys) for trial in trials]
@@ -336,7 +336,7 @@ class KMeans(Structure[Options, State]):
             "between_ss": self.between_ss,
             "total_ss": self.total_ss,
             "centers": self.centers.to_dict("records"),
-            "choices": self.choices,
+            "cv": self.cv,
             "left_out": self.state.intake.selection.left_out,
         }
 
