@@ -41,8 +41,11 @@ class Factor:
     def __len__(self) -> int:
         return len(self.codes)
 
+    def copy(self) -> "Factor":
+        return Factor(self.codes.copy(), self.levels)
+
     def counts(self) -> Array:
-        return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
+        return np.bincount(np.add(self.codes, 1, dtype=np.intp), minlength=len(self.levels) + 1)[1:]
 
     def lookup(self, by_level: Sequence[Any] | Array, missing: float, dtype: type) -> Array:
         """Each row's entry in `by_level`."""
@@ -165,7 +168,7 @@ def _categories(series: "pd.Series[Any]") -> Factor:
         return Factor(np.asarray(series.cat.codes, np.int32), levels)
     numeric = series.dtype.kind in "iufb"
     codes, values = (series if numeric else series.astype("str")).array.factorize()
-    found = Factor(codes.astype(np.int32), tuple(map(_label, values.tolist())))
+    found = Factor(codes, tuple(map(_label, values.tolist())))
     spelt: Sequence[Any] = found.levels if numeric else merge_spellings(values.tolist(), found.counts().tolist())
     ordered = {level: k for k, level in enumerate(sorted({level for level in spelt if level != ""}))}
     return Factor(found.lookup([ordered.get(level, -1) for level in spelt], -1, np.int32), tuple(ordered))

@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -54,16 +54,20 @@ def rounding_noise(*arrays: Floats) -> float:
 
 def unit_of(values: Floats | float) -> float:
     """A power of two near the largest value. Dividing by it is exact, and keeps squares in range."""
-    return math.ldexp(0.5, math.frexp(np.abs(values).max())[1])
+    return math.ldexp(0.5, math.frexp(values if isinstance(values, float) else np.abs(values).max())[1])
+
+
+def is_constant(low: float, high: float) -> bool:
+    """Whether values with these extremes differ by rounding alone."""
+    return high - low <= 4 * EPSILON * max(-low, high)
 
 
 def mean_and_sd(values: Floats, ddof: int = 1) -> tuple[float, float]:
     """Accurate at any offset and in any units. Values that differ by rounding alone have an sd of zero."""
     low, high = float(values.min()), float(values.max())
-    size = max(-low, high)
-    if high - low <= 4 * EPSILON * size:
+    if is_constant(low, high):
         return float(values[0]), 0.0
-    unit = unit_of(size)
+    unit = unit_of(max(-low, high))
     gaps = values / unit
     rough = float(gaps.sum()) / len(gaps)
     gaps -= rough
@@ -134,7 +138,7 @@ def floats_of(column: Column, name: str) -> Floats:
             shown = shorten(next((word for word in text if not word[-1:].isdigit()), text[0]))
             raise DataError(f"{name} must be numbers, but holds text such as {shown!r}. Convert or remove it.")
         column = column.lookup(column.levels, np.nan, float)
-    if beyond := int(np.count_nonzero(np.abs(column) > LARGEST)):
+    if beyond := int(np.count_nonzero(column > LARGEST) + np.count_nonzero(column < -LARGEST)):
         raise DataError(f"{name} has {count(beyond, 'value')} infinite or beyond 1e300. Correct or drop such values.")
     return column
 
@@ -146,7 +150,8 @@ def numbers_of(values: Any, name: str) -> Numbers:
 
 
 def _present(values: Floats, name: str) -> Numbers:
-    kept = values[~np.isnan(values)]
+    missing = np.isnan(values)
+    kept = values[~missing] if missing.any() else values.copy()
     if not len(kept):
         state = "holds only missing values" if len(values) else "is empty"
         raise DataError(f"The sample {name} {state}. Give it some numbers.")
@@ -195,11 +200,13 @@ class Columns(Source):
         return as_factor(self.columns[position]).used()
 
     def complete(self) -> Columns:
-        missing = np.logical_or.reduce([is_missing(column) for column in self.columns])
+        """A copy of the rows that have every value."""
+        missing = reduce(np.logical_or, map(is_missing, self.columns))
         if missing.all():
             raise DataError(f"No row has a value for {listing(self.names)}. Give some complete rows.")
-        kept = tuple(column[~missing] for column in self.columns)
-        return Columns(columns=kept, names=self.names, formula=self.formula, dropped=int(missing.sum()))
+        dropped = int(np.count_nonzero(missing))
+        kept = tuple(column[~missing] if dropped else column.copy() for column in self.columns)
+        return Columns(columns=kept, names=self.names, formula=self.formula, dropped=dropped)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -328,8 +335,9 @@ def read_samples(*arguments: Any, data: Data = None, paired: bool = False) -> Sa
 def by_level(values: Array, factor: Factor) -> list[Array]:
     """Each level's values, in their order. Rows without a level are left out."""
     codes = factor.codes.astype(np.int16) if len(factor.levels) < 2**15 else factor.codes  # For a radix sort.
-    ends = np.cumsum(np.bincount(factor.codes + 1, minlength=len(factor.levels) + 1))
-    return np.split(values[np.argsort(codes, kind="stable")], ends[:-1])[1:]
+    order = np.argsort(codes, kind="stable")
+    starts = codes.take(order).searchsorted(np.arange(len(factor.levels), dtype=codes.dtype))
+    return np.split(values.take(order, axis=0), starts)[1:]
 
 
 def split(found: Columns) -> Samples:
@@ -338,9 +346,10 @@ def split(found: Columns) -> Samples:
     shared: dict[str, Any] = {"response": response, "formula": found.formula, "dropped": found.dropped}
     if len(found.columns) == 1:
         return Samples(groups=(Numbers(values, response, found.dropped),), **shared)
-    factor = found.factor(1)
-    groups = tuple(map(Numbers, by_level(values, factor), map(level_name, factor.levels)))
-    return Samples(groups=groups, by=found.names[1], levels=factor.levels, **shared)
+    factor = as_factor(found.columns[1])
+    parts = [(level, part) for level, part in zip(factor.levels, by_level(values, factor), strict=True) if len(part)]
+    groups = tuple(Numbers(part, level_name(level)) for level, part in parts)
+    return Samples(groups=groups, by=found.names[1], levels=tuple(level for level, _ in parts), **shared)
 
 
 def _pairs(found: Columns, response: str, by: str = "", levels: tuple[Label, ...] = ()) -> Samples:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -29,7 +29,7 @@ from ogive.inference.hypothesis.counts import cross, tabulate
 from ogive.inference.hypothesis.curves import Bell, Squares
 from ogive.inference.hypothesis.one_way import compare_groups
 from ogive.inference.hypothesis.result import HypothesisTest, Question
-from ogive.inference.hypothesis.straightness import correlation, curve_gain, is_curved
+from ogive.inference.hypothesis.straightness import Cubic, correlation, is_curved
 from ogive.inference.hypothesis.table_results import pearson_terms
 from ogive.inference.hypothesis.tables import independence_test
 from ogive.inference.samples import DATA, Columns, split, written
@@ -56,6 +56,27 @@ class Link(NamedTuple):
     sparse: bool = False
 
 
+class _Scores:
+    """A numeric column on some of its rows, standardised in the ways that its pairs need."""
+
+    def __init__(self, column: Floats, places: Callable[[], Indices], rows: Mask) -> None:
+        self._places, self._rows = places, rows
+        self.values = standardised(column[rows])
+        self.varies = bool(self.values.any())
+
+    @cached_property
+    def ranks(self) -> Floats:
+        return standardised(midranks(self._places()[self._rows]))
+
+    @cached_property
+    def few(self) -> Floats:
+        return self.values if len(self.values) <= MOST_FOR_CURVE else standardised(thinned(self.values, MOST_FOR_CURVE))
+
+    @cached_property
+    def cubic(self) -> Cubic:
+        return Cubic(self.few)
+
+
 class _Variable:
     """A column with what its pairs share: which rows it has, its order, and its scores on those rows."""
 
@@ -63,24 +84,22 @@ class _Variable:
         self.name, self.column = name, column
         self.present: Mask = column.codes >= 0 if isinstance(column, Factor) else is_usable(column)
         self.n = int(np.count_nonzero(self.present))
-        self._own: dict[bool, Floats] = {}
+        present = self.present  # Not through `self`: a cycle would keep every column's scores after the call.
+        self._places = cache(lambda: dense_ranks(np.where(present, np.asarray(column), 0.0)))
 
     @cached_property
-    def _places(self) -> Indices:
-        return dense_ranks(np.where(self.present, np.asarray(self.column), 0.0))
+    def _own(self) -> _Scores:
+        return _Scores(np.asarray(self.column), self._places, self.present)
 
-    def scores(self, rows: Mask, n: int, *, ranked: bool = False) -> Floats:
-        """The values or their ranks, standardised over the n `rows`, which are among those present."""
-        if n == self.n and ranked in self._own:
-            return self._own[ranked]
-        found = standardised(midranks(self._places[rows]) if ranked else np.asarray(self.column)[rows])
-        return self._own.setdefault(ranked, found) if n == self.n else found
+    def scores(self, rows: Mask, n: int) -> _Scores:
+        """On the n `rows`, which are among those present."""
+        return self._own if n == self.n else _Scores(np.asarray(self.column), self._places, rows)
 
     def flaw(self) -> str:
         if self.n < 3:
             return "under 3 values"
         if not isinstance(self.column, Factor):
-            return "" if self.scores(self.present, self.n).any() else "constant"
+            return "" if self._own.varies else "constant"
         levels = np.count_nonzero(self.column.counts())
         return "constant" if levels == 1 else "too many levels" if levels > min(MOST_LEVELS, self.n - 1) else ""
 
@@ -92,16 +111,16 @@ def _link(a: _Variable, b: _Variable) -> Link | None:
         return None
     factors = [v.column[rows].used() for v in (a, b) if isinstance(v.column, Factor)]
     scores = [v.scores(rows, n) for v in (a, b) if not isinstance(v.column, Factor)]
-    if not all(1 < len(factor.levels) < n for factor in factors) or not all(z.any() for z in scores):
+    if not all(1 < len(factor.levels) < n for factor in factors) or not all(z.varies for z in scores):
         return None
     if len(scores) == 2:
-        r, rho = (correlation(*scores), correlation(a.scores(rows, n, ranked=True), b.scores(rows, n, ranked=True)))
-        x, y = scores if n <= MOST_FOR_CURVE else (standardised(thinned(z, MOST_FOR_CURVE)) for z in scores)
-        curved = is_curved(*curve_gain(x, y)) or is_curved(*curve_gain(y, x))
+        x, y = scores
+        r, rho = correlation(x.values, y.values), correlation(x.ranks, y.ranks)
+        curved = is_curved(*x.cubic.gain(y.few)) or is_curved(*y.cubic.gain(x.few))
         return Link(a.name, b.name, n, "r", r, 2 * min(Bell(n - 2).tails(t_of(r, n))), rho, curved)
     if scores:
         codes, df = factors[0].codes, len(factors[0].levels) - 1
-        share = min(float(np.sum(np.bincount(codes, scores[0]) ** 2 / np.bincount(codes))) / n, 1.0)
+        share = min(float(np.sum(np.bincount(codes, scores[0].values) ** 2 / np.bincount(codes))) / n, 1.0)
         p = Squares(df, n - df - 1).above(share / df * (n - df - 1) / (1 - share)) if share < 1 else 0.0
         return Link(a.name, b.name, n, "eta", math.sqrt(share), p)
     cells = cross(*factors)
@@ -148,8 +167,13 @@ class Associations(Result):
 
     def table(self) -> pd.DataFrame:
         """A row for each pair, strongest first. `p_adjusted` allows for all of them, by Holm's method."""
-        frame = pd.DataFrame(self._links).drop(columns="sparse")
-        return frame.assign(p_adjusted=self._adjusted).set_index(["a", "b"])
+        columns = dict(zip(Link._fields, zip(*self._links, strict=True), strict=True))
+        levels, codes = zip(
+            *(np.unique(np.array(columns.pop(side), object), return_inverse=True) for side in "ab"), strict=True
+        )
+        figures = {name: np.array(column) for name, column in columns.items() if name != "sparse"}
+        index = pd.MultiIndex(levels, codes, names=["a", "b"], verify_integrity=False)
+        return pd.DataFrame(figures | {"p_adjusted": self._adjusted}, index)
 
     def matrix(self, measure: str = "strength") -> pd.DataFrame:
         """A square of each pair's "strength" or, for the numeric columns, of "pearson" or "spearman"."""

@@ -11,7 +11,7 @@ from ogive.core.wording import compact, count, listing, number
 from ogive.core.working import Math, call, value
 from ogive.inference.description.shape import box_of, quantile, skewness, standardised
 from ogive.inference.hypothesis.steps import digits_for
-from ogive.inference.samples import mean_and_sd, rounding_noise
+from ogive.inference.samples import is_constant, mean_and_sd, rounding_noise
 
 METHODS = ("zscore", "minmax", "clip", "log", "log1p", "bucket", "quantile_bucket", "none")
 
@@ -38,7 +38,12 @@ class Linear(Unchanged):
     length: float = 1.0
 
     def forward(self, x: Floats) -> Floats:
-        return (x - self.origin) / self.unit * self.length + self.start
+        scaled = x - self.origin
+        scaled /= self.unit
+        if (self.start, self.length) != (0, 1):
+            scaled *= self.length
+            scaled += self.start
+        return scaled
 
     def backward(self, y: Floats) -> Floats:
         return (y - self.start) / self.length * self.unit + self.origin
@@ -103,27 +108,33 @@ class Buckets(Unchanged):
 
 
 def learn(
-    name: str, ordered: Floats, method: str, span: tuple[float, float], bounds: tuple[float, float] | None, bins: int
+    name: str, values: Floats, method: str, span: tuple[float, float], bounds: tuple[float, float] | None, bins: int
 ) -> Unchanged:
-    """The rescaling of a column with these sorted values. A constant column is shifted but not stretched."""
-    (mean, sd), low, high = mean_and_sd(ordered), float(ordered[0]), float(ordered[-1])
+    """The rescaling of a column with these finite values. A constant column is shifted but not stretched."""
+    low, high = float(values.min()), float(values.max())
     match method:
         case "zscore":
+            mean, sd = mean_and_sd(values)
             return Linear(mean, sd or 1.0)
         case "minmax":
-            return Linear(low, high - low if sd else 1.0, span[0], span[1] - span[0])
+            return Linear(low, 1.0 if is_constant(low, high) else high - low, span[0], span[1] - span[0])
         case "clip":
-            return Clip(*(bounds or (quantile(ordered, 0.01), quantile(ordered, 0.99))))
+            return Clip(*(bounds or _quantiles(values, [0.01, 0.99])))
         case "log" | "log1p":
             log = Log(name, method == "log1p")
-            log.forward(ordered[ordered <= 0])
+            log.forward(values[values <= 0])
             return log
         case "bucket":
-            return Buckets(tuple(np.linspace(low, high, bins + 1 if sd else 2).tolist()))
+            return Buckets(tuple(np.linspace(low, high, 2 if is_constant(low, high) else bins + 1).tolist()))
         case "quantile_bucket":
-            cuts = {quantile(ordered, k / bins) for k in range(1, bins)} - {high}
+            cuts = set(_quantiles(values, [k / bins for k in range(1, bins)])) - {high}
             return Buckets((low, *sorted(cuts), high))
     return Unchanged()
+
+
+def _quantiles(values: Floats, shares: list[float]) -> list[float]:
+    ordered = np.sort(values)
+    return [quantile(ordered, share) for share in shares]
 
 
 def choose(ordered: Floats) -> tuple[str, str]:

@@ -59,12 +59,12 @@ def scaler(
     fitted = {}
     for name, asked in wanted.items():
         values = floats_of(table.numbers(name, "scaling"), name)
-        ordered = np.sort(values[~np.isnan(values)])
-        chosen, reason = (
-            ("none", "it has no values") if not len(ordered) else choose(ordered) if asked == "auto" else (asked, "")
-        )
-        rule = learn(name, ordered, chosen, span, limits, pieces) if len(ordered) else Unchanged()
-        fitted[name] = Scaling(chosen, reason, rule)
+        values = values[~missing] if (missing := np.isnan(values)).any() else values
+        if len(values):
+            chosen, reason = choose(np.sort(values)) if asked == "auto" else (asked, "")
+            fitted[name] = Scaling(chosen, reason, learn(name, values, chosen, span, limits, pieces))
+        else:
+            fitted[name] = Scaling("none", "it has no values", Unchanged())
     return Scaler(table, fitted, pieces)
 
 
@@ -142,7 +142,7 @@ class Scaler(Result):
                 scaled = scaling.rule.forward(values) if forward else scaling.rule.backward(values)
             if np.isinf(scaled).any():
                 raise DataError(f"Rescaling {name!r} overflows. Check that its values are on the scale expected.")
-            frame[name] = scaled
+            frame[name] = pd.Series(scaled, frame.index, copy=False)
         return frame[first] if lone else frame
 
     def table(self) -> pd.DataFrame:

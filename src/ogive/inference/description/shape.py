@@ -17,7 +17,11 @@ MOST_FOR_SHAPIRO = 5000
 def standardised(values: Floats) -> Floats:
     """The values with mean 0 and mean square 1, or all zero if they are constant."""
     mean, sd = mean_and_sd(values, ddof=0)
-    return (values - mean) / sd if sd else np.zeros(len(values))
+    if not sd:
+        return np.zeros(len(values))
+    gaps = values - mean
+    gaps /= sd
+    return gaps
 
 
 def skewness(values: Floats) -> float:
@@ -87,16 +91,21 @@ def dense_ranks(values: Floats, sizes: Floats | None = None) -> Indices:
     `sizes` has the size of the numbers from which each value was computed, if those were larger.
     """
     order = np.argsort(values)
-    noise = 4 * EPSILON * np.abs(values if sizes is None else sizes)[order]
+    ordered = values.take(order)
+    apart = ordered[1:] > ordered[:-1]
+    rises = np.flatnonzero(apart)
+    low, high = ordered.take(rises), ordered.take(rises + 1)
+    size = np.maximum(-low, high) if sizes is None else np.abs(sizes[order[np.stack([rises, rises + 1])]]).max(axis=0)
+    apart[rises[high - low <= 4 * EPSILON * size]] = False
     places = np.zeros(len(values), np.int64)
-    places[order[1:]] = np.cumsum(np.diff(values[order]) > np.maximum(noise[1:], noise[:-1]))
+    places[order[1:]] = np.cumsum(apart)
     return places
 
 
 def midranks(places: Indices) -> Floats:
     """Ranks from 1, where ties share their mean rank."""
     ties = np.bincount(places)
-    return np.asarray((np.cumsum(ties) - (ties - 1) / 2)[places])
+    return np.asarray((np.cumsum(ties) - (ties - 1) / 2).take(places))
 
 
 def shapiro_wilk(values: Floats) -> tuple[float, float]:

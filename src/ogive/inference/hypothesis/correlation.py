@@ -22,7 +22,7 @@ from ogive.inference.hypothesis.curves import Bell
 from ogive.inference.hypothesis.result import Claims, HypothesisTest, Interval, Question
 from ogive.inference.hypothesis.steps import ends_step, tail_step
 from ogive.inference.hypothesis.straightness import correlation, no_curve, no_lever
-from ogive.inference.samples import Columns, mean_and_sd, read_columns
+from ogive.inference.samples import Columns, is_constant, mean_and_sd, read_columns
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -60,7 +60,7 @@ def correlate(found: Columns, question: Question, method: str, exact: bool | Non
     if n < 3:
         raise DataError(f"A correlation cannot be tested on {count(n, 'complete row')}. Give at least 3.")
     for name, column in zip(found.names, columns, strict=True):
-        if not mean_and_sd(column)[1]:
+        if is_constant(float(column.min()), float(column.max())):
             raise DataError(f"{name} is constant, so it has no correlation with anything. Check the column.")
     places = [] if method == "pearson" else [dense_ranks(column) for column in columns]
     possible = n < EXACT_BELOW[method] and all(place.max() == n - 1 for place in places)
@@ -112,11 +112,14 @@ def _spearman(places: Sequence[Indices], question: Question, exact: bool) -> dic
 
 
 def _kendall(places: Sequence[Indices], question: Question, exact: bool) -> dict[str, Any]:
-    n, joint = len(places[0]), np.sort(places[0] * len(places[0]) + places[1])
+    coarse, fine = sorted(places, key=np.max)  # The work grows with the bits of the column that is not sorted on.
+    n, bits = len(fine), int(coarse.max()).bit_length()
+    joint = fine << bits | coarse
+    joint.sort()
     ties = [np.bincount(place).astype(float) for place in places]
     pairs, (tied_x, tied_y) = n * (n - 1) / 2, (float(t @ (t - 1)) / 2 for t in ties)
-    both = np.unique_counts(joint).counts
-    discordant = rank_laws.inversions(joint % n)
+    both = np.diff(np.flatnonzero(joint[1:] != joint[:-1]), prepend=-1, append=n - 1)
+    discordant = rank_laws.inversions(joint & (1 << bits) - 1)
     concordant = round(pairs - tied_x - tied_y + float(both @ (both - 1)) / 2) - discordant
     tau = (concordant - discordant) / math.sqrt((pairs - tied_x) * (pairs - tied_y))
     figures = {"estimate": tau, "pairs": (concordant, discordant, pairs - tied_x, pairs - tied_y)}

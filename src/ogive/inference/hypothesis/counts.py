@@ -165,18 +165,28 @@ def _refuse_rows(given: Any) -> None:
         )
 
 
+def _numbered(word: str, size: int) -> tuple[str, ...]:
+    return tuple(f"{word} {k + 1}" for k in range(size))
+
+
 def _labels(index: pd.Index[Any], word: str) -> tuple[str, ...]:
     unnamed = isinstance(index, pd.RangeIndex) and index.name is None
-    return tuple(f"{word} {k + 1}" if unnamed else level_name(label) for k, label in enumerate(index.tolist()))
+    return _numbered(word, len(index)) if unnamed else tuple(map(level_name, index.tolist()))
 
 
 def _from_table(table: Any) -> Counts:
-    if isinstance(table, list | tuple | np.ndarray):
-        if len(set(map(len, table))) > 1:
-            raise DataError("The table's rows differ in length. Give every row a count for each column.")
-        frame = pd.DataFrame([list(row) for row in table])
-    else:
-        frame = table if isinstance(table, pd.DataFrame) else as_frame(table)
+    if not isinstance(table, list | tuple | np.ndarray):
+        return _from_frame(table if isinstance(table, pd.DataFrame) else as_frame(table))
+    if len(set(map(len, table))) > 1:
+        raise DataError("The table's rows differ in length. Give every row a count for each column.")
+    rows = table.tolist() if isinstance(table, np.ndarray) else [list(row) for row in table]
+    if {type(cell) for row in rows for cell in row} != {int}:
+        return _from_frame(pd.DataFrame(rows))
+    cells = whole_counts(np.ravel(rows), "The table").reshape(len(rows), -1)
+    return _laid_out(cells, _numbered("row", len(rows)), _numbered("column", cells.shape[1]), ("", ""))
+
+
+def _from_frame(frame: pd.DataFrame) -> Counts:
     if frame.shape[1] > 2 and pd.api.types.is_string_dtype(frame.iloc[:, 0]):
         frame = frame.set_index(frame.columns[0])
     if not all(dtype.kind in "iuf" for dtype in frame.infer_objects().dtypes):
@@ -187,10 +197,13 @@ def _from_table(table: Any) -> Counts:
         is_named = cells.size and labels[axis][-1].strip().casefold() in _TOTALS
         if is_named and (2 * cells.take(-1, axis) == cells.sum(axis)).all():
             cells, labels[axis] = np.delete(cells, -1, axis), labels[axis][:-1]
-    names = name_of(frame.index, ""), name_of(frame.columns, "")
+    return _laid_out(cells, labels[0], labels[1], (name_of(frame.index, ""), name_of(frame.columns, "")))
+
+
+def _laid_out(cells: Indices, rows: tuple[str, ...], columns: tuple[str, ...], names: tuple[str, str]) -> Counts:
     if cells.shape[1] == 1:
-        return Counts(cells=cells.T, rows=("count",), columns=labels[0], names=("", names[0]))
-    return Counts(cells=cells, rows=labels[0], columns=labels[1], names=names)
+        return Counts(cells=cells.T, rows=("count",), columns=rows, names=("", names[0]))
+    return Counts(cells=cells, rows=rows, columns=columns, names=names)
 
 
 def enough_counts(expected: Floats, way_out: str, remedy: str) -> Check:

@@ -3,7 +3,7 @@
 import bisect
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy import special
@@ -76,24 +76,29 @@ class TwoByTwo:
         limit = logs[moves == 0].max(initial=-math.inf) + TIE
         return min(1.0, float(special.softmax(logs)[question.pick(logs <= limit, moves <= 0, moves >= 0)].sum()))
 
-    def odds_ratio(self, question: Question) -> tuple[float, Interval]:
-        """The conditional maximum likelihood estimate, and the ratios that neither one-sided test rejects."""
+    def odds_ratio(self) -> float:
+        """The conditional maximum likelihood estimate."""
+        return 0.0 if not self._least else self._ratio_where(lambda moves: moves, 0.0) if self._most else math.inf
+
+    def interval(self, question: Question) -> Interval:
+        """The odds ratios that neither one-sided test rejects."""
+        lower = self._ratio_where(lambda moves: 1.0 * (moves >= 0), question.tail) if self._least else 0.0
+        upper = self._ratio_where(lambda moves: -1.0 * (moves <= 0), -question.tail) if self._most else math.inf
+        return question.bounds(lower, upper, (0.0, math.inf))
+
+    def _ratio_where(self, rising: Callable[[Floats], Array], target: float) -> float:
+        """The odds ratio at which a rising function of the move has the mean `target`."""
         moves, logs = self._near(0)
         a, b, c, d = (cell + 0.5 for cell in self._cells)
         start, stride = math.log(a * d / (b * c)), 2 * math.sqrt(1 / a + 1 / b + 1 / c + 1 / d)
+        scores = rising(moves)
 
-        def solve(rising: Array, target: float) -> float:
-            def excess(log_ratio: float) -> float:
-                weights = logs + moves * log_ratio
-                weights = np.exp(weights - weights.max())
-                return float(weights @ rising / weights.sum()) - target
+        def excess(log_ratio: float) -> float:
+            weights = logs + moves * log_ratio
+            weights = np.exp(np.maximum(weights - weights.max(), -700))  # Underflow is slow.
+            return float((weights * scores).sum() / weights.sum()) - target
 
-            return math.exp(root(excess, start, -stride if excess(start) > 0 else stride))
-
-        lower = solve(1.0 * (moves >= 0), question.tail) if self._least else 0.0
-        upper = solve(-1.0 * (moves <= 0), -question.tail) if self._most else math.inf
-        estimate = 0.0 if not self._least else solve(moves, 0.0) if self._most else math.inf
-        return estimate, question.bounds(lower, upper, (0.0, math.inf))
+        return math.exp(root(excess, start, -stride if excess(start) > 0 else stride))
 
 
 def log_table_chance(counts: Indices) -> float:

@@ -74,14 +74,21 @@ def kth_sum(a: Floats, b: Floats, first: Indices, k: int) -> float:
 
 
 def inversions(places: Indices) -> int:
-    """The pairs in which the earlier is strictly larger, counted at the first bit where they differ."""
-    found = 0
-    for bit in reversed(range(int(places.max()).bit_length())):
-        ones = (places >> bit & 1).astype(bool)
-        before = np.cumsum(ones) - ones
-        starts = np.append(True, np.diff(places >> (bit + 1)) != 0)
-        found += int((before - np.maximum.accumulate(before * starts))[~ones].sum())
-        places = np.concatenate([places[~ones], places[ones]])
+    """The pairs in which the earlier is strictly larger, counted at the first bit where they differ.
+
+    Each pass moves the values with a 0 at its bit ahead of those with a 1, so that those which agree in all
+    higher bits stay together. It counts every 1 before a 0, and takes off the pairs from different such runs.
+    """
+    bits, found = int(places.max()).bit_length(), 0
+    below = np.append(0, np.cumsum(np.bincount(places, minlength=1 << bits)))
+    values, runs = places.astype(np.min_scalar_type((1 << bits) - 1)), np.zeros(1, np.int64)
+    for bit in reversed(range(bits)):
+        is_zero = values & (1 << bit) == 0
+        zeros, ones = np.flatnonzero(is_zero), np.flatnonzero(~is_zero)
+        runs = np.append(2 * runs, 2 * runs + 1)
+        with_zero, with_one = np.diff(below[:: 1 << bit]).take(runs).reshape(2, -1)
+        found += int(zeros.sum()) - math.comb(len(zeros), 2) - int(with_zero @ (np.cumsum(with_one) - with_one))
+        values = np.append(values.take(zeros), values.take(ones))
     return found
 
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ogive.core.arrays import EPSILON, Floats, Mask
+from ogive.core.arrays import EPSILON, Floats, Indices, Mask
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import DataError, ModelError, require_choice, require_number
 from ogive.core.wording import compact, count, number, shorten
@@ -62,11 +63,11 @@ def wilcoxon_test(
         raise ModelError(f"exact=True takes up to {MOST_EXACT} values. Leave it out: the approximation is close here.")
     exact = max(group.n for group in ranked) < EXACT_BELOW if exact is None else exact
     ranks = _signed_ranks(samples, null) if len(ranked) == 1 else _joint_ranks(ranked[0], ranked[1], null)
-    estimate, interval = _hodges_lehmann(ranked, question, exact, correct)
+    pairwise = Pairwise(ranked)
     return RankTest(
         question=question,
-        estimate=estimate,
-        interval=interval,
+        estimate=pairwise.median,
+        interval=partial(pairwise.interval, question, exact, correct),
         statistic=ranks.statistic,
         p_value=question.p_from(*ranks.tails(exact, correct, question)),
         effect_size=ranks.statistic / ranks.mean - 1,
@@ -127,24 +128,36 @@ def _joint_ranks(first: Numbers, second: Numbers, null: float) -> Ranks:
     return Ranks(midranks(places), np.arange(len(places)) < first.n, signed=False)
 
 
-def _hodges_lehmann(
-    groups: Sequence[Numbers], question: Question, exact: bool, correct: bool
-) -> tuple[float, Interval]:
-    """The median and two order statistics of the gaps between two samples, or the pairwise means of one."""
-    m, n = groups[0].n, groups[1].n if len(groups) == 2 else None
-    if n is None:
-        b = np.sort(groups[0].values) / 2
-        a, first, pairs, variance = b, np.arange(m), m * (m + 1) // 2, m * (m + 1) * (2 * m + 1) / 24
-    else:
-        a, b = np.sort(groups[0].values), np.sort(-groups[1].values)
-        first, pairs, variance = np.zeros(m, np.int64), m * n, m * n * (m + n + 1) / 12
-    if exact:
-        depth = int(rank_laws.untied_cdf(m, n).searchsorted(question.tail * (1 - 1e-12)))
-    else:
-        depth = math.ceil(pairs / 2 - Bell().critical(question.tail) * math.sqrt(variance) - correct / 2)
-    wanted = {(pairs - 1) // 2, pairs // 2, depth - 1, pairs - depth}
-    found = {k: rank_laws.kth_sum(a, b, first, k) if 0 <= k < pairs else math.copysign(math.inf, k) for k in wanted}
-    return (found[(pairs - 1) // 2] + found[pairs // 2]) / 2, question.bounds(found[depth - 1], found[pairs - depth])
+class Pairwise:
+    """The gaps between two samples' values, or the pairwise means of one's: Hodges and Lehmann's estimates."""
+
+    def __init__(self, groups: Sequence[Numbers]) -> None:
+        self._groups = groups
+        self._sizes = m, n = groups[0].n, groups[1].n if len(groups) == 2 else None
+        self._count = m * (m + 1) // 2 if n is None else m * n
+        self._variance = m * (m + 1) * (2 * m + 1) / 24 if n is None else m * n * (m + n + 1) / 12
+
+    @cached_property
+    def _terms(self) -> tuple[Floats, Floats, Indices]:
+        first = np.sort(self._groups[0].values)
+        if len(self._groups) == 1:
+            return first / 2, first / 2, np.arange(len(first))
+        return first, np.sort(-self._groups[1].values), np.zeros(len(first), np.int64)
+
+    def _kth(self, k: int) -> float:
+        return rank_laws.kth_sum(*self._terms, k) if 0 <= k < self._count else math.copysign(math.inf, k)
+
+    def median(self) -> float:
+        middle = {(self._count - 1) // 2, self._count // 2}
+        return sum(map(self._kth, middle)) / len(middle)
+
+    def interval(self, question: Question, exact: bool, correct: bool) -> Interval:
+        if exact:
+            depth = int(rank_laws.untied_cdf(*self._sizes).searchsorted(question.tail * (1 - 1e-12)))
+        else:
+            margin = Bell().critical(question.tail) * math.sqrt(self._variance)
+            depth = math.ceil(self._count / 2 - margin - correct / 2)
+        return question.bounds(self._kth(depth - 1), self._kth(self._count - depth))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

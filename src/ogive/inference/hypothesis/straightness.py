@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ogive.core.arrays import Floats
+from ogive.core.arrays import Floats, spans
 from ogive.core.blocks import Check, Status
 from ogive.core.wording import compact, number, p_phrase, percent
 from ogive.inference.description.shape import standardised
@@ -13,22 +13,30 @@ from ogive.inference.hypothesis.curves import Squares
 
 def correlation(x: Floats, y: Floats) -> float:
     """Pearson's r of standardised columns: exactly 1 in size if they are on a line but for rounding."""
-    r = float(x @ y) / len(x)
+    r = math.fsum((x[rows] * y[rows]).sum() for rows in spans(len(x), 2**15)) / len(x)
     return math.copysign(1.0, r) if abs(r) > 1 - 1e-15 else r
 
 
-def curve_gain(x: Floats, y: Floats) -> tuple[float, float]:
-    """The share of standardised y that a cubic in standardised x explains beyond a line, and its p-value."""
-    square = x * x
-    terms = np.stack([x, square - 1, square * x])
-    terms[2] -= terms[2].mean()
-    gram, moments = terms @ terms.T / len(x), terms @ y / len(x)
-    slopes, _, rank, _ = np.linalg.lstsq(gram, moments, rcond=1e-11)
-    explained, df = float(slopes @ moments), len(x) - 1 - int(rank)
-    gain = explained - float(moments[0]) ** 2
-    if rank < 2 or df < 1 or gain < 1e-9:
-        return 0.0, 1.0
-    return gain, Squares(int(rank) - 1, df).above(gain / (int(rank) - 1) * df / max(1 - explained, 1e-15))
+class Cubic:
+    """The cubics in a standardised column, ready to be fitted to any other."""
+
+    def __init__(self, x: Floats) -> None:
+        square = x * x
+        self._terms = np.array([x, square - 1, square * x])
+        self._terms[2] -= self._terms[2].sum() / len(x)
+        sizes, axes = np.linalg.eigh(self._terms @ self._terms.T / len(x))
+        kept = sizes > 1e-11 * sizes[-1]
+        self._whitening = (axes[:, kept] / np.sqrt(sizes[kept])).T
+
+    def gain(self, y: Floats) -> tuple[float, float]:
+        """The share of standardised y that a cubic explains beyond a line, and its p-value."""
+        moments, rank = self._terms @ y / len(y), len(self._whitening)
+        parts = self._whitening @ moments
+        explained, df = float(parts @ parts), len(y) - 1 - rank
+        gain = explained - float(moments[0]) ** 2
+        if rank < 2 or df < 1 or gain < 1e-9:
+            return 0.0, 1.0
+        return gain, Squares(rank - 1, df).above(gain / (rank - 1) * df / max(1 - explained, 1e-15))
 
 
 def is_curved(gain: float, p: float) -> bool:
@@ -38,7 +46,7 @@ def is_curved(gain: float, p: float) -> bool:
 def no_curve(x: Floats, y: Floats, names: tuple[str, ...], ranked: bool, remedy: str) -> Check:
     """A curve that the coefficient misses, in either column. For ranks, only a turn counts."""
     name, r = "One direction" if ranked else "Linearity", correlation(x, y)
-    found = {names: curve_gain(y, x), names[::-1]: curve_gain(x, y)}
+    found = {names: Cubic(y).gain(x), names[::-1]: Cubic(x).gain(y)}
     (response, predictor), (gain, p) = min(found.items(), key=lambda item: item[1][1])
     if not is_curved(gain - 0.06 * ranked, p):
         if len(x) < 15:

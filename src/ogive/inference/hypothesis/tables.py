@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import math
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -99,16 +100,15 @@ def fisher_test(
     resamples, seed = require_count("resamples", resamples), require_count("seed", seed, least=0)
     if counts.cells.shape == (2, 2):
         tables = exact.TwoByTwo(counts.cells)
-        ratio, interval = tables.odds_ratio(question)
         return OddsRatioTest(
             question=question,
             counts=counts,
             fitted=counts.independent,
-            estimate=ratio,
-            effect_size=ratio,
+            estimate=tables.odds_ratio,
+            effect_size=tables.odds_ratio,
             statistic=float(counts.cells[0, 0]),
             p_value=tables.p_value(question),
-            interval=interval,
+            interval=partial(tables.interval, question),
             null=1.0,
         )
     _require_two_sided(question, "A table larger than 2 x 2")
