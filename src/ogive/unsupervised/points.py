@@ -2,35 +2,22 @@
 
 from __future__ import annotations
 
-import itertools
 import operator
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, Literal
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
-from ogive.core.archive import ensure
-from ogive.core.arrays import EPSILON, Array, Floats, Indices
+from ogive.core.arrays import Array, Floats, Indices
 from ogive.core.blocks import Check
-from ogive.core.errors import DataError, require_choice
-from ogive.core.parts import pairwise
+from ogive.core.parts import Held, Parts
 from ogive.core.seeds import stream
-from ogive.core.wording import count, listing, percent, shorten
+from ogive.data.partitions.frames import runnable
 from ogive.data.table import Data, Table
-from ogive.data.variables import LARGEST, SMALLEST
-from ogive.models.calls import arguments, changed
-from ogive.unsupervised.intake import new_rows, table_from
-from ogive.unsupervised.selection import Selection
 
-Missing = Literal["auto", "drop", "impute"]
-# From a summary of some rows, and the way to merge two, to the summary of them all.
-Total = Callable[[Callable[[Table], Any], Callable[[Any, Any], Any]], Any]
-INDEPENDENCE = Check("Independence", "assumed", "Each row is a different individual, drawn from one population.")
-# Stands in for the data in a remedy.
-RESCALED = "og.scaler(data).transform(data)"
+U = TypeVar("U")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +27,17 @@ class Points:
     table: Table
     matrix: Floats
     positions: Indices | None = None
+
+    @classmethod
+    def of(cls, table: Table, matrix: Floats, fill: Floats | None) -> Points:
+        """The gaps in `matrix` get `fill` or, without one, their rows are left out."""
+        gaps = np.isnan(matrix)
+        if not gaps.any():
+            return cls(table, matrix)
+        if fill is not None:
+            return cls(table, np.where(gaps, fill, matrix))
+        positions = np.flatnonzero(~gaps.any(axis=1))
+        return cls(table, matrix[positions], positions)
 
     def aligned(self, values: Array) -> Array:
         """`values` for the usable rows, with NaN in the places of the rest."""
@@ -55,163 +53,54 @@ class Points:
     def row_number(self, place: int) -> int:
         return self.table.row_number(place if self.positions is None else int(self.positions[place]))
 
+    def total(self, summary: Callable[[Points], U], merge: Callable[[U, U], U] = operator.add) -> U:
+        """A summary of all the rows, given that of some and the way to merge two."""
+        return summary(self)
+
+    def runnable(self, checks: Sequence[Check]) -> Sequence[Check]:
+        """The checks, with remedies that run on the data that the points came from."""
+        return checks
+
+
+@dataclass(frozen=True, slots=True)
+class Tall:
+    """A matrix in partitions. Indexing it with rising positions fetches those rows."""
+
+    parts: Parts[Floats]
+    width: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.parts.n, self.width
+
+    def __len__(self) -> int:
+        return self.parts.n
+
+    def __getitem__(self, rows: Indices) -> Floats:
+        return np.concatenate(self.parts.at(rows, operator.getitem))
+
+
+def held(matrix: Floats | Tall) -> Held[Floats]:
+    return matrix.parts if isinstance(matrix, Tall) else matrix
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Intake:
-    """How a table became points. `gappy` names the columns with missing cells, and `fill` is what goes in them."""
+class TallPoints(Points):
+    """`matrix` is a `Tall`, and `table` only a sample. `data` is the user's frame."""
 
-    selection: Selection
-    n: int
-    dropped: int = 0
-    filled: int = 0
-    gappy: tuple[str, ...] = ()
-    fill: Floats | None = None
+    parts: Parts[Points]
+    data: Data
 
-    @property
-    def names(self) -> list[str]:
-        return list(self.selection.kinds)
+    def row_number(self, place: int) -> int:
+        return self.parts.at(np.array([place]), lambda own, rows: own.row_number(int(rows[0])))[0]
 
-    @property
-    def subject(self) -> str:
-        names = listing(self.names, most=4)
-        return names if len(self.names) <= 4 and len(names) <= 40 else count(len(self.names), "column")
+    def total(self, summary: Callable[[Points], U], merge: Callable[[U, U], U] = operator.add) -> U:
+        return self.parts.total(summary, merge)
 
-    @property
-    def remarks(self) -> list[str]:
-        where, said = listing(map(shorten, self.gappy), most=4, joiner="or"), [self.selection.remark]
-        if self.dropped:
-            said.append(f"{count(self.dropped, 'row is', 'rows are')} left out for lacking {where}.")
-        if self.filled:
-            said.append(f"{count(self.filled, 'missing cell is', 'missing cells are')} put at the column's mean.")
-        return said
-
-    @property
-    def tamed(self) -> str:
-        """Source for the data with far rows drawn in. Clipping at percentiles does little to a short table."""
-        return RESCALED if self.n < 100 else 'og.scaler(data, "clip").transform(data)'
-
-    def points(self, new: Data) -> Points:
-        """New rows, with gaps treated as they were in the fit."""
-        table = new_rows(new, self.selection)
-        return _completed(table, _numbers(self.selection, table)[0], self.fill)
-
-    def missing_check(self, remedy: str) -> list[Check]:
-        if self.filled:
-            share = self.filled / (self.n * len(self.names))
-            detail = f"{percent(share)} of the cells are filled in with means, which blurs any structure."
-            status: Any = "ok" if share < 0.02 else "caution" if share < 0.25 else "failed"
-        elif self.dropped:
-            share = self.dropped / (self.n + self.dropped)
-            detail = f"{percent(share)} of the rows are incomplete and left out, and they may differ from the rest."
-            status = "ok" if share < 0.05 else "caution"
-        else:
-            return []
-        return [Check("Few missing cells", status, detail, "" if status == "ok" else remedy)]
-
-    def units_check(self, sds: Floats, standardized: bool, remedy: str) -> Check:
-        if standardized:
-            return Check("Units", "ok", "Each column is divided by its sd, so its units do not matter.")
-        shares, top = (sds / sds.max()) ** 2 / ((sds / sds.max()) ** 2).sum(), int(sds.argmax())
-        if sds.max() <= 3 * np.median(np.delete(sds, top) if len(sds) > 1 else sds) or shares[top] < 0.25:
-            return Check("Units", "assumed", "The columns are not scaled, which is right if they share one unit.")
-        detail = (
-            f"{shorten(self.names[top])} has {percent(shares[top])} of the variance, so it leads the result. "
-            "That is right only if the columns share one unit."
-        )
-        return Check("Units", "failed" if shares[top] > 0.9 else "caution", detail, remedy)
-
-    def validate(self) -> None:
-        self.selection.validate()
-        fits = self.fill is None or (self.fill.shape == (len(self.names),) and np.isfinite(self.fill).all())
-        ensure(fits and not self.selection.levels and self.n > 1 and min(self.dropped, self.filled) >= 0, "the rows")
-
-
-def take_in(data: Data, columns: str | Iterable[str] | None, missing: Missing) -> tuple[Intake, Points]:
-    """Incomplete rows are left out, unless that is most of them.
-
-    Then "auto" leaves out the columns that are mostly missing and, if that is not enough, fills in the gaps.
-    """
-    require_choice("missing", missing, ("auto", "drop", "impute"))
-    table = table_from(data)
-    if table.n == 1:
-        raise DataError("The data have only one row, so nothing varies. Give at least two.")
-    selection = Selection.of(table, columns, categories=False)
-    matrix, complete = _numbers(selection, table)
-    if complete:
-        means = matrix.mean(axis=0) if missing == "impute" else None  # For the gaps of new rows.
-        return Intake(selection=selection, n=table.n, fill=means), Points(table, matrix)
-    intake = settle_gaps(selection, table.n, lambda summary, _: summary(table), missing, chosen=columns is None)
-    kept = matrix[:, [name in intake.selection.kinds for name in selection.kinds]]
-    if not intake.dropped:
-        return intake, _completed(table, kept, intake.fill)
-    whole = np.flatnonzero(~np.isnan(matrix[:, [name in intake.gappy for name in selection.kinds]]).any(axis=1))
-    return intake, Points(table, kept[whole], whole)
-
-
-def settle_gaps(selection: Selection, n: int, total: Total, missing: Missing, *, chosen: bool) -> Intake:
-    """What becomes of missing cells, from summaries alone, so that partitions are treated as one table is."""
-    gaps, sums = total(partial(_gaps_and_sums, selection), operator.add)
-    if missing == "auto" and chosen and (sparse := gaps > n / 2).any() and (~sparse).sum() >= 2:
-        selection, gaps, sums = _without(selection, sparse, "sparse"), gaps[~sparse], sums[~sparse]
-    intake = Intake(selection=selection, n=n, gappy=tuple(itertools.compress(selection.kinds, gaps)))
-    if missing != "impute" and not gaps.any():
-        return intake
-    whole, low, high = total(partial(_complete_range, selection), pairwise(operator.add, np.minimum, np.maximum))
-    if missing == "impute" or (missing == "auto" and (2 * whole < n or whole < 2)):
-        return replace(intake, filled=int(gaps.sum()), fill=sums / (n - gaps))
-    if (flat := high - low <= 8 * EPSILON * np.abs(low)).all():
-        raise DataError(
-            f"Nothing varies in the {count(whole, 'row')} with no missing cell. Fill the gaps with og.impute(data), "
-            'give missing="impute", or name fuller columns with columns=.'
-        )
-    return replace(intake, selection=_without(selection, flat, "constant"), n=whole, dropped=n - whole)
-
-
-def _gaps_and_sums(selection: Selection, table: Table) -> Floats:
-    matrix = selection.numbers(table)
-    return np.array([np.isnan(matrix).sum(axis=0), np.nansum(matrix, axis=0)])
-
-
-def _complete_range(selection: Selection, table: Table) -> tuple[int, Floats, Floats]:
-    matrix = _completed(table, selection.numbers(table), None).matrix
-    return len(matrix), matrix.min(axis=0, initial=np.inf), matrix.max(axis=0, initial=-np.inf)
+    def runnable(self, checks: Sequence[Check]) -> Sequence[Check]:
+        return runnable(checks, len(self.matrix))
 
 
 def examined(n: int, most: int, seed: int) -> Indices:
     """The positions of all the rows or, of a long table, of a random sample."""
     return np.arange(n) if n <= most else np.sort(stream(seed, "rows examined").choice(n, most, replace=False))
-
-
-def call_again(function: str, options: Any, data: str = "data", **changes: object) -> str:
-    """The call that `options` came from, with some changes. None puts an option back to its default."""
-    return f"og.{function}({data}{arguments({**changed(options), **changes})})"
-
-
-def _numbers(selection: Selection, table: Table) -> tuple[Floats, bool]:
-    """The numbers, and whether none is missing. A frame that is one block of floats is not copied."""
-    frame, names = table.frame(), list(selection.kinds)
-    frame = frame if names == list(table.names) else frame[names]
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in set(frame.dtypes.tolist())):
-        matrix = frame.to_numpy(float)
-        with np.errstate(over="ignore", invalid="ignore"):
-            squares = np.einsum("ij,ij->j", matrix, matrix)
-        if ((squares < LARGEST**2) & (squares > table.n * SMALLEST**2)).all():
-            return matrix, True
-    matrix = selection.numbers(table)
-    return matrix, not np.isnan(matrix).any()
-
-
-def _completed(table: Table, matrix: Floats, fill: Floats | None) -> Points:
-    gaps = np.isnan(matrix)
-    if not gaps.any():
-        return Points(table, matrix)
-    if fill is not None:
-        return Points(table, np.where(gaps, fill, matrix))
-    positions = np.flatnonzero(~gaps.any(axis=1))
-    return Points(table, matrix[positions], positions)
-
-
-def _without(selection: Selection, unwanted: Array, role: str) -> Selection:
-    gone = {name: role for name, out in zip(selection.kinds, unwanted, strict=True) if out}
-    kinds = {name: kind for name, kind in selection.kinds.items() if name not in gone}
-    return replace(selection, kinds=kinds, left_out={**selection.left_out, **gone})

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,8 +13,9 @@ from ogive.core.errors import DataError
 from ogive.core.wording import listing
 from ogive.data.columns import Factor, Kind, as_factor, level_name, match_levels
 from ogive.data.roles import ID_NAME, natural_role, unusable_role
-from ogive.data.table import Data, Table
+from ogive.data.table import Data, Table, is_cells
 from ogive.data.variables import require_workable
+from ogive.unsupervised.tables import frame_of_cells
 
 _REASONS = {
     "id": "an ID",
@@ -39,7 +40,7 @@ class Selection:
         """The columns named or, by default, all but IDs, text, dates and constants."""
         if not table.n:
             raise DataError("The data have no rows.")
-        names = list(table.names) if columns is None else named(columns)
+        names = column_names(columns) or tuple(table.names)
         plain = _plainly_numeric(table)
         table.encode_together([name for name in names if name not in plain])
         roles = {name: "numeric" if name in plain else _role(table, name, asked=columns is not None) for name in names}
@@ -63,8 +64,16 @@ class Selection:
     def remark(self) -> str:
         return _why(self.left_out)
 
+    def without(self, unwanted: Iterable[object], role: str) -> Selection:
+        """With the columns that `unwanted` marks left out, for that role."""
+        gone = {name: role for name, out in zip(self.kinds, unwanted, strict=True) if out}
+        kinds = {name: kind for name, kind in self.kinds.items() if name not in gone}
+        return replace(self, kinds=kinds, left_out={**self.left_out, **gone})
+
     def table_of(self, new: Data) -> Table:
         """New rows, with the columns matched by name and read as they were in training."""
+        if is_cells(new):
+            new = frame_of_cells(new, list(self.kinds), len(self.kinds) + len(self.left_out))
         return Table.of(new, self.kinds)
 
     def numbers(self, table: Table) -> Floats:
@@ -92,13 +101,15 @@ class Selection:
         ensure(self.kinds and set(self.levels) <= set(self.kinds) and all(self.levels.values()), "the columns")
 
 
-def named(columns: object) -> list[str]:
+def column_names(columns: object) -> tuple[str, ...] | None:
     """Names are text in a table, whatever they were in the user's frame."""
+    if columns is None:
+        return None
     listed = isinstance(columns, Iterable) and not isinstance(columns, str)
     names = [str(name) for name in columns] if listed else [str(columns)]  # type: ignore[attr-defined]
     if not names:
         raise DataError("columns= names no column. Name some, or leave it out to use all that suit.")
-    return list(dict.fromkeys(names))
+    return tuple(dict.fromkeys(names))
 
 
 def _plainly_numeric(table: Table) -> set[str]:

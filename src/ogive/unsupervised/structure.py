@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import BinaryIO, ClassVar, Generic, Self, TypeVar
+from typing import Any, BinaryIO, ClassVar, Generic, Self, TypeVar
 
 from ogive.core import archive, pool
 from ogive.core.blocks import Check
@@ -11,6 +11,7 @@ from ogive.core.errors import ModelError
 from ogive.core.files import PathLike, write_whole
 from ogive.core.result import Result
 from ogive.data.table import Table
+from ogive.models.calls import arguments, changed
 
 Options = TypeVar("Options")
 State = TypeVar("State")
@@ -68,3 +69,8 @@ class Structure(Result, Generic[Options, State]):
         archive.ensure(all(check.name for check in found.checks), "the checks")
         found._validate()
         return found
+
+
+def call_again(function: str, options: Any, data: str = "data", **changes: object) -> str:
+    """The call that `options` came from, with some changes. None puts an option back to its default."""
+    return f"og.{function}({data}{arguments({**changed(options), **changes})})"

@@ -14,8 +14,8 @@ from ogive.core.parts import itemwise, pairwise
 from ogive.core.wording import count, listing, percent, shorten
 from ogive.unsupervised.components.decompose import BLOCK_CELLS
 from ogive.unsupervised.components.words import telling_columns
-from ogive.unsupervised.partitioned import TallPoints, summary_of
-from ogive.unsupervised.points import INDEPENDENCE, RESCALED, Points
+from ogive.unsupervised.intake import INDEPENDENCE, RESCALED
+from ogive.unsupervised.points import Points, TallPoints
 
 if TYPE_CHECKING:
     from ogive.unsupervised.components.pca import PrincipalComponents
@@ -64,9 +64,7 @@ def _outliers(fit: PrincipalComponents) -> Check:
     if is_whole:
         sums, leaders = _far_rows(fit.points, usual, middles, limits)
     else:
-        sums, leaders = summary_of(
-            fit.points, lambda own: _far_rows(own, scores_of(own.matrix), middles, limits), _BOTH
-        )
+        sums, leaders = fit.points.total(lambda own: _far_rows(own, scores_of(own.matrix), middles, limits), _BOTH)
     shares = sums[1] / sums[2]
     worst = int(shares.argmax())
     if shares[worst] < 0.15:

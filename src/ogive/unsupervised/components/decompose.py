@@ -12,7 +12,7 @@ from ogive.core import pool
 from ogive.core.arrays import EPSILON, Array, Floats, spans
 from ogive.core.parts import total
 from ogive.core.seeds import stream
-from ogive.unsupervised.partitioned import Tall, held
+from ogive.unsupervised.points import Tall, held
 
 # A cross-product squares the condition number. Below this share of the largest, an eigenvalue keeps under 8 digits.
 _TRUSTED = 1e-8

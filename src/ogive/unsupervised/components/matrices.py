@@ -12,9 +12,10 @@ from ogive.core.arrays import EPSILON, Array, Floats
 from ogive.core.blocks import Check, Grid
 from ogive.core.errors import DataError
 from ogive.core.wording import compact, count, shorten
-from ogive.core.working import Math
+from ogive.core.working import Math, symbol
 from ogive.data.table import Table, is_cells
 from ogive.data.variables import require_workable
+from ogive.probability import display
 
 MOST_SHOWN = 6
 
@@ -63,12 +64,8 @@ def cell(amount: complex, scale: float = 1.0) -> str:
 
 def bracketed(cells: Array) -> Math:
     """A matrix's top left corner. A vector stands as a column."""
-    cells = cells.reshape(len(cells), -1)
-    scale, cut = float(np.abs(cells).max()), ["..."] * (cells.shape[1] > MOST_SHOWN)
-    rows = [[*(cell(one, scale) for one in row[:MOST_SHOWN]), *cut] for row in cells[:MOST_SHOWN]]
-    rows += [["..."]] * (len(cells) > MOST_SHOWN)
-    latex = r" \\ ".join(map(" & ".join, rows)).replace("...", r"\cdots")
-    return Math(f"[{'; '.join(map(', '.join, rows))}]", rf"\begin{{pmatrix}} {latex} \end{{pmatrix}}")
+    scale = float(np.abs(cells).max())
+    return display.matrix(cells.reshape(len(cells), -1), MOST_SHOWN, lambda one: symbol(cell(one, scale)))
 
 
 def vector_grid(letter: str, vectors: Array, names: tuple[str, ...], values: Array | None = None) -> Grid:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numbers
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -18,14 +18,13 @@ from ogive.core.blocks import Block, Check
 from ogive.core.errors import ModelError, require_choice, require_count
 from ogive.core.wording import count
 from ogive.core.working import Step
-from ogive.data.partitions.frames import by_partitions
-from ogive.data.table import Data, is_partitioned
+from ogive.data.table import Data
 from ogive.unsupervised.components import checks, words
 from ogive.unsupervised.components.advice import Advice, parallel_analysis, share_interval
 from ogive.unsupervised.components.decompose import BLOCK_CELLS, Spectrum, decompose, divisors
-from ogive.unsupervised.partitioned import TallPoints, fitting, points_of
-from ogive.unsupervised.points import Intake, Missing, Points, call_again, examined
-from ogive.unsupervised.structure import Structure
+from ogive.unsupervised.intake import Intake, Missing, take_in
+from ogive.unsupervised.of_points import OfPoints
+from ogive.unsupervised.points import Points, examined
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -81,7 +80,7 @@ def pca(
     if components is not None:
         components = float(components) if is_share else require_count("components", components)
     with pool.using(threads):
-        intake, points = points_of(data, columns, missing, seed)
+        intake, points = take_in(data, columns, missing, seed)
         (n, p), wanted = points.matrix.shape, None if is_share or components is None else int(components)
         if wanted is not None and wanted > min(n - 1, p):
             raise ModelError(
@@ -99,24 +98,14 @@ def pca(
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class PrincipalComponents(Structure[Options, State]):
+class PrincipalComponents(OfPoints[Options, State]):
     """Components named PC1, PC2 and so on. Each one's largest loading is positive."""
 
     kind, options_type, state_type = "pca", Options, State
 
-    own_points: Points | None = None
-
     @property
     def method(self) -> str:
         return "Principal components"
-
-    @property
-    def n(self) -> int:
-        return self.state.intake.n
-
-    @property
-    def dropped(self) -> int:
-        return self.state.intake.dropped
 
     @property
     def components(self) -> int:
@@ -205,18 +194,11 @@ class PrincipalComponents(Structure[Options, State]):
         require_choice("kind", kind, ("both", "scree", "biplot"))
         return draw(self, kind)
 
-    def call(self, data: str = "data", **changes: object) -> str:
-        return call_again("pca", self.options, data, **changes)
-
     def scaled(self, matrix: Floats) -> Floats:
         """Rows on the scale analysed."""
         scaled = matrix - self.state.spectrum.means
         scaled /= self._scales
         return scaled
-
-    @property
-    def points(self) -> Points:
-        return self.own_points or self.state.intake.points(self.rows)
 
     @cached_property
     def sampled(self) -> Indices:
@@ -252,16 +234,6 @@ class PrincipalComponents(Structure[Options, State]):
     def _columns(self) -> pd.Index[str]:
         return pd.Index(self.state.intake.names, name="column")
 
-    def without_rows(self) -> PrincipalComponents:
-        return replace(self, own_rows=None, own_points=None)
-
-    def _lazily(self, method: str, new: Data, **options: Any) -> Any:
-        """A Dask frame or series if the rows asked about are in a Dask frame, and otherwise None."""
-        new = self.own_points.data if new is None and isinstance(self.own_points, TallPoints) else new
-        if not is_partitioned(new):
-            return None
-        return by_partitions(partial(getattr(self.without_rows(), method), **options), new, self.state.intake.names)
-
     def _scored(self, points: Points) -> pd.DataFrame:
         (n, p), spectrum = points.matrix.shape, self.state.spectrum
         scores, weights = np.empty((n, self.components)), spectrum.directions / self._scales[:, None]
@@ -279,9 +251,6 @@ class PrincipalComponents(Structure[Options, State]):
         points = self.points if new is None else self.state.intake.points(new)
         return points, self.state.spectrum.directions[:, :used]
 
-    def _subject(self) -> str:
-        return self.state.intake.subject
-
     def _body(self) -> Sequence[Block]:
         return words.body(self)
 
@@ -289,7 +258,7 @@ class PrincipalComponents(Structure[Options, State]):
         return [*words.remarks(self), *self.state.intake.remarks]
 
     def _run_checks(self) -> Sequence[Check]:
-        return fitting(checks.run(self), self.own_points)
+        return self.points.runnable(checks.run(self))
 
     def _steps(self) -> Sequence[Step]:
         return words.steps(self)

@@ -15,7 +15,8 @@ from ogive.unsupervised.impute.fillers import Filler, normal_width
 from ogive.unsupervised.impute.limits import Limits
 from ogive.unsupervised.impute.result import Imputer, labels_of
 from ogive.unsupervised.impute.state import METHODS, Gaps, Options, State
-from ogive.unsupervised.intake import column_names, table_from
+from ogive.unsupervised.selection import column_names
+from ogive.unsupervised.tables import table_from
 
 _USUAL_KS, _MOST_K = (1, 3, 5, 10, 20), 1000
 # The Normal is tried unasked up to the first number of columns, and refused past the second.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -18,14 +18,12 @@ from ogive.core.wording import listing
 from ogive.core.working import Step
 from ogive.data.columns import is_missing
 from ogive.data.table import Data, Table
-from ogive.models.calls import arguments, changed
 from ogive.unsupervised.impute import checks, contest, words, working, writing
 from ogive.unsupervised.impute.cells import Cells, names_of
 from ogive.unsupervised.impute.contest import Contest, Entry
 from ogive.unsupervised.impute.fillers import Normal
 from ogive.unsupervised.impute.state import Options, State
-from ogive.unsupervised.intake import new_rows
-from ogive.unsupervised.structure import Structure
+from ogive.unsupervised.structure import Structure, call_again
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,9 +33,7 @@ if TYPE_CHECKING:
 class Imputer(Structure[Options, State]):
     """`.data` is the filled table. A saved imputer holds the rows only if its method is "knn"."""
 
-    kind: ClassVar[str] = "imputer"
-    options_type: ClassVar[type] = Options
-    state_type: ClassVar[type] = State
+    kind, options_type, state_type = "imputer", Options, State
 
     # A table's names are text, and these are the user's own, such as 0 and 1.
     own_labels: Any = None
@@ -73,7 +69,7 @@ class Imputer(Structure[Options, State]):
 
     def transform(self, new: Data) -> pd.DataFrame:
         """New rows, filled from what the fitted rows taught. Other columns, and unseen levels, stay as they are."""
-        table = new_rows(new, self.state.selection)
+        table = self.state.selection.table_of(new)
         with pool.using(self.threads):
             return _labelled(self._written(table, *self._guessed(table)), labels_of(new))
 
@@ -138,7 +134,7 @@ class Imputer(Structure[Options, State]):
 
     def call(self, **changes: object) -> str:
         """The Python that does this to `data`, perhaps with other options."""
-        return f"og.impute(data{arguments(changed(self.options) | changes)})"
+        return call_again("impute", self.options, "data", **changes)
 
     @cached_property
     def names(self) -> list[str]:

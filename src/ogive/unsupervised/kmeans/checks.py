@@ -12,9 +12,9 @@ from ogive.core.blocks import Check, Status
 from ogive.core.seeds import stream
 from ogive.core.wording import count, listing, number, percent
 from ogive.models.calls import arguments
+from ogive.unsupervised.intake import INDEPENDENCE
 from ogive.unsupervised.kmeans import choice, kernel
 from ogive.unsupervised.kmeans.search import descend, means_of, search
-from ogive.unsupervised.points import INDEPENDENCE
 
 if TYPE_CHECKING:
     from ogive.unsupervised.kmeans.result import KMeans

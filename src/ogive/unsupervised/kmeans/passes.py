@@ -24,7 +24,7 @@ from ogive.unsupervised.kmeans.search import (
     search,
     settle,
 )
-from ogive.unsupervised.partitioned import Tall
+from ogive.unsupervised.points import Tall
 
 # Each pass fetches about this many cells, of the rows nearest to a border.
 MOST_BORDER_CELLS = 2_000_000

@@ -14,7 +14,7 @@ from ogive.core.arrays import Codes, Floats
 from ogive.data.partitions.frames import MOST_ROWS_EXAMINED
 from ogive.unsupervised.clusters import MOST_SHOWN, Plane, Profiles, draw_clusters
 from ogive.unsupervised.kmeans.choice import Choice
-from ogive.unsupervised.partitioned import TallPoints
+from ogive.unsupervised.points import TallPoints
 
 if TYPE_CHECKING:
     from ogive.unsupervised.kmeans.result import KMeans

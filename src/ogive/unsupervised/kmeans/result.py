@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -23,13 +23,13 @@ from ogive.data.table import Data, is_partitioned
 from ogive.models.standardize import Standardizer
 from ogive.unsupervised.clusters import Profiles
 from ogive.unsupervised.components.decompose import moments
+from ogive.unsupervised.intake import Intake, Missing, take_in
 from ogive.unsupervised.kmeans import checks, kernel, words
 from ogive.unsupervised.kmeans.choice import Choice, choose
 from ogive.unsupervised.kmeans.passes import search_partitions
 from ogive.unsupervised.kmeans.search import Partition, search
-from ogive.unsupervised.partitioned import Tall, TallPoints, fitting, points_of, summary_of
-from ogive.unsupervised.points import Intake, Missing, Points, call_again, examined
-from ogive.unsupervised.structure import Structure
+from ogive.unsupervised.of_points import OfPoints
+from ogive.unsupervised.points import Points, Tall, TallPoints, examined
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -83,7 +83,7 @@ def kmeans(
     candidates, seed = _candidates(k), require_count("seed", seed, least=0)
     starts = require_count("starts", starts, most=MOST_STARTS)
     with pool.using(threads):
-        intake, points = points_of(data, columns, missing, seed)
+        intake, points = take_in(data, columns, missing, seed)
         if candidates and candidates[-1] > intake.n:
             raise _too_many(candidates[-1], len(np.unique(points.matrix[np.arange(intake.n)], axis=0)))
         learnt = _standardizer(points.matrix)
@@ -148,25 +148,16 @@ def _too_many(k: int, distinct: int) -> ModelError:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class KMeans(Structure[Options, State]):
+class KMeans(OfPoints[Options, State]):
     """Clusters numbered from 1, the largest first. `own_codes` has each used row's, counted from 0."""
 
     kind, options_type, state_type = "kmeans", Options, State
 
-    own_points: Points | None = None
     own_codes: Codes | None = None
 
     @property
     def method(self) -> str:
         return "k-means clustering"
-
-    @property
-    def n(self) -> int:
-        return self.state.intake.n
-
-    @property
-    def dropped(self) -> int:
-        return self.state.intake.dropped
 
     @property
     def k(self) -> int:
@@ -232,8 +223,8 @@ class KMeans(Structure[Options, State]):
     def predict(self, new: Data) -> pd.Series[int]:
         """The cluster whose centre is nearest to each new row. Columns are matched by name."""
         if is_partitioned(new):
-            bare = self._without_rows()
-            lazy: pd.Series[int] = by_partitions(lambda rows: bare.predict(rows).astype("Int64"), new, bare._names)
+            bare, names = self.without_rows(), self.state.intake.names
+            lazy: pd.Series[int] = by_partitions(lambda rows: bare.predict(rows).astype("Int64"), new, names)
             return lazy
         points, state = self.state.intake.points(new), self.state
 
@@ -247,7 +238,7 @@ class KMeans(Structure[Options, State]):
     def transform(self, new: Data) -> pd.DataFrame:
         """Each new row's distance from each centre, on the scale clustered."""
         if is_partitioned(new):
-            return cast(pd.DataFrame, by_partitions(self._without_rows().transform, new, self._names))
+            return cast(pd.DataFrame, self._lazily("transform", new))
         points = self.state.intake.points(new)
         distances = cdist(self.state.scaling.apply(points.matrix), self.state.centres)
         return points.frame(distances, (f"distance_{c}" for c in self._numbers))
@@ -267,9 +258,6 @@ class KMeans(Structure[Options, State]):
 
         return draw(self)
 
-    def call(self, data: str = "data", **changes: object) -> str:
-        return call_again("kmeans", self.options, data, **changes)
-
     def sample(self, most: int) -> tuple[Floats, Codes]:
         """At most so many of the fit's rows, on the scale clustered, with their codes."""
         rows = examined(self.n, most, self.options.seed)
@@ -284,18 +272,10 @@ class KMeans(Structure[Options, State]):
             codes = _nearest(state, state.scaling.apply(own.matrix)) if known is None else known
             return [own.row_number(row) for row in np.flatnonzero(np.isin(codes, clusters)).tolist()]
 
-        return summary_of(self.points, members)
+        return self.points.total(members)
 
-    def _without_rows(self) -> KMeans:
-        return replace(self, own_rows=None, own_points=None, own_codes=None)
-
-    @property
-    def _names(self) -> list[str]:
-        return self.state.intake.names
-
-    @property
-    def points(self) -> Points:
-        return self.own_points or self.state.intake.points(self.rows)
+    def without_rows(self) -> Self:
+        return replace(super().without_rows(), own_codes=None)
 
     @property
     def codes(self) -> Codes:
@@ -313,9 +293,6 @@ class KMeans(Structure[Options, State]):
     def _numbers(self) -> pd.Index[int]:
         return pd.RangeIndex(1, self.k + 1, name="cluster")
 
-    def _subject(self) -> str:
-        return self.state.intake.subject
-
     def _body(self) -> Sequence[Block]:
         return words.body(self)
 
@@ -323,7 +300,7 @@ class KMeans(Structure[Options, State]):
         return [*words.remarks(self), *self.state.intake.remarks]
 
     def _run_checks(self) -> Sequence[Check]:
-        return fitting(checks.run(self), self.own_points)
+        return self.points.runnable(checks.run(self))
 
     def _steps(self) -> Sequence[Step]:
         return words.steps(self)

@@ -16,7 +16,6 @@ from ogive.data.columns import as_factor, level_name
 from ogive.data.table import Data, Table
 from ogive.inference.estimation.fitted import CRITERIA
 from ogive.models.spec import tuning_values
-from ogive.unsupervised.intake import column_names, table_from
 from ogive.unsupervised.mixture import collapse, em, kernel
 from ogive.unsupervised.mixture.heaps import Cut, has_ties
 from ogive.unsupervised.mixture.result import Mixture
@@ -31,7 +30,8 @@ from ogive.unsupervised.mixture.state import (
     log_scales,
     rows_of,
 )
-from ogive.unsupervised.selection import Selection
+from ogive.unsupervised.selection import Selection, column_names
+from ogive.unsupervised.tables import table_from
 
 # Full covariances are tried unasked up to the first number of columns, and refused past the second.
 _USUALLY_FULL, _MOST_FULL = 50, 1000

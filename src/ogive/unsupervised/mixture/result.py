@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -19,12 +19,10 @@ from ogive.core.wording import listing, shorten
 from ogive.core.working import Step
 from ogive.data.table import Data, Table
 from ogive.inference.estimation.fitted import CRITERIA
-from ogive.models.calls import arguments, changed
 from ogive.unsupervised.clusters import Profiles
-from ogive.unsupervised.intake import new_rows
 from ogive.unsupervised.mixture import checks, em, words
 from ogive.unsupervised.mixture.state import Options, State, Trial, log_scales, rows_of
-from ogive.unsupervised.structure import Structure
+from ogive.unsupervised.structure import Structure, call_again
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,9 +32,7 @@ if TYPE_CHECKING:
 class Mixture(Structure[Options, State]):
     """Components are numbered from 1, largest first. Everything is in the data's units."""
 
-    kind: ClassVar[str] = "mixture"
-    options_type: ClassVar[type] = Options
-    state_type: ClassVar[type] = State
+    kind, options_type, state_type = "mixture", Options, State
 
     @property
     def method(self) -> str:
@@ -166,7 +162,7 @@ class Mixture(Structure[Options, State]):
 
     def call(self, **changes: object) -> str:
         """The Python that fits this to `data`, perhaps with other options."""
-        return f"og.mixture(data{arguments(changed(self.options) | changes)})"
+        return call_again("mixture", self.options, "data", **changes)
 
     def score_of(self, trial: Trial, criterion: str | None = None) -> float:
         return -2 * trial.log_likelihood + CRITERIA[criterion or self.options.criterion](self.n) * trial.parameters
@@ -205,7 +201,7 @@ class Mixture(Structure[Options, State]):
         return pd.RangeIndex(1, self.k + 1, name="component")
 
     def _apply(self, new: Data) -> tuple[Table, em.Rows, em.Posterior]:
-        table = new_rows(new, self.state.selection)
+        table = self.state.selection.table_of(new)
         rows = self._encode(table)
         return table, rows, rows.posterior(self.state.fit)
 
