@@ -2,6 +2,8 @@
 
 import functools
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -160,3 +162,13 @@ def test_a_fold_column_stays_out_of_the_dot_in_every_subset():
     sample = og.lasso("y ~ .", data, folds="fold").sample
 
     assert list(sample.subset(np.arange(50)).subset(np.arange(40)).design.inputs) == ["x"]
+
+
+def test_the_manual_names_the_hooks_that_there_are():
+    page = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text()
+    tables = page.partition("A family must provide:")[2].partition("\n## ")[0].split("It may provide:")
+    required, optional = (set(re.findall(r"\w+", " ".join(re.findall(r"^\| (`.*?) \|", own, re.M)))) for own in tables)
+
+    assert required == og.Model.__abstractmethods__
+    assert optional
+    assert optional <= set(dir(og.Model)) - required

@@ -150,7 +150,7 @@ def _by_refitting(
         model = model.train(sample, model.options)
     sample, wanted = model.sample, None if isinstance(folds, Iterable) else folds
     spec = replace(sample.spec, seed=seed, fold_labels=sample.spec.fold_labels if wanted is None else None)
-    made = replace(sample, schema=replace(sample.schema, spec=spec)).folds(5 if wanted is None else wanted)
+    made = sample.asking(spec).folds(5 if wanted is None else wanted)
     if not (refits := len(shuffling.splits_used(sample, made.splits))):
         raise DataError("No fold leaves rows that differ in the response to learn from. Use more rows.")
     found = shuffling.held_out_importance(model, made.splits, losses, every_column=True, seed=seed)

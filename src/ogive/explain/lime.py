@@ -26,8 +26,9 @@ from ogive.explain.neighbourhood import Nearby, draw
 from ogive.explain.rows import cell_text, column_index, holding, read_rows
 from ogive.explain.target import Target, named_output, target_of
 from ogive.models.contributions import Mixer, require_finite
+from ogive.models.fitted import Row
 from ogive.models.linear.least_squares import solve
-from ogive.models.model import Model, Row
+from ogive.models.model import Model
 from ogive.models.other_rows import rows_held
 
 if TYPE_CHECKING:

@@ -14,7 +14,8 @@ from ogive.data.columns import Column, Factor, is_missing, level_name
 from ogive.data.design import Unseen
 from ogive.data.table import Data, Table
 from ogive.models import notes
-from ogive.models.model import Model, Row
+from ogive.models.fitted import Row
+from ogive.models.model import Model
 from ogive.models.other_rows import require_model, rows_held, table_for
 from ogive.models.sample import Sample, prepare
 from ogive.models.spec import GIVEN_FOLDS, GIVEN_WEIGHTS, Spec

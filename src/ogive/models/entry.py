@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ogive.core.arrays import Floats
 from ogive.models.sample import Sample
 
 
@@ -36,11 +35,6 @@ class Entry:
     tier: Tier = Tier.OTHER
     most_rows: int | None = None
     on_log_scale: bool = False
-
-
-def skewness(y: Floats) -> float:
-    centred = (y - y.mean()) / (np.ptp(y) or 1.0)
-    return float(np.mean(centred**3) / (np.mean(centred**2) ** 1.5 or 1.0))
 
 
 def holds_counts(sample: Sample) -> bool:

@@ -6,14 +6,14 @@ import contextlib
 import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from ogive.core.arrays import Array, Floats
-from ogive.core.blocks import Block, Check, Facts
+from ogive.core.blocks import Block, Facts
 from ogive.core.errors import ModelError, require_choice
 from ogive.core.files import PathLike
 from ogive.core.wording import count, listing, shorten
@@ -25,9 +25,6 @@ from ogive.data.table import Data
 from ogive.models.model import Model
 from ogive.models.sample import Sample
 from ogive.models.spec import Spec
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _TASKS: dict[object, Task] = {"classifier": "classification", "regressor": "regression"}
 _NOT_SAVED = (
@@ -44,7 +41,7 @@ class Template:
 
 
 @dataclass(frozen=True, slots=True)
-class Fitted:
+class Trained:
     """`sharpness` turns the scores of a classifier that has no probabilities into some."""
 
     estimator: Any
@@ -103,18 +100,18 @@ def _sharpness(template: Any, x: Floats, sample: Sample) -> float:
     return float(min(grid, key=lambda by: -(targets * special.log_softmax(by * scores, axis=1)).sum()))
 
 
-class External(Model[Template, Fitted]):
-    kind, options_type, state_type = "external", Template, Fitted
+class External(Model[Template, Trained]):
+    kind, options_type, state_type = "external", Template, Trained
 
     @classmethod
-    def _learn(cls, sample: Sample, options: Template) -> Fitted:
+    def _learn(cls, sample: Sample, options: Template) -> Trained:
         x = sample.design.matrix(sample.features)
         if not x.shape[1]:
             raise ModelError("An external model needs a predictor. Add one to the formula.")
         estimator = _fit(options.estimator, x.copy(), sample.y, sample.spec.seed)
         if not sample.response.classes or hasattr(estimator, "predict_proba"):
-            return Fitted(estimator)
-        return Fitted(estimator, _sharpness(options.estimator, x, sample))
+            return Trained(estimator)
+        return Trained(estimator, _sharpness(options.estimator, x, sample))
 
     @property
     def estimator(self) -> Any:
@@ -153,21 +150,12 @@ class External(Model[Template, Fitted]):
     def method(self) -> str:
         return f"{type(self.estimator).__name__} (external)"
 
-    @property
-    def conclusion(self) -> str:
-        return self.performance.sentence(self.response, self.spec.units)
-
     def table(self) -> pd.DataFrame:
         """Its score on held-out rows, with the 95% interval and the baseline's score."""
         score = self.performance.score
         row = {"estimate": score.value, "lower": score.lower, "upper": score.upper}
         index = pd.Index(["accuracy" if self.classes else "rmse"], name="metric")
         return pd.DataFrame({**row, "baseline": self.performance.baseline}, index)
-
-    def plot(self) -> Figure:
-        from ogive.models.plots import held_out_fit
-
-        return held_out_fit(self)
 
     def call(self, formula: str | None = None, function: str | None = None, **changes: object) -> str:
         plain = super().call(formula, function, **changes)
@@ -187,9 +175,6 @@ class External(Model[Template, Fitted]):
     def _remarks(self) -> list[str]:
         borrowed = "It has no probabilities of its own, so its scores are scaled to some on held-out rows."
         return [*super()._remarks(), "" if self.state.sharpness is None else borrowed]
-
-    def _run_checks(self) -> Sequence[Check]:
-        return [self.performance.check(), self.independence()]
 
     def _steps(self) -> Sequence[Step]:
         shape = f"{count(self.n, 'row')} and {count(len(self.design.column_names), 'column')}"

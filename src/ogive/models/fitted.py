@@ -13,16 +13,19 @@ import pandas as pd
 from ogive.core import pool
 from ogive.core.arguments import require_level
 from ogive.core.arrays import Floats, Indices
-from ogive.core.errors import ModelError, require_choice
+from ogive.core.errors import DataError, ModelError, require_choice, require_count
 from ogive.core.result import Result
 from ogive.data.columns import Label
 from ogive.data.design import Design, Features, Unseen
 from ogive.data.partitions.frames import by_partitions
-from ogive.data.response import Response
+from ogive.data.response import Response, Task
 from ogive.data.table import Data, Table, is_partitioned
 from ogive.models import notes
 from ogive.models.sample import Sample, Schema
 from ogive.models.spec import Spec
+
+# One row: a position in the model's own table (from 0), a dict, a Series or a frame of one row.
+Row = Any
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -67,7 +70,7 @@ class Fitted(Result):
         return self.schema.dropped
 
     @property
-    def task(self) -> str:
+    def task(self) -> Task:
         return "classification" if self.response.classes else "regression"
 
     @property
@@ -164,10 +167,21 @@ class Fitted(Result):
         require_choice("unseen", unseen, (None, "error", "missing"))
         if new is None:
             return self.sample.table, self.sample.features
-        table = self._new_table(new.to_frame().T.infer_objects() if isinstance(new, pd.Series) else new)
+        table = self.new_table(new.to_frame().T.infer_objects() if isinstance(new, pd.Series) else new)
         return table, self.design.features(table, unseen or self.spec.unseen)
 
-    def _new_table(self, new: Data) -> Table:
+    def _one_row(self, row: Row) -> Features:
+        if isinstance(row, int | np.integer):
+            whole = self.sample.whole
+            row = whole.take(np.array([require_count("row", row, least=0, most=whole.n - 1)]))
+        features = self.new_rows(row, None)[1]
+        if features.n != 1:
+            raise DataError(f"row= takes one row, but was given {features.n:,}.")
+        if notes.unpredictable(self.design, features).any():
+            raise DataError(f"That row has no prediction: {notes.for_rows(self.design, features)[0]}.")
+        return features
+
+    def new_table(self, new: Data) -> Table:
         return Table.of(new, self.design.inputs)
 
     def _estimates(self, features: Features) -> Floats:

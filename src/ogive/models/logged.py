@@ -20,7 +20,7 @@ from ogive.data.design import Features
 from ogive.data.formula.syntax import deparse
 from ogive.data.formula.terms import sides
 from ogive.data.response import Response
-from ogive.models.entry import skewness
+from ogive.inference.description.shape import skewness
 from ogive.models.lineup import LINEUP, family
 from ogive.models.model import Model
 from ogive.models.sample import Sample
@@ -117,7 +117,7 @@ class Logged(Model[LogOptions, Retransform]):
         fields = cls._restored_fields(saved, prefix)
         kind = fields["options"].kind
         archive.ensure(kind in LINEUP and kind != cls.kind, "the kind of model")
-        inner = family(kind).restore(saved, "log_")
+        inner = family(kind).restore(saved, f"{prefix}log_")
         fields["options"] = LogOptions(kind, inner.options)
         return cls(**fields, of_log=inner)._validated()
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import warnings
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, Generic, Self, TypeVar
@@ -14,26 +13,26 @@ import pandas as pd
 
 from ogive.core import archive, pool
 from ogive.core.arrays import Array, Floats, Indices
-from ogive.core.blocks import Check
-from ogive.core.errors import DataError, ModelError, require_choice, require_count
+from ogive.core.blocks import Block, Check
+from ogive.core.errors import ModelError, require_choice
 from ogive.core.files import PathLike, write_whole
 from ogive.core.parts import Parts
-from ogive.core.wording import listing, shorten
+from ogive.core.wording import shorten
 from ogive.core.working import Step, show, step
-from ogive.data.columns import kind_of
 from ogive.data.design import Features, Missing
 from ogive.data.folds import Split
 from ogive.data.partitions.frames import runnable, sample_remark
 from ogive.data.response import Response
-from ogive.data.table import Data, Table, as_frame, is_partitioned, refuse_partitioned
-from ogive.models import notes
+from ogive.data.table import Data, Table
+from ogive.models import summary
 from ogive.models.calls import arguments, changed, literal
 from ogive.models.entry import Entry
 from ogive.models.envelope import Envelope
-from ogive.models.fitted import Fitted
+from ogive.models.fitted import Fitted, Row
+from ogive.models.intake import take_in, typed_as_before
 from ogive.models.intervals import Intervals
 from ogive.models.performance import HeldOut, Performance, judge
-from ogive.models.sample import Sample, Schema, one_a_row, prepare
+from ogive.models.sample import Sample, Schema
 from ogive.models.spec import GIVEN_FOLDS, GIVEN_WEIGHTS, FoldChoice, Spec
 
 if TYPE_CHECKING:
@@ -44,8 +43,6 @@ if TYPE_CHECKING:
 Options = TypeVar("Options")
 State = TypeVar("State")
 
-# One row: a position in the model's own table (from 0), a dict, a Series or a frame of one row.
-Row = Any
 # Up to this many cells, held-out scores tune afresh in each fold. Past it, tuning barely flatters.
 MOST_CELLS_RETUNED = 200_000
 
@@ -58,6 +55,15 @@ class Findings:
     performance: Performance | None = None
     intervals: Intervals | None = None
     envelope: Envelope | None = None
+
+    def validate(self, schema: Schema) -> None:
+        archive.ensure(all(check.name for check in self.checks or ()), "the checks")
+        if self.performance is not None:
+            self.performance.validate(schema.response)
+        if self.intervals is not None:
+            self.intervals.validate()
+        if self.envelope is not None:
+            self.envelope.validate(schema.design)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -79,7 +85,7 @@ class Model(Fitted, Generic[Options, State]):
     state: State
     findings: Findings = Findings()
 
-    # ---- What a family provides
+    # ---- What a family must provide, besides `_estimate`, `method`, `table` and `_steps`
 
     @classmethod
     @abstractmethod
@@ -92,6 +98,8 @@ class Model(Fitted, Generic[Options, State]):
     @abstractmethod
     def _validate(self) -> None:
         """`archive.ensure` every shape and index of a loaded state: kernels do not check bounds."""
+
+    # ---- What a family may provide
 
     @classmethod
     def entries(cls, sample: Sample) -> Sequence[Entry]:
@@ -140,16 +148,7 @@ class Model(Fitted, Generic[Options, State]):
     @classmethod
     def sample_of(cls, data: Data, spec: Spec, *, folds: FoldChoice | None = None, weights: Any = None) -> Sample:
         require_choice("missing", spec.missing, tuple(dict.fromkeys((cls.default_missing, "drop", "impute"))))
-        if cls.takes_partitions and is_partitioned(data):
-            from ogive.models.partitioned.preparing import prepare_partitions
-
-            return prepare_partitions(data, spec, folds if isinstance(folds, Iterable) else None, weights)
-        frame = as_frame(data)
-        if isinstance(folds, Iterable):
-            spec = replace(spec, fold_labels=_attach(frame, GIVEN_FOLDS, folds))
-        if weights is not None:
-            spec = replace(spec, weights=_attach(frame, GIVEN_WEIGHTS, weights))
-        return prepare(Table(frame), spec)
+        return take_in(data, spec, folds, weights, in_partitions=cls.takes_partitions)
 
     @classmethod
     def train(cls, sample: Sample, options: Options) -> Self:
@@ -163,22 +162,10 @@ class Model(Fitted, Generic[Options, State]):
         if self.spec.weights == GIVEN_WEIGHTS:
             raise ModelError("The weights were an array, tied to the old rows. Fit with weights= naming a column.")
         labels = None if self.spec.fold_labels == GIVEN_FOLDS else self.spec.fold_labels
-        return self.of(self._typed_as_before(data), replace(self.spec, fold_labels=labels), self.options)
-
-    def _typed_as_before(self, data: Data) -> Data:
-        """Text where the model had numbers or dates is read as those, as it is for predicting."""
-        if is_partitioned(data):
-            return data
-        from ogive.data.reading.read import type_frame
-
-        kinds = {name: kind for name, kind in self.design.inputs.items() if kind in ("number", "date")}
-        if not self.classes and self.response.label not in self.design.inputs:
-            kinds[self.response.label] = "number"
-        frame = as_frame(data, self.design.inputs)
-        text = {name: kind for name, kind in kinds.items() if name in frame and kind_of(frame[name]) == "category"}
-        return frame.assign(**type_frame(frame[list(text)].astype("str"), text).frame) if text else frame
+        return self.of(typed_as_before(data, self.schema), replace(self.spec, fold_labels=labels), self.options)
 
     def _changed(self, **changes: Any) -> Self:
+        """`replace`, which mypy cannot follow through a generic dataclass's subclasses."""
         return replace(self, **changes)
 
     def _for_workers(self, *, intervals: bool) -> Self:
@@ -252,15 +239,28 @@ class Model(Fitted, Generic[Options, State]):
         return runnable(found, self.n) if self.own_rows and isinstance(self.own_rows.rows, Parts) else found
 
     def independence(self) -> Check:
-        if self.spec.time is not None:
-            detail = f"Later rows follow the pattern of earlier ones, in order of {self.spec.time}."
-        elif self.spec.group is not None:
-            detail = f"Rows with different values of {self.spec.group} are unrelated."
-        else:
-            detail = "Each row is a different individual. If not, use group= or time=."
-        return Check("Independence", "assumed", detail)
+        return summary.independence(self.spec)
 
     # ---- Describing itself
+
+    @property
+    def conclusion(self) -> str:
+        return self.performance.sentence(self.response, self.spec.units)
+
+    def plot(self) -> Figure:
+        """Its estimates for held-out rows, against the truth."""
+        from ogive.models.plots import held_out_fit
+
+        return held_out_fit(self)
+
+    def _body(self) -> Sequence[Block]:
+        return [summary.grid(self.table())]
+
+    def _run_checks(self) -> Sequence[Check]:
+        return [self.performance.check(), self.independence()]
+
+    def _figures(self) -> dict[str, Any]:
+        return {"performance": self.performance}
 
     def working(self, latex: bool = False, *, row: Row = None) -> str:
         """How the model was fitted or, with `row`, how it predicts that row."""
@@ -272,24 +272,8 @@ class Model(Fitted, Generic[Options, State]):
         steps = self._row_steps(features)
         if self.spec.costs is None:
             return steps
-        answer = int(self.schema.decide(self._estimates(features))[0])
-        side = "at or above" if answer == self.response.event else "below"
-        verdict = (
-            f"The chance that {self.response.event_phrase} is {side} {self.threshold:.3g}, the threshold for the "
-            f"costs given, so the predicted class is {self.response.quoted(answer)}."
-        )
+        verdict = summary.costed_verdict(self.schema, self._estimates(features))
         return [*(line for line in steps if "predicted class" not in line.note), step(verdict)]
-
-    def _one_row(self, row: Row) -> Features:
-        if isinstance(row, int | np.integer):
-            whole = self.sample.whole
-            row = whole.take(np.array([require_count("row", row, least=0, most=whole.n - 1)]))
-        features = self.new_rows(row, None)[1]
-        if features.n != 1:
-            raise DataError(f"row= takes one row, but was given {features.n:,}.")
-        if notes.unpredictable(self.design, features).any():
-            raise DataError(f"That row has no prediction: {notes.for_rows(self.design, features)[0]}.")
-        return features
 
     def plot_boundary(self, x: str, y: str) -> Figure:
         """The predicted class over two numeric columns, with the others held at typical values."""
@@ -314,16 +298,14 @@ class Model(Fitted, Generic[Options, State]):
         return shorten(self.formula, 120)
 
     def _remarks(self) -> list[str]:
-        said = [f"The event is that {self.response.event_phrase}."] if self.response.is_binary else []
-        if self.spec.costs is not None:
-            said.append(f"For the costs given, it is predicted at a chance of {self.threshold:.3g} or more.")
-        said += [self.schema.why_dropped] if self.dropped else []
-        if gappy := [variable.label for variable in self.design.variables if variable.missing_rows]:
-            how = "filled in from the other rows" if self.design.missing == "impute" else "sent down the better branch"
-            said.append(f"Missing values of {listing(gappy, most=4)} are {how}.")
+        said = [*summary.remarks(self.schema), *self._gap_remarks()]
         if self.own_rows is not None:
             said += sample_remark("Plots and some checks use", self.own_rows.examined.n, self.n, self.spec.seed)
         return said
+
+    def _gap_remarks(self) -> list[str]:
+        how = "filled in from the other rows" if self.design.missing == "impute" else "sent down the better branch"
+        return summary.gaps(self.design.variables, how)
 
     def to_dict(self) -> dict[str, Any]:
         classes = {"classes": list(self.classes), "event": self.event} if self.classes else {}
@@ -364,15 +346,7 @@ class Model(Fitted, Generic[Options, State]):
         self.response.validate()
         archive.ensure(self.spec.costs is None or self.response.is_binary, "the costs")
         archive.ensure(0 <= self.n < 2**63, "the number of rows")
-        archive.ensure(all(check.name for check in self.findings.checks or ()), "the checks")
-        if (scored := self.findings.performance) is not None:
-            named = (scored.commonest, scored.spending.cheapest if scored.spending else 0)
-            archive.ensure(all(0 <= k < self.response.outputs for k in named), "the held-out scores")
-            archive.ensure(self.response.is_binary or not (scored.auc or scored.spending), "the held-out scores")
-        if self.findings.intervals is not None:
-            self.findings.intervals.validate()
-        if self.findings.envelope is not None:
-            self.findings.envelope.validate(self.design)
+        self.findings.validate(self.schema)
         self._validate()
         return self
 
@@ -383,14 +357,3 @@ def unanimous(known: Array, response: Response, rows: int) -> Floats:
         return np.full(rows, known[0])
     counts = np.bincount(known, minlength=response.outputs) + 1 / response.outputs
     return np.tile(counts / counts.sum(), (rows, 1))
-
-
-def _attach(frame: pd.DataFrame, column: str, given: Any) -> str:
-    """The name of the column that holds `given`, which is added to the frame unless it is a name already."""
-    if isinstance(given, str):
-        return given
-    refuse_partitioned(given)
-    values = one_a_row(column, given, len(frame))
-    with warnings.catch_warnings(action="ignore", category=pd.errors.PerformanceWarning):  # One more column is no harm.
-        frame[column] = values
-    return column

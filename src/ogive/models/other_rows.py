@@ -12,7 +12,7 @@ from ogive.data.columns import Label
 from ogive.data.design import Unseen
 from ogive.data.formula.syntax import deparse
 from ogive.data.formula.terms import sides
-from ogive.data.response import Response, Task
+from ogive.data.response import Response
 from ogive.data.table import Data, Table, as_frame
 from ogive.models import notes
 from ogive.models.model import Model
@@ -39,11 +39,7 @@ def table_for(model: Model[Any, Any], data: Data) -> Table:
     if data is None:
         return rows_held(model).whole
     # A file is read as for fitting: `predict` would leave the response and the roles' columns as text.
-    return model._new_table(data if isinstance(data, Table) else as_frame(data))
-
-
-def _task(model: Model[Any, Any]) -> Task:
-    return "classification" if model.classes else "regression"
+    return model.new_table(data if isinstance(data, Table) else as_frame(data))
 
 
 def positions_in(response: Response, labels: tuple[Label, ...], holder: str, owner: str) -> Codes:
@@ -64,7 +60,7 @@ def sample_to_score(model: Model[Any, Any], data: Data, unseen: Unseen | None = 
     spec, design, whole = model.spec, model.design, table_for(model, data)
     outcomes = Spec(
         f"{deparse(sides(spec.formula)[0])} ~ 1",
-        _task(model),
+        model.task,
         group=spec.group if spec.group in whole.names else None,
         frequency=spec.frequency if spec.frequency in whole.names else None,
     )
@@ -109,4 +105,4 @@ def sample_to_refit(model: Model[Any, Any], data: Data, **changes: Any) -> Sampl
         former, replaced = getattr(spec, role), name is not None or (role == "fold_labels" and folds is not None)
         if replaced and former in frame and former not in spec.formula and former != changes.get(role):
             frame = frame.drop(columns=former)
-    return model.sample_of(frame, replace(spec, task=_task(model), **changes), folds=folds)
+    return model.sample_of(frame, replace(spec, task=model.task, **changes), folds=folds)

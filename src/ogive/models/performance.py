@@ -9,10 +9,11 @@ import numpy as np
 from scipy import special
 
 from ogive.core import metrics
+from ogive.core.archive import ensure
 from ogive.core.arrays import Array, Floats, Indices
 from ogive.core.blocks import Check
 from ogive.core.costs import Costs
-from ogive.core.wording import alike, number, percent, unit_suffix
+from ogive.core.wording import alike, fixed, number, percent, unit_suffix
 from ogive.data.response import Response
 from ogive.models.sample import Sample, Schema
 
@@ -70,15 +71,15 @@ class Performance:
     commonest: int = 0
     spending: Spending | None = None
 
+    def validate(self, response: Response) -> None:
+        named = (self.commonest, self.spending.cheapest if self.spending else 0)
+        ensure(all(0 <= k < response.outputs for k in named), "the held-out scores")
+        ensure(response.is_binary or not (self.auc or self.spending), "the held-out scores")
+
     def sentence(self, response: Response, units: str | None) -> str:
         score = self.score
         if not response.classes:
-            rmse, low, high = alike(score.value, score.lower, score.upper)
-            error = f"{rmse}{unit_suffix(units)} (RMSE, 95% interval {low} to {high})"
-            return (
-                f"On new rows, it misses {response.label} by about {error}; "
-                f"always answering the mean misses by {number(self.baseline)}."
-            )
+            return f"On new rows, it misses {response.label} by {rmse_phrase(score, self.baseline, units)}."
         always = f"always answering {response.quoted(self.commonest)} gives {percent(self.baseline)}"
         if self.auc is None:
             interval = f"95% interval {percent(score.lower)} to {percent(score.upper)}"
@@ -89,10 +90,9 @@ class Performance:
         else:
             pair = f"a case with {response.label} = {event} above one without"
         use = f"Its accuracy is {percent(score.value)}; {always}."
-        return (
-            f"On new rows, it ranks {pair} {percent(auc.value)} of the time (AUC {auc.value:.3f}, 95% interval "
-            f"{auc.lower:.3f} to {auc.upper:.3f}). {self.spending.sentence(response) if self.spending else use}"
-        )
+        if self.spending:
+            use = self.spending.sentence(response)
+        return f"On new rows, it ranks {pair} {auc_phrase(auc)}. {use}"
 
     def check(self) -> Check:
         name, gain = "Beats the baseline", self.gain
@@ -101,6 +101,33 @@ class Performance:
         if gain.upper < 0:
             return Check(name, "failed", "On held-out rows it does worse than ignoring the predictors.")
         return Check(name, "caution", "On held-out rows it is not clearly better than ignoring the predictors.")
+
+
+def with_baseline(estimate: float, lower: float, upper: float, baseline: float) -> tuple[str, ...]:
+    """As `alike`. A baseline of quite another size keeps its own rounding, and is spared a tail of digits."""
+    if abs(baseline) <= 20 * abs(estimate):
+        return alike(estimate, lower, upper, baseline)
+    return *alike(estimate, lower, upper), number(baseline)
+
+
+def shares_alike(*shares: float) -> tuple[str, ...]:
+    """An estimate, its lower end and any others, to three places or as many as keep those two from rounding to 1."""
+    short = [share for share in shares[:2] if share < 1]
+    decimals = next((d for d in range(3, 9) if all(round(share, d) < 1 for share in short)), 3)
+    return tuple(fixed(share, decimals) for share in shares)
+
+
+def rmse_phrase(rmse: Figure95, baseline: float, units: str | None) -> str:
+    """To follow "misses y by"."""
+    middle, low, high, plain = with_baseline(rmse.value, rmse.lower, rmse.upper, baseline)
+    interval = f"RMSE, 95% interval {low} to {high}"
+    return f"about {middle}{unit_suffix(units)} ({interval}); always answering the mean misses by {plain}"
+
+
+def auc_phrase(auc: Figure95) -> str:
+    """To follow "ranks one case above another"."""
+    middle, low, high = shares_alike(auc.value, auc.lower, auc.upper)
+    return f"{percent(auc.value)} of the time (AUC {middle}, 95% interval {low} to {high})"
 
 
 def judge(sample: Sample, held_out: HeldOut, *, auc: float | None = None) -> Performance:

@@ -43,10 +43,7 @@ def held_out_fit(model: Model[Any, Any]) -> Figure:
 
 def estimates_against_truth(truth: Array, estimates: Floats, response: Response) -> Figure:
     if response.is_binary:
-        figure, (left, right) = figures.panels(1, 2, height=3.1)
-        _roc(left, truth == response.event, estimates[:, response.event])
-        _calibration(right, truth == response.event, estimates[:, response.event], response)
-        return figure
+        return _roc_and_calibration(truth == response.event, estimates[:, response.event], response)
     figure, (axes,) = figures.panels(height=4.0)
     if response.classes:
         _confusion(axes, truth, estimates.argmax(axis=1), response)
@@ -57,18 +54,26 @@ def estimates_against_truth(truth: Array, estimates: Floats, response: Response)
     return figure
 
 
-def _roc(axes: Axes, is_event: Array, scores: Floats) -> None:
+def roc(axes: Axes, false_alarms: Any, caught: Any, title: str = "ROC curve") -> None:
     axes.plot([0, 1], [0, 1], color=figures.GREY, lw=1, ls=":")
-    if is_event.any() and not is_event.all():
-        axes.plot(*metrics.roc_curve(is_event, scores), color=figures.BLUE, lw=2)
-    figures.name_axes(axes, "share of false alarms", "share of events caught", "ROC curve")
+    axes.plot(false_alarms, caught, color=figures.BLUE, lw=2)
+    figures.name_axes(axes, "false alarms (1 - specificity)", "events caught (sensitivity)", title)
 
 
-def _calibration(axes: Axes, is_event: Array, scores: Floats, response: Response) -> None:
-    bands = np.array_split(np.argsort(scores, kind="stable"), min(max(len(scores) // 40, 2), 10))
+def calibration(axes: Axes, predicted: Any, actual: Any, response: Response) -> None:
+    """For bands of rows, the mean chance predicted against the share that were events."""
     axes.plot([0, 1], [0, 1], color=figures.GREY, lw=1, ls=":")
-    axes.plot([scores[b].mean() for b in bands], [is_event[b].mean() for b in bands], "o-", color=figures.BLUE, ms=4)
+    axes.plot(predicted, actual, "o-", color=figures.BLUE, ms=4)
     figures.name_axes(axes, f"predicted chance of {response.quoted(response.event)}", "actual share", "Calibration")
+
+
+def _roc_and_calibration(is_event: Array, scores: Floats, response: Response) -> Figure:
+    figure, (left, right) = figures.panels(1, 2, height=3.1)
+    false_alarms, caught = metrics.roc_curve(is_event, scores) if is_event.any() and not is_event.all() else ([], [])
+    roc(left, false_alarms, caught)
+    bands = np.array_split(np.argsort(scores, kind="stable"), min(max(len(scores) // 40, 2), 10))
+    calibration(right, [scores[b].mean() for b in bands], [is_event[b].mean() for b in bands], response)
+    return figure
 
 
 def _confusion(axes: Axes, truth: Array, predicted: Array, response: Response) -> None:

@@ -95,3 +95,16 @@ def test_a_formula_that_it_cannot_follow_is_refused(formula):
     data, truth, _ = world(50, 0)
     with pytest.raises(og.FormulaError, match="finds its own curves"):
         og.additive(formula, data.assign(y=truth))
+
+
+def test_a_slight_bend_and_missing_values_are_named_for_what_they_are():
+    generator = np.random.default_rng(5)
+    x, z = generator.uniform(-2, 2, (2, 2000))
+    data = pd.DataFrame({"y": x + x**2 / 12 + z + generator.normal(size=2000) / 10, "x": x, "z": z})
+    data.loc[:99, "z"] = data.loc[100:101, "x"] = np.nan
+    model = og.additive("y ~ x + z", data, interactions=0)
+    printed = " ".join(str(model).split())
+
+    assert model.table().loc[["x", "z"], "shape"].tolist() == ["nearly straight", "straight"]
+    assert "Missing values of z are given an effect of their own" in printed
+    assert "Missing values of x are given the average effect" in printed

@@ -107,7 +107,7 @@ def _forecast(entrant: Entrant, split: Split) -> tuple[Floats, OgiveError | None
     with contextlib.suppress(OgiveError):
         return entrant.estimates(split.train, split.test), None
     # Too few times for forward folds inside the fit need not stop it: all its rows are in the past.
-    timeless = replace(sample, schema=replace(sample.schema, spec=replace(sample.spec, time=None)))
+    timeless = sample.asking(replace(sample.spec, time=None))
     try:
         return replace(entrant, sample=timeless).estimates(split.train, split.test), None
     except OgiveError as error:

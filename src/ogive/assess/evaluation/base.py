@@ -17,7 +17,8 @@ from ogive.core import metrics
 from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.result import Result
-from ogive.core.wording import alike, count, fixed, number, shorten
+from ogive.core.wording import count, shorten
+from ogive.models.performance import shares_alike, with_baseline
 
 LABELS = {key: metric.label for key, metric in metrics.METRICS.items()} | {"f1": "F1"}
 
@@ -113,10 +114,7 @@ class Evaluation(Result):
     def _body(self) -> Sequence[Block]:
         rows = []
         for key, score in self._table.items():
-            if self.cases.response.classes:
-                shown = [fixed(part, 3) for part in score]
-            else:
-                shown = [*alike(*score[:3]), number(score.baseline)]
+            shown = shares_alike(*score) if self.cases.response.classes else with_baseline(*score)
             interval = "" if math.isnan(score.lower) else f"{shown[1]} to {shown[2]}"
             baseline = "" if math.isnan(score.baseline) else shown[3]
             rows.append([LABELS.get(key, key.replace("_", " ")), shown[0], interval, baseline])

@@ -23,6 +23,7 @@ from ogive.core.errors import DataError, ModelError
 from ogive.core.wording import compact, number, percent
 from ogive.core.working import Step, plus_minus, step, symbol, total, value
 from ogive.data.columns import Label
+from ogive.models.performance import Figure95, auc_phrase
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -175,13 +176,12 @@ class BinaryEvaluation(ClassEvaluation):
     # ---- Words
 
     def _finding(self) -> str:
-        response, (low, high) = self.cases.response, self.auc_interval
+        response, auc = self.cases.response, Figure95(self.auc, *self.auc_interval)
         if self.cases.only_labels:
             return super()._finding()
         return (
             f"a case of {response.quoted(response.event)} scores above a case of "
-            f"{response.quoted(1 - response.event)} {percent(self.auc)} of the time (AUC {self.auc:.3f}, "
-            f"95% interval {low:.3f} to {high:.3f}). The accuracy is {self._accuracy_phrase()}"
+            f"{response.quoted(1 - response.event)} {auc_phrase(auc)}. The accuracy is {self._accuracy_phrase()}"
         )
 
     def _own_checks(self) -> list[Check]:

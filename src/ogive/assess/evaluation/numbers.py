@@ -13,8 +13,9 @@ from ogive.assess.evaluation.base import Evaluation, Score
 from ogive.core import metrics
 from ogive.core.arrays import Floats
 from ogive.core.blocks import Check
-from ogive.core.wording import alike, count, number, percent, unit_suffix
+from ogive.core.wording import count, number, percent, unit_suffix
 from ogive.core.working import Step, call, step, symbol, value
+from ogive.models.performance import Figure95, rmse_phrase
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -62,13 +63,8 @@ class NumberEvaluation(Evaluation):
         }
 
     def _finding(self) -> str:
-        rmse, low, high = alike(*self._table["rmse"][:3])
-        return (
-            f"the predictions miss {self.cases.response.label} by about "
-            f"{rmse}{unit_suffix(self.cases.units)} "
-            f"(RMSE, 95% interval {low} to {high}); always answering the mean misses by "
-            f"{number(self.baseline)}."
-        )
+        missed = rmse_phrase(Figure95(*self._table["rmse"][:3]), self.baseline, self.cases.units)
+        return f"the predictions miss {self.cases.response.label} by {missed}."
 
     def _own_checks(self) -> list[Check]:
         beats = self._against_baseline(self._plain - self._squares, "always answering the mean")

@@ -10,14 +10,15 @@ from matplotlib.figure import Figure
 from ogive.assess.evaluation.cases import Cases
 from ogive.core import figures
 from ogive.core.wording import compact
-from ogive.models.plots import estimates_against_truth
+from ogive.models import plots
+from ogive.models.performance import shares_alike
 
 if TYPE_CHECKING:
     from ogive.assess.evaluation.binary import BinaryEvaluation
 
 
 def against_truth(cases: Cases) -> Figure:
-    figure = estimates_against_truth(cases.truth, cases.estimates, cases.response)
+    figure = plots.estimates_against_truth(cases.truth, cases.estimates, cases.response)
     if not cases.response.is_binary:  # These rows need not have been held out.
         figure.axes[0].set_xlabel(figures.label(f"predicted {cases.response.label}"))
     return figure
@@ -29,21 +30,16 @@ def curves(result: BinaryEvaluation, calibrated: bool) -> Figure:
     curve = result.curve
     curve = curve.iloc[np.unique(np.linspace(0, len(curve) - 1, figures.MOST_POINTS).astype(int))]
     roc, recall = panels[:2]
-    roc.plot([0, 1], [0, 1], color=figures.GREY, lw=1, ls=":")
-    roc.plot(1 - curve["specificity"], curve["sensitivity"], color=figures.BLUE, lw=2)
+    plots.roc(roc, 1 - curve["specificity"], curve["sensitivity"], f"ROC curve: AUC {shares_alike(result.auc)[0]}")
     dot = roc.scatter(1 - result.specificity, result.sensitivity, color=figures.ORANGE, zorder=3)
     figures.legend(roc, [dot], [f"threshold {compact(result.threshold, 3)}"])
-    figures.name_axes(roc, "1 - specificity", "sensitivity", f"ROC curve: AUC {result.auc:.3f}")
     recall.axhline((result.cells["tp"] + result.cells["fn"]) / result.n, color=figures.GREY, lw=1, ls=":")
     recall.step(curve["sensitivity"], curve["precision"].ffill(), where="post", color=figures.BLUE, lw=2)
     recall.scatter(result.sensitivity, result.precision, color=figures.ORANGE, zorder=3)
     figures.name_axes(recall, "sensitivity (recall)", "precision", "Precision and recall")
     if calibrated:
-        bands, response = result.calibration, result.cases.response
-        panels[2].plot([0, 1], [0, 1], color=figures.GREY, lw=1, ls=":")
-        panels[2].plot(bands["predicted"], bands["actual"], "o-", color=figures.BLUE, ms=4)
-        chance = f"predicted chance of {response.quoted(response.event)}"
-        figures.name_axes(panels[2], chance, "actual share", "Calibration")
+        bands = result.calibration
+        plots.calibration(panels[2], bands["predicted"], bands["actual"], result.cases.response)
     for axes in panels:
         axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
     return figure

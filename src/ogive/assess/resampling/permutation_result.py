@@ -12,7 +12,7 @@ import numpy as np
 from ogive.assess.resampling.contrasts import Contrast, Kind
 from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Check, Grid
-from ogive.core.wording import count, number, percent, shorten
+from ogive.core.wording import count, number, p_phrase, percent, shorten
 from ogive.core.working import Step, call, step, symbol, value, words
 from ogive.inference.hypothesis.checks import pooled_sd
 from ogive.inference.hypothesis.result import Claims, HypothesisTest, Interval, Question
@@ -293,7 +293,7 @@ class PermutationTest(HypothesisTest):
             lines.append(axes.axvline(-self.estimate, color=figures.ORANGE, ls=":"))
         figures.legend(axes, lines, ["observed", "its mirror image"][: len(lines)])
         figures.name_axes(
-            axes, self.contrast.label, "share of arrangements", f"If H0 were true (p = {number(self.p_value, 2)})"
+            axes, self.contrast.label, "share of arrangements", f"If H0 were true ({p_phrase(self.p_value)})"
         )
         return figure
 

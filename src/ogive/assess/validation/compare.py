@@ -21,7 +21,7 @@ from ogive.core import pool
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import ModelError, suggest
 from ogive.core.metrics import METRICS
-from ogive.core.wording import alike, listing, number, shorten
+from ogive.core.wording import alike, fixed, listing, number, shorten
 from ogive.core.working import Step, step
 from ogive.data.table import Data
 from ogive.models.baseline import Baseline
@@ -135,7 +135,8 @@ class Comparison(Validated):
         for name, gap in self._behind.items():
             own, (_, low, high) = self._table.loc[name].to_dict(), alike(gap.value, gap.lower, gap.upper)
             standing = "best" if name == self.winner else f"{'tied' if gap.tied else 'worse'} ({low} to {high})"
-            scores = [number(own[key]) for key in ("score", second, "training")]
+            other = fixed(own[second], 3) if second != "rmse" else number(own[second])
+            scores = [number(own["score"]), other, number(own["training"])]
             rows.append([shorten(name, 24), *scores, standing, own["verdict"]])
         header = ["", self._label, METRICS[second].label, "in training", "behind the best", "fit"]
         return [Grid(header, rows, "lrrrll")]

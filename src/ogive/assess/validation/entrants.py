@@ -14,6 +14,7 @@ from ogive.core.errors import DataError, ModelError, require_count
 from ogive.core.wording import count, listing
 from ogive.data.folds import Folds
 from ogive.data.table import Data, Table, as_frame
+from ogive.models import summary
 from ogive.models.model import Model
 from ogive.models.other_rows import positions_in, sample_to_refit
 from ogive.models.sample import Sample
@@ -59,10 +60,8 @@ class Field:
         return next(iter(self.entrants.values())).sample
 
     def independence(self) -> Check:
-        """The first model's, under the roles that these folds obey."""
-        model = next(iter(self.entrants.values())).model
-        spec = replace(model.spec, group=self.group, time=self.time)
-        return replace(model, schema=replace(model.schema, spec=spec)).independence()
+        """Under the roles that these folds obey."""
+        return summary.independence(replace(self.sample.spec, group=self.group, time=self.time))
 
     @property
     def description(self) -> str:
@@ -151,7 +150,7 @@ def field_of(
     _require_alike(samples)
     first = next(iter(samples.values()))
     given = first.spec.fold_labels if labels or (folds is None and not overridden) else None
-    dealer = replace(first, schema=replace(first.schema, spec=replace(first.spec, seed=seed, fold_labels=given)))
+    dealer = first.asking(replace(first.spec, seed=seed, fold_labels=given))
     return Field(
         entrants={name: Entrant.of(models[name], sample) for name, sample in samples.items()},
         folds=dealer.folds(usual_folds if folds is None or isinstance(folds, Iterable) else folds, repeats),

@@ -12,7 +12,8 @@ from ogive.explain.rows import holding, predictable_rows, read_rows
 from ogive.explain.shap.result import Shapley
 from ogive.explain.shap.sampling import sampled
 from ogive.explain.target import named_output, target_of
-from ogive.models.model import Model, Row
+from ogive.models.fitted import Row
+from ogive.models.model import Model
 from ogive.models.other_rows import rows_held
 
 MOST_OWN_ROWS, MOST_SAMPLES = 5000, 1_000_000

@@ -79,11 +79,9 @@ def learn_axis(variable: Variable, value: Array, *, reach: float) -> Axis:
     known = np.concatenate([[variable.low], known[~np.isnan(known)], [variable.high]])
     knots, straight, curved = _spline(known, curved_columns(len(value)), reach)
     share = variable.missing_rows / len(value)
-    flag = (
-        [np.append(np.full(len(knots), -share), 1 - share) / np.sqrt(share * (1 - share))]
-        if flagged and share < 1
-        else []
-    )
+    flag = []
+    if flagged and share < 1:
+        flag = [np.append(np.full(len(knots), -share), 1 - share) / np.sqrt(share * (1 - share))]
     table = np.vstack([np.pad(np.vstack([straight, curved]), ((0, 0), (0, 1))), *flag])
     return Axis(knots, table, (len(straight), len(curved), len(flag)))
 
@@ -117,13 +115,7 @@ def _spline(known: Floats, columns: int, reach: float) -> tuple[Floats, Floats, 
     for line in (np.ones(len(x)), straight):
         curves -= np.outer(curves @ (line * shares), line)
     curves = _principal(curves, curves * np.sqrt(shares))[:columns]
-    # Rounded, so that a value lying just at a step of the grid is on the same side in any units.
-    after = np.searchsorted(position.round(6), grid.round(6)).clip(1, len(x) - 1)
-    kept = (
-        np.arange(len(x))
-        if len(x) <= KNOTS
-        else np.unique([0, *after, *after[np.diff(position)[after - 1] > grid[1]] - 1])
-    )
+    kept = _thinned(position, grid)
     knots, straight, curves = values[kept], straight[kept], curves[:, kept]
     if reach:
         ends = np.array([-reach, reach])
@@ -132,6 +124,15 @@ def _spline(known: Floats, columns: int, reach: float) -> tuple[Floats, Floats, 
         )
         curves = np.hstack([curves[:, :1], curves, curves[:, -1:]])
     return knots, straight[None], curves
+
+
+def _thinned(position: Floats, grid: Floats) -> Indices:
+    """The values that become knots: the first past each step of the grid, and both ends of any wide gap."""
+    if len(position) <= KNOTS:
+        return np.arange(len(position))
+    # Rounded, so that a value lying just at a step of the grid is on the same side in any units.
+    after = np.searchsorted(position.round(6), grid.round(6)).clip(1, len(position) - 1)
+    return np.unique([0, *after, *after[np.diff(position)[after - 1] > grid[1]] - 1])
 
 
 @dataclass(frozen=True, slots=True)

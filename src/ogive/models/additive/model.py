@@ -18,11 +18,13 @@ from ogive.core.working import Step
 from ogive.data.columns import Label
 from ogive.data.design import Design, Features, Missing, Unseen
 from ogive.data.table import Data
+from ogive.inference.description.shape import skewness
 from ogive.models.additive import search, words
 from ogive.models.additive.axes import Terms, curved_columns, learn_axis
 from ogive.models.additive.smoothing import Rows, Smooth, link_of
-from ogive.models.entry import Entry, Tier, holds_counts, skewness
+from ogive.models.entry import Entry, Tier, holds_counts
 from ogive.models.linear.families import (
+    REGRESSIONS,
     FamilyName,
     estimates_from,
     family_of,
@@ -78,6 +80,12 @@ def _given_pairs(design: Design) -> tuple[tuple[int, int], ...]:
     return tuple((min(term), max(term)) for term in design.terms if len(term) == 2)
 
 
+def _rows(sample: Sample, family: FamilyName, centre: float, spread: float) -> Rows:
+    if family == "gaussian":
+        return Rows(features=sample.features, y=(sample.y - centre) / spread, likelihood=None)
+    return Rows(features=sample.features, y=outcomes(sample), likelihood=likelihood_of(sample.response))
+
+
 def _clusters(sample: Sample) -> Array | None:
     """Rows that are related: those of a group, or of a stretch of time."""
     if sample.times is None:
@@ -102,10 +110,7 @@ class Additive(Model[AdditiveOptions, Curves]):
         features = sample.features
         reach = REACH_IN_TIME if sample.spec.time is not None else 0.0 if family == "poisson" else REACH
         centre, spread = (float(sample.y.mean()), float(sample.y.std())) if family == "gaussian" else (0.0, 1.0)
-        if family == "gaussian":
-            rows = Rows(features=features, y=(sample.y - centre) / spread, likelihood=None)
-        else:
-            rows = Rows(features=features, y=outcomes(sample), likelihood=likelihood_of(sample.response))
+        rows = _rows(sample, family, centre, spread)
         both = zip(sample.design.variables, features.values, strict=True)
         axes = tuple(learn_axis(variable, value, reach=reach) for variable, value in both)
         pairs = tuple(pair for pair in pairs if all(len(axes[v].crossed) for v in pair))
@@ -154,7 +159,7 @@ class Additive(Model[AdditiveOptions, Curves]):
 
     @property
     def method(self) -> str:
-        return f"Additive {words.KINDS[self.family]}"
+        return f"Additive {REGRESSIONS[self.family]}"
 
     @property
     def term_labels(self) -> list[str]:
@@ -179,7 +184,7 @@ class Additive(Model[AdditiveOptions, Curves]):
         if self.performance.gain.lower <= 0:
             return scored
         leading = table[table["size"] >= table["size"].iloc[0] / 4].head(3)
-        named = listing(f"{term} ({shape})" for term, shape in leading["shape"].items())
+        named = listing(term if shape == "levels" else f"{term} ({shape})" for term, shape in leading["shape"].items())
         return f"{self.response.label} goes most with {named}. {scored}"
 
     def plot(self) -> Figure:
@@ -190,6 +195,9 @@ class Additive(Model[AdditiveOptions, Curves]):
 
     def _body(self) -> Sequence[Block]:
         return words.body(self)
+
+    def _gap_remarks(self) -> list[str]:
+        return words.gaps(self.design)
 
     def _run_checks(self) -> Sequence[Check]:
         return [self._flexibility(), self._additivity(), self.performance.check(), self.independence()]
@@ -203,10 +211,8 @@ class Additive(Model[AdditiveOptions, Curves]):
 
     def _additivity(self) -> Check:
         """Whether the search for interactions stopped for want of room, rather than of candidates."""
-        state, sample, name = self.state, self.sample, "Few interactions"
-        y = (sample.y - state.centre) / state.spread if self.family == "gaussian" else outcomes(sample)
-        likelihood = None if self.family == "gaussian" else likelihood_of(self.response)
-        rows = Rows(features=sample.features, y=y, likelihood=likelihood)
+        state, name = self.state, "Few interactions"
+        rows = _rows(self.sample, state.family, state.centre, state.spread)
         left = search.promising_pairs(search.searched(rows, self.spec.seed)[0], state.fit, level=0.001)
         if not left:
             return Check(name, "ok", "The errors follow no further pair of columns.")
@@ -216,11 +222,10 @@ class Additive(Model[AdditiveOptions, Curves]):
         )
 
     def _other(self, function: str) -> str:
-        formula = replace(self.design, terms=tuple((v,) for v in range(len(self.design.variables)))).formula(
-            self.formula
-        )
+        """The call that fits the main effects by another method."""
+        main = replace(self.design, terms=tuple((v,) for v in range(len(self.design.variables))))
         family = self.family if function == "lasso" else None
-        return self.call(formula, function, family=family, interactions=None)
+        return self.call(main.formula(self.formula), function, family=family, interactions=None)
 
     def _steps(self) -> Sequence[Step]:
         return words.fitting(self)

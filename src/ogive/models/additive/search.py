@@ -16,6 +16,8 @@ ROUNDS, MOST_VARIABLES_CROSSED, MOST_ROWS_SEARCHED = 2, 60, 20_000
 # Pairs are let in at this family-wise level. Their penalties then shrink any that came in by luck.
 LEVEL = 0.05
 ROWS_A_PAIR = 40
+# Only a number's smoothest columns are tested, since each one more costs the test some power.
+TESTED_OF_NUMBER = 3
 
 
 def searched(rows: Rows, seed: int) -> tuple[Rows, Indices]:
@@ -61,8 +63,9 @@ def promising_pairs(rows: Rows, fit: Smooth, level: float = LEVEL) -> list[tuple
     variables = sorted(usable[:MOST_VARIABLES_CROSSED])
     if len(variables) < 2:
         return []
+    crossed = [terms.crossed(rows.features.values, v, slice(None)) for v in variables]
     parts = [
-        terms.crossed(rows.features.values, v, slice(None))[: 3 if len(terms.axes[v].knots) else 7] for v in variables
+        own[:TESTED_OF_NUMBER] if len(terms.axes[v].knots) else own for v, own in zip(variables, crossed, strict=True)
     ]
     starts, columns = np.cumsum([0, *map(len, parts[:-1])]), np.vstack(parts)
     residuals = rows.residuals(link_of(fit, rows.features))

@@ -122,9 +122,9 @@ class _Fitter:
     def drawn_back(self, fit: Smooth, start: Floats, allowed: float) -> Smooth:
         """Halve a step that overshot, until the penalised deviance is within what is `allowed`."""
         likelihood, features, beta = self.rows.likelihood, self.rows.features, fit.coefficients
-        ends = [link_of(replace(fit, coefficients=own), features) for own in (start, beta)]
         if likelihood is None:  # Least squares lands on its optimum, so only rounding can seem to overshoot.
             return fit
+        ends = [link_of(replace(fit, coefficients=own), features) for own in (start, beta)]
         for share in 0.5 ** np.arange(1, 20):
             beta, link = start + share * (fit.coefficients - start), ends[0] + share * (ends[1] - ends[0])
             deviance = likelihood.means_and_deviances(link, self.rows.y)[1].sum() * self.rows.weight

@@ -10,22 +10,18 @@ from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Grid
 from ogive.core.wording import alike, count, shorten
 from ogive.core.working import Step, step, total, value, words
-from ogive.data.design import Features
+from ogive.data.design import FEWEST_FLAGGED, Design, Features
+from ogive.models import summary
+from ogive.models.additive.axes import Axis
 from ogive.models.additive.smoothing import Smooth
 from ogive.models.linear.link_steps import MOST_TERMS_WORKED, link_name, steps_from_links
 
 if TYPE_CHECKING:
     from ogive.models.additive.model import Additive
 
-KINDS = {
-    "gaussian": "regression",
-    "binomial": "logistic regression",
-    "multinomial": "multinomial regression",
-    "poisson": "Poisson regression",
-}
 MOST_ROWS_PRINTED = 12
-# A bend is slight beside its line, and a term flat beside the largest, below these shares.
-SLIGHT_BEND, FLAT = 0.2, 0.05
+# A bend is slight or unseen beside its line, and a term flat beside the largest, below these shares.
+SLIGHT_BEND, VISIBLE_BEND, FLAT = 0.2, 0.05, 0.05
 
 
 def shapes(fit: Smooth, sizes: Floats) -> list[str]:
@@ -33,13 +29,33 @@ def shapes(fit: Smooth, sizes: Floats) -> list[str]:
     for axis, place, size in zip(fit.terms.axes, fit.terms.places, sizes, strict=False):
         if not len(axis.knots):
             found.append("levels")
-            continue
-        straight, curved, _ = axis.sizes
-        weights, table = fit.coefficients[:, place], axis.table[:, 1:-2] if len(axis.knots) > 4 else axis.table[:, :-1]
-        line, bend = (weights[:, own] @ table[own] for own in (slice(straight), slice(straight, straight + curved)))
-        shape = "curved" if bend.std() > SLIGHT_BEND * line.std() else "straight"
-        found.append("flat" if size <= FLAT * sizes.max() else shape)
+        elif size <= FLAT * sizes.max():
+            found.append("flat")
+        else:
+            found.append(_shape(axis, fit.coefficients[:, place], fit.freedom[place]))
     return found + ["interaction"] * len(fit.terms.pairs)
+
+
+def _shape(axis: Axis, weights: Floats, freedom: Floats) -> str:
+    """A bend that is slight is still named if it shows, and the fit spent a degree of freedom on it, for each link."""
+    straight, curved = slice(axis.sizes[0]), slice(axis.sizes[0], axis.sizes[0] + axis.sizes[1])
+    # The last column is for missing values, and the outer knots may lie past the data.
+    table = axis.table[:, 1:-2] if len(axis.knots) > 4 else axis.table[:, :-1]
+    line, bend = (weights[:, own] @ table[own] for own in (straight, curved))
+    if bend.std() > SLIGHT_BEND * line.std():
+        return "curved"
+    bends = bend.std() > VISIBLE_BEND * line.std() and freedom[curved].sum() >= len(weights)
+    return "nearly straight" if bends else "straight"
+
+
+def gaps(design: Design) -> list[str]:
+    """Nothing is filled in: missing values are one more point on a variable's axis."""
+    many = [variable for variable in design.variables if variable.missing_rows >= FEWEST_FLAGGED]
+    few = [variable for variable in design.variables if variable.missing_rows < FEWEST_FLAGGED]
+    return [
+        *summary.gaps(many, "given an effect of their own, which counts in the df"),
+        *summary.gaps(few, "given the average effect"),
+    ]
 
 
 def scale_name(model: Additive) -> str:

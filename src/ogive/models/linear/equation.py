@@ -59,10 +59,10 @@ class Equation(LinearPredictor[NoOptions, Published]):
         ensure(self.state.coefficients.shape == (1, len(self._names)) and len(self.classes) <= 2, "the coefficients")
         validate_family(self.family, self.response)
 
-    def _new_table(self, new: Data) -> Table:
+    def new_table(self, new: Data) -> Table:
         if not isinstance(new, Table):
             new = with_indicators(as_frame(new, self.design.inputs), self.design.inputs)
-        return super()._new_table(new)
+        return super().new_table(new)
 
     def _findings(self) -> Findings:
         return Findings()

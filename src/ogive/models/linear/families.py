@@ -14,6 +14,13 @@ from ogive.models.linear.least_squares import Rows
 from ogive.models.sample import Sample
 
 FamilyName = Literal["gaussian", "binomial", "multinomial", "poisson", "quasipoisson"]
+# What a model of each family is called, after the name of its method.
+REGRESSIONS = {
+    "gaussian": "regression",
+    "binomial": "logistic regression",
+    "multinomial": "multinomial regression",
+    "poisson": "Poisson regression",
+}
 TASKS: dict[str | None, Task | None] = {
     None: None,
     "gaussian": "regression",

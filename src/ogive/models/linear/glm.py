@@ -24,12 +24,14 @@ from ogive.data.design import Features, Missing, Unseen
 from ogive.data.table import Data
 from ogive.models.entry import Entry, holds_counts
 from ogive.models.linear import checks, steps
+from ogive.models.linear.entries import regression_entries
+from ogive.models.linear.estimates import Estimates, RegressionOptions
 from ogive.models.linear.families import Classes, FamilyName, family_of, likelihood_of, outcomes, saturated, task_of
 from ogive.models.linear.least_squares import require_width
 from ogive.models.linear.lm import LinearModel
 from ogive.models.linear.newton import Problem, maximise, with_columns
 from ogive.models.linear.profile import profile_intervals
-from ogive.models.linear.regression import Estimates, Regression, RegressionOptions
+from ogive.models.linear.regression import Regression
 from ogive.models.linear.residuals import Residuals
 from ogive.models.linear.robust import Robust
 from ogive.models.linear.thresholds import ALARM
@@ -96,9 +98,9 @@ class GeneralisedModel(Regression):
     @classmethod
     def entries(cls, sample: Sample) -> Sequence[Entry]:
         if sample.response.classes:
-            return cls._entries("logistic", sample)
+            return regression_entries("logistic", sample)
         # Real counts vary more than Poisson's, which changes the standard errors and not the predictions.
-        plain = cls._entries("poisson", sample)[0]
+        plain = regression_entries("poisson", sample)[0]
         counts = replace(plain, options=RegressionOptions(family="quasipoisson"), on_log_scale=False)
         return [counts] if holds_counts(sample) else []
 

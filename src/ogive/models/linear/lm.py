@@ -23,9 +23,11 @@ from ogive.data.design import Features, Missing, Unseen
 from ogive.data.table import Data
 from ogive.models.entry import Entry
 from ogive.models.linear import error_checks, steps
+from ogive.models.linear.entries import regression_entries
+from ogive.models.linear.estimates import Estimates, RegressionOptions
 from ogive.models.linear.families import adjusted_response, squares_rows
 from ogive.models.linear.least_squares import Rows, require_width, solve_rows
-from ogive.models.linear.regression import Estimates, Regression, RegressionOptions
+from ogive.models.linear.regression import Regression
 from ogive.models.linear.residuals import Residuals
 from ogive.models.linear.reweighting import Reweighting
 from ogive.models.linear.robust import Robust
@@ -72,7 +74,7 @@ class LinearModel(Regression):
 
     @classmethod
     def entries(cls, sample: Sample) -> Sequence[Entry]:
-        return [] if sample.response.classes else cls._entries("lm", sample)
+        return [] if sample.response.classes else regression_entries("lm", sample)
 
     @property
     def method(self) -> str:

@@ -102,7 +102,9 @@ class LinearPredictor(Model[Options, State]):
             warn(f"Extrapolating: {check.detail}")
 
     def _reference_levels(self) -> list[str]:
-        contrasted = dict.fromkeys(v for parts in self.design.coding for v, every in parts if not every)
+        kept, terms = self.selected_terms(), zip(self.design.term_labels, self.design.coding, strict=True)
+        codings = [parts for label, parts in terms if kept is None or label in kept]
+        contrasted = dict.fromkeys(v for parts in codings for v, every in parts if not every)
         factors = [self.design.variables[v] for v in contrasted]
         named = [f"{f.levels[0]} for {f.label}" for f in factors if f.levels and f.levels != ("FALSE", "TRUE")]
         return [f"The reference {'level is' if len(named) == 1 else 'levels are'} {listing(named)}."] if named else []

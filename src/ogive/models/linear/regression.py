@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -14,9 +14,8 @@ import pandas as pd
 from scipy import special
 
 from ogive.core import pool
-from ogive.core.archive import ensure
 from ogive.core.arguments import require_level
-from ogive.core.arrays import Floats, Mask
+from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Check
 from ogive.core.errors import DataError, ModelError, require_choice, require_count, require_number
 from ogive.core.metrics import t_multiplier
@@ -25,59 +24,18 @@ from ogive.core.wording import count, shorten
 from ogive.data.design import Features
 from ogive.data.table import Data
 from ogive.models import notes
-from ogive.models.entry import Entry, Tier
 from ogive.models.linear import checks, robust, summary
-from ogive.models.linear.families import FamilyName, validate_family
-from ogive.models.linear.least_squares import Basis
+from ogive.models.linear.estimates import Estimates, RegressionOptions
+from ogive.models.linear.families import FamilyName
 from ogive.models.linear.predictor import LinearPredictor
 from ogive.models.linear.residuals import Residuals, with_residuals
-from ogive.models.linear.robust import ROBUST, Robust
-from ogive.models.linear.selection.search import CRITERIA, Search, Selection, charge, select
+from ogive.models.linear.selection.search import CRITERIA, charge, select
 from ogive.models.linear.stacking import by_blocks
 from ogive.models.model import Findings
 from ogive.models.sample import Sample
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-# `analyze` leaves an unpenalised fit out past this many coefficients: the lasso then does its job faster.
-MOST_COEFFICIENTS_COMPARED, MOST_TERMS_SEARCHED = 600, 60
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class RegressionOptions:
-    family: FamilyName | None = None
-    robust: Robust | None = None
-    firth: bool = False
-    search: Search | None = None
-
-    def __post_init__(self) -> None:
-        require_choice("robust", self.robust, ROBUST)
-        require_choice("firth", self.firth, (False, True))
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Estimates:
-    """`coefficients` is (links, rank), for the basis's columns in their original units.
-
-    `root` times its transpose is the model's own covariance of the shifted columns' coefficients, at a
-    dispersion of one. The covariance reported is that of `root @ spread`, with `df` degrees of freedom.
-    """
-
-    family: FamilyName
-    basis: Basis
-    coefficients: Floats
-    root: Floats
-    unbounded: Mask
-    deviance: float
-    null_deviance: float
-    log_likelihood: float
-    dispersion: float = 1.0
-    df: float = math.inf
-    spread: Floats | None = None
-    allowance: str = ""
-    converged: bool = True
-    selection: Selection | None = None
 
 
 class Regression(LinearPredictor[RegressionOptions, Estimates]):
@@ -149,33 +107,8 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
                 "Use fewer terms, or og.lasso or og.ridge."
             )
 
-    @classmethod
-    def _entries(cls, name: str, sample: Sample) -> list[Entry]:
-        """The plain fit, then the one that drops terms."""
-        size, skipped = (len(sample.design.sources) + 1) * max(sample.response.outputs - 1, 1), ""
-        if size > min(sample.n / 2, MOST_COEFFICIENTS_COMPARED):
-            skipped = f"{size:,} coefficients are too many to fit to {sample.n:,} rows unpenalised"
-        search = Search("backward", "aic", approximate=bool(sample.response.classes))
-        many = len(sample.design.terms) > MOST_TERMS_SEARCHED
-        stepwise = skipped or f"the lasso searches {len(sample.design.terms):,} columns better" * many
-        return [
-            Entry(name, RegressionOptions(), skipped, Tier.LINEAR, on_log_scale=True),
-            Entry("stepwise", RegressionOptions(search=search), stepwise, Tier.LINEAR),
-        ]
-
     def _validate(self) -> None:
-        state, basis = self.state, self.state.basis
-        links = max(self.response.outputs - 1, 1)
-        size, width = links * basis.rank, len(self.design.sources)
-        ensure(basis.kept.ndim == 1 and ((basis.kept >= 0) & (basis.kept < width)).all(), "the columns kept")
-        ensure(basis.shift.shape == basis.kept.shape and basis.intercept == self.design.intercept, "the basis")
-        ensure(state.coefficients.shape == state.unbounded.shape == (links, basis.rank), "the coefficients")
-        ensure(all(part is None or part.shape == (size, size) for part in (state.root, state.spread)), "the covariance")
-        ensure(self.n > 0 and not state.dispersion < 0, "the rows or the dispersion")
-        if state.spread is not None and state.family == "gaussian" and state.dispersion > 0:
-            sign = np.linalg.slogdet(state.root[basis.intercept :, basis.intercept :])[0]
-            ensure(np.isfinite([state.root, state.spread]).all() and sign, "the covariance")
-        validate_family(self.family, self.response)
+        self.state.validate(self.schema)
 
     def _findings(self) -> Findings:
         return replace(self.findings, checks=self.checks)

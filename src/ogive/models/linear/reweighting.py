@@ -3,7 +3,7 @@
 import numpy as np
 
 from ogive.core.arrays import Floats, spans
-from ogive.models.linear.regression import Estimates
+from ogive.models.linear.estimates import Estimates
 from ogive.models.sample import Sample
 
 MOST_PRODUCTS = 2**25

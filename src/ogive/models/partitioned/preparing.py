@@ -75,31 +75,41 @@ class _Recipe:
 
 def prepare_partitions(data: Data, spec: Spec, folds: Any, weights: Any) -> Sample:
     """`folds` and `weights` may each be None, a column's name, a Dask series or a value for each row."""
-    arrays = {}
-    for role, column, given in (("fold_labels", GIVEN_FOLDS, folds), ("weights", GIVEN_WEIGHTS, weights)):
-        if hasattr(given, "map_partitions"):
-            data = data.assign(**{column: given})
-        elif not isinstance(given, str | None):
-            arrays[column] = given
-        if given is not None:
-            spec = replace(spec, **{role: given if isinstance(given, str) else column})  # type: ignore[arg-type]
+    data, fold_labels, fold_values = _named(data, GIVEN_FOLDS, folds)
+    data, weighted_by, weight_values = _named(data, GIVEN_WEIGHTS, weights)
+    spec = replace(spec, fold_labels=fold_labels or spec.fold_labels, weights=weighted_by or spec.weights)
+    arrays = fold_values | weight_values
     blank = Table(empty_like(data).assign(**dict.fromkeys(arrays, 0.0)))
     samples.require_roles(blank, spec)
     formula = samples.formula_of(blank, spec)
-    others = [formula.response, *([] if spec.weights is None else [samples.weights_node(blank, spec.weights)])]
-    names = {name for node in (*others, *formula.variables, *formula.offsets) for name in names_in(node)}
-    _require_columns(blank, formula, others[1:])
-    tables = tables_of(data, names | {spec.group, spec.time, spec.frequency, spec.fold_labels} - {None})  # type: ignore[arg-type]
+    weighting = [] if spec.weights is None else [samples.weights_node(blank, spec.weights)]
+    _require_columns(blank, formula, weighting)
+    nodes = [*weighting, *formula.variables, *formula.offsets]
+    names = {name for node in (formula.response, *nodes) for name in names_in(node)}
+    roles = {name for name in (spec.group, spec.time, spec.frequency, spec.fold_labels) if name is not None}
+    tables = tables_of(data, names | roles)
     for column, given in arrays.items():
         tables = tables.beside(partial(_with_column, column), _as_numbers(column, given, tables.n))
     tables = _expanded(tables, spec, formula)
-    others[0] = samples.outcome_of(formula)
-    recipe = _Recipe(spec, formula, learnt_from(tables, [*others, *formula.variables, *formula.offsets]))
-    schema, used = _surveyed(tables, recipe)
-    picked = examined_rows(used.n, len(schema.design.sources), spec.seed)
-    used = with_glimpse(used, picked)
+    recipe = _Recipe(spec, formula, learnt_from(tables, [samples.outcome_of(formula), *nodes]))
     # Columns that the formula only takes away are never read, but it must still find them.
     unread = {name for name in names_in(sides(spec.formula)[1]) if name in blank.names} - names
+    return _sample(tables, recipe, unread)
+
+
+def _named(data: Data, column: str, given: Any) -> tuple[Data, str | None, dict[str, Any]]:
+    """The frame, the name of its column for what is `given`, and any values still to be put in that column."""
+    if isinstance(given, str | None):
+        return data, given, {}
+    if hasattr(given, "map_partitions"):
+        return data.assign(**{column: given}), column, {}
+    return data, column, {column: given}
+
+
+def _sample(tables: Parts[Table], recipe: _Recipe, unread: set[str]) -> Sample:
+    schema, used = _surveyed(tables, recipe)
+    picked = examined_rows(used.n, len(schema.design.sources), recipe.spec.seed)
+    used = with_glimpse(used, picked)
     used = replace(used, glimpse=with_columns(glimpse(used), dict.fromkeys(unread, np.nan)))
     return PartitionedSample(schema, used.map(partial(recipe.piece, schema)), picked)
 
@@ -108,12 +118,8 @@ def _require_columns(blank: Table, formula: Formula, others: Sequence[Node]) -> 
     """Before any row is read, and while every column is still there to be suggested."""
     if isinstance(formula.response, Name):
         blank.require(formula.response.name)
-    for node in (
-        *(samples.trials_in(formula.response) or [formula.response]),
-        *formula.variables,
-        *formula.offsets,
-        *others,
-    ):
+    outcomes = samples.trials_in(formula.response) or [formula.response]
+    for node in (*outcomes, *formula.variables, *formula.offsets, *others):
         if set(names_in(node)) - {*blank.names, *CONSTANTS}:
             Evaluator(blank, {}).column(node)
 

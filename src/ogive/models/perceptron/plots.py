@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from ogive.core import figures
 from ogive.core.arrays import Floats
+from ogive.core.wording import compact
 
 if TYPE_CHECKING:
     from ogive.models.perceptron.model import Perceptron
@@ -40,6 +41,10 @@ def learning_and_margins(model: Perceptron) -> Figure:
 def rows_against_error(epsilons: Floats, rows: Floats, epsilon: float, needed: float) -> Figure:
     figure, (axes,) = figures.panels()
     axes.loglog(epsilons, rows, color=figures.BLUE)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axis.set_major_formatter(lambda tick, _: compact(tick))
+    axes.minorticks_off()
     axes.scatter(epsilon, needed, color=figures.ORANGE, zorder=3)
     figures.name_axes(axes, "epsilon, the error allowed", "rows that are enough", "The price of accuracy")
     return figure

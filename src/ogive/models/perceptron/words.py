@@ -33,7 +33,7 @@ def body(model: Perceptron) -> list[Block]:
         bound = number(np.floor(model.mistake_bound * (1 + 1e-9)), 1)
         facts.append(("Mistakes", f"{model.mistakes:,}, where Novikoff's theorem allows up to {bound}"))
     return [
-        Grid(["", "estimate", "per sd"][: 2 + standardised], rows, note=note),
+        Grid(["", "estimate", "for one sd"][: 2 + standardised], rows, note=note),
         Facts([*facts, ("PAC bound", _pac(model))]),
     ]
 

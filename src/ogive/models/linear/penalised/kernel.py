@@ -1,6 +1,8 @@
 """The one coordinate descent, and the two walks along a path that use it.
 
 A coordinate pays `penalty * (sparse * |b| + smooth * b² / 2)`, with its own `sparse` and `smooth`.
+Callers give finite, contiguous float64 arrays, with one price for each coordinate, and `penalties` in falling order.
+Every Hessian is symmetric with no negative curvature, and the rows' weights add up to one.
 """
 
 import math
@@ -12,6 +14,8 @@ from ogive.core.arrays import Array, Floats, Indices
 from ogive.core.jit import inlined, vector_kernel
 
 GAUSSIAN, BINOMIAL, MULTINOMIAL, POISSON = range(4)
+# The places in `State.progress`.
+SIZE, LOSS, PENALTY, STALE, FAILURES = range(5)
 BLOCK, PANEL = 512, 64
 # Slopes within this share of the penalty are kept exact, so that the next penalty can rely on them.
 LOOKAHEAD = 0.85
@@ -48,6 +52,7 @@ class State(NamedTuple):
 
 @vector_kernel
 def roughen(x: Floats, rough: Array, steps: Floats) -> None:
+    """Fill `rough`, of the shape of the finite `x`, with each of its lines in units of that line's step."""
     for j in range(len(x)):
         largest = 1e-290
         for i in range(x.shape[1]):
@@ -64,7 +69,8 @@ def _solve_signed(
     """Conjugate gradients on the non-zero coordinates, which stop at zero rather than change sign."""
     left, direction, curved = np.zeros(size), np.zeros(size), np.zeros(size)
     before = 0.0
-    for _ in range(size + 10):
+    # Near separation the Hessian is all but singular, and takes several times the steps of exact arithmetic.
+    for _ in range(8 * size + 10):
         norm = worst = 0.0
         for j in range(size):
             left[j] = 0.0
@@ -382,23 +388,23 @@ def row_path(
     """
     beta, slope, members, hessian, progress = state.beta, state.slope, state.members, state.hessian, state.progress
     family = rows.family
-    size, loss, stale, room = int(progress[0]), progress[1], progress[3], len(hessian)
+    size, loss, stale, room = int(progress[SIZE]), progress[LOSS], progress[STALE], len(hessian)
     own, fall, l1, l2 = np.zeros(room), np.zeros(room), np.zeros(room), np.zeros(room)
     moved, foreseen, found = np.zeros(room), np.zeros(room), np.zeros(room)
     for at in range(len(penalties)):
         penalty, settled = penalties[at], False
         # The strong rule (Tibshirani and others, 2012) admits what is about to be needed.
-        bar = max(2 * penalty - progress[2], 0.8 * penalty) if len(members) > room else -1.0
+        bar = max(2 * penalty - progress[PENALTY], 0.8 * penalty) if len(members) > room else -1.0
         kept = _dismiss(state, sparse, size, min(bar, penalty)) if family != GAUSSIAN and bar > 0 else size
         if kept < size:
             size, stale = kept, math.inf
         for attempt in range(MOST_PASSES):
             known = size
-            if size < len(members) and (attempt > 0 or bar < LOOKAHEAD * progress[2]):
+            if size < len(members) and (attempt > 0 or bar < LOOKAHEAD * progress[PENALTY]):
                 _screen(rows, state, sparse, size, min(bar, LOOKAHEAD * penalty))
             size = _admit(state, sparse, size, min(bar, penalty))
             if size > room:
-                progress[0], progress[1], progress[3] = known, loss, stale
+                progress[SIZE], progress[LOSS], progress[STALE] = known, loss, stale
                 return at
             if family != GAUSSIAN and (size > known or stale > 3 + size / 8):
                 known, stale = 0, 0.0
@@ -446,7 +452,7 @@ def row_path(
                 _secant(hessian, size, moved, foreseen, found)
         for c in range(len(beta)):
             path[at, c] = beta[c]
-        losses[at], progress[2] = loss, penalty
-        progress[4] += not settled
-    progress[0], progress[1], progress[3] = size, loss, stale
+        losses[at], progress[PENALTY] = loss, penalty
+        progress[FAILURES] += not settled
+    progress[SIZE], progress[LOSS], progress[STALE] = size, loss, stale
     return len(penalties)

@@ -16,8 +16,9 @@ from ogive.core.errors import ModelError, require_choice, require_count, require
 from ogive.core.wording import compact, count, number, percent, shorten
 from ogive.core.working import Step, step, symbol, value, words
 from ogive.data.folds import Rule
+from ogive.data.response import Response
 from ogive.models.entry import Entry, Tier
-from ogive.models.linear.families import FamilyName, estimates_from, family_of, validate_family
+from ogive.models.linear.families import REGRESSIONS, FamilyName, estimates_from, family_of, validate_family
 from ogive.models.linear.penalised.path import Path, fold_fits, objective, walk
 from ogive.models.linear.predictor import LinearPredictor
 from ogive.models.linear.reading import Reader
@@ -69,6 +70,11 @@ class Shrunk:
     chosen: int
 
 
+def _links(response: Response) -> int:
+    """Past two classes, each has coefficients of its own."""
+    return response.outputs if response.outputs > 2 else 1
+
+
 class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
     """The result of `og.lasso`, `og.ridge` and `og.elastic_net`."""
 
@@ -98,9 +104,7 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
         """Coarser grids and fewer folds than the defaults. glmnet's ridge grid ends too soon for many rows."""
         lasso = PenaltyOptions(mix=1.0, folds=5, grid_size=40)
         ridge = PenaltyOptions(mix=0.0, folds=5, grid_size=30, min_ratio=1e-7)
-        size = min(len(sample.design.sources), sample.n) * (
-            sample.response.outputs if sample.response.outputs > 2 else 1
-        )
+        size = min(len(sample.design.sources), sample.n) * _links(sample.response)
         heavy = f"{size:,} coefficients would take too long" if size > 1500 and sample.response.classes else ""
         return [
             Entry("lasso", lasso, heavy if size > 4000 else "", Tier.LASSO, on_log_scale=True),
@@ -113,11 +117,9 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
         if not isinstance(sample, PartitionedSample):
             return super()._hold_out()
         if some.n == self.n:
-            return self._changed(own_rows=some)._hold_out()
-        folds, (task, level) = (
-            sample.folds(5),
-            objective(sample, self.family, self.options.mix, self.options.standardize),
-        )
+            return replace(self, own_rows=some)._hold_out()
+        folds = sample.folds(5)
+        task, level = objective(sample, self.family, self.options.mix, self.options.standardize)
         tests = [np.flatnonzero(split.labels[sample.picked] == split.held) for split in folds.splits]
         fits = zip(fold_fits(task, level, sample, folds, self.penalty), tests, strict=True)
         links = np.hstack([self._link(some.features.take(rows), weights) for weights, rows in fits])
@@ -127,7 +129,7 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
         return replace(self.options, penalty=(self.penalty,), grid_size=100, min_ratio=None)
 
     def _validate(self) -> None:
-        path, links = self.state.path, len(self.classes) if len(self.classes) > 2 else 1
+        path, links = self.state.path, _links(self.response)
         length, width = len(path.penalties), len(self.design.sources)
         ensure(path.coefficients.shape == (length, links, width + 1) and self.design.intercept, "the coefficients")
         ensure(path.penalties.shape == path.explained.shape == (length,) and path.spreads.shape == (width,), "the path")
@@ -146,11 +148,7 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
     @property
     def method(self) -> str:
         name = {"lasso": "Lasso", "ridge": "Ridge"}.get(self._function, f"Elastic net (mix {self.options.mix:g})")
-        return (
-            name
-            + {"gaussian": "", "binomial": " logistic", "poisson": " Poisson"}.get(self.family, " multinomial")
-            + " regression"
-        )
+        return f"{name} {REGRESSIONS[self.family]}"
 
     @property
     def family(self) -> FamilyName:
@@ -305,9 +303,8 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
             return Check(name, "ok", "The held-out error has stopped falling within the penalties tried.")
         fall = percent(1 - path.errors[-1] / earlier)
         detail = f"The held-out error is still falling at the smallest penalty tried, by {fall} over the last few."
-        return Check(
-            name, "caution", detail, self.call(penalty=None, min_ratio=(self.options.min_ratio or 1e-4) / 1000)
-        )
+        further = float(f"{(self.options.min_ratio or 1e-4) / 1000:.3g}")
+        return Check(name, "caution", detail, self.call(penalty=None, min_ratio=further))
 
     def _steps(self) -> Sequence[Step]:
         path, at, loss = (self.state.path, self.state.chosen, words("RSS" if self.family == "gaussian" else "deviance"))

@@ -125,7 +125,9 @@ def _row_walkers(task: Objective, splits: Sequence[Split | None]) -> Sequence[Wa
     n, width = len(task.y), len(task.columns)
     x = stack(task.columns, slice(0, n), task.shift, constant=True)
     weights = np.array([training_weights(task, split) for split in splits])
-    squares = np.hstack([weights @ np.square(x[1:][part]).T for part in spans(width, max(2**18 // n, 8))])
+    squares = np.empty((len(splits), width))
+    for part in spans(width, max(2**18 // n, 8)):
+        squares[:, part] = weights @ np.square(x[1:][part]).T
     del weights
     matrix = with_rough_copy(x)
     return pool.run(lambda k: RowWalker(task, matrix, squares[k], splits[k]), range(len(splits)))

@@ -198,13 +198,13 @@ class RowWalker:
         hessian = np.zeros((min(len(members), 256),) * 2)
         self._rows = kernel.Rows(_FAMILIES[task.family], *matrix, task.y, weights, self._offset)
         self._state = kernel.State(beta, slope, means, residuals, members, hessian, np.zeros(5))
-        loss = self._state.progress[1] = kernel.sweep_rows(self._rows, self._state, len(members))
+        loss = self._state.progress[kernel.LOSS] = kernel.sweep_rows(self._rows, self._state, len(members))
         self._perfect = float(weights @ (task.y - special.xlogy(task.y, task.y))) if task.family == "poisson" else 0.0
         self.null_deviance = 2 * (loss - self._perfect)
 
     @property
     def failures(self) -> int:
-        return int(self._state.progress[4])
+        return int(self._state.progress[kernel.FAILURES])
 
     def advance(self, penalties: Floats, tolerance: float) -> tuple[Floats, Floats]:
         path, misfits, done = np.empty((len(penalties), len(self._sparse))), np.empty(len(penalties)), 0

@@ -6,9 +6,10 @@ from ogive.core.errors import require_choice
 from ogive.data.columns import Label
 from ogive.data.design import Missing, Unseen
 from ogive.data.table import Data
+from ogive.models.linear.estimates import RegressionOptions
 from ogive.models.linear.families import FamilyName, task_of
 from ogive.models.linear.glm import fit_regression
-from ogive.models.linear.regression import Regression, RegressionOptions
+from ogive.models.linear.regression import Regression
 from ogive.models.linear.selection.search import Criterion, Search
 from ogive.models.spec import Spec
 

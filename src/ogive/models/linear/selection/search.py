@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import pandas as pd
@@ -19,6 +20,8 @@ from ogive.models.sample import Sample
 
 Criterion = Literal["aic", "kic", "bic", "ric"]
 CRITERIA: tuple[Criterion, ...] = ("aic", "kic", "bic", "ric")
+# For each rank, the best subset of the terms found so far.
+Best = dict[int, tuple[Score, list[int]]]
 MOST_TERMS_EXHAUSTED = {SquaresScorer: 40, LikelihoodScorer: 25}
 
 
@@ -148,6 +151,14 @@ def _walk(space: _Space, terms: list[int], direction: str) -> tuple[list[int], l
         stages.append(space.stage(f"{sign} {design.term_labels[term]}", terms, current))
 
 
+def _record(space: _Space, best: Best, terms: list[int], score: Score) -> None:
+    """Keep a subset that respects the hierarchy, if it is the best of its rank so far."""
+    if set(space.fixed) <= set(terms) and all(space.needs[t] <= set(terms) for t in terms):
+        rival = best.get(score.rank)
+        if rival is None or (score.deviance, len(terms)) < (rival[0].deviance, len(rival[1])):
+            best[score.rank] = score, terms
+
+
 def _exhaust(space: _Space) -> tuple[list[int], list[Stage]]:
     """The best subset of each rank, by branch and bound: dropping terms can only raise the deviance."""
     scorer, every = space.scorer, list(range(len(space.design.terms)))
@@ -155,16 +166,8 @@ def _exhaust(space: _Space) -> tuple[list[int], list[Stage]]:
         raise ModelError(
             f"{len(every)} terms are past the limit of {most} for trying every subset. Use og.stepwise or og.lasso."
         )
-    best: dict[int, tuple[Score, list[int]]] = {}
-
-    def record(terms: list[int], score: Score) -> None:
-        whole = set(space.fixed) <= set(terms) and all(space.needs[t] <= set(terms) for t in terms)
-        if whole and (
-            score.rank not in best
-            or (score.deviance, len(terms)) < (best[score.rank][0].deviance, len(best[score.rank][1]))
-        ):
-            best[score.rank] = score, terms
-
+    best: Best = {}
+    record = partial(_record, space, best)
     # Greedy elimination gives every size a good first bound.
     terms = every
     record(terms, top := scorer.of(terms))

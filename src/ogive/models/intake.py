@@ -1,0 +1,54 @@
+"""From the data and the per-row options that a user gives, to a sample."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from ogive.data.columns import kind_of
+from ogive.data.table import Data, Table, as_frame, is_partitioned, refuse_partitioned
+from ogive.models.sample import Sample, Schema, one_a_row, prepare
+from ogive.models.spec import GIVEN_FOLDS, GIVEN_WEIGHTS, FoldChoice, Spec
+
+
+def take_in(data: Data, spec: Spec, folds: FoldChoice | None, weights: Any, *, in_partitions: bool) -> Sample:
+    """With `in_partitions`, a Dask frame stays where it is. Without, it is refused."""
+    labels = folds if isinstance(folds, Iterable) else None
+    if in_partitions and is_partitioned(data):
+        from ogive.models.partitioned.preparing import prepare_partitions
+
+        return prepare_partitions(data, spec, labels, weights)
+    frame = as_frame(data)
+    if labels is not None:
+        spec = replace(spec, fold_labels=_attach(frame, GIVEN_FOLDS, labels))
+    if weights is not None:
+        spec = replace(spec, weights=_attach(frame, GIVEN_WEIGHTS, weights))
+    return prepare(Table(frame), spec)
+
+
+def _attach(frame: pd.DataFrame, column: str, given: Any) -> str:
+    """The name of the column that holds `given`, which is added to the frame unless it is a name already."""
+    if isinstance(given, str):
+        return given
+    refuse_partitioned(given)
+    values = one_a_row(column, given, len(frame))
+    with warnings.catch_warnings(action="ignore", category=pd.errors.PerformanceWarning):  # One more column is no harm.
+        frame[column] = values
+    return column
+
+
+def typed_as_before(data: Data, schema: Schema) -> Data:
+    """Text where a model had numbers or dates is read as those, as it is for predicting."""
+    if is_partitioned(data):
+        return data
+    from ogive.data.reading.read import type_frame
+
+    inputs, response = schema.design.inputs, schema.response
+    kinds = {name: kind for name, kind in inputs.items() if kind in ("number", "date")}
+    if not response.classes and response.label not in inputs:
+        kinds[response.label] = "number"
+    frame = as_frame(data, inputs)
+    text = {name: kind for name, kind in kinds.items() if name in frame and kind_of(frame[name]) == "category"}
+    return frame.assign(**type_frame(frame[list(text)].astype("str"), text).frame) if text else frame
