@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence, Set
@@ -14,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.core.arguments import require_text
-from ogive.core.arrays import EPSILON, Array, Floats
+from ogive.core.arrays import EPSILON, Array, Floats, spans
 from ogive.core.errors import DataError, FormulaError, require_count, require_number
 from ogive.core.wording import count, listing, shorten
 from ogive.data.columns import Column, Factor, Label, as_factor, encode, is_missing, kind_of, level_name
@@ -22,9 +21,10 @@ from ogive.data.formula.evaluate import Evaluator
 from ogive.data.formula.syntax import Name, Node, deparse, quote
 from ogive.data.formula.terms import expand
 from ogive.data.table import Data, Table, in_own_order, refuse_partitioned
+from ogive.inference.remedies import DATA, written
 
 LARGEST = 1e300  # Sums and differences of anything larger could overflow.
-DATA = object()  # Stands for the user's table in a written call.
+CACHED_ROWS = 2**15  # Arithmetic on so many at a time stays in the processor's cache.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -67,13 +67,15 @@ def mean_and_sd(values: Floats, ddof: int = 1) -> tuple[float, float]:
     low, high = float(values.min()), float(values.max())
     if is_constant(low, high):
         return float(values[0]), 0.0
-    unit = unit_of(max(-low, high))
-    gaps = values / unit
-    rough = float(gaps.sum()) / len(gaps)
-    gaps -= rough
-    slip = float(gaps.sum()) / len(gaps)
-    squares = float(np.square(gaps, out=gaps).sum()) - len(gaps) * slip**2
-    return (rough + slip) * unit, math.sqrt(squares / (len(gaps) - ddof)) * unit
+    n, size = len(values), max(-low, high)
+    unit = 1.0 if 1e-100 < size < 1e100 else unit_of(size)
+    scaled = values if unit == 1 else values / unit
+    rough, slip, squares = float(scaled.sum()) / n, 0.0, 0.0
+    for rows in spans(n, CACHED_ROWS):
+        gaps = scaled[rows] - rough
+        slip += float(gaps.sum()) / n
+        squares += float(np.square(gaps, out=gaps).sum())
+    return (rough + slip) * unit, math.sqrt((squares - n * slip**2) / (n - ddof)) * unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,18 +174,6 @@ class Source:
     def call(self, function: str, **options: object) -> str:
         """A call on the same formula and `data`, or nothing if there was no formula to repeat."""
         return written(function, self.formula, DATA, **options) if self.formula else ""
-
-
-def written(function: str, *arguments: object, **options: object) -> str:
-    """A call of an ogive function as Python, without the options that are None."""
-    named = (f"{key}={_python(item)}" for key, item in options.items() if item is not None)
-    return f"og.{function}({', '.join([*map(_python, arguments), *named])})"
-
-
-def _python(value: object) -> str:
-    if value is DATA:
-        return "data"
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

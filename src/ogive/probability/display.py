@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
 
 import pandas as pd
 
+from ogive.core.arrays import Array
 from ogive.core.blocks import Block, Check, Facts, Grid
 from ogive.core.wording import alike, compact, number
 from ogive.core.working import Math, Step, call, step, symbol, total, value, words
@@ -48,6 +49,15 @@ class Origin(Protocol):
 def exact(amount: float) -> Math:
     """A number for working, with enough digits to follow a hand calculation."""
     return value(amount, 6) if math.isfinite(amount) else words(shown(amount))
+
+
+def matrix_corner(cells: Array, most: int, spelt: Callable[[Any], Math] = exact) -> Math:
+    """A matrix's top left corner, of `most` rows and columns."""
+    rows = [[*map(spelt, row[:most]), *[DOTS] * (len(row) > most)] for row in cells[:most]]
+    rows += [[DOTS]] * (len(cells) > most)
+    plain = "; ".join(", ".join(cell.plain for cell in row) for row in rows)
+    latex = r" \\ ".join(" & ".join(cell.latex for cell in row) for row in rows)
+    return Math(f"[{plain}]", rf"\begin{{pmatrix}} {latex} \end{{pmatrix}}")
 
 
 def mean_of(inner: Math) -> Math:

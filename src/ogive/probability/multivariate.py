@@ -16,10 +16,10 @@ from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import DataError, ModelError, require_count, require_number, suggest
 from ogive.core.seeds import stream
 from ogive.core.wording import count, listing, number
-from ogive.core.working import Math, Step, call, step, symbol
+from ogive.core.working import Step, call, step, symbol
 from ogive.data.table import Data, Table, has_columns
 from ogive.probability.continuous import Normal
-from ogive.probability.display import exact, series
+from ogive.probability.display import exact, matrix_corner, series
 from ogive.probability.special import LOG_ROOT_TWO_PI
 from ogive.probability.statement import MOST_DRAWS, Statement, as_floats, real, shown
 
@@ -240,8 +240,8 @@ class MultivariateNormal(Statement):
             volume = exact(np.exp(2 * self._log_scale))
         return [
             *self._derivation,
-            step("The means", _MU, _matrix(self.mean[None, :])),
-            step("The covariances", _SIGMA, _matrix(self.covariance)),
+            step("The means", _MU, matrix_corner(self.mean[None, :], MOST_SHOWN)),
+            step("The covariances", _SIGMA, matrix_corner(self.covariance, MOST_SHOWN)),
             step("The squared Mahalanobis distance of a point x", symbol("D") ** 2, symbol(*_DISTANCE)),
             step("The determinant", determinant, volume),
             step(
@@ -262,14 +262,6 @@ _DECAY = call("exp", symbol("-D^2") / 2)
 
 def strongest_pair(correlation: Floats) -> tuple[int, int]:
     return divmod(int(np.abs(np.triu(correlation, 1)).argmax()), len(correlation))
-
-
-def _matrix(cells: Floats) -> Math:
-    more = [symbol("...", r"\dots")] * (cells.shape[1] > MOST_SHOWN)
-    rows = [[*map(exact, row[:MOST_SHOWN]), *more] for row in cells[:MOST_SHOWN]]
-    plain = "; ".join(", ".join(cell.plain for cell in row) for row in rows)
-    latex = r" \\ ".join(" & ".join(cell.latex for cell in row) for row in rows)
-    return Math(f"[{plain}]", rf"\begin{{pmatrix}} {latex} \end{{pmatrix}}")
 
 
 def _as_matrix(covariance: Floats, size: int) -> Floats:

@@ -99,7 +99,7 @@ def test_one_unit_is_dropped_but_several_are_not(reading):
 
 
 def test_mixed_currencies_are_reported(reading):
-    assert "mixes $, €" in reading(table(["$5", "6 €"])).notes[0]
+    assert "mixes $ and €" in reading(table(["$5", "6 €"])).notes[0]
 
 
 @pytest.mark.parametrize(
@@ -150,7 +150,7 @@ def test_a_model_gets_sparse_rows_but_not_blank_ones_or_totals(reading):
     kinds = {"x": "number", "g": "category"}
     result = reading("Title\ng,x\na,01\n,\n\nb,2\nNew York City Hall,\n\nSource: us\n", kinds=kinds)
     assert (values(result.frame["g"]), values(result.frame["x"])) == (["a", "b", "New York City Hall"], [1, 2, None])
-    assert "blank row: row 4, 5." in result.notes[-1]
+    assert "blank row: rows 4 and 5." in result.notes[-1]
     result = reading("g,x\na,1\nb,2\n,\nTotal,3\n,\n", kinds=kinds)
     assert result.frame["x"].tolist() == [1, 2]
     assert "Row 5 ('Total')" in result.notes[-1]

@@ -1,6 +1,7 @@
 """Exact distributions and rank estimates, against brute force and SciPy."""
 
 import itertools
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -130,3 +131,17 @@ def test_a_table_reads_the_same_however_it_is_held():
 def test_shares_are_matched_by_name_and_an_absent_level_counts_zero():
     result = og.chi2_test(list("aabbbb"), p={"b": 0.5, "c": 0.25, "a": 0.25})
     assert result.statistic == pytest.approx(stats.chisquare([4, 0, 2], [3, 1.5, 1.5]).statistic)
+
+
+@pytest.mark.parametrize("distinct", [1, 2, 7, 256, 257, 70_000])
+def test_inversions_match_a_count_of_every_pair(distinct):
+    places = np.random.default_rng(distinct).integers(distinct, size=400)
+    assert rank_laws.inversions(places) == np.triu(places[:, None] > places).sum()
+
+
+@pytest.mark.parametrize("test", [og.wilcoxon_test, og.fisher_test])
+def test_figures_that_wait_for_first_use_survive_edits_to_the_data_and_pickling(test):
+    first, second = np.array([0.0, 1, 1, 1, 0, 1, 1]), np.array([0.0, 0, 1, 0, 1, 0, 0])
+    expected, waiting = test(first, second).to_dict(), test(first, second)
+    first[:] = 9
+    assert pickle.loads(pickle.dumps(waiting)).to_dict() == waiting.to_dict() == expected

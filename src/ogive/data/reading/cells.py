@@ -2,7 +2,7 @@
 
 import datetime
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -63,11 +63,11 @@ def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pa.chunked_array([text_array(column.to_pylist())])
 
 
-def stacked(columns: Iterable[pa.ChunkedArray]) -> pa.ChunkedArray:
+def stacked(columns: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
     """Text columns end to end, so that one Arrow call serves thousands of them."""
     chunks = [chunk for column in columns for chunk in column.chunks]
-    if any(chunk.type == pa.large_string() for chunk in chunks):
-        return pa.chunked_array([chunk.cast(pa.large_string()) for chunk in chunks])
+    if pa.large_string() in [column.type for column in columns]:
+        return pa.chunked_array([chunk.cast(pa.large_string()) for chunk in chunks], pa.large_string())
     joined = pa.chunked_array(chunks, pa.string())
     return pa.chunked_array([joined.combine_chunks()]) if len(joined) < 1000 * len(chunks) else joined
 

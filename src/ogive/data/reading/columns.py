@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ogive.core.errors import DataError
+from ogive.core.wording import listing
 from ogive.data.spelling import merge_spellings
 
 from .cells import FALSE, TRUE, Floats, Mask, among, as_text, is_text, matches
@@ -19,8 +20,8 @@ from .conventions import Conventions
 from .dates import DAY_COUNT, Dates, are_day_counts, from_day_counts
 from .digest import Digest
 from .levels import MANY_LEVELS, Levels
-from .numbers import EXACT_INTEGERS, Numerals, are_codes, currencies, plain_numbers
-from .options import ReadOptions, listing, option, quote
+from .numbers import Numerals, are_codes, are_exact, as_floats, currencies, integers_if_whole, plain_numbers
+from .options import ReadOptions, option, quote
 
 KINDS = ("number", "category", "boolean", "date")
 _STR: Any = pd.StringDtype("pyarrow", na_value=np.nan)
@@ -121,8 +122,8 @@ class Typist:
         if (pa.types.is_timestamp(held) or pa.types.is_date(held)) and kind in (None, "date"):
             return column.cast(pa.timestamp("us"), safe=False).to_numpy().copy()
         if (pa.types.is_floating(held) or pa.types.is_integer(held)) and kind in (None, "number"):
-            values = column.to_numpy().astype(np.float64)
-            if pa.types.is_floating(held) or not (np.abs(values) >= EXACT_INTEGERS).any():
+            values = as_floats(column)
+            if pa.types.is_floating(held) or are_exact(values):
                 return self._numbers(values)
         return None
 
@@ -206,8 +207,7 @@ class Typist:
         for spelling in self.options.missing:
             with contextlib.suppress(ValueError):
                 values[values == float(spelling)] = np.nan
-        whole = len(values) and values[0].is_integer() and (np.rint(values) == values).all()
-        return values.astype(np.int64) if whole and np.abs(values).max() < EXACT_INTEGERS else values
+        return integers_if_whole(values)
 
     def _words(self, levels: Levels) -> Any:
         trained = self.kinds is not None

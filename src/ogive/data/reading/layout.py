@@ -9,10 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ogive.core.errors import DataError
+from ogive.core.wording import listing
 
 from .cells import Grid, Integers, Mask, mask
 from .margins import NUMBER, Row, find_end, find_header, has_units_row, rows_at
-from .options import ReadOptions, listing, option, quote
+from .options import MOST_CITED, ReadOptions, first_of, option, quote
 from .spanners import find_spanners
 
 
@@ -35,11 +36,14 @@ class Skipped:
 
     def add(self, note: str, rows: Integers) -> None:
         if rows.size:
-            self.rows[note] = (self.rows.get(note, []) + rows[:5].tolist())[:5]
+            self.rows[note] = (self.rows.get(note, []) + rows[:MOST_CITED].tolist())[:MOST_CITED]
             self.counts[note] = self.counts.get(note, 0) + rows.size
 
     def notes(self) -> list[str]:
-        return [note.format(listing(list(map(str, self.rows[note])), self.counts[note])) for note in sorted(self.rows)]
+        return [
+            note.format(f"row{'s' * (total > 1)} {first_of(total, self.rows[note])}")
+            for note, total in sorted(self.counts.items())
+        ]
 
 
 def find_table(
@@ -91,11 +95,11 @@ def data_rows(
         rows = np.arange(start, stop if heading.for_model else rows.max(initial=-1) + 1)
     elif heading.for_model:  # Whoever lines predictions up with the file needs to know.
         empty = start + np.flatnonzero(blank[start : rows.max(initial=-1) + 1 if last else stop])
-        skipped.add("Nothing is predicted for a blank row: row {}.", empty + first)
+        skipped.add("Nothing is predicted for a blank row: {}.", empty + first)
     _require_even(grid, rows)
     body = _taken(grid.table, rows)
     if (again := _repeats_header(body, heading.names)).any():
-        skipped.add("The header is repeated in row {}, which was skipped.", rows[again] + first)
+        skipped.add("The header is repeated in {}, which was skipped.", rows[again] + first)
         body, rows = body.filter(~again), rows[~again]
     notes += skipped.notes() * last
     return body, rows + first

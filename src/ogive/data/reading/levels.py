@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .cells import Integers, Mask, among, matches
-from .options import listing, quote
+from .options import MOST_CITED, first_of, quote
 
 MANY_LEVELS = 50_000
 ERROR_CELLS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
@@ -93,8 +93,8 @@ class Levels:
     def cite(self, chosen: Mask, rows: Sequence[Any]) -> str:
         """The first few chosen cells, each with its row."""
         positions = np.flatnonzero(chosen[self.codes])
-        shown = [f"{quote(str(self.text[self.codes[i]]))} in row {rows[i]}" for i in positions[:5]]
-        return listing(shown, int(self.counts[chosen].sum()))
+        shown = [f"{quote(str(self.text[self.codes[i]]))} in row {rows[i]}" for i in positions[:MOST_CITED]]
+        return first_of(int(self.counts[chosen].sum()), shown)
 
 
 def is_symbol(text: pa.Array) -> Mask:

@@ -9,10 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ogive.core.errors import DataError
+from ogive.core.wording import listing
 
 from .cells import Grid, Integers, Mask, stacked
 from .levels import MISSING_AMONG_VALUES
-from .options import listing, option, quote
+from .options import option, quote
 
 _EDGE_ROWS = 40
 NUMBER = re.compile(r"[-+]?[\d.,]*\d(?:[eE][-+]?\d+)?")
@@ -69,12 +70,12 @@ def has_units_row(grid: Grid, filled: Integers, header: int | None, notes: list[
     others = [cell for cell, number in zip(row, numeric, strict=True) if not number]
     # Surveys put each question under its name. Shorter texts could be a row of data with strays.
     if len(set(units)) == sum(numeric) > 1 and all(row) and 2 * sum(map(_is_phrase, units)) > len(units):
-        notes.append(f"Row {header + 2} describes the columns ({listing(list(map(quote, units)))}), and was skipped.")
+        notes.append(f"Row {header + 2} describes the columns ({listing(map(quote, units))}), and was skipped.")
         return True
     # One plain word could as well be a stray in a sparse row of data.
     if not all(map(_NO_LABEL.fullmatch, others)) or not (len(set(units)) > 1 or any(map(_NO_LABEL.fullmatch, units))):
         return False
-    notes.append(f"Row {header + 2} holds units ({listing([quote(unit) for unit in units])}), and was skipped.")
+    notes.append(f"Row {header + 2} holds units ({listing(map(quote, units))}), and was skipped.")
     return True
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .cells import Floats, Mask, mask, matches, stacked
+from .cells import Floats, Integers, Mask, mask, matches, stacked
 
 EXACT_INTEGERS = 2.0**53
 _CURRENCY = r"(?:(?:US|R|A|C|NZ|HK)?\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł)"
@@ -74,11 +74,11 @@ class Numerals:
         digits = pc.replace_substring_regex(digits, "[, '’]" if mark == "." else "[. '’]", "")
         digits = pc.replace_substring(digits, ",", ".")
         if not self.percent.any():
-            return _floats(digits)
+            return as_floats(digits)
         # Moving the point in the text makes 12.3% exactly 0.123, which dividing by 100 does not.
         simple = self.percent & matches(digits, r"[-+\d.]+")
         shifted = pc.if_else(pa.array(simple), pc.replace_substring_regex(digits, "^(.+)$", r"\1e-2"), digits)
-        return _floats(shifted) / np.where(self.percent & ~simple, 100, 1)
+        return as_floats(shifted) / np.where(self.percent & ~simple, 100, 1)
 
 
 def _without_unit(text: pa.Array) -> tuple[pa.Array, str | None]:
@@ -96,7 +96,7 @@ def are_codes(text: pa.Array) -> bool:
     long = text.filter(pc.greater(pc.binary_length(text), 15))
     if not len(long) or not matches(text, r"[-+]?\d+").all():
         return False
-    return bool((np.abs(_floats(long)) >= EXACT_INTEGERS).any())
+    return not are_exact(as_floats(long))
 
 
 def currencies(text: pa.Array) -> list[str]:
@@ -118,7 +118,7 @@ def plain_numbers(columns: Sequence[pa.ChunkedArray], *, trust_point: bool) -> t
     """
     if not columns or not len(columns[0]):
         return {}, False
-    head = stacked(column.slice(0, _SCREENED_ROWS) for column in columns)
+    head = stacked([column.slice(0, _SCREENED_ROWS) for column in columns])
     plausible = matches(head, "|".join((_PLAIN, *_COMMON_GAPS))) | mask(pc.is_null(head))
     candidates = np.flatnonzero(plausible.reshape(len(columns), -1).all(axis=1)).tolist()
     proved = np.asarray(matches(head, PROVES_POINT).reshape(len(columns), -1).any(axis=1))
@@ -134,13 +134,13 @@ def plain_numbers(columns: Sequence[pa.ChunkedArray], *, trust_point: bool) -> t
 
 def _plain_batch(columns: Sequence[pa.ChunkedArray], batch: list[int], settled: Mask) -> dict[int, Floats]:
     """Several columns in one cast, halved if that fails. `settled` says where a point is surely a decimal point."""
-    text = stacked(columns[i] for i in batch)
+    text = stacked([columns[i] for i in batch])
     if (values := _cast_with_gaps(text)) is None:
         if not (half := len(batch) // 2):
             return {}
         return _plain_batch(columns, batch[:half], settled) | _plain_batch(columns, batch[half:], settled)
     doubtful = _zero_padded(text)
-    if np.fmax.reduce(values) >= EXACT_INTEGERS or np.fmin.reduce(values) <= -EXACT_INTEGERS:
+    if not are_exact(values):
         doubtful |= np.abs(values) >= EXACT_INTEGERS
     if not settled[batch].all():
         doubtful |= mask(pc.match_substring(text, ".")) & np.repeat(~settled[batch], len(columns[0]))
@@ -150,17 +150,32 @@ def _plain_batch(columns: Sequence[pa.ChunkedArray], batch: list[int], settled: 
 
 def _cast_with_gaps(text: pa.ChunkedArray) -> Floats | None:
     try:
-        return _floats(text)
+        return as_floats(text)
     except pa.ArrowInvalid:
         gaps = pc.is_in(text, value_set=pa.array(_COMMON_GAPS, text.type))
     try:
-        return _floats(pc.if_else(gaps, None, text))
+        return as_floats(pc.if_else(gaps, None, text))
     except pa.ArrowInvalid:
         return None
 
 
-def _floats(text: pa.Array | pa.ChunkedArray) -> Floats:
-    return np.require(text.cast(pa.float64()).to_numpy(zero_copy_only=False), np.float64, "W")
+def as_floats(cells: pa.Array | pa.ChunkedArray) -> Floats:
+    """Numbers or bare numerals as an array of its own, with NaN for null."""
+    return np.require(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False), np.float64, "W")
+
+
+def integers_if_whole(values: Floats) -> Floats | Integers:
+    if not len(values) or not all(map(float.is_integer, values[:_SCREENED_ROWS].tolist())) or not are_exact(values):
+        return values
+    with np.errstate(invalid="ignore"):  # NaN becomes some integer, which then differs from it.
+        whole = values.astype(np.int64)
+    return whole if (whole == values).all() else values
+
+
+def are_exact(values: Floats) -> bool:
+    """Whether every integer up to their size is a float too."""
+    low, high = np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)
+    return bool(max(-low, high) < EXACT_INTEGERS)
 
 
 def _zero_padded(text: pa.Array | pa.ChunkedArray) -> Mask:

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ogive.core.errors import DataError
+from ogive.core.wording import listing, shorten
 
+MOST_CITED = 5
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -78,13 +80,12 @@ def option(name: str, value: str | int) -> str:
 
 
 def quote(text: str) -> str:
-    return repr(text if len(text) <= 40 else text[:37] + "...")
+    return repr(shorten(text))
 
 
-def listing(items: Sequence[str], total: int | None = None) -> str:
-    """The first few items, and how many more there are."""
-    more = (len(items) if total is None else total) - len(items[:5])
-    return ", ".join(items[:5]) + (f" and {more:,} more" if more > 0 else "")
+def first_of(total: int, items: Sequence[object]) -> str:
+    """A listing of `total` items, of which only the first `MOST_CITED` are at hand."""
+    return listing([*items, f"{total - len(items):,} more"] if total > len(items) else items)
 
 
 def _is_encoding(name: object) -> bool:

@@ -14,16 +14,18 @@ from ogive.core.errors import DataError
 from .cells import text_array
 from .source import require_within_cap
 
+_THREADED_BYTES = 2**20
+
 
 def read_parquet(store: Path | bytes) -> pa.Table:
-    require_within_cap(parquet_bytes(store))
     with _parquet(store) as file:
-        return _checked(file.read())
+        require_within_cap(size := _bytes_of(file))
+        return _checked(file.read(use_threads=size > _THREADED_BYTES))
 
 
 def parquet_batches(store: Path | bytes, batch_bytes: int) -> Iterator[pa.Table]:
     with _parquet(store) as file:
-        rows = max(1, file.metadata.num_rows * batch_bytes // parquet_bytes(store))
+        rows = max(1, file.metadata.num_rows * batch_bytes // _bytes_of(file))
         # Group by group, since Arrow otherwise keeps what it has read.
         for group in range(file.num_row_groups):
             for batch in file.iter_batches(rows, row_groups=[group]):
@@ -31,10 +33,14 @@ def parquet_batches(store: Path | bytes, batch_bytes: int) -> Iterator[pa.Table]
 
 
 def parquet_bytes(store: Path | bytes) -> int:
-    """About what it takes in memory. The size that it states can be tiny, where values repeat."""
     with _parquet(store) as file:
-        stated = sum(file.metadata.row_group(i).total_byte_size for i in range(file.num_row_groups))
-        return int(max(stated, 8 * file.metadata.num_rows * file.metadata.num_columns) if file.metadata.num_rows else 0)
+        return _bytes_of(file)
+
+
+def _bytes_of(file: Any) -> int:
+    """About what it takes in memory. The size that it states can be tiny, where values repeat."""
+    stated = sum(file.metadata.row_group(i).total_byte_size for i in range(file.num_row_groups))
+    return int(max(stated, 8 * file.metadata.num_rows * file.metadata.num_columns) if file.metadata.num_rows else 0)
 
 
 @contextlib.contextmanager

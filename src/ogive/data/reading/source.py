@@ -19,8 +19,9 @@ from typing import IO, Any
 import pyarrow as pa
 
 from ogive.core.errors import DataError, suggest
+from ogive.core.wording import listing
 
-from .options import listing, quote
+from .options import quote
 
 # A path, "-" for standard input, or a file object open for bytes.
 Origin = str | os.PathLike[str] | IO[bytes]
@@ -212,6 +213,6 @@ def _only_member(stream: IO[bytes]) -> str | None:
     # macOS adds `._` twins.
     names = [name for name in names if not name.endswith("/") and not PurePosixPath(name).name.startswith(".")]
     if len(names) != 1:
-        held = f"{len(names)} files ({listing([quote(name) for name in names])})" if names else "no files"
+        held = f"{len(names)} files ({listing(map(quote, names))})" if names else "no files"
         raise DataError(f"The archive holds {held}, not one. Unpack it, and read the table's own file.")
     return names[0]

@@ -8,9 +8,10 @@ import pyarrow as pa
 import python_calamine as calamine
 
 from ogive.core.errors import DataError, suggest
+from ogive.core.wording import listing
 
 from .cells import Grid, text_array
-from .options import ReadOptions, listing, option, quote
+from .options import ReadOptions, option, quote
 from .source import require_within_cap, unpacking
 
 _MAX_CELLS = 10**8  # calamine's own limit, which does not count the empty area before a table.
@@ -106,7 +107,7 @@ def _first_table(book: calamine.CalamineWorkbook, notes: list[str]) -> str:
     chosen = max(filled, key=lambda sheet: (sheet.height > 1 and sheet.width > 1, sheet.height))
     if others := [name for name in visible if name != chosen.name]:
         notes.append(
-            f"Sheet {quote(chosen.name)} was read, not {listing([quote(name) for name in others])}; "
+            f"Sheet {quote(chosen.name)} was read, not {listing(map(quote, others), joiner='or')}; "
             f"to choose, use {option('sheet', others[0])}."
         )
     return chosen.name

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ogive.core.blocks import Block, Check, Grid
+from ogive.core.blocks import Block, Grid
 from ogive.core.errors import DataError, require_choice
-from ogive.core.result import Result
 from ogive.core.wording import alike, p_value
-from ogive.core.working import Step
 from ogive.data.columns import Factor
 from ogive.data.formula.syntax import quote
 from ogive.data.table import Data
@@ -21,6 +19,7 @@ from ogive.inference.description.every_pair import Associations, every_pair
 from ogive.inference.description.profile import profile_of, table_with_rows
 from ogive.inference.hypothesis.correlation import CorrelationTest, correlate
 from ogive.inference.hypothesis.counts import tabulate
+from ogive.inference.hypothesis.framed import FramedTest
 from ogive.inference.hypothesis.groups import SamplesTest
 from ogive.inference.hypothesis.means import compare_means
 from ogive.inference.hypothesis.one_way import compare_groups
@@ -28,9 +27,6 @@ from ogive.inference.hypothesis.result import HypothesisTest, Question
 from ogive.inference.hypothesis.table_results import TableTest
 from ogive.inference.hypothesis.tables import independence_test
 from ogive.inference.samples import Columns, mean_and_sd, split
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 def associate(
@@ -68,7 +64,7 @@ def associate(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Association(Result):
+class Association(FramedTest):
     """The answer of `associate` for one pair. `test` is the test behind its conclusion."""
 
     test: HypothesisTest
@@ -78,38 +74,14 @@ class Association(Result):
         return "Association"
 
     @property
-    def n(self) -> int:
-        return self.test.n
-
-    @property
-    def dropped(self) -> int:
-        return self.test.dropped
-
-    @property
     def p_value(self) -> float:
         return self.test.p_value
-
-    @property
-    def conclusion(self) -> str:
-        return self.test.conclusion
-
-    def plot(self) -> Figure:
-        return self.test.plot()
-
-    def _subject(self) -> str:
-        return self.test._subject()
 
     def _body(self) -> Sequence[Block]:
         return self.test._body()
 
     def _remarks(self) -> list[str]:
         return [f"Method: {self.test.method}.", *self.test._remarks()]
-
-    def _run_checks(self) -> Sequence[Check]:
-        return self.test.checks
-
-    def _steps(self) -> Sequence[Step]:
-        return self.test._steps()
 
     def _figures(self) -> dict[str, Any]:
         return {"test": self.test.method, **self.test._figures()}

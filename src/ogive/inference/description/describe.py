@@ -25,7 +25,7 @@ from ogive.inference.description.shape import Ordered
 from ogive.inference.hypothesis.curves import Bell
 from ogive.inference.hypothesis.exact import clopper_pearson
 from ogive.inference.hypothesis.result import Question
-from ogive.inference.hypothesis.steps import digits_for
+from ogive.inference.hypothesis.steps import positions
 from ogive.inference.samples import by_level
 
 if TYPE_CHECKING:
@@ -247,8 +247,7 @@ class Description(Result):
 
     def _number_cells(self, key: tuple[str, str]) -> list[str]:
         p = self._profiles[key]
-        digits = digits_for(p.mean, 3 * p.sd) - 1 if p.sd > 0 else 6
-        located = [compact(figure, digits) for figure in (p.mean, p.min, p.q1, p.median, p.q3, p.max)]
+        located = positions(p.mean, p.sd, p.mean, p.min, p.q1, p.median, p.q3, p.max)
         cells = [located[0], compact(p.sd, 3), *located[1:], "NA" if math.isnan(p.skew) else f"{p.skew:z.1f}"]
         return [cell.replace("NA", "") for cell in cells]
 

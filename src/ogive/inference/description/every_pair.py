@@ -32,7 +32,8 @@ from ogive.inference.hypothesis.result import HypothesisTest, Question
 from ogive.inference.hypothesis.straightness import Cubic, correlation, is_curved
 from ogive.inference.hypothesis.table_results import pearson_terms
 from ogive.inference.hypothesis.tables import independence_test
-from ogive.inference.samples import DATA, Columns, split, written
+from ogive.inference.remedies import DATA, written
+from ogive.inference.samples import Columns, split
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

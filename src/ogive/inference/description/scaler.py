@@ -22,7 +22,8 @@ from ogive.data.table import Data, Table
 from ogive.inference.description.profile import as_data, is_one_sample, table_with_rows
 from ogive.inference.description.rescalings import METHODS, Buckets, Unchanged, choose, learn
 from ogive.inference.description.shape import box_of
-from ogive.inference.samples import DATA, floats_of, mean_and_sd, written
+from ogive.inference.remedies import DATA, written
+from ogive.inference.samples import floats_of, mean_and_sd
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -19,7 +19,8 @@ from ogive.core.wording import alike, count, fixed, listing, number, percent, un
 from ogive.core.working import Step, call, step, symbol, value
 from ogive.inference.estimation.families import FAMILIES, Family, Fit
 from ogive.inference.hypothesis.result import Question
-from ogive.inference.samples import DATA, Numbers, dropped_remark, numbers_of, written
+from ogive.inference.remedies import DATA, written
+from ogive.inference.samples import Numbers, dropped_remark, numbers_of
 from ogive.probability.distribution import Distribution
 
 if TYPE_CHECKING:

@@ -6,19 +6,18 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
-from ogive.core.blocks import Block, Check, Prose
+from ogive.core.blocks import Block, Prose
 from ogive.core.errors import DataError, ModelError, require_choice
-from ogive.core.result import Result
-from ogive.core.working import Step
 from ogive.data.columns import Factor, Label
 from ogive.data.formula.syntax import quote
 from ogive.data.table import Data, Table
 from ogive.inference.hypothesis.choosing import choose, choose_for_pairs, is_grouping
 from ogive.inference.hypothesis.correlation import cor_test
+from ogive.inference.hypothesis.framed import FramedTest
 from ogive.inference.hypothesis.kruskal import kruskal_test
 from ogive.inference.hypothesis.mcnemar import mcnemar_test
 from ogive.inference.hypothesis.means import t_test, z_test
@@ -28,9 +27,6 @@ from ogive.inference.hypothesis.ranks import wilcoxon_test
 from ogive.inference.hypothesis.result import HypothesisTest, Question
 from ogive.inference.hypothesis.tables import chi2_test, fisher_test
 from ogive.inference.samples import Columns, from_formula, read_samples
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _OF_SAMPLES: dict[str, Callable[..., HypothesisTest]] = {
     "t": t_test,
@@ -133,7 +129,7 @@ def samples_of(found: Columns, table: Table, paired: bool) -> tuple[Any, ...]:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ChosenTest(Result):
+class ChosenTest(FramedTest):
     """The answer of `auto_test`: the `test`, whose figures it shares, its `name`, and `why` it was chosen."""
 
     name: str
@@ -149,35 +145,11 @@ class ChosenTest(Result):
     def method(self) -> str:
         return self.test.method
 
-    @property
-    def n(self) -> int:
-        return self.test.n
-
-    @property
-    def dropped(self) -> int:
-        return self.test.dropped
-
-    @property
-    def conclusion(self) -> str:
-        return self.test.conclusion
-
     def table(self) -> pd.DataFrame:
         return self.test.table()
 
-    def plot(self) -> Figure:
-        return self.test.plot()
-
-    def _subject(self) -> str:
-        return self.test._subject()
-
     def _body(self) -> Sequence[Block]:
         return [*[Prose(f"Why this test: {self.why}")] * bool(self.why), *self.test.details()]
-
-    def _run_checks(self) -> Sequence[Check]:
-        return self.test.checks
-
-    def _steps(self) -> Sequence[Step]:
-        return self.test._steps()
 
     def _figures(self) -> dict[str, Any]:
         return {"test": self.name, "why": self.why, **self.test._figures()}

@@ -36,12 +36,11 @@ def pooled_sd(groups: Sequence[Group]) -> float:
 
 def normal_enough(groups: Sequence[Group], labels: Sequence[str], way_out: str, remedy: str) -> Check:
     """Whether the means, not the values, are near Normal: skew and outliers matter less as n grows."""
-    raw = {label: group for label, group in zip(labels, groups, strict=True) if isinstance(group, Numbers)}
+    raw = [group for group in groups if isinstance(group, Numbers)]
     smallest, total = min(group.n for group in groups), sum(group.n for group in groups)
     if len(raw) < len(groups):
         return Check(NORMAL, "assumed", "Summary figures cannot show skew or outliers, which matter in small samples.")
-    varied = {label: group for label, group in raw.items() if group.sd and group.n > 2}
-    if fault := varied and (_outlier(varied) or _skew(varied)):
+    if fault := shape_fault(raw, labels):
         return Check(NORMAL, fault[0], f"{fault[1]} {way_out}", remedy)
     size = count(smallest, "value") + (" in the smallest group" if len(groups) > 1 else "")
     if total < 15 or (smallest < 10 and total < 50):
@@ -50,7 +49,13 @@ def normal_enough(groups: Sequence[Group], labels: Sequence[str], way_out: str, 
     return Check(NORMAL, "ok", f"{size}, and too little skew or too few outliers to matter at that size.")
 
 
-def _outlier(groups: dict[str, Numbers]) -> tuple[Status, str] | None:
+def shape_fault(groups: Sequence[Numbers], labels: Sequence[str]) -> tuple[Status, str] | None:
+    """What would mislead a test of means, if the values show anything. Being few is not such a sign."""
+    varied = {label: group for label, group in zip(labels, groups, strict=True) if group.n > 2 and group.sd}
+    return (swaying_outlier(varied) or _skew(varied)) if varied else None
+
+
+def swaying_outlier(groups: dict[str, Numbers]) -> tuple[Status, str] | None:
     """A far-out value that supplies much of the estimate's variance by itself."""
     error = math.hypot(*(group.sd / math.sqrt(group.n) for group in groups.values()))
     label, group = max(groups.items(), key=lambda item: np.abs(item[1].values - item[1].mean).max() / item[1].n)

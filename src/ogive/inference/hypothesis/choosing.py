@@ -10,7 +10,7 @@ from ogive.core.wording import count, number
 from ogive.data.columns import Column, Factor
 from ogive.data.formula.syntax import quote
 from ogive.inference.description.shape import skewness, standardised
-from ogive.inference.hypothesis.checks import _outlier, _skew
+from ogive.inference.hypothesis.checks import shape_fault, swaying_outlier
 from ogive.inference.hypothesis.counts import enough_counts, tabulate
 from ogive.inference.hypothesis.groups import differences
 from ogive.inference.hypothesis.straightness import no_curve, no_lever
@@ -45,9 +45,7 @@ def choose(found: Columns, paired: bool, given: Mapping[str, object]) -> Choice:
 
 
 def _fault(groups: Sequence[Numbers], labels: Sequence[str]) -> str:
-    """What would mislead a test of means, if the values show anything. Being few is not such a sign."""
-    varied = {label: group for label, group in zip(labels, groups, strict=True) if group.n > 2 and group.sd}
-    found = varied and (_outlier(varied) or _skew(varied))
+    found = shape_fault(groups, labels)
     return found[1] if found else ""
 
 
@@ -66,7 +64,7 @@ def _one_number(found: Columns) -> Choice:
     if not (fault := _fault([group], [group.name])):
         return "t", f"{opening}, and shows no skew or outlier that would mislead a mean."
     rest = np.delete(group.values, np.argmax(np.abs(group.values - group.mean)))
-    if _outlier({group.name: group}) and (not np.ptp(rest) or abs(skewness(rest)) < 0.5):
+    if swaying_outlier({group.name: group}) and (not np.ptp(rest) or abs(skewness(rest)) < 0.5):
         return "wilcoxon", f"{opening}. {fault} The rest are near symmetric, so ranks test the centre instead."
     return "t", f"{opening}. Its shape strains the t-test, but a test of ranks needs symmetry and would fare worse."
 

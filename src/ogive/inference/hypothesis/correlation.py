@@ -21,7 +21,7 @@ from ogive.inference.hypothesis.checks import independence
 from ogive.inference.hypothesis.curves import Bell
 from ogive.inference.hypothesis.result import Claims, HypothesisTest, Interval, Question
 from ogive.inference.hypothesis.steps import ends_step, tail_step
-from ogive.inference.hypothesis.straightness import correlation, no_curve, no_lever
+from ogive.inference.hypothesis.straightness import no_curve, no_lever, pearson_r
 from ogive.inference.samples import Columns, is_constant, mean_and_sd, read_columns
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ def _t_steps(letter: str, r: float, n: int, question: Question) -> list[Step]:
 
 
 def _pearson(columns: Sequence[Floats], question: Question) -> dict[str, Any]:
-    r, n = correlation(*map(standardised, columns)), len(columns[0])
+    r, n = pearson_r(*columns), len(columns[0])
     return {
         "estimate": r,
         "std_error": math.sqrt((1 - r) * (1 + r) / (n - 2)),
@@ -100,7 +100,7 @@ def _pearson(columns: Sequence[Floats], question: Question) -> dict[str, Any]:
 
 
 def _spearman(places: Sequence[Indices], question: Question, exact: bool) -> dict[str, Any]:
-    rho, n = correlation(*(standardised(midranks(place)) for place in places)), len(places[0])
+    rho, n = pearson_r(*map(midranks, places)), len(places[0])
     squares = (n**3 - n) * (1 - rho) / 6
     tails, own = Bell(n - 2).tails(t_of(rho, n)), None
     if exact:

@@ -16,7 +16,8 @@ from ogive.core.errors import DataError
 from ogive.core.wording import listing, number, percent, shorten
 from ogive.data.columns import Factor, level_name
 from ogive.data.table import as_frame
-from ogive.inference.samples import Columns, Source, column_of, floats_of, name_of, read_columns, written
+from ogive.inference.remedies import written
+from ogive.inference.samples import Columns, Source, column_of, floats_of, name_of, read_columns
 
 MOST_CELLS = 1_000_000
 MOST_CASES = 10**15

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from abc import abstractmethod
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -11,8 +13,12 @@ from ogive.core.blocks import Check, Grid
 from ogive.core.errors import DataError
 from ogive.core.wording import alike, compact, number, shorten, unit_suffix
 from ogive.inference.hypothesis.checks import Group, independence, pairing, spread_of
+from ogive.inference.hypothesis.curves import Squares
 from ogive.inference.hypothesis.result import Claims, HypothesisTest, gap_claims, value_claims
 from ogive.inference.samples import Numbers, Samples, rounding_noise
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 MOST_GROUPS_SHOWN = 12
 
@@ -94,3 +100,24 @@ class SamplesTest(HypothesisTest):
             return [pairing(self.samples.by), independence(unit="pair")]
         sizes = [group.n for group in self.samples.groups if isinstance(group, Numbers)]
         return [independence(could_pair=len(sizes) == 2 and sizes[0] == sizes[1])]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class GroupsTest(SamplesTest):
+    """A test of several groups, whose estimate is their share of the variation."""
+
+    effect_marks = (0.01, 0.14)
+    of_means: ClassVar[bool] = True
+
+    @property
+    @abstractmethod
+    def _curve(self) -> Squares:
+        """The statistic's distribution under H0."""
+
+    def plot(self) -> Figure:
+        from ogive.inference.hypothesis import plots
+
+        figure, (left, right) = plots.two_panels()
+        plots.groups(left, self.samples.groups, self.samples.response, self.question.units, None, means=self.of_means)
+        plots.null_curve(right, self._curve, self.statistic, self)
+        return figure

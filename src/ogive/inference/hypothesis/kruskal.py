@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -17,13 +17,10 @@ from ogive.data.table import Data
 from ogive.inference.description.shape import dense_ranks, midranks
 from ogive.inference.hypothesis.checks import independence
 from ogive.inference.hypothesis.curves import Squares
-from ogive.inference.hypothesis.groups import MOST_GROUPS_SHOWN, SamplesTest
+from ogive.inference.hypothesis.groups import MOST_GROUPS_SHOWN, GroupsTest
 from ogive.inference.hypothesis.result import Claims, Question
 from ogive.inference.hypothesis.steps import long_sum
 from ogive.inference.samples import read_samples
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 def kruskal_test(
@@ -62,11 +59,11 @@ def kruskal_test(
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class KruskalTest(SamplesTest):
+class KruskalTest(GroupsTest):
     """The answer of `kruskal_test`."""
 
     statistic_name = "H"
-    effect_marks = (0.01, 0.14)
+    of_means = False
 
     mean_ranks: tuple[float, ...]
     medians: tuple[float, ...]
@@ -75,14 +72,6 @@ class KruskalTest(SamplesTest):
     @property
     def method(self) -> str:
         return "Kruskal-Wallis test"
-
-    def plot(self) -> Figure:
-        from ogive.inference.hypothesis import plots
-
-        figure, (left, right) = plots.two_panels()
-        plots.groups(left, self.samples.groups, self.samples.response, self.question.units, None)
-        plots.null_curve(right, self._curve, self.statistic, self)
-        return figure
 
     @property
     def _curve(self) -> Squares:

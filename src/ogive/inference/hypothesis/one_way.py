@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,13 +19,10 @@ from ogive.core.wording import alike, compact, number, p_value, shorten
 from ogive.core.working import Step, step, symbol, value
 from ogive.inference.hypothesis.checks import equal_spread, independence, normal_enough, pooled_sd, spread_of
 from ogive.inference.hypothesis.curves import Squares, range_above, range_critical
-from ogive.inference.hypothesis.groups import SamplesTest, means_grid, require_spread
+from ogive.inference.hypothesis.groups import GroupsTest, means_grid, require_spread
 from ogive.inference.hypothesis.result import Claims, Question
 from ogive.inference.hypothesis.steps import digits_for, interval_step, long_sum
 from ogive.inference.samples import Numbers, Samples, read_samples
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 MOST_GROUPS = 10_000
 MOST_PAIRED_OFF = 100
@@ -115,10 +112,8 @@ class Pair(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class OneWay(SamplesTest):
+class OneWay(GroupsTest):
     """The answer of a one-way analysis of variance. `df` is between the groups, `residual_df` within them."""
-
-    effect_marks = (0.01, 0.14)
 
     residual_df: float
     pooled: bool
@@ -145,14 +140,6 @@ class OneWay(SamplesTest):
             raise DataError(f"Pairs are listed for up to {MOST_PAIRED_OFF} groups. Merge or drop some groups.")
         every = itertools.combinations(range(len(self.samples.groups)), 2)
         return pd.DataFrame(list(itertools.starmap(self._pair, every))).set_index(["first", "second"])
-
-    def plot(self) -> Figure:
-        from ogive.inference.hypothesis import plots
-
-        figure, (left, right) = plots.two_panels()
-        plots.groups(left, self.samples.groups, self.samples.response, self.question.units, None)
-        plots.null_curve(right, self._curve, self.statistic, self)
-        return figure
 
     @property
     def _curve(self) -> Squares:
@@ -209,9 +196,11 @@ class OneWay(SamplesTest):
     def _pairs_grid(self) -> list[Grid]:
         if not 2 < len(self.samples.groups) <= MOST_SHOWN:
             return []
-        rows = []
-        for pair in itertools.starmap(self._pair, itertools.combinations(range(len(self.samples.groups)), 2)):
-            gap, lower, upper = alike(pair.estimate, pair.lower, pair.upper)
+        pairs = list(itertools.starmap(self._pair, itertools.combinations(range(len(self.samples.groups)), 2)))
+        surest, rows = min(pairs, key=lambda pair: pair.std_error), []
+        scale = max(abs(pair.estimate) for pair in pairs), surest.lower, surest.upper  # One rounding for all rows.
+        for pair in pairs:
+            gap, lower, upper = alike(*scale, pair.estimate, pair.lower, pair.upper)[3:]
             names = f"{shorten(pair.first, 18)} minus {shorten(pair.second, 18)}"
             rows.append([names, gap, f"{lower} to {upper}", p_value(pair.p_value)])
         note = f"These allow for all {len(rows)} comparisons ({'Tukey' if self.pooled else 'Games-Howell'})."

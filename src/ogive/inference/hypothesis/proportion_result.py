@@ -19,7 +19,7 @@ from ogive.inference.hypothesis.curves import Bell
 from ogive.inference.hypothesis.exact import clopper_pearson
 from ogive.inference.hypothesis.result import Claims, HypothesisTest, Interval, gap_claims, value_claims
 from ogive.inference.hypothesis.steps import P, chance, ends_step, interval_step
-from ogive.inference.samples import written
+from ogive.inference.remedies import written
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,9 +19,10 @@ from ogive.data.table import Data
 from ogive.inference.description.shape import dense_ranks, midranks, quantile, skewness
 from ogive.inference.hypothesis import rank_laws
 from ogive.inference.hypothesis.curves import Bell
+from ogive.inference.hypothesis.deferred import later
 from ogive.inference.hypothesis.groups import SamplesTest, differences
 from ogive.inference.hypothesis.result import Claims, Interval, Question
-from ogive.inference.hypothesis.steps import MOST_TERMS, ends_step, long_sum, tail_step
+from ogive.inference.hypothesis.steps import MOST_TERMS, ends_step, long_sum, positions, tail_step
 from ogive.inference.samples import LARGEST, Numbers, Samples, read_samples
 
 if TYPE_CHECKING:
@@ -66,8 +67,8 @@ def wilcoxon_test(
     pairwise = Pairwise(ranked)
     return RankTest(
         question=question,
-        estimate=pairwise.median,
-        interval=partial(pairwise.interval, question, exact, correct),
+        estimate=later(pairwise.median),
+        interval=later(pairwise.interval, question, exact, correct),
         statistic=ranks.statistic,
         p_value=question.p_from(*ranks.tails(exact, correct, question)),
         effect_size=ranks.statistic / ranks.mean - 1,
@@ -205,7 +206,7 @@ class RankTest(SamplesTest):
         rows = []
         for group in self.samples.raw() + (self.ranked if self.paired else ()):
             quartiles = np.quantile(group.values, [0.25, 0.5, 0.75]).tolist()
-            rows.append([shorten(group.name, 30), f"{group.n:,}", *map(compact, quartiles)])
+            rows.append([shorten(group.name, 30), f"{group.n:,}", *positions(group.mean, group.sd, *quartiles)])
         return [Grid([shorten(self.samples.by, 30), "n", "q1", "median", "q3"], rows)]
 
     def _why_apart(self) -> str:

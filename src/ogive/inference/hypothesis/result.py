@@ -5,9 +5,9 @@ from __future__ import annotations
 import dataclasses
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar, cast
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -17,10 +17,10 @@ from ogive.core.blocks import Block, Facts
 from ogive.core.errors import require_choice, require_number
 from ogive.core.result import Result
 from ogive.core.wording import alike, compact, number, p_phrase, unit_suffix
+from ogive.inference.hypothesis.deferred import deferrable
 from ogive.inference.samples import dropped_remark
 
 Interval = tuple[float, float]
-Value = TypeVar("Value")
 ALTERNATIVES = ("two-sided", "less", "greater")
 _COLUMNS = pd.Index(["estimate", "std_error", "statistic", "df", "p_value", "lower", "upper", "effect_size"])
 
@@ -147,24 +147,7 @@ def how_often(p: float) -> str:
     return f"about {round(10 * p)} times in 10" if p < 0.95 else "almost every time"
 
 
-class Deferrable(Generic[Value]):
-    """A result's field that may be given as a function, which is called at first use."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, result: object, owner: type | None = None) -> Value:
-        if result is None:
-            raise AttributeError(self._name)  # Which tells `dataclass` that the field has no default.
-        held = vars(result)
-        if callable(figure := held[self._name]):
-            held[self._name] = figure()
-        return cast(Value, held[self._name])
-
-    def __set__(self, result: object, figure: Value | Callable[[], Value]) -> None:
-        vars(result)[self._name] = figure
-
-
+@deferrable("estimate", "interval", "effect_size")
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class HypothesisTest(Result):
     """A test's answer. A figure that the method does not have, such as a z-test's `df`, is None.
@@ -179,10 +162,10 @@ class HypothesisTest(Result):
     effect_marks: ClassVar[tuple[float, float]] = (0.2, 0.8)
 
     question: Question
-    estimate: Deferrable[float] = Deferrable()
+    estimate: float
     statistic: float
     p_value: float
-    interval: Deferrable[Interval] = Deferrable()
+    interval: Interval
     effect_size: float | None = None
     std_error: float | None = None
     df: float | None = None

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from ogive.core.wording import compact
 from ogive.core.working import Math, Step, plus_minus, step, symbol, total, value
 from ogive.inference.hypothesis.result import Interval, Question
 
@@ -53,3 +54,9 @@ def tail_step(note: str, variable: str, seen: float, tails: Interval, question: 
 def ends_step(note: str, interval: Interval, question: Question) -> Step:
     """An interval that has no short formula, with a note on how it was found."""
     return step(f"The {question.interval_name}: {note}", span(*map(value, interval)))
+
+
+def positions(mean: float, sd: float, *figures: float) -> list[str]:
+    """A sample's quartiles and the like, with the digits that tell them apart at its spread."""
+    digits = digits_for(mean, 3 * sd) - 1 if sd > 0 else 6
+    return [compact(figure, digits) for figure in figures]

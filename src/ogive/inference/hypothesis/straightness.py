@@ -9,11 +9,25 @@ from ogive.core.blocks import Check, Status
 from ogive.core.wording import compact, number, p_phrase, percent
 from ogive.inference.description.shape import standardised
 from ogive.inference.hypothesis.curves import Squares
+from ogive.inference.samples import CACHED_ROWS, mean_and_sd
 
 
 def correlation(x: Floats, y: Floats) -> float:
-    """Pearson's r of standardised columns: exactly 1 in size if they are on a line but for rounding."""
-    r = math.fsum((x[rows] * y[rows]).sum() for rows in spans(len(x), 2**15)) / len(x)
+    """Pearson's r of standardised columns."""
+    return _snapped(math.fsum((x[rows] * y[rows]).sum() for rows in spans(len(x), CACHED_ROWS)) / len(x))
+
+
+def pearson_r(x: Floats, y: Floats) -> float:
+    """Pearson's r of columns in any units, or 0 if either is constant."""
+    (mean_x, sd_x), (mean_y, sd_y) = mean_and_sd(x, ddof=0), mean_and_sd(y, ddof=0)
+    if not (sd_x and sd_y):
+        return 0.0
+    products = ((x[rows] - mean_x) / sd_x * (y[rows] - mean_y) for rows in spans(len(x), CACHED_ROWS))
+    return _snapped(math.fsum(part.sum() / sd_y for part in products) / len(x))
+
+
+def _snapped(r: float) -> float:
+    """Exactly 1 in size for points that are on a line but for rounding."""
     return math.copysign(1.0, r) if abs(r) > 1 - 1e-15 else r
 
 
@@ -68,7 +82,7 @@ def no_lever(first: Floats, second: Floats, remedy: str) -> Check:
     r, pull = correlation(x, y), n / (n - 1)
     spreads = np.maximum(n - pull * x * x, 1e-12) * np.maximum(n - pull * y * y, 1e-12)
     row = int(np.argmax(np.abs((n * r - pull * x * y) / np.sqrt(spreads) - r)))
-    without = correlation(standardised(np.delete(first, row)), standardised(np.delete(second, row)))
+    without = pearson_r(np.delete(first, row), np.delete(second, row))
     if abs(without - r) > max(0.1, 1.1 / math.sqrt(n)) and max(abs(x[row]), abs(y[row])) > 2.2:
         status: Status = "failed" if abs(without - r) > 0.5 else "caution"
         point = f"({compact(first[row])}, {compact(second[row])})"

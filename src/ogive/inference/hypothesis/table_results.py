@@ -18,7 +18,7 @@ from ogive.inference.hypothesis.checks import independence
 from ogive.inference.hypothesis.counts import Counts, emptied_remark, enough_counts
 from ogive.inference.hypothesis.curves import Squares
 from ogive.inference.hypothesis.exact import log_table_chance
-from ogive.inference.hypothesis.result import Claims, Deferrable, HypothesisTest, value_claims
+from ogive.inference.hypothesis.result import Claims, HypothesisTest, value_claims
 from ogive.inference.hypothesis.steps import MOST_TERMS, P, ends_step, long_sum
 
 if TYPE_CHECKING:
@@ -281,8 +281,6 @@ class OddsRatioTest(TableTest):
 
     statistic_name = "first cell"
     effect_marks = (math.log(1.2), math.log(4))
-
-    effect_size: Deferrable[float] = Deferrable()  # type: ignore[assignment]
 
     @property
     def method(self) -> str:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import math
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from ogive.data.table import Data
 from ogive.inference.hypothesis import exact
 from ogive.inference.hypothesis.counts import Counts, read_counts
 from ogive.inference.hypothesis.curves import Squares
+from ogive.inference.hypothesis.deferred import later
 from ogive.inference.hypothesis.result import Question
 from ogive.inference.hypothesis.table_results import ChiSquaredTest, FisherTest, FitTest, OddsRatioTest, pearson_terms
 from ogive.inference.samples import column_of, floats_of
@@ -104,11 +104,11 @@ def fisher_test(
             question=question,
             counts=counts,
             fitted=counts.independent,
-            estimate=tables.odds_ratio,
-            effect_size=tables.odds_ratio,
+            estimate=later(tables.odds_ratio),
+            effect_size=later(tables.odds_ratio),
             statistic=float(counts.cells[0, 0]),
             p_value=tables.p_value(question),
-            interval=partial(tables.interval, question),
+            interval=later(tables.interval, question),
             null=1.0,
         )
     _require_two_sided(question, "A table larger than 2 x 2")

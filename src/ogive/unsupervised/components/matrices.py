@@ -15,7 +15,7 @@ from ogive.core.wording import compact, count, shorten
 from ogive.core.working import Math, symbol
 from ogive.data.table import Table, is_cells
 from ogive.data.variables import require_workable
-from ogive.probability import display
+from ogive.probability.display import matrix_corner
 
 MOST_SHOWN = 6
 
@@ -65,7 +65,7 @@ def cell(amount: complex, scale: float = 1.0) -> str:
 def bracketed(cells: Array) -> Math:
     """A matrix's top left corner. A vector stands as a column."""
     scale = float(np.abs(cells).max())
-    return display.matrix(cells.reshape(len(cells), -1), MOST_SHOWN, lambda one: symbol(cell(one, scale)))
+    return matrix_corner(cells.reshape(len(cells), -1), MOST_SHOWN, lambda one: symbol(cell(one, scale)))
 
 
 def vector_grid(letter: str, vectors: Array, names: tuple[str, ...], values: Array | None = None) -> Grid:
