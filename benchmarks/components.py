@@ -43,9 +43,11 @@ def choosing_k(n: int = 1_000_000) -> Entries:
 
 @benchmark("pca-tall", "all components and scores, 1,000,000 x 50", "variance kept", 1, n=1_000_000, p=50, kept=None)
 @benchmark("pca-tall-few", "5 components and scores, 100,000 x 500", "variance kept", 1, n=100_000, p=500, kept=5)
+@benchmark("pca-medium-few", "5 components and scores, 20,000 x 500", "variance kept", 1, n=20_000, p=500, kept=5)
 @benchmark("pca-wide", "all components and scores, 500 x 6,000", "variance kept", 1, n=500, p=6000, kept=None)
 @benchmark("pca-wide-few", "5 components and scores, 500 x 6,000", "variance kept", 1, n=500, p=6000, kept=5)
 @benchmark("pca-square-few", "10 components and scores, 3,000 x 6,000", "variance kept", 1, n=3000, p=6000, kept=10)
+@benchmark("pca-square-many", "50 components and scores, 1,500 x 3,000", "variance kept", 1, n=1500, p=3000, kept=50)
 def pca(n: int, p: int, kept: int | None) -> Entries:
     data = factors(n, p)
 

@@ -117,6 +117,9 @@ def _on_item(work: Callable[[Item], Outcome], items: list[Item], position: int) 
 
 
 def _run(work: Callable[[Item], Outcome], pieces: list[Item], label: str | None, in_order: bool) -> list[Outcome]:
+    if len(pieces) == 1 and label is None and _job.get() is not None:  # Small fits come here thousands of times.
+        checkpoint()
+        return [work(pieces[0])]
     with using(None) as job:
         bar = Bar(None if job.has_bar else label, len(pieces), job.since)
         inner = replace(job, has_bar=job.has_bar or label is not None)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import array
 import contextlib
 import re
+import struct
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -71,8 +71,8 @@ def ids_among(listed: list[Any], option: str) -> Factor:
 
 def _as_series(listed: list[Any]) -> pd.Series[Any]:
     if listed and type(listed[0]) is int:
-        with contextlib.suppress(TypeError, OverflowError):  # Twice as quick as Arrow, if all are whole numbers.
-            return pd.Series(np.frombuffer(array.array("q", listed), np.int64), copy=False)
+        with contextlib.suppress(TypeError, struct.error):  # Over twice as quick as Arrow, if all are whole numbers.
+            return pd.Series(np.frombuffer(struct.Struct(f"{len(listed)}q").pack(*listed), np.int64), copy=False)
     try:
         return pa.array(listed, from_pandas=True).to_pandas(integer_object_nulls=True)  # type: ignore[no-any-return]
     except (pa.ArrowException, OverflowError, TypeError, UnicodeError):  # They are of mixed types, or very long.

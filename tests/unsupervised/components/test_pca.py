@@ -6,7 +6,7 @@ import pytest
 
 import ogive as og
 from ogive.core import pool
-from ogive.unsupervised.components import decompose
+from ogive.unsupervised.components import decompose, symmetric
 
 from support import cases, dataset, matrix, reference
 
@@ -49,6 +49,25 @@ def test_every_route_matches_a_plain_svd(n, p, kept):
     np.testing.assert_allclose(np.abs(vt[:k] @ fit.loadings.to_numpy()), np.eye(k), atol=1e-7)
     assert fit.reconstruction_error == pytest.approx((d[k:] ** 2).sum() / (n - 1), abs=1e-8)
     assert fit.row_errors().sum() / (n - 1) == pytest.approx(fit.reconstruction_error, abs=1e-8)
+
+
+@pytest.mark.parametrize("unit", [1e-18, 1e18])
+@pytest.mark.parametrize("top", [[9, 8, 7, 6], [9, 8, 8, 6], [9, 8, 7, 7, 7], [9, 8]])
+def test_iteration_finds_the_largest_eigenvalues_even_if_they_repeat(monkeypatch, top, unit):
+    monkeypatch.setattr(symmetric, "_ITERATE_FROM", 100)
+    values = unit * np.append(top, np.linspace(5, 0, 150 - len(top)) * (len(top) > 2))
+    basis = np.linalg.qr(np.random.default_rng(0).normal(size=(150, 150)))[0]
+    products = basis * values @ basis.T
+    found, vectors = symmetric.eigenpairs(products, 4)
+    np.testing.assert_allclose(found[:4], values[:4], atol=1e-12 * unit)
+    np.testing.assert_allclose(products @ vectors, vectors * found, atol=1e-9 * unit)
+    assert (symmetric._by_lanczos(products, 4) is not None) == (top == [9, 8, 7, 6])
+
+
+def test_a_missed_eigenvalue_is_noticed():
+    products, axes = np.diag([4.0, 3, 2, 1]), np.eye(4)
+    assert symmetric._none_missed(products, np.array([3.0, 4]), axes[:, [1, 0]])
+    assert not symmetric._none_missed(products, np.array([2.0, 4]), axes[:, [2, 0]])
 
 
 def test_a_tiny_variance_keeps_its_digits():

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import ogive as og
-from ogive.unsupervised.recommender import factors, holding, neighbours
+from ogive.unsupervised.recommender import factors, feedback, holding, neighbours
 
 from support import NIST
 
@@ -163,7 +163,7 @@ def test_the_numbers_survive_saving_threads_polars_row_order_and_ids_as_text(met
 
 def test_threads_do_not_matter_when_the_rows_are_cut_into_pieces(monkeypatch):
     whole = fit(DATA, "factors", "rating", penalty=2, threads=1).predict(ALL)
-    monkeypatch.setattr(factors, "_PIECE", 500)
+    monkeypatch.setattr(feedback, "_PIECE", 500)
 
     assert fit(DATA, "factors", "rating", penalty=2, threads=3).predict(ALL).equals(whole)
 

@@ -12,6 +12,7 @@ from ogive.core import pool
 from ogive.core.arrays import EPSILON, Array, Floats, spans
 from ogive.core.parts import total
 from ogive.core.seeds import stream
+from ogive.unsupervised.components.symmetric import eigenpairs
 from ogive.unsupervised.points import Tall, held
 
 # A cross-product squares the condition number. Below this share of the largest, an eigenvalue keeps under 8 digits.
@@ -39,8 +40,9 @@ class Moments:
     @classmethod
     def of(cls, rows: Floats) -> Moments:
         """`rows` is finite, and not empty."""
-        origin = rows[:: -(-len(rows) // 32)].mean(axis=0)
-        shifted = rows - origin
+        some = rows[:: -(-len(rows) // 32)]
+        origin = some.mean(axis=0)
+        origin, shifted = (0 * origin, rows) if near_zero(origin, some.std(axis=0)) else (origin, rows - origin)
         offsets = np.ones(len(rows)) @ shifted / len(rows)
         products = shifted.T @ shifted
         products -= np.outer(len(rows) * offsets, offsets)
@@ -101,7 +103,7 @@ def moments(matrix: Floats) -> Moments:
         blocks = (Moments.of(matrix[block]) for block in spans(piece.stop, size, piece.start))
         return functools.reduce(Moments.__add__, blocks)
 
-    pieces = spans(n, max(min(size, max(-(-n // 2), 2000)), -(-n // _PIECES)))
+    pieces = _even_pieces(n, min(size, max(n // 2, 2000)), _PIECES)
     return functools.reduce(Moments.__add__, pool.run(of_piece, pieces, "Components"))
 
 
@@ -111,7 +113,7 @@ def finish(summary: Moments, wanted: int, standardize: bool) -> Spectrum:
     sds = np.sqrt(np.maximum(covariance.diagonal(), 0.0))
     if standardize:
         covariance /= np.outer(divisors(sds), divisors(sds))
-    variances, directions = _eigen(covariance, wanted)
+    variances, directions = eigenpairs(covariance, wanted)
     return Spectrum(
         means=summary.origin + summary.offsets,
         sds=sds,
@@ -128,6 +130,11 @@ def leading_directions(centred: Floats, wanted: int) -> tuple[Floats, Floats]:
         found = decompose(centred, available, standardize=False)
         directions[:, :available], shares[:available] = found.directions, found.variances[:available] / found.total
     return directions, shares
+
+
+def near_zero(means: Floats, sds: Floats) -> bool:
+    """Whether centring can wait until after multiplying, which saves a copy of the rows and costs under a digit."""
+    return bool((np.abs(means) <= 2 * sds).all())
 
 
 def divisors(sds: Floats) -> Floats:
@@ -156,16 +163,6 @@ def _total(sds: Floats, standardize: bool) -> float:
 
 def _worth_iterating(side: int, wanted: int) -> bool:
     return side >= _ITERATE_FROM and 40 * (wanted + 10) <= side
-
-
-def _eigen(symmetric: Floats, wanted: int) -> tuple[Floats, Floats]:
-    """Eigenvalues and vectors, largest first: all of a small matrix, and at least `wanted` of a large one."""
-    size = len(symmetric)
-    if size > 200 and 8 * wanted < size:
-        values, vectors = linalg.eigh(symmetric, subset_by_index=(size - wanted, size - 1), check_finite=False)
-    else:
-        values, vectors = linalg.eigh(symmetric, driver="evd", check_finite=False)
-    return np.maximum(values[::-1], 0.0), vectors[:, ::-1]
 
 
 def _refined(matrix: Floats | Tall, rough: Spectrum, wanted: int, standardize: bool) -> Spectrum:
@@ -202,15 +199,21 @@ def _of_centred(centred: Floats, wanted: int) -> tuple[Floats, Floats]:
     wide = centred.shape[0] <= centred.shape[1]
     short = centred if wide else centred.T
     found = _krylov(short, wanted) if _worth_iterating(len(short), wanted) else None
-    squares, vectors = found or _eigen(_cross_product(short), wanted)
+    squares, vectors = found or eigenpairs(_cross_product(short), wanted)
     if squares[wanted - 1] <= _TRUSTED * squares[0]:
         return _by_svd(centred, wanted)
     vectors = vectors[:, :wanted]
     return squares, _times(centred.T, vectors / np.sqrt(squares[:wanted])) if wide else vectors
 
 
+def _even_pieces(length: int, least: int, most: int) -> list[slice]:
+    """One, two, four or up to `most` equal pieces of at least `least`, so that no thread is left with an odd one."""
+    pieces = min(1 << (max(length // least, 1).bit_length() - 1), most)
+    return spans(length, -(-length // pieces))
+
+
 def _parts(length: int) -> list[slice]:
-    return spans(length, max(-(-length // 4), 1000))
+    return _even_pieces(length, 700, 4)
 
 
 def _cross_product(short: Floats) -> Floats:
@@ -229,7 +232,7 @@ def _krylov(short: Floats, wanted: int) -> tuple[Floats, Floats] | None:
     for step in range(_MOST_STEPS):
         image = _times(short, _times(short.T, block))
         images = np.hstack([images, image])
-        values, mixes = _eigen(basis.T @ images, wanted)
+        values, mixes = eigenpairs(basis.T @ images, wanted)
         values, mixes = values[:wanted], mixes[:, :wanted]
         if values[-1] <= _TRUSTED * values[0]:
             return None

@@ -21,7 +21,7 @@ from ogive.core.working import Step
 from ogive.data.table import Data
 from ogive.unsupervised.components import checks, words
 from ogive.unsupervised.components.advice import Advice, parallel_analysis, share_interval
-from ogive.unsupervised.components.decompose import BLOCK_CELLS, Spectrum, decompose, divisors
+from ogive.unsupervised.components.decompose import BLOCK_CELLS, Spectrum, decompose, divisors, near_zero
 from ogive.unsupervised.intake import Intake, Missing, take_in
 from ogive.unsupervised.of_points import OfPoints
 from ogive.unsupervised.points import Points, examined
@@ -237,10 +237,15 @@ class PrincipalComponents(OfPoints[Options, State]):
     def _scored(self, points: Points) -> pd.DataFrame:
         (n, p), spectrum = points.matrix.shape, self.state.spectrum
         scores, weights = np.empty((n, self.components)), spectrum.directions / self._scales[:, None]
+        centre = spectrum.means @ weights if near_zero(spectrum.means, spectrum.sds) else None
 
         def fill(rows: slice) -> None:
             for block in spans(rows.stop, max(BLOCK_CELLS // p, 256), rows.start):
-                np.matmul(points.matrix[block] - spectrum.means, weights, out=scores[block])
+                if centre is None:
+                    np.matmul(points.matrix[block] - spectrum.means, weights, out=scores[block])
+                else:
+                    np.matmul(points.matrix[block], weights, out=scores[block])
+                    scores[block] -= centre
 
         with pool.using(self.threads):
             pool.run(fill, spans(n, max(4 * BLOCK_CELLS // p, 256)))

@@ -15,7 +15,7 @@ from ogive.unsupervised.recommender.fit import Fit
 # With implicit feedback, a chosen item counts as 1 with weight 1 + this, and every other as 0 with weight 1.
 EXTRA_WEIGHT = 4.0
 FULL_PULL = 5.0
-_PIECE, _LARGE = 60_000, 300_000
+_LARGE = 300_000
 
 
 def first_penalty(known: Feedback) -> float:
@@ -60,12 +60,10 @@ def solve(rows: Feedback, others: Floats, fit: Fit, side: int) -> Floats:
         shared += zeros.T @ zeros
         weight, values = EXTRA_WEIGHT, rows.values * (1 + 1 / EXTRA_WEIGHT)
     solved = np.empty((rows.height, size))
-    work = rows.starts + 40 * np.arange(rows.height + 1)
-    cuts = np.unique(np.append(np.searchsorted(work, np.arange(0, work[-1], _PIECE)), rows.height)).tolist()
 
-    def piece(k: int) -> None:
-        starts, out = rows.starts[cuts[k] : cuts[k + 1] + 1], solved[cuts[k] : cuts[k + 1]]
-        kernels.solve_rows(starts, rows.members, values, others, weight, shared, out)
+    def piece(own: slice) -> None:
+        starts = rows.starts[own.start : own.stop + 1]
+        kernels.solve_rows(starts, rows.members, values, others, weight, shared, solved[own])
 
-    pool.run(piece, range(len(cuts) - 1))
+    pool.run(piece, rows.pieces)
     return solved

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,6 +11,9 @@ import numpy as np
 from scipy import sparse
 
 from ogive.core.arrays import Array, Codes, Floats, Indices, Mask, for_kernel
+
+# The cells in one piece of work. Solving a row costs about as much as the second number of cells.
+_PIECE, _A_ROW = 60_000, 40
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,13 @@ class Feedback:
     def flipped(self) -> Feedback:
         """The same, with a row for each item."""
         return self._from_rows(self.rows.T.tocsr(), self.implicit)
+
+    @cached_property
+    def pieces(self) -> list[slice]:
+        """Runs of rows that take about equally long to solve."""
+        work = self.starts + _A_ROW * np.arange(self.height + 1)
+        cuts = np.unique(np.append(np.searchsorted(work, np.arange(0, work[-1], _PIECE)), self.height))
+        return [slice(*ends) for ends in itertools.pairwise(cuts.tolist())]
 
     def filled(self, values: Floats) -> Any:
         """A CSR array with other values in the same cells."""
