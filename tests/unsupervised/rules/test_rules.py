@@ -147,6 +147,20 @@ def test_advice_comes_from_the_most_confident_useful_rule_that_fires():
         assert predicted == next(iter(expected["consequent"]), None)
 
 
+def test_a_basket_is_not_offered_another_level_of_its_category(tmp_path):
+    people = pd.DataFrame({"Home": ["own"] * 30 + ["rent"] * 20, "a=b": ["<=1"] * 29 + [">1"] * 21})
+    og.rules(people, support=0.1).save(tmp_path / "rules.ogive")
+    found = og.load(tmp_path / "rules.ogive")
+
+    assert found.recommend(["Home=own"])["item"].tolist() == ["a=b=<=1"]
+    for level in (">1", "never seen"):
+        assert found.recommend(["Home=own", f"a=b={level}"]).empty
+    assert found.predict(pd.DataFrame({"Home": ["own", "own"], "a=b": [">1", None]})).tolist() == [None, "a=b=<=1"]
+    # Where a basket has several rows, it may hold several levels.
+    visits = pd.DataFrame({"who": [1, 1, 2, 2, 3], "shop": ["a", "b", "a", "b", "c"]})
+    assert og.rules(visits, basket="who", support=0.5).recommend(["shop=a"])["item"].tolist() == ["shop=b"]
+
+
 def test_the_chance_check_fails_on_noise_and_passes_on_groceries(groceries):
     for seed in range(5):
         data = pd.DataFrame(np.random.default_rng(seed).random((1000, 20)) < 0.2)

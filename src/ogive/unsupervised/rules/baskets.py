@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any
@@ -23,7 +24,10 @@ _LONG = "If each row is one item of a basket, name the columns with basket= and 
 
 @dataclass(frozen=True, slots=True)
 class Baskets:
-    """`held` is a baskets x items CSC array of booleans. `rows` were used, and `repeats` named an item again."""
+    """`held` is a baskets x items CSC array of booleans. `rows` were used, and `repeats` named an item again.
+
+    `categories` are the columns of which a basket can hold only one level.
+    """
 
     held: Any
     items: tuple[Label, ...]
@@ -31,6 +35,7 @@ class Baskets:
     rows: int
     dropped: int = 0
     repeats: int = 0
+    categories: tuple[str, ...] = ()
 
 
 def read_baskets(data: Data, basket: str | None, item: str | None) -> Baskets:
@@ -89,8 +94,7 @@ def _from_lists(data: Iterable[Any]) -> Baskets:
         if not issubclass(kind, Sized):
             baskets = [list(basket) if isinstance(basket, kind) else basket for basket in baskets]
     flat: list[Any] = []
-    for basket in baskets:
-        flat.extend(basket)
+    deque(map(flat.extend, baskets), maxlen=0)  # A third quicker than a loop.
     items = ids_among(flat, "item")
     owners = np.repeat(np.arange(len(baskets), dtype=np.int32), np.fromiter(map(len, baskets), np.int64, len(baskets)))
     held = incidence(owners, items.codes, (len(baskets), len(items.levels)))
@@ -102,13 +106,15 @@ def _from_wide(table: Table, basket: str | None) -> Baskets:
     codes, index = (np.arange(table.n), table.index) if basket is None else _basket_codes(table, basket)
     # A table for each column, so that the whole is never held as floats.
     frame = table.frame()
-    found = [pair for name in table.names if name != basket for pair in _items_in(Table(frame[[name]]), name)]
+    by_column = {name: _items_in(Table(frame[[name]]), name) for name in table.names if name != basket}
+    found = [pair for pairs in by_column.values() for pair in pairs]
     # As categories, so that columns whose names differ only in case stay apart.
     items = ids_of(Table(pd.DataFrame({"item": pd.Categorical([name for name, _ in found])})), "item", "item")
     owners = codes[np.concatenate([np.empty(0, np.int64), *(rows for _, rows in found)])]
     members = np.repeat(items.codes, [len(rows) for _, rows in found] or 0)
     held, rows = incidence(owners, members, (len(index), len(items.levels))), int((codes >= 0).sum())
-    return Baskets(held, items.levels, index, rows, table.n - rows)
+    levelled = tuple(name for name, pairs in by_column.items() if any(item != name for item, _ in pairs))
+    return Baskets(held, items.levels, index, rows, table.n - rows, categories=levelled if rows == len(index) else ())
 
 
 def _items_in(table: Table, name: str) -> Sequence[tuple[str, Array]]:

@@ -60,5 +60,6 @@ def rules(
         rows=baskets.rows,
         dropped=baskets.dropped,
         repeats=baskets.repeats,
+        categories=baskets.categories,
     )
     return Rules(options=options, state=state, threads=threads)

@@ -12,17 +12,17 @@ import pandas as pd
 
 from ogive.core import pool
 from ogive.core.archive import ensure
-from ogive.core.arrays import Array, Indices, spans
+from ogive.core.arrays import Array, Indices
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import DataError, require_count
 from ogive.core.metrics import Z_95, wilson_end
 from ogive.core.wording import compact, count, listing, number, percent, shorten
 from ogive.core.working import Step, show, step
-from ogive.data.columns import Factor
 from ogive.data.table import Data
 from ogive.unsupervised.ids import Roll
 from ogive.unsupervised.rules import checks
-from ogive.unsupervised.rules.baskets import Baskets, incidence, is_list, read_baskets
+from ogive.unsupervised.rules.advice import Adviser
+from ogive.unsupervised.rules.baskets import is_list, read_baskets
 from ogive.unsupervised.rules.lattice import Lattice, RuleSet
 from ogive.unsupervised.rules.rule import Rule
 from ogive.unsupervised.rules.state import RuleOptions, RuleState
@@ -32,7 +32,7 @@ from ogive.unsupervised.structure import Structure
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-SHOWN, _MOST_PAIRS = 8, 2**25
+SHOWN = 8
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -128,48 +128,25 @@ class Rules(Structure[RuleOptions, RuleState]):
         if isinstance(basket, pd.DataFrame):
             raise DataError("recommend takes one basket, as a list of items. For a table of baskets, use predict.")
         items = basket if isinstance(basket, Iterable) and not isinstance(basket, str) else [basket]
-        fired = np.sort(self._fired(self._held(read_baskets([items], None, None))).indices)
-        _, firsts = np.unique(self._advisers.consequent[fired], return_index=True)
-        frame = self._frame(self._advisers.take(fired[np.sort(firsts)[: require_count("n", n)]]))
+        advice = self._adviser.for_one(read_baskets([items], None, None))
+        frame = self._frame(advice.take(np.arange(min(require_count("n", n), len(advice)))))
         return frame.rename(columns={"consequent": "item"})[["item", "confidence", "lift", "count", "antecedent"]]
 
     def predict(self, new: Data) -> pd.Series[Any]:
         """The first item that `recommend` gives for each new basket, or None. `new` is a list, or as the data were."""
         columns = (None, None) if is_list(new) else (self.options.basket, self.options.item)
         baskets = read_baskets(new, *columns)
-        if len(baskets.items) and (self._places(baskets) < 0).all() and not is_list(new) and columns[1] is None:
+        if len(baskets.items) and (self._adviser.places(baskets) < 0).all() and not is_list(new) and columns[1] is None:
             raise DataError("No column of the new data is a known item. Give a one-hot table or a list of baskets.")
-        held, advisers = self._held(baskets), self._advisers
-        advice = np.full(len(baskets.index), None, object)
-
-        def advise(rows: slice) -> None:
-            fired = self._fired(held[rows])
-            some = np.flatnonzero(np.diff(fired.indptr))
-            first = np.minimum.reduceat(fired.indices, fired.indptr[some])
-            advice[rows.start + some] = self.roll.at(self.state.frequent[advisers.consequent[first]])
-
-        size = max(_MOST_PAIRS // (len(self.lattice.counts) + len(advisers) + 1), 1)
         with pool.using(self.threads):
-            pool.run(advise, spans(len(advice), size), "Applying rules")
+            places = self._adviser.first_items(baskets)
+        advice = np.full(len(places), None, object)
+        advice[places >= 0] = self.roll.at(places[places >= 0])
         return pd.Series(advice, baskets.index, object, "prediction")
 
     @cached_property
-    def _advisers(self) -> RuleSet:
-        return self.found.take(self.useful[np.argsort(-self.found.confidence[self.useful], kind="stable")])
-
-    def _places(self, baskets: Baskets) -> Array:
-        return self.roll.find(Factor(np.arange(len(baskets.items), dtype=np.int32), baskets.items))
-
-    def _held(self, baskets: Baskets) -> Any:
-        """Which of the frequent items each new basket holds."""
-        owners, items = baskets.held.nonzero()
-        held = incidence(owners, self._places(baskets)[items], (len(baskets.index), len(self.state.items)))
-        return held[:, self.state.frequent].tocsr()
-
-    def _fired(self, held: Any) -> Any:
-        """For each basket, the advisers whose antecedent it holds without the consequent."""
-        sets = self.lattice.within(held.tocsc())
-        return (sets[:, self._advisers.antecedent] > sets[:, self._advisers.whole]).tocsr()
+    def _adviser(self) -> Adviser:
+        return Adviser(self.state, self.roll, self.lattice, self.found.take(self.useful))
 
     def _tuples(self, sets: Indices) -> Array:
         distinct, which = np.unique_inverse(sets)

@@ -19,7 +19,10 @@ class RuleOptions:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RuleState:
-    """`items` has every item, in order. `frequent` and `found` are as `mine` gives them."""
+    """`items` has every item, in order. `frequent` and `found` are as `mine` gives them.
+
+    `categories` are the columns of which a basket can hold only one level.
+    """
 
     items: tuple[Label, ...]
     frequent: Indices
@@ -31,3 +34,4 @@ class RuleState:
     rows: int
     dropped: int
     repeats: int
+    categories: tuple[str, ...] = ()
