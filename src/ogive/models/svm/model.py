@@ -122,13 +122,10 @@ class SupportVectorMachine(Model[Options, Fit]):
     def _hold_out(self) -> HeldOut:
         settled = self._settled_options()
         try:
-            return Model._hold_out(self if self.n <= MOST_ROWS_RETUNED else self._with(settled))
+            return Model._hold_out(self if self.n <= MOST_ROWS_RETUNED else self._changed(options=settled))
         except OgiveError:  # A fold has too few groups or times to divide again, or no hard margin.
             plain = replace(settled, cost=(min(self.cost, NEARLY_HARD),), probability=False)
-            return Model._hold_out(self._with(plain))
-
-    def _with(self, options: Options) -> SupportVectorMachine:
-        return type(self)(schema=self.schema, options=options, state=self.state, own_rows=self.own_rows)
+            return Model._hold_out(self._changed(options=plain))
 
     # ---- Predicting
 

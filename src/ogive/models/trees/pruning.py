@@ -17,6 +17,8 @@ from ogive.models.trees.nodes import Binned, Grown, Nodes, block_of, class_count
 Measure = Literal["deviance", "class"]
 # In held-out deviance, a leaf's shares are pulled toward the root's by this many rows, so that none is zero.
 SMOOTHING = 2.0
+# The number of leaves that stands for no pruning, in options that are saved as whole numbers.
+EVERY_LEAF = 2**62
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,10 +14,10 @@ import pandas as pd
 from ogive.core import pool
 from ogive.core.archive import ensure
 from ogive.core.arrays import Floats, Indices, spans
-from ogive.core.blocks import Block, Check, Prose, Verbatim
+from ogive.core.blocks import Block, Check
 from ogive.core.errors import ModelError, require_choice, require_count, require_number
 from ogive.core.wording import count, number, percent, unit_suffix
-from ogive.core.working import Step, step, symbol, value, words
+from ogive.core.working import Step
 from ogive.data.columns import Label
 from ogive.data.design import Features, Missing, Unseen
 from ogive.data.folds import Folds, Rule, Split, choose
@@ -29,18 +29,17 @@ from ogive.models.fitted import Row
 from ogive.models.model import Findings, Model
 from ogive.models.sample import Sample
 from ogive.models.spec import FoldChoice, Spec, fold_count, tuning_values
-from ogive.models.trees import nodes, pruning
+from ogive.models.trees import nodes, pruning, words
 from ogive.models.trees.nodes import Binned, Rules
 from ogive.models.trees.outline import Place, outline
 from ogive.models.trees.printout import printout
-from ogive.models.trees.pruning import Candidate, Curve, Measure, Pruned, Sizes
+from ogive.models.trees.pruning import EVERY_LEAF, Candidate, Curve, Measure, Pruned, Sizes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # Up to this many rows every value is a possible cut, as in R. Past it, a column has this many bins.
 MOST_ROWS_EXACT, BINS = 10_000, 1023
-MOST_LEAVES_PRINTED, EVERY_LEAF = 10, 2**62
 
 
 @dataclass(frozen=True, slots=True)
@@ -240,22 +239,8 @@ class Tree(Model[TreeOptions, Pruned]):
 
     @property
     def conclusion(self) -> str:
-        scored = "" if self._was_read else " " + self.performance.sentence(self.response, self.spec.units)
-        if self.leaves == 1:
-            return f"The tree has no split, so every row gets the same prediction of {self.response.label}.{scored}"
-        rows, label = self.state.rows, self.response.label
-        merit = self._heights() * (rows if len(self.classes) > 2 else 1.0)
-        best = max(
-            (place for place in self.places if place.is_leaf), key=lambda place: (merit[place.node], rows[place.node])
-        )
-        where = f"where {best.rule(4)}: {self.describe_node(best.node)}"
-        if self.response.is_binary:
-            return f"The chance that {self.response.event_phrase} is highest {where}.{scored}"
-        return (
-            f"The largest group of one class is {where}.{scored}"
-            if self.classes
-            else f"Mean {label} is highest {where}.{scored}"
-        )
+        finding = words.finding(self, self._heights())
+        return finding if self._was_read else f"{finding} {self.performance.sentence(self.response, self.spec.units)}"
 
     def plot(self, kind: str = "tree") -> Figure:
         """The tree or, with "cv", its held-out error against its number of leaves."""
@@ -265,19 +250,7 @@ class Tree(Model[TreeOptions, Pruned]):
         return plots.drawing(self) if kind == "tree" else plots.size_curve(self)
 
     def _body(self) -> Sequence[Block]:
-        shown, links = self.top(MOST_LEAVES_PRINTED), self.state.nodes.links
-        lines = [
-            "  " * len(place.path)
-            + place.path[-1].words(4)
-            + (f": {self.describe_node(place.node)}{' ...' * bool(links[place.node, 1])}" if place.is_leaf else "")
-            for place in shown[1:]
-        ]
-        how = ", chosen by cross-validation" if np.isfinite(self.state.sizes.errors).any() else ""
-        asked = self.options.leaves or ()
-        if len(asked) == 1 and asked[0] not in (self.leaves, EVERY_LEAF):
-            how = f", since pruning skips {asked[0]:,}" if asked[0] < self.leaves else ", and can grow no more"
-        more = " Branches marked ... go on: see .rules() or .printout()." if self.leaves > MOST_LEAVES_PRINTED else ""
-        return [Verbatim(lines), Prose(f"The tree has {count(self.leaves, 'leaf', 'leaves')}{how}.{more}")]
+        return words.body(self)
 
     def _run_checks(self) -> Sequence[Check]:
         smallest = int(self.state.rows.min())
@@ -289,50 +262,10 @@ class Tree(Model[TreeOptions, Pruned]):
         return [self.performance.check(), leaf, self.independence()]
 
     def _steps(self) -> Sequence[Step]:
-        formula = (
-            ("-2 sum(n_k log(n_k / n))", r"-2 \sum_k n_k \log(n_k / n)")
-            if self.classes
-            else ("sum((y - mean)^2)", r"\sum_i (y_i - \bar y)^2")
-        )
-        steps, deviances = [step("A node's deviance", symbol("D"), symbol(*formula))], self.state.deviances
-        steps.append(
-            step(
-                "Each split is the one that lowers it most",
-                words("gain"),
-                symbol("D") - words("D left") - words("D right"),
-            )
-        )
-        for parent, first in zip(shown := self.top(MOST_LEAVES_PRINTED), shown[1:], strict=False):
-            if not parent.is_leaf:
-                before, left, right = deviances[[parent.node, first.node, first.node + 1]]
-                steps.append(
-                    step(
-                        f"Node {parent.number}: {first.path[-1].words(4)}",
-                        words("gain"),
-                        value(before) - left - right,
-                        before - left - right,
-                    )
-                )
-        return [*steps, step(f"The {count(self.leaves, 'leaf', 'leaves')} together", symbol("D"), self.deviance)]
+        return words.fitting(self)
 
     def _row_steps(self, features: Features) -> Sequence[Step]:
-        place = self._place_of(features)
-        rows, values, extra = (self.state.rows[place.node], self.state.values[place.node], self.options.smoothing)
-        steps = [step(f"{depth}. {condition.words(6)}") for depth, condition in enumerate(place.path, 1)]
-        steps.append(
-            step(
-                f"That is leaf {place.number}, with {count(int(rows), 'training row')}"
-                + f" and {extra:g} more shared out as at the root" * bool(extra)
-            )
-        )
-        names = [f"P({label})" for label in self.classes] or [f"mean {self.response.label}"]
-        steps += [
-            step("", words(name), value(share * (rows + extra), 6) / (rows + extra), share)
-            for name, share in zip(names, values, strict=True)
-        ]
-        if self.classes:
-            steps.append(step(f"The predicted class is {self.response.quoted(int(values.argmax()))}."))
-        return steps
+        return words.prediction(self, self._place_of(features))
 
     def _figures(self) -> dict[str, Any]:
         scored = {} if self._was_read else {"cv": self.cv, "performance": self.performance}
