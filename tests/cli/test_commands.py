@@ -134,6 +134,14 @@ def test_a_remedy_is_a_command_that_reads_the_file_the_same_way(run):
     assert "failed" not in run(remedy)[1]
 
 
+def test_a_note_on_na_names_the_flag_that_keeps_it(run):
+    Path("sales.csv").write_text("region,y\n" + "NA,1\nEU,2\nAsia,4\nAfrica,3\n" * 5)
+    assert "give --keep-na." in run("describe sales.csv")[2]
+    status, out, err = run("fit sales.csv --target y --task regression --keep-na --out m.ogive")
+    assert (status, err, out.split()[-1], og.load("m.ogive").n) == (0, "", "--keep-na", 20)
+    assert run("describe sales.csv --keep-na --na x")[0] == 2
+
+
 def test_explain_counts_rows_from_one_and_chooses_its_method(run):
     cars = dataset("mtcars")
     model = og.lm("mpg ~ wt + hp", cars)

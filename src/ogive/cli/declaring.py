@@ -119,6 +119,7 @@ READING = section(
     Option("decimal", "The decimal mark: . or ,", "CHAR"),
     Option("header", "The row of column names, from 1, or none.", "ROW"),
     Option("na", "Another spelling of a missing value. May be repeated.", "TEXT", repeated=True),
+    Option("keep_na", "Keep NA and the like as text levels.", switch="on"),
     Option("dayfirst", "Whether 03/04/2020 is 3 April.", switch="either"),
 )
 

@@ -1,6 +1,7 @@
 """The `ogive` command: its list of commands, and how it ends."""
 
 import contextlib
+import gc
 import io
 import os
 import signal
@@ -76,6 +77,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # Unwinding removes the temporary files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Imports make many objects and no garbage, so collections during them, and at the exit, only cost time.
+    gc.set_threshold(100_000)
     try:
         status = run(sys.argv[1:])
     except KeyboardInterrupt:
@@ -85,4 +88,5 @@ def main() -> None:
     except OSError:  # What is left in the buffer would fail again, aloud, as Python exits.
         with contextlib.suppress(OSError):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()
     sys.exit(status)

@@ -32,7 +32,7 @@ def json_text(figures: object) -> str:
 
 def next_step(session: Session, saved: Path) -> str:
     """With the options that change what a cell means, which new rows from the same source will need too."""
-    conventions = session.flags("na", "decimal", "dayfirst")
+    conventions = session.flags("na", "keep_na", "decimal", "dayfirst")
     return f"Next: {shlex.join(['ogive', 'predict', str(saved), 'NEW.csv', *conventions])}"
 
 

@@ -33,6 +33,7 @@ _VARIANTS: dict[tuple[str, object], str] = {
 _SCALAR = r"""(?:"[^"]*"|'[^']*'|True|False|-?[0-9]+(?:\.[0-9]+)?(?:e[+-]?[0-9]+)?)"""
 _ADVICE = re.compile(
     rf"""\b\w+=(?:{_SCALAR}) \((?P<both>--[^)]*)\)"""
+    r"""|(?P<keep_na>\bna=\[\])"""
     rf"""|(?<![\w.`=-])(?P<name>[a-z_][a-z_0-9]*)="""
     rf"""(?:(?P<value>{_SCALAR}|\[{_SCALAR}(?:, {_SCALAR})*\])(?!\w)|(?=[\s,;:)]|\.(?!\w)|$))"""
     r"""|\bog\.(?P<function>\w+)\b(?:\(data\)|(?!\())"""
@@ -69,6 +70,8 @@ def reworded(text: str, command: str) -> str:
     def swap(found: re.Match[str]) -> str:
         if found["both"]:
             return found["both"]
+        if found["keep_na"]:
+            return "--keep-na"
         if found["pairs"]:
             return "With up to 20 groups, add --json"
         if found["table"]:

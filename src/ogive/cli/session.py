@@ -67,7 +67,11 @@ class Session:
 
     @property
     def options(self) -> ReadOptions:
-        return ReadOptions(**self.reading)
+        reading = dict(self.reading)
+        if reading.pop("keep_na", False):
+            self.refuse(take(reading, "na"), "a file read with --keep-na")
+            reading["na"] = []
+        return ReadOptions(**reading)
 
     def flags(self, *names: str) -> list[str]:
         """The reading options as they were given, or only those named."""
