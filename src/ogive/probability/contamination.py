@@ -48,7 +48,7 @@ class _Mixing:
         return []
 
     def checks(self) -> Sequence[Check]:
-        return [Check("Independence", "assumed", "Each value is contaminated or not, independently of the rest")]
+        return [Check("Independence", "assumed", "Each value is contaminated or not, independently of the rest.")]
 
     def steps(self, result: Distribution) -> Sequence[Step]:
         clean, dirty, kept, lost = self.clean, self.dirty, exact(1 - self.fraction), exact(self.fraction)

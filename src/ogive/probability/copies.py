@@ -78,7 +78,7 @@ class _Copies:
         return []
 
     def checks(self) -> Sequence[Check]:
-        independence = Check("Independence", "assumed", "The copies are independent, and distributed alike")
+        independence = Check("Independence", "assumed", "The copies are independent, and distributed alike.")
         return [independence, *([self._large_enough()] if self.approximate else []), *self.source.checks]
 
     def _large_enough(self) -> Check:
@@ -87,9 +87,9 @@ class _Copies:
         try:
             third, fourth = ((((source - source.mean) / source.sd) ** k).mean for k in (3, 4))
         except ModelError:
-            return Check(name, "assumed", "The skewness of one copy could not be computed")
+            return Check(name, "assumed", "The skewness of one copy could not be computed.")
         if not math.isfinite(third + fourth):
-            return Check(name, "caution", "The tails are so heavy that the Normal is approached very slowly")
+            return Check(name, "caution", "The tails are so heavy that the Normal is approached very slowly.")
         skew, excess = third / math.sqrt(self.n), (fourth - 3) / self.n
         error = 0.0665 * abs(skew) + 0.023 * abs(excess)
         if source.is_discrete:
@@ -97,7 +97,7 @@ class _Copies:
             error += 0.2 * self._spacing() / (source.sd * math.sqrt(self.n))
         detail = (
             f"The {self._noun} has skewness {number(round(skew, 6), 2)}, and a Normal probability may be "
-            f"off by about {number(min(error, 0.5), 1)}, and by far more in proportion in the tails"
+            f"off by about {number(min(error, 0.5), 1)}, and by far more in proportion in the tails."
         )
         return Check(name, "ok" if error < 0.015 else "caution" if error < 0.05 else "failed", detail)
 

@@ -60,7 +60,7 @@ class Algebra:
 
     def checks(self) -> Sequence[Check]:
         inherited = [check for variable in self._names for check in variable.checks]
-        detail = "Distinct objects are taken as independent; the same object twice is one variable"
+        detail = "Distinct objects are taken as independent; the same object twice is one variable."
         return list(dict.fromkeys([Check("Independence", "assumed", detail)] * (len(self._names) > 1) + inherited))
 
     def steps(self, result: Distribution) -> Sequence[Step]:

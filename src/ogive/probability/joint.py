@@ -286,12 +286,12 @@ class JointTable(Statement):
     def _run_checks(self) -> Sequence[Check]:
         total = float(self._cells.weights.sum())
         if not self._has_rows():
-            detail = f"The probabilities add up to {total:.6g}, and each was divided by that"
+            detail = f"The probabilities add up to {total:.6g}, and each was divided by that."
             return [Check("Total of one", "ok" if abs(total - 1) < 1e-8 else "caution", detail)]
-        checks = [Check("Whole population", "assumed", "Shares are taken as probabilities. A sample's are estimates")]
+        checks = [Check("Whole population", "assumed", "Shares are taken as probabilities. A sample's are estimates.")]
         if self._cells.kind == "counts":
             thin = self._mass(self._cells.weights < 5)
-            detail = f"{percent(thin)} of rows are in cells of under 5, whose shares say little about a population"
+            detail = f"{percent(thin)} of rows are in cells of under 5, whose shares say little about a population."
             checks.append(Check("Enough rows", "caution" if thin > 0.2 else "ok", detail))
         return checks
 

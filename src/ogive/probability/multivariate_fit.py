@@ -105,13 +105,13 @@ class FittedNormal(MultivariateNormal):
         return np.asarray(np.sqrt(np.maximum(np.diag(self._scatter), 1e-300)), float)
 
     def _run_checks(self) -> Sequence[Check]:
-        independence = Check("Independence", "assumed", "Each row is a different individual")
+        independence = Check("Independence", "assumed", "Each row is a different individual.")
         return [self._shape(), *([self._fits_structure()] if self.structure != "full" else []), independence]
 
     def _shape(self) -> Check:
         name = "Normal shape"
         if self.n < 20:
-            return Check(name, "assumed", f"{count(self.n, 'row')} cannot show the shape")
+            return Check(name, "assumed", f"{count(self.n, 'row')} cannot show the shape.")
         scores = (self._data - self.mean) / self._spreads
         squares = scores * scores
         skew, excess = (squares * scores).mean(axis=0), (squares * squares).mean(axis=0) - 3
@@ -119,7 +119,7 @@ class FittedNormal(MultivariateNormal):
         # Each departure as a multiple of what is both beyond chance and large enough to matter.
         sizes = np.maximum(np.abs(skew) / max(0.5, bar * 6**0.5), np.abs(excess) / max(1.0, bar * 24**0.5))
         k = int(sizes.argmax())
-        detail = f"{self.names[k]} has skewness {skew[k]:z.1f} and excess kurtosis {excess[k]:z.1f}; a Normal has 0"
+        detail = f"{self.names[k]} has skewness {skew[k]:z.1f} and excess kurtosis {excess[k]:z.1f}; a Normal has 0."
         return Check(name, "ok" if sizes[k] < 1 else "caution" if sizes[k] < 2 else "failed", detail)
 
     def _fits_structure(self) -> Check:
@@ -128,13 +128,13 @@ class FittedNormal(MultivariateNormal):
         a, b = strongest_pair(correlation)
         bar = -special.ndtri(0.005 / size**2) / math.sqrt(self.n)
         if a != b and abs(correlation[a, b]) > max(0.2, math.tanh(bar)):
-            detail = f"{self.names[a]} and {self.names[b]} have correlation {correlation[a, b]:.2f}, taken as 0"
+            detail = f"{self.names[a]} and {self.names[b]} have correlation {correlation[a, b]:.2f}, taken as 0."
             return Check(name, "failed", detail, 'og.MultivariateNormal.fit(data, covariance="full")' * (self.n > size))
         ratio = float(self._spreads.max() / self._spreads.min())
         if self.structure == "spherical" and math.log(ratio) > max(0.3, bar):
-            detail = f"The largest standard deviation is {number(ratio, 2)} times the smallest, but they share one"
+            detail = f"The largest standard deviation is {number(ratio, 2)} times the smallest, but they share one."
             return Check(name, "failed", detail, 'og.MultivariateNormal.fit(data, covariance="diagonal")')
-        return Check(name, "ok", "The rows show no clear departure from it")
+        return Check(name, "ok", "The rows show no clear departure from it.")
 
     def _steps(self) -> Sequence[Step]:
         formula = symbol("sum((x_i - mu)(x_i - mu)')", r"\sum_i (x_i - \mu)(x_i - \mu)^\top")

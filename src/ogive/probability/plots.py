@@ -52,7 +52,7 @@ def _density(axes: Axes, variable: Distribution, x: np.ndarray) -> None:
         heights = np.nan_to_num(variable.pdf(x), posinf=np.nan)
         axes.plot(x, heights, color=BLUE)
         axes.fill_between(x, heights, color=BLUE, alpha=0.15, lw=0)
-    name_axes(axes, "x", "P(X = x)" if variable.is_discrete else "Density")
+    name_axes(axes, "x", "P(X = x)" if variable.is_discrete else "density")
 
 
 def ellipse_plot(model: MultivariateNormal, rows: np.ndarray | None) -> Figure:
@@ -89,5 +89,5 @@ def joint_plot(shares: pd.DataFrame) -> Figure:
     axes.margins(y=0.25)
     if shares.columns.name is not None:
         legend(axes, bars, [f"{shares.columns.name} = {value}" for value in shares.columns])
-    name_axes(axes, shares.index.name, "Probability")
+    name_axes(axes, shares.index.name, "probability")
     return figure

@@ -158,26 +158,26 @@ class Taylor(Statement):
         return [Facts([*given, ("Mean", f"{mean}, to second order"), ("Variance", f"{variance}, to first order")])]
 
     def _run_checks(self) -> Sequence[Check]:
-        apart = Check("Independence", "assumed", f"{listing(self._slopes)} are taken as independent")
+        apart = Check("Independence", "assumed", f"{listing(self._slopes)} are taken as independent.")
         return [self._small_spread(), *[apart] * (len(self._slopes) > 1)]
 
     def _small_spread(self) -> Check:
         """The tangent against the function itself, at the three points of Gauss and Hermite's rule."""
         title = "Small spread"
         if not self._values:
-            return Check(title, "assumed", "The function must be nearly straight over the likely values")
+            return Check(title, "assumed", "The function must be nearly straight over the likely values.")
         missed = 0.0
         for name, (slope, _) in self._slopes.items():
             centre, reach = (self._values[name], math.sqrt(3 * self._values[_spread(name)]) * np.array([-1, 0, 1]))
             heights = self._along(name, centre + reach)
             if not np.isfinite(heights).all():
-                return Check(title, "failed", f"The function is undefined within 1.7 sd of the mean of {name}")
+                return Check(title, "failed", f"The function is undefined within 1.7 sd of the mean of {name}.")
             with np.errstate(all="ignore"):
                 spread = np.cov(heights, aweights=[1, 4, 1], ddof=0)
                 missed += abs(float(spread - (evaluate(slope, self._values) * reach[2]) ** 2 / 3))
         share = missed / (missed + self.variance) if self.variance or missed > 1e-28 * self.mean * self.mean else 0.0
         detail = (
-            f"The function curves over the likely values: first order misses about {percent(share)} of the variance"
+            f"The function curves over the likely values: first order misses about {percent(share)} of the variance."
         )
         return Check(title, "ok" if share < 0.1 else "caution" if share < 0.3 else "failed", detail)
 

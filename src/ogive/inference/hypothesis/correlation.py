@@ -60,7 +60,7 @@ def correlate(found: Columns, question: Question, method: str, exact: bool | Non
     if n < 3:
         raise DataError(f"A correlation cannot be tested on {count(n, 'complete row')}. Give at least 3.")
     for name, column in zip(found.names, columns, strict=True):
-        if is_constant(float(column.min()), float(column.max())):
+        if all(is_constant(float(part.min()), float(part.max())) for part in (column[:100], column)):
             raise DataError(f"{name} is constant, so it has no correlation with anything. Check the column.")
     places = [] if method == "pearson" else [dense_ranks(column) for column in columns]
     possible = n < EXACT_BELOW[method] and all(place.max() == n - 1 for place in places)

@@ -118,6 +118,6 @@ class GroupsTest(SamplesTest):
         from ogive.inference.hypothesis import plots
 
         figure, (left, right) = plots.two_panels()
-        plots.groups(left, self.samples.groups, self.samples.response, self.question.units, None, means=self.of_means)
+        plots.groups(left, self, self.samples.groups, means=self.of_means)
         plots.null_curve(right, self._curve, self.statistic, self)
         return figure

@@ -111,6 +111,7 @@ class McNemarTest(HypothesisTest):
         axes.barh(range(4), [both, first, second, neither], color=tints)
         axes.set_yticks(range(4), names)
         axes.invert_yaxis()
+        axes.locator_params("x", integer=True)
         figures.name_axes(axes, "pairs", title=f"Where the pairs have {self.outcome}")
         return figure
 

@@ -160,8 +160,7 @@ class MeanTest(SamplesTest):
         from ogive.inference.hypothesis import plots
 
         figure, (left, right) = plots.two_panels()
-        axis = "difference within a pair" if self.paired else self.samples.response
-        plots.groups(left, self.averaged, axis, self.question.units, self.null if len(self.averaged) == 1 else None)
+        plots.groups(left, self, self.averaged)
         plots.null_curve(right, Bell(self.df), self.statistic, self)
         return figure
 

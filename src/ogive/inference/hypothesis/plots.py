@@ -13,6 +13,7 @@ from ogive.core.wording import number, p_phrase
 from ogive.inference.description.plots import MOST_BOXES, boxes, name_ticks
 from ogive.inference.hypothesis.checks import Group, spread_of
 from ogive.inference.hypothesis.curves import Bell, Squares
+from ogive.inference.hypothesis.groups import SamplesTest
 from ogive.inference.hypothesis.result import HypothesisTest
 from ogive.inference.samples import Numbers
 
@@ -21,11 +22,11 @@ def two_panels() -> tuple[Figure, list[Axes]]:
     return panels(1, 2, width=9)
 
 
-def groups(
-    axes: Axes, samples: Sequence[Group], axis: str, units: str | None, null: float | None, *, means: bool = True
-) -> None:
+def groups(axes: Axes, test: SamplesTest, samples: Sequence[Group], *, means: bool = True) -> None:
     """A boxplot of each sample whose values are known, and each mean with one standard error either side."""
-    shown = samples[:MOST_BOXES]
+    shown, units = samples[:MOST_BOXES], test.question.units
+    null = test.null if len(samples) == 1 else None
+    axis = "difference within a pair" if test.paired else test.samples.response or "value"
     boxes(axes, [g.values if isinstance(g, Numbers) else np.empty(0) for g in shown], [g.name for g in shown])
     if means:
         errors = [spread_of(group) / math.sqrt(group.n) for group in shown]
@@ -34,7 +35,7 @@ def groups(
         axes.axhline(null, color=GREY, lw=1, ls="--")
     title = "The data" + ", with mean ± standard error" * means + " (H0 dashed)" * (null is not None and not means)
     title = title if len(shown) == len(samples) else f"The first {len(shown)} of {len(samples):,} groups"
-    name_axes(axes, y=f"{axis or 'value'} ({units})" if units else axis or "value", title=title)
+    name_axes(axes, "" if test.paired else test.samples.by, f"{axis} ({units})" if units else axis, title)
 
 
 def null_curve(axes: Axes, curve: Bell | Squares, seen: float, test: HypothesisTest) -> None:

@@ -11,6 +11,7 @@ from ogive.inference.hypothesis.result import Interval
 from ogive.inference.samples import rounding_noise
 
 MOST_SUMS = 200_000  # Pairwise sums held at once.
+MOST_COMPARED = 200  # So few values are quicker to compare pair by pair.
 
 
 def tails_at(chances: Floats, position: int) -> Interval:
@@ -64,13 +65,13 @@ def kth_sum(a: Floats, b: Floats, first: Indices, k: int) -> float:
         pivot = sums[chosen]
         noise = rounding_noise(np.array([pivot])) + rounding_noise(np.ones(1)) * np.abs(a)
         below = np.clip(b.searchsorted(pivot - a - noise), low, high)
-        upto = np.clip(b.searchsorted(pivot - a + noise, "right"), low, high)
         if k < (below - low).sum():
             high = below
-        elif k < (passed := int((upto - low).sum())):
+            continue
+        upto = np.clip(b.searchsorted(pivot - a + noise, "right"), low, high)
+        if k < (passed := int((upto - low).sum())):
             return float(pivot)
-        else:
-            low, k = upto, k - passed
+        low, k = upto, k - passed
 
 
 def inversions(places: Indices) -> int:
@@ -79,6 +80,8 @@ def inversions(places: Indices) -> int:
     Each pass moves the values with a 0 at its bit ahead of those with a 1, so that those which agree in all
     higher bits stay together. It counts every 1 before a 0, and takes off the pairs from different such runs.
     """
+    if len(places) <= MOST_COMPARED:
+        return int(np.count_nonzero(np.tril(places[:, None] < places)))
     bits, found = int(places.max()).bit_length(), 0
     below = np.append(0, np.cumsum(np.bincount(places, minlength=1 << bits)))
     values, runs = places.astype(np.min_scalar_type((1 << bits) - 1)), np.zeros(1, np.int64)

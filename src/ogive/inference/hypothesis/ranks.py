@@ -182,10 +182,7 @@ class RankTest(SamplesTest):
         from ogive.inference.hypothesis import plots
 
         figure, (axes,) = panels()
-        axis = "difference within a pair" if self.paired else self.samples.response
-        plots.groups(
-            axes, self.ranked, axis, self.question.units, self.null if self.ranks.signed else None, means=False
-        )
+        plots.groups(axes, self, self.ranked, means=False)
         return figure
 
     @property

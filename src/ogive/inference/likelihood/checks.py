@@ -11,14 +11,14 @@ from ogive.inference.likelihood.objective import Objective
 from ogive.inference.likelihood.support import Spread
 from ogive.inference.likelihood.uncertainty import Estimate
 
-IID = Check("Independence", "assumed", "The values are independent, and all from this one density (iid)")
+IID = Check("Independence", "assumed", "The values are independent, and all from this one density (iid).")
 
 
 def total_check(fitted: Spread) -> Check:
-    detail = f"At the estimates, the density's total could be confirmed only as {number(fitted.total, 4)}"
+    detail = f"At the estimates, the density's total could be confirmed only as {number(fitted.total, 4)}."
     fine = abs(fitted.total - 1) < 1e-3
     return Check(
-        "Total of one", "ok" if fine else "caution", "The density totals one at the estimates" if fine else detail
+        "Total of one", "ok" if fine else "caution", "The density totals one at the estimates." if fine else detail
     )
 
 
@@ -32,12 +32,12 @@ def fit_check(objective: Objective, fitted: Spread) -> Check:
     gap, chance = float(gaps.max()), 1 / math.sqrt(n)
     detail = (
         f"The density puts {percent(min(fitted.cumulative[gaps.argmax()], 1))} of values below about "
-        f"{number(fitted.points[gaps.argmax()])}, and the sample differs from that by {100 * gap:.0f} points"
+        f"{number(fitted.points[gaps.argmax()])}, and the sample differs from that by {100 * gap:.0f} points."
     )
     if gap > max(0.05, 1.2 * chance):
-        return Check(name, "failed" if gap > max(0.1, 1.6 * chance) else "caution", f"{detail}. Try another density")
+        return Check(name, "failed" if gap > max(0.1, 1.6 * chance) else "caution", f"{detail} Try another density.")
     return (
-        Check(name, "ok", detail) if n >= 20 else Check(name, "assumed", f"{count(n, 'value')} cannot show the shape")
+        Check(name, "ok", detail) if n >= 20 else Check(name, "assumed", f"{count(n, 'value')} cannot show the shape.")
     )
 
 
@@ -47,7 +47,7 @@ def peak_check(objective: Objective, estimate: Estimate, level: float) -> Check:
     if not estimate.regular.all():
         detail = (
             f"The estimate of {listing(names[~estimate.regular])} is on an edge of what is possible, so "
-            "it is biased inward and has no standard error. Its interval comes from the likelihood itself"
+            "it is biased inward and has no standard error. Its interval comes from the likelihood itself."
         )
         return Check(name, "caution", detail)
     z = -special.ndtri((1 - level) / 2)
@@ -59,6 +59,6 @@ def peak_check(objective: Objective, estimate: Estimate, level: float) -> Check:
         return Check(
             name,
             "caution",
-            f"With {rows}, the likelihood is lopsided in {listing(names[lopsided])}, so a symmetric interval is rough",
+            f"With {rows}, the likelihood is lopsided in {listing(names[lopsided])}, so a symmetric interval is rough.",
         )
-    return Check(name, "ok", "The log-likelihood is close to a parabola across each interval")
+    return Check(name, "ok", "The log-likelihood is close to a parabola across each interval.")

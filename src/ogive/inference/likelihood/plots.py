@@ -15,7 +15,7 @@ def likelihood_plot(objective: Objective, estimate: Estimate, name: str) -> Figu
     curves = min(len(estimate.theta), MOST_CURVES)
     figure, (first, *rest) = panels(1, 1 + curves, width=3.6 + 3 * curves, height=3.2)
     _over_sample(first, objective, estimate)
-    name_axes(first, name, "Probability" if objective.support.is_discrete else "Density", "Sample and fit")
+    name_axes(first, name, "probability" if objective.support.is_discrete else "density", "Sample and fit")
     for k, axes in enumerate(rest):
         centre = estimate.theta[k]
         reach = 1.5 * np.nan_to_num(max(estimate.upper[k] - centre, centre - estimate.lower[k]), posinf=1)
@@ -26,7 +26,7 @@ def likelihood_plot(objective: Objective, estimate: Estimate, name: str) -> Figu
         axes.scatter(centre, -estimate.loss, color=ORANGE, zorder=3)
         axes.locator_params("x", nbins=4)
         title = "Others held at their estimates" if len(estimate.theta) > 1 and not k else ""
-        name_axes(axes, objective.density.parameters[k], "" if k else "Log-likelihood", title)
+        name_axes(axes, objective.density.parameters[k], "" if k else "log-likelihood", title)
     return figure
 
 
