@@ -25,6 +25,11 @@ class Check:
     detail: str
     remedy: str = ""
 
+    @property
+    def sentence(self) -> str:
+        """The detail as every view shows it, with a full stop whether or not it was written with one."""
+        return self.detail + "." * (self.detail[-1:] not in ".?!")
+
 
 @dataclass(frozen=True, slots=True)
 class Title:

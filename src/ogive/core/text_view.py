@@ -123,12 +123,12 @@ def _checks(checks: Checks, width: int) -> list[str]:
         if check.status != "ok" and len(start) + size + NARROWEST > width:
             lines += [
                 *_wrap(check.name, width, start, " " * len(start)),
-                *_wrap(check.detail, width, *[INDENT * 2] * 2),
+                *_wrap(check.sentence, width, *[INDENT * 2] * 2),
             ]
             lines += [f"{INDENT * 2}> {printable(check.remedy)}"] if check.remedy else []
         elif check.status != "ok":
             later = " " * (len(start) + size)
-            lines += _wrap(check.detail, width, start + check.name.ljust(size), later)
+            lines += _wrap(check.sentence, width, start + check.name.ljust(size), later)
             lines += [f"{' ' * len(start)}> {printable(check.remedy)}"] if check.remedy else []
         elif check.name == passed[0]:
             names = [passed[0], *(name[0].lower() + name[1:] for name in passed[1:])]

@@ -28,7 +28,6 @@ from ogive.unsupervised.tables import table_from
 Missing = Literal["auto", "drop", "impute"]
 # From a summary of some rows, and the way to merge two, to the summary of them all.
 Total = Callable[[Callable[[Table], Any], Callable[[Any, Any], Any]], Any]
-INDEPENDENCE = Check("Independence", "assumed", "Each row is a different individual, drawn from one population.")
 # Stands in for the data in a remedy.
 RESCALED = "og.scaler(data).transform(data)"
 

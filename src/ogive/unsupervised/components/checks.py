@@ -12,9 +12,10 @@ from ogive.core.arrays import Floats, spans
 from ogive.core.blocks import Check, Status
 from ogive.core.parts import itemwise, pairwise
 from ogive.core.wording import count, listing, percent, shorten
+from ogive.inference.hypothesis.checks import independence
 from ogive.unsupervised.components.decompose import BLOCK_CELLS
 from ogive.unsupervised.components.words import telling_columns
-from ogive.unsupervised.intake import INDEPENDENCE, RESCALED
+from ogive.unsupervised.intake import RESCALED
 from ogive.unsupervised.points import Points, TallPoints
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def run(fit: PrincipalComponents) -> list[Check]:
     found = [intake.units_check(spectrum.sds, fit.options.standardize, fit.call(standardize=None)), _outliers(fit)]
     if len(intake.names) > 1:
         found += [_linearity(fit), _enough_rows(fit), *_distinct(fit)]
-    return [*found, *intake.missing_check(fit.call("og.impute(data).data", missing=None)), INDEPENDENCE]
+    return [*found, *intake.missing_check(fit.call("og.impute(data).data", missing=None)), independence()]
 
 
 def _far_rows(points: Points, scores: Floats, middles: Floats, limits: Floats) -> tuple[Floats, dict[int, list[Any]]]:

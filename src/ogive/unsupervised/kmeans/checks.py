@@ -11,8 +11,8 @@ from ogive.core.arrays import Codes, Floats
 from ogive.core.blocks import Check, Status
 from ogive.core.seeds import stream
 from ogive.core.wording import count, listing, number, percent
+from ogive.inference.hypothesis.checks import independence
 from ogive.models.calls import arguments
-from ogive.unsupervised.intake import INDEPENDENCE
 from ogive.unsupervised.kmeans import choice, kernel
 from ogive.unsupervised.kmeans.search import descend, means_of, search
 
@@ -30,7 +30,7 @@ def run(fit: KMeans) -> list[Check]:
     if not state.settled:
         found.append(Check("Converged", "caution", "Rows were still changing clusters when the search stopped."))
     found.append(state.intake.units_check(state.sds, fit.options.standardize, fit.call(standardize=None)))
-    return [*found, *state.intake.missing_check(fit.call("og.impute(data).data", missing=None)), INDEPENDENCE]
+    return [*found, *state.intake.missing_check(fit.call("og.impute(data).data", missing=None)), independence()]
 
 
 def _mixture(fit: KMeans) -> str:

@@ -46,7 +46,7 @@ def _choice(axes: Axes, choice: Choice) -> None:
     marks = [
         axes.scatter(ks[separate], left[separate], color=figures.BLUE),
         axes.scatter(ks[~separate], left[~separate], color="white", edgecolors=figures.GREY),
-        axes.axvline(choice.k, color=figures.ORANGE, lw=1, zorder=0),
+        axes.axvline(choice.k, color=figures.ORANGE, lw=1.2, ls="--", zorder=0),
     ]
     figures.legend(axes, marks, ["all separate", "not all separate", "chosen"])
     axes.set_ylim(0, 1.05)

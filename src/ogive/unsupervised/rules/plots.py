@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from ogive.core import figures
 from ogive.core.metrics import wilson_interval
@@ -28,7 +27,7 @@ def draw(result: Rules) -> Figure:
     cloud = figures.scatter(right, support, found.lift, figures.GREY)
     best = right.scatter(support[result.best], found.lift[result.best], color=figures.BLUE, s=30)
     right.axhline(1, color=figures.GREY, lw=1)
-    right.xaxis.set_major_formatter(PercentFormatter(1))
+    right.xaxis.set_major_formatter(_as_percent)
     figures.legend(right, [best, cloud], ["the best", "the rest"])
     figures.name_axes(right, "support", "lift", count(len(found), "rule"))
     return figure
@@ -46,7 +45,7 @@ def _best(axes: Axes, rules: list[Rule]) -> None:
     axes.set_yticks(rows, names)
     axes.set_ylim(len(rules) - 0.4, -1.6)
     axes.set_xlim(left=0)
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(_as_percent)
     names = ["all baskets", "with the antecedent"]
     axes.legend([overall, given], names, frameon=False, fontsize=9, ncols=2, loc="upper left", handletextpad=0)
     figures.name_axes(axes, "baskets with the consequent (95% interval)", title="The best rules")
@@ -57,3 +56,8 @@ def _commonest(result: Rules) -> Figure:
     lower, upper = np.reshape([wilson_interval(held / result.baskets, result.baskets) for held in counts], (-1, 2)).T
     names = [result.roll.names[item] for item in result.state.frequent[:10]]
     return figures.interval_chart(names, counts / result.baskets, lower, upper, axis="share of baskets (95% interval)")
+
+
+def _as_percent(share: float, _: float) -> str:
+    """Matplotlib's own formatter writes 10% as 10.0%."""
+    return f"{100 * share:g}%"
