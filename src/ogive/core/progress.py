@@ -21,11 +21,12 @@ def someone_is_watching() -> bool:
 
 
 class _InTerminal:
-    def __init__(self, label: str, total: int) -> None:
+    def __init__(self, label: str, total: int | None) -> None:
         from rich.console import Console
-        from rich.progress import Progress
+        from rich.progress import BarColumn, Progress
 
-        self._shown = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+        columns: list[Any] = ["{task.description}", BarColumn(), "{task.completed:,}"] if total is None else []
+        self._shown = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
         self._task = self._shown.add_task(label, total=total)
         self._shown.start()
 
@@ -39,7 +40,7 @@ class _InTerminal:
 class _InNotebook:
     """One output, rewritten in place and emptied at the end. Rich's own needs ipywidgets, and warns without."""
 
-    def __init__(self, label: str, total: int) -> None:
+    def __init__(self, label: str, total: int | None) -> None:
         self._label, self._total, self._drawn = html.escape(label), total, 0.0
         self._output = _notebook().display({"text/plain": ""}, raw=True, display_id=True)
 
@@ -54,9 +55,12 @@ class _InNotebook:
 
 
 class Bar:
-    """Progress through `total` pieces of work that began at `since`. Without a label it stays hidden."""
+    """Progress through `total` pieces of work that began at `since`. Without a label it stays hidden.
 
-    def __init__(self, label: str | None, total: int, since: float) -> None:
+    Where the total is not known, it shows the count so far.
+    """
+
+    def __init__(self, label: str | None, total: int | None, since: float) -> None:
         self._label, self._total, self._since = label, total, since
         self._shown: _InTerminal | _InNotebook | None = None
 
