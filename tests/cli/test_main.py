@@ -11,22 +11,27 @@ from support import dataset, path_of
 
 
 @pytest.mark.parametrize(
-    ("table", "target", "added"),
+    ("table", "step", "options", "target", "added"),
     [
-        ("credit_data", "Status", ["p_bad", "p_good"]),
-        ("Hitters", "Salary", ["lower", "upper"]),
-        ("penguins", "species", ["p_Adelie", "p_Chinstrap", "p_Gentoo"]),
-        ("diamonds", "price", ["lower", "upper"]),
+        ("credit_data", 1, [], "Status", ["p_bad", "p_good"]),
+        ("Hitters", 1, [], "Salary", ["lower", "upper"]),
+        ("penguins", 1, [], "species", ["p_Adelie", "p_Chinstrap", "p_Gentoo"]),
+        # Every family, on enough rows that each takes its route for large tables; then the whole file.
+        ("diamonds", 5, [], "price", ["lower", "upper"]),
+        ("diamonds", 1, ["--models", "lasso,tree"], "price", ["lower", "upper"]),
     ],
 )
-def test_the_main_job(run, tmp_path, table, target, added):
-    status, out, _ = run("analyze", path_of(table), "--target", target, "--out", "out")
+def test_the_main_job(run, tmp_path, table, step, options, target, added):
+    file, data = path_of(table), dataset(table)[::step].reset_index(drop=True)
+    if step > 1:
+        data.to_csv(file := "some.csv", index=False)
+    status, out, _ = run("analyze", file, "--target", target, "--out", "out", *options)
     assert (status, out.split()[:2]) == (0, ["Predicting", target])
     assert {path.name for path in (tmp_path / "out").iterdir()} == {"report.html", "model.ogive", "analysis.json"}
     assert json.loads((tmp_path / "out/analysis.json").read_text())["chosen"] != "baseline"
 
-    assert run("predict", "out/model.ogive", path_of(table), "--out", "scored.csv")[0] == 0
-    data, scored = dataset(table), pd.read_csv("scored.csv")
+    assert run("predict", "out/model.ogive", file, "--out", "scored.csv")[0] == 0
+    scored = pd.read_csv("scored.csv")
     assert list(scored.columns) == [*data.columns, "prediction", *added, "notes"]
     pd.testing.assert_frame_equal(scored[data.columns], data)
     pd.testing.assert_series_equal(scored["prediction"], og.load("out/model.ogive").predict(data))
