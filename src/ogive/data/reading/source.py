@@ -159,6 +159,8 @@ def _stored(origin: Origin, held_bytes: int, stack: contextlib.ExitStack) -> Pat
         stream = stack.enter_context(file.open("rb"))  # A named pipe.
     else:
         stream = origin
+    if held_bytes < 0 and isinstance(stream, io.BufferedIOBase):  # Which reads to the end in one piece.
+        return stream.read()
     held = io.BytesIO()
     while block := stream.read(2**20):
         held.write(block)

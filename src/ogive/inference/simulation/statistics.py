@@ -134,7 +134,9 @@ def one_number(answer: Any) -> float:
 
 
 def _shown(thing: object) -> str:
-    return shorten(repr(thing)) if isinstance(thing, str | float | int | None) else f"a {type(thing).__name__}"
+    if isinstance(thing, str | float | int | None):
+        return shorten(repr(thing))
+    return f"a{'n' * (type(thing).__name__[0] in 'AEIOaeio')} {type(thing).__name__}"
 
 
 def threads_for(threads: int | None, *, calls_python: bool) -> int | None:
