@@ -14,6 +14,7 @@ from ogive.assess.paired import Difference
 from ogive.core.blocks import Grid
 from ogive.core.wording import alike, compact, count, listing, number, percent, shorten
 from ogive.data.roles import PREDICTING, Assignment
+from ogive.models.performance import shares_alike
 
 if TYPE_CHECKING:
     from ogive.analysis.result import Analysis
@@ -103,6 +104,8 @@ def validation(analysis: Analysis) -> str:
 def score(metric: str, value: float) -> str:
     if metric == "accuracy":
         return f"{100 * value:.1f}%"
+    if metric == "auc" and not np.isnan(value):
+        return shares_alike(value)[0]
     return number(value) if metric in ("rmse", "mae", "cost") else "" if np.isnan(value) else f"{value:z.3f}"
 
 

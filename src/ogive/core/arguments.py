@@ -28,3 +28,9 @@ def require_values(option: str, given: Any) -> list[Any]:
     if not values or nested or isinstance(given, Mapping):
         raise ModelError(f"{option}={reprlib.repr(given)} cannot be used. Give one value, or a plain list of them.")
     return values
+
+
+def type_of(given: object) -> str:
+    """As in "a list" or "an Analysis"."""
+    name = type(given).__name__
+    return f"{'an' if name[0].lower() in 'aeiou' else 'a'} {name}"

@@ -70,4 +70,6 @@ def named_output(model: Model[Any, Any], of: Label | None) -> int | None:
 def target_of(model: Model[Any, Any], of: Label | None, scores: Floats, scale: Scale = "response") -> Target:
     """Among many classes with none named, it is the one with the highest of `scores`."""
     output = named_output(model, of)
-    return Target(model.response, int(np.argmax(scores)) if output is None else output, model.spec.units, scale)
+    return Target(
+        model.response, int(np.argmax(scores)) if output is None else output, model.spec.modelled_units, scale
+    )

@@ -66,7 +66,7 @@ class Baseline(Model[NoOptions, Average]):
     def conclusion(self) -> str:
         values, response = self.state.values, self.response
         if not self.classes:
-            mean = number(values[0]) + unit_suffix(self.spec.units)
+            mean = number(values[0]) + unit_suffix(self.spec.modelled_units)
             return f"Every row gets the mean of {response.label}, {mean}."
         shares = listing(f"{percent(share)} for {response.quoted(k)}" for k, share in enumerate(values))
         return f"Every row gets the overall shares of {response.label}: {shares}."

@@ -132,7 +132,7 @@ class Logged(Model[LogOptions, Retransform]):
 
     @property
     def conclusion(self) -> str:
-        scored = self.performance.sentence(self.response, self.spec.units)
+        scored = self.performance.sentence(self.response, self.spec.modelled_units)
         return f"{self.response.label} is modelled by its log, and predicted in its own units. {scored}"
 
     def table(self) -> pd.DataFrame:

@@ -68,12 +68,10 @@ class Findings:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Model(Fitted, Generic[Options, State]):
-    """A fitted model.
+    """A fitted model: a result that also predicts, refits and saves, and that any call for judging models takes."""
 
-    `options` and `state` are frozen dataclasses of the family's own, which are saved by their annotations.
-    The fields of `options` are named as the public function's arguments.
-    """
-
+    # A family's options and state are frozen dataclasses, which are saved by their annotations. The fields of
+    # the options are named as the public function's arguments.
     kind: ClassVar[str]
     options_type: ClassVar[type]
     state_type: ClassVar[type]
@@ -245,7 +243,7 @@ class Model(Fitted, Generic[Options, State]):
 
     @property
     def conclusion(self) -> str:
-        return self.performance.sentence(self.response, self.spec.units)
+        return self.performance.sentence(self.response, self.spec.modelled_units)
 
     def plot(self) -> Figure:
         """Its estimates for held-out rows, against the truth."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.core.arguments import type_of
 from ogive.core.arrays import Codes
 from ogive.core.errors import DataError, ModelError
 from ogive.core.wording import count, listing
@@ -23,7 +24,7 @@ from ogive.models.spec import GIVEN_FOLDS, GIVEN_WEIGHTS, Spec
 def require_model(model: object) -> None:
     if not isinstance(model, Model):
         raise ModelError(
-            f"This takes a fitted model, not a {type(model).__name__}. Give one such as og.lm(...) returns, the "
+            f"This takes a fitted model, not {type_of(model)}. Give one such as og.lm(...) returns, the "
             ".best of an analysis or a search, or og.external(...) for another library's. A table goes in data=."
         )
 

@@ -11,6 +11,8 @@ from ogive.core.costs import Costs
 from ogive.core.errors import ModelError, require_choice, require_count
 from ogive.data.columns import Label
 from ogive.data.design import Missing, Unseen
+from ogive.data.formula.syntax import Call
+from ogive.data.formula.terms import sides
 from ogive.data.response import Task
 from ogive.data.variables import Pooling
 
@@ -59,6 +61,12 @@ class Spec:
             if not isinstance(getattr(self, option), str | None):
                 wanted = "text" if option == "units" else "the name of a column"
                 raise ModelError(f"{option}= takes {wanted}, not {reprlib.repr(getattr(self, option))}.")
+
+    @property
+    def modelled_units(self) -> str | None:
+        """The units of the formula's left side, which are not the column's once it is logged or the like."""
+        left = sides(self.formula)[0] if self.units else None
+        return None if isinstance(left, Call) and left.function != "I" else self.units
 
 
 def tuning_values(option: str, given: object) -> tuple[Any, ...] | None:

@@ -81,3 +81,9 @@ def test_an_equation_takes_any_column_name_and_comparisons_with_text():
 
 def test_a_column_of_zeros_and_ones_reads_as_an_indicator():
     assert og.lm("mpg ~ am", dataset("mtcars")).conclusion.startswith("am being 1 rather than 0 goes with 7.24 higher")
+
+
+@pytest.mark.parametrize("call", [og.lm, og.tree])
+def test_figures_on_a_log_scale_are_not_given_the_columns_units(call):
+    assert "miles" in str(call("mpg ~ wt", dataset("mtcars"), units="miles"))
+    assert "miles" not in str(call("log(mpg) ~ wt", dataset("mtcars"), units="miles"))

@@ -15,6 +15,7 @@ from ogive.assess.backtesting.result import LAST, MODEL, SEASONAL, Backtest
 from ogive.assess.backtesting.timeline import History, Timeline
 from ogive.assess.validation.entrants import Entrant
 from ogive.core import pool
+from ogive.core.arguments import type_of
 from ogive.core.arrays import Floats
 from ogive.core.errors import ModelError, OgiveError, require_choice, require_count
 from ogive.core.metrics import METRICS
@@ -59,7 +60,7 @@ def backtest(
     require_model(model)
     for option, name in (("time", time), ("series", series)):
         if not isinstance(name, str | None):
-            raise ModelError(f"{option}= takes the name of a column, not a {type(name).__name__}.")
+            raise ModelError(f"{option}= takes the name of a column, not {type_of(name)}.")
     if (time := time or model.spec.time) is None:
         raise ModelError("A backtest needs the order of the rows. Name their column of times with time=.")
     suited = ("accuracy", "brier") if model.classes else ("rmse", "mae")

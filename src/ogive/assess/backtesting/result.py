@@ -135,7 +135,7 @@ class Backtest(Result):
 
     @property
     def conclusion(self) -> str:
-        plan, units = self.plan, "" if self.metric.for_classes else unit_suffix(self.sample.spec.units)
+        plan, units = self.plan, "" if self.metric.for_classes else unit_suffix(self.sample.spec.modelled_units)
         ahead = f"{plan.gap + 1} to " * (plan.horizon > 1) + count(plan.gap + plan.horizon, "step")
         own = f"the model's {self.metric.label} is {number(self.score)}{units}"
         verdicts = " ".join(self._verdict(name)[1] for name in list(self.estimates)[1:])

@@ -59,7 +59,7 @@ def of_model(model: Model[Any, Any], data: Data, event: Label | None, unseen: Un
         estimates=model.estimates_for(sample.table),
         dropped=sample.schema.dropped,
         clusters=sample.groups,
-        units=model.spec.units,
+        units=model.spec.modelled_units,
         subject=model.formula,
         learnt_from=model.n,
         freshness=partial(freshness, model, sample.table, sample.y, "cross_validate"),

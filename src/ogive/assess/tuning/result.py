@@ -97,7 +97,7 @@ class Tuning(Result):
     @property
     def conclusion(self) -> str:
         chosen = listing(f"{name} = {_worded(setting)}" for name, setting in self.settings.items())
-        held_out = self.performance.sentence(self.best.response, self.best.spec.units)
+        held_out = self.performance.sentence(self.best.response, self.best.spec.modelled_units)
         return f"The best of {count(len(self.history), 'trial')} has {chosen}. {held_out}"
 
     def plot(self) -> Figure:

@@ -17,6 +17,7 @@ import pandas as pd
 from ogive.assess.paired import Judge
 from ogive.assess.scoring import chosen_metric, scorable
 from ogive.core import pool
+from ogive.core.arguments import type_of
 from ogive.core.arrays import Floats, Indices
 from ogive.core.errands import Errands
 from ogive.core.errors import ModelError, require_choice, suggest
@@ -87,7 +88,7 @@ class Subject:
         if isinstance(self.family, type) or not callable(self._function):
             raise ModelError(
                 "og.tune takes a function that fits a model, such as og.svm, or a scikit-learn estimator, "
-                f"such as Ridge(), not a {type(self.family).__name__}."
+                f"such as Ridge(), not {type_of(self.family)}."
             )
         accepted = inspect.signature(self._function).parameters
         open_ended = any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values())
@@ -109,7 +110,7 @@ class Subject:
             return external(estimator, self.formula, self.frame, **(seeded | self.options))
         model = self.family(self.formula, self.frame, **(seeded | self.options | settings))
         if not isinstance(model, Model):
-            raise ModelError(f"The function gave a {type(model).__name__}. It must return an ogive model.")
+            raise ModelError(f"The function gave {type_of(model)}. It must return an ogive model.")
         return model
 
     def metric(self, sample: Sample) -> Metric:

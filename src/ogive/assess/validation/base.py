@@ -41,7 +41,7 @@ class Validated(Result):
 
     @property
     def _units(self) -> str:
-        return unit_suffix(self.field.sample.spec.units) if self.metric in ("rmse", "mae") else ""
+        return unit_suffix(self.field.sample.spec.modelled_units) if self.metric in ("rmse", "mae") else ""
 
     @property
     def new_rows(self) -> str:

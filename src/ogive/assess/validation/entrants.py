@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.core.arguments import type_of
 from ogive.core.arrays import Floats, Indices
 from ogive.core.blocks import Check
 from ogive.core.errors import DataError, ModelError, require_count
@@ -81,7 +82,7 @@ class Field:
 
 def _shared_role(models: Iterable[Model[Any, Any]], role: str, given: object) -> str | None:
     if not isinstance(given, str | None):
-        raise ModelError(f"{role}= takes the name of a column, not a {type(given).__name__}.")
+        raise ModelError(f"{role}= takes the name of a column, not {type_of(given)}.")
     own = sorted({getattr(model.spec, role) for model in models} - {None})
     if given is None and len(own) > 1:
         raise ModelError(f"The models differ in {role}= ({listing(own)}). Say which to use with {role}=.")

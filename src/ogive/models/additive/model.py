@@ -180,7 +180,7 @@ class Additive(Model[AdditiveOptions, Curves]):
 
     @property
     def conclusion(self) -> str:
-        scored, table = self.performance.sentence(self.response, self.spec.units), self.table()
+        scored, table = self.performance.sentence(self.response, self.spec.modelled_units), self.table()
         if self.performance.gain.lower <= 0:
             return scored
         leading = table[table["size"] >= table["size"].iloc[0] / 4].head(3)

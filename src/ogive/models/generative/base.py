@@ -137,7 +137,7 @@ class Generative(Model[Options, State]):
         return (
             f"This models the joint distribution of {self.response.label} and "
             "the predictors, which it takes to "
-            f"be {self._assumption}{differ}. {self.performance.sentence(self.response, self.spec.units)}"
+            f"be {self._assumption}{differ}. {self.performance.sentence(self.response, self.spec.modelled_units)}"
         )
 
     def _body(self) -> Sequence[Block]:

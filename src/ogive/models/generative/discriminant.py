@@ -71,7 +71,8 @@ class Discriminant(Generative[PriorOptions, Normals]):
             )
         matrix = sample.design.matrix(sample.features)
         scaler, (counts, priors) = Standardizer.learn(matrix), cls._counts_and_priors(sample, options)
-        normals = gaussians.fit(scaler.apply(matrix), sample.y, pooled=cls.pooled)
+        matrix = scaler.apply(matrix)  # Rebound, so that the raw copy is freed first.
+        normals = gaussians.fit(matrix, sample.y, pooled=cls.pooled)
         return Normals(counts=counts, priors=priors, scaler=scaler, normals=normals)
 
     @classmethod

@@ -93,7 +93,7 @@ def linearity(model: Regression) -> Check | None:
     status: Status = "failed" if worst.share >= MATERIAL else "caution"
     if better is None:
         return Check(NAME, status, detail, _as_forest(model))
-    gain = f" This formula has AIC {better[1]:,.1f}, against {model.aic:,.1f}." if np.isfinite(better[1]) else ""
+    gain = f" The formula below has AIC {better[1]:,.1f}, against {model.aic:,.1f}." if np.isfinite(better[1]) else ""
     return Check(NAME, status, detail + gain, model.plain_call(better[0]))
 
 

@@ -192,7 +192,7 @@ class LinearModel(Regression):
         )
 
     def _body(self) -> Sequence[Block]:
-        test, units = self.f_test, unit_suffix(self.spec.units)
+        test, units = self.f_test, unit_suffix(self.spec.modelled_units)
         facts = f"Residual sd {number(self.sigma)}{units} on {self.df_residual:,} df."
         if not math.isnan(test.p_value):
             facts += (

@@ -106,8 +106,13 @@ class LinearPredictor(Model[Options, State]):
         codings = [parts for label, parts in terms if kept is None or label in kept]
         contrasted = dict.fromkeys(v for parts in codings for v, every in parts if not every)
         factors = [self.design.variables[v] for v in contrasted]
-        named = [f"{f.levels[0]} for {f.label}" for f in factors if f.levels and f.levels != ("FALSE", "TRUE")]
-        return [f"The reference {'level is' if len(named) == 1 else 'levels are'} {listing(named)}."] if named else []
+        labels: dict[str, list[str]] = {}
+        for factor in factors:
+            if factor.levels and factor.levels != ("FALSE", "TRUE"):
+                labels.setdefault(factor.levels[0], []).append(factor.label)
+        named = [f"{level} for {listing(own)}" for level, own in labels.items()]
+        said = "; ".join(named) if len(named) <= 6 and any(own[1:] for own in labels.values()) else listing(named)
+        return [f"The reference {'level is' if len(named) == 1 else 'levels are'} {said}."] if named else []
 
     def _remarks(self) -> list[str]:
         return [*self._reference_levels(), *super()._remarks()]

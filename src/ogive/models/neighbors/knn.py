@@ -192,7 +192,7 @@ class Neighbors(Model[NeighborOptions, Remembered]):
     def conclusion(self) -> str:
         how = ("" if self.kernel == "rectangular" else "weighted ") + ("vote" if self.classes else "mean")
         source = "the most similar row" if self.k == 1 else f"the {how} of the {count(self.k, 'most similar row')}"
-        judged = self.performance.sentence(self.response, self.spec.units)
+        judged = self.performance.sentence(self.response, self.spec.modelled_units)
         return f"The model predicts {self.response.label} from {source}. {judged}"
 
     def table(self) -> pd.DataFrame:

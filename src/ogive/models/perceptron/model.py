@@ -140,7 +140,7 @@ class Perceptron(Model[PerceptronOptions, Run]):
             outcome = f"A flat boundary separates the classes of {self.response.label} in these rows, after {spent}"
         else:
             outcome = f"After {spent}, its boundary still gets {percent(self.training_error)} of these rows wrong"
-        return f"{outcome}. {self.performance.sentence(self.response, self.spec.units)}"
+        return f"{outcome}. {self.performance.sentence(self.response, self.spec.modelled_units)}"
 
     def table(self) -> pd.DataFrame:
         """Each term's `estimate` in the data's units, and its `weight` on the scale fitted."""

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ogive.core.arguments import type_of
 from ogive.core.arrays import Array
 from ogive.core.errors import DataError, ModelError, OgiveError
 from ogive.core.wording import count
@@ -59,7 +60,7 @@ def drawer(population: Any, members: pd.DataFrame | Array | None) -> Draw:
     if callable(population):
         return lambda generator, n: population(generator, n)
     raise ModelError(
-        f"Cannot draw from a {type(population).__name__}. Give a distribution, a list of them (one for each "
+        f"Cannot draw from {type_of(population)}. Give a distribution, a list of them (one for each "
         "column), a table of rows, or a function of a NumPy generator and a count."
     )
 
@@ -96,7 +97,7 @@ def learnt_rule(learner: Callable[..., Any], x: Any, y: Array) -> Rule:
     learnt = _running("learner", learner, x, y)
     rule: Rule = getattr(learnt, "predict", learnt)
     if not callable(rule):
-        raise ModelError(f"The learner returned a {type(rule).__name__}. Return a function that labels rows.")
+        raise ModelError(f"The learner returned {type_of(rule)}. Return a function that labels rows.")
     return rule
 
 

@@ -23,7 +23,7 @@ _TUBE_MEANINGS = {"within the tube": "0", "above the tube": "above 0", "below th
 
 
 def conclusion(model: SupportVectorMachine) -> str:
-    said = model.performance.sentence(model.response, model.spec.units)
+    said = model.performance.sentence(model.response, model.spec.modelled_units)
     if failed := [check.name.lower() for check in model.checks if check.status == "failed"]:
         return f"{said} Do not rely on it until the failed check ({listing(failed)}) is dealt with."
     return said
@@ -62,7 +62,10 @@ def _facts(model: SupportVectorMachine) -> list[tuple[str, str]]:
     vectors, margins = len(model.support), model.state.machines.margins
     facts.append(("Support", f"{count(vectors, 'vector')}, {percent(vectors / model.n)} of the rows"))
     if not model.classes:
-        return [*facts, ("Tube", f"errors within {number(model.margin)}{unit_suffix(model.spec.units)} cost nothing")]
+        return [
+            *facts,
+            ("Tube", f"errors within {number(model.margin)}{unit_suffix(model.spec.modelled_units)} cost nothing"),
+        ]
     scale = "standard deviations" if model.kernel == "linear" else "in the kernel's space"
     if len(margins) > 1:
         span = f"{number(margins.min())} to {number(margins.max())}"

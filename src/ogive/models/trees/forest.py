@@ -174,7 +174,7 @@ class Forest(Model[ForestOptions, Planted]):
 
     @property
     def conclusion(self) -> str:
-        scored, table = self.performance.sentence(self.response, self.spec.units), self.table()
+        scored, table = self.performance.sentence(self.response, self.spec.modelled_units), self.table()
         leading = table.index[(table["lower"] > 0) & (table["importance"] >= table["importance"].iloc[0] / 10)][:3]
         if not len(leading) or self.performance.gain.lower <= 0:
             return scored

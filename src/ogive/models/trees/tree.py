@@ -233,14 +233,18 @@ class Tree(Model[TreeOptions, Pruned]):
     def describe_node(self, node: int) -> str:
         values, rows = self.state.values[node], f"n = {self.state.rows[node]:,.0f}"
         if not self.classes:
-            return f"{number(values[0])}{unit_suffix(self.spec.units)} ({rows})"
+            return f"{number(values[0])}{unit_suffix(self.spec.modelled_units)} ({rows})"
         shown = self.response.event if self.response.is_binary else int(values.argmax())
         return f"{percent(values[shown])} {self.classes[shown]} ({rows})"
 
     @property
     def conclusion(self) -> str:
         finding = words.finding(self, self._heights())
-        return finding if self._was_read else f"{finding} {self.performance.sentence(self.response, self.spec.units)}"
+        return (
+            finding
+            if self._was_read
+            else f"{finding} {self.performance.sentence(self.response, self.spec.modelled_units)}"
+        )
 
     def plot(self, kind: str = "tree") -> Figure:
         """The tree or, with "cv", its held-out error against its number of leaves."""

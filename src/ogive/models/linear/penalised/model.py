@@ -235,7 +235,7 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
             if readable := [j for j in strongest[:50] if reader.stands_alone(sources[j])]:
                 said = reader.slope(sources[readable[0]], float(self._weights[0, readable[0] + 1]), None)
                 lead = f"{said[:-1]}{', as shrunk by the penalty' * (self.penalty > 0)}. "
-        return lead + self.performance.sentence(self.response, self.spec.units)
+        return lead + self.performance.sentence(self.response, self.spec.modelled_units)
 
     def plot(self, kind: str = "both") -> Figure:
         """The coefficients along the "path", the "cv" error along it, or "both"."""
