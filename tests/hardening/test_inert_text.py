@@ -4,7 +4,9 @@ import ast
 import base64
 import contextlib
 import functools
+import importlib
 import inspect
+import pkgutil
 import re
 import warnings
 
@@ -201,13 +203,16 @@ def descendants(kind):
 
 def test_every_kind_of_result_that_takes_names_is_tried():
     tried = {base for name in CALLS for base in examined(name)[0].__mro__}
-    [getattr(og, name) for name in og.__all__]
+    for module in pkgutil.walk_packages(og.__path__, "ogive."):
+        importlib.import_module(module.name)
     ours = {
         kind for kind in descendants(og.Result) if kind.__module__.startswith("ogive.") and not inspect.isabstract(kind)
     }
     # These are made from numbers and from typed mathematics, whose names can only be plain words.
     nameless = ("ogive.probability.", "ogive.inference.simulation.", "ogive.models.perceptron.")
-    assert not {kind for kind in ours - tried if not kind.__module__.startswith(nameless)}
+    # What is fitted by partitions is worded by the class that it extends.
+    untried = {kind for kind in ours - tried if ".partitioned" not in kind.__module__}
+    assert not {kind for kind in untried if not kind.__module__.startswith(nameless)}
 
 
 @pytest.mark.parametrize("name", REFUSALS)

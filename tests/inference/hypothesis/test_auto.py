@@ -90,3 +90,8 @@ def test_mcnemar_is_the_binomial_test_of_the_pairs_that_disagree():
     assert found.plot().axes
     with pytest.raises(og.DataError, match="not the same two"):
         og.auto_test(made(), "two", "three", paired=True)
+
+
+def test_the_formula_may_come_first_as_in_the_other_tests():
+    teeth = dataset("ToothGrowth")
+    assert og.auto_test("len ~ supp", teeth).to_dict() == og.auto_test(teeth, "len ~ supp").to_dict()

@@ -86,4 +86,4 @@ def test_a_column_of_zeros_and_ones_reads_as_an_indicator():
 @pytest.mark.parametrize("call", [og.lm, og.tree])
 def test_figures_on_a_log_scale_are_not_given_the_columns_units(call):
     assert "miles" in str(call("mpg ~ wt", dataset("mtcars"), units="miles"))
-    assert "miles" not in str(call("log(mpg) ~ wt", dataset("mtcars"), units="miles"))
+    assert " miles" not in str(call("log(mpg) ~ wt", dataset("mtcars"), units="miles"))

@@ -45,8 +45,8 @@ def find_header(
     if at:
         notes.append(
             f"The table starts in row {positions[at] + 1}, so the text above it "
-            f"({quote(_first_filled(rows[0]))}) was skipped; to choose the row of names, "
-            f"use {option('header', int(positions[0]) + 1)}."
+            f"({quote(_first_filled(rows[0]))}) was skipped; if the names are in another row, give its number, "
+            f"as in {option('header', int(positions[0]) + 1)}."
         )
     if headless:
         notes.append(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -80,6 +81,8 @@ def auto_test(
     options = {"mu": mu, "p": p, "event": event, "sigma": sigma, "correct": correct, "alpha": alpha, "units": units}
     options |= {"level": level, "seed": seed, "alternative": None if alternative == "two-sided" else alternative}
     given = {name: item for name, item in options.items() if item is not None}
+    if isinstance(data, str) and "~" in data and not os.path.exists(data):  # A formula first, as in the other tests.
+        data, a = a, data
     table = Table.of(data)
     found, why = columns_to_test(table, a, b, paired), ""
     if test is None and paired and not is_grouping(found.columns[0]):
