@@ -183,3 +183,10 @@ def test_no_function_is_slow_at_any_size(function):
     sizes = np.outer([-1, 1], 0.5 + 10.0 ** np.array([0, 3, 9, 12, 15, 100, 308])).ravel()
     node = expressions.read(f"{function}({'a, b' if function in expressions._OF_TWO else 'a + 0 * b'})", "it")
     assert expressions.evaluate(node, {"a": sizes[:, None], "b": sizes}).shape == (14, 14)
+
+
+def test_a_constant_cut_and_a_power_of_endless_digits_are_refused():
+    with pytest.raises(og.FormulaError, match="same for every row"):
+        og.ridge("y ~ cut(0, c(0, 1))", DATA)
+    with pytest.raises(og.FormulaError, match="number of digits"):
+        og.taylor("a * x - 1e-320 ^ 1000", mean=0.7, variance=1)

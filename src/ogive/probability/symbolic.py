@@ -62,6 +62,8 @@ def to_sympy(node: Node, symbols: Mapping[str, Expression]) -> Expression:
                     # Powers of powers multiply, and names can cancel to leave a bare number.
                     inner_powers = [power.exp for power in answer.atoms(sympy.Pow)]
                     _refuse_giants([right * power for power in (1, *inner_powers)], MOST_POWER, "power")
+                    digits = [len(f"{max(abs(r.p), r.q):x}") * right for r in answer.atoms(sympy.Rational)]
+                    _refuse_giants(digits, 3 * MOST_POWER, "number of digits")
                 answer = OPERATORS[operator](answer, right)
             return answer
         case Call(function, arguments):

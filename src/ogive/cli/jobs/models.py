@@ -109,7 +109,13 @@ def explain(session: Session, given: dict[str, Any]) -> None:
         raise UsageError(f"{saved!r} holds a saved {model.kind}, not a model of a target. Give one from ogive fit.")
     frame = session.read().frame
     if "new" in given:  # Importance is then measured on those rows alone.
-        outputs.give(function(model, **given | {"new": session.read(given["new"]).frame}))
+        new = session.read(given["new"]).frame
+        if (target := model.response.label) in frame and target not in new:
+            raise UsageError(
+                f"Importance is measured against the true {target}, which {given['new']!r} lacks. "
+                "To explain its predictions, use --method shap."
+            )
+        outputs.give(function(model, **given | {"new": new}))
     elif method in ("shap", "lime"):
         new = session.read(rows["new"]).frame if "new" in rows else frame
         new = new.set_axis(pd.RangeIndex(1, len(new) + 1, name="row"))
