@@ -185,7 +185,7 @@ class Evaluator:
             raise type(error)(f"Cannot compute {shorten(deparse(node), 80)}: {error}.".replace("?.", "?")) from None
         except (TypeError, ValueError, OverflowError, IndexError) as error:
             raise FormulaError(f"Cannot compute {shorten(deparse(node), 80)}: check its arguments.") from error
-        if not isinstance(value, Factor | np.ndarray) or not np.ndim(getattr(value, "codes", value)):
+        if not isinstance(value, Factor | np.ndarray) or not (value.codes if isinstance(value, Factor) else value).ndim:
             raise FormulaError(f"{shorten(deparse(node), 80)} is the same for every row. Use a column in it.")
         return value[:, 0] if isinstance(value, np.ndarray) and value.shape[1:] == (1,) else value
 
