@@ -96,7 +96,7 @@ def test_a_learner_that_ignores_its_rows_is_noticed():
 @pytest.mark.parametrize(
     ("learner", "target", "population", "message"),
     [
-        (lambda x, y: 3, above, [0.1, 0.5], "returned a int"),
+        (lambda x, y: 3, above, [0.1, 0.5], "returned an int"),
         (lambda x: x, above, [0.1, 0.5], "learner raised TypeError"),
         (tightest, lambda x: True, [0.1, 0.5], "1 label for 5 rows"),
         (tightest, above, 7, "Cannot draw"),
