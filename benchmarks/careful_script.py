@@ -122,7 +122,7 @@ def real_table(key: tuple[str, str], target: str, left_out: list[str]) -> tuple[
     return data[~tested], data[tested], is_classes
 
 
-@benchmark("analyze-real", "twenty real tables", "mean test loss over the script's", 10)
+@benchmark("analyze-real", "twenty real tables", "mean test loss over the script's", None)
 def on_real_tables() -> Entries:
     """Prints each table's losses. The seconds are the total, of one run each."""
     found: dict[str, list[Timing]] = {"ogive": [], "script": []}

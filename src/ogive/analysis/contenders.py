@@ -19,7 +19,7 @@ from ogive.models.sample import Sample
 
 BASELINE = "baseline"
 # Past this many rows times columns, more rows barely change which model wins, so a sample is compared.
-MOST_CELLS_COMPARED, FEWEST_ROWS_SAMPLED = 5_000_000, 20_000
+MOST_CELLS_COMPARED, FEWEST_ROWS_SAMPLED = 3_000_000, 20_000
 # A model that learns from some of a fold's rows is refitted on up to this many times as many.
 REFIT_REACH = 8
 ROWS_OF_EACH_CLASS = 25
