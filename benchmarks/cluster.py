@@ -88,11 +88,11 @@ def main(rows: int = ROWS, limit_mb: int = LIMIT_MB) -> None:
 
     right = " + ".join([*NAMES, "shop"])
     calls = {
-        "describe": og.describe,
         "lm": lambda data: og.lm(f"y ~ {right}", data),
         "logistic": lambda data: og.logistic(f"event ~ {right}", data),
         "lasso": lambda data: og.lasso(f"y ~ {right}", data),
         "pca": lambda data: og.pca(data, columns=NAMES),
+        "describe": og.describe,
         "kmeans": lambda data: og.kmeans(data, 3, columns=NAMES),
     }
     options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
@@ -102,17 +102,18 @@ def main(rows: int = ROWS, limit_mb: int = LIMIT_MB) -> None:
         LocalCluster(n_workers=WORKERS, **options) as cluster,
         Client(cluster) as client,
     ):
-        size, fits, seconds = write(Path(name), rows), {}, {}
+        size, fits = write(Path(name), rows), {}
         data, began = dd.read_parquet(name), client.run(os.getpid)
         times = size / 1e6 / limit_mb / WORKERS
         print(f"{len(data):,} rows, {size / 1e9:.1f} GB: {times:.1f}x the limits of {WORKERS} workers", flush=True)
         for call, fit in calls.items():
             start = time.perf_counter()
             fits[call] = fit(data)
-            seconds[call] = time.perf_counter() - start
+            seconds, peak = time.perf_counter() - start, max(client.run(peak_bytes).values())
+            print(f"  {call:<10}{seconds:>8.1f} s   a worker's peak so far {peak / 1e6:,.0f} MB", flush=True)
         peak, caller, restarted = max(client.run(peak_bytes).values()), peak_bytes(), client.run(os.getpid) != began
         for call, gap in disagreements(Path(name), fits).items():
-            print(f"  {call:<10}{seconds[call]:>8.1f} s   {gap}")
+            print(f"  {call:<10}{gap}")
     print(f"  a worker's peak memory {peak / 1e6:,.0f} MB of {limit_mb:,}; the caller's {caller / 1e6:,.0f} MB")
     print("  A WORKER WAS RESTARTED, so its peak is not known" if restarted else "  no worker was restarted")
 
