@@ -44,10 +44,6 @@ class Screening:
     def predictors(self) -> list[str]:
         return [name for name in self.roles if name in self.sample.design.inputs]
 
-    def table(self) -> pd.DataFrame:
-        rows = [(given.role, given.reason) for given in self.roles.values()]
-        return pd.DataFrame(rows, pd.Index(list(self.roles), name="column"), ["role", "reason"])
-
 
 def screen(typed: pd.DataFrame, request: Request, threads: int | None) -> Screening:
     target = target_of(request)
