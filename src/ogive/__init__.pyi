@@ -52,30 +52,13 @@ from .inference.simulation.lcg import LCG as LCG
 from .inference.simulation.monte_carlo import monte_carlo as monte_carlo
 from .inference.simulation.sampling import sampling_distribution as sampling_distribution
 from .loading import load as load
-from .models.additive.model import additive as additive
 from .models.external import external as external
-from .models.generative.discriminant import lda as lda
-from .models.generative.discriminant import qda as qda
-from .models.generative.naive_bayes import naive_bayes as naive_bayes
 from .models.linear.anova import anova as anova
 from .models.linear.equation import equation as equation
-from .models.linear.glm import glm as glm
-from .models.linear.glm import logistic as logistic
-from .models.linear.lm import lm as lm
-from .models.linear.penalised.calls import elastic_net as elastic_net
-from .models.linear.penalised.calls import lasso as lasso
-from .models.linear.penalised.calls import ridge as ridge
-from .models.linear.selection.model import best_subset as best_subset
-from .models.linear.selection.model import stepwise as stepwise
 from .models.model import Model as Model
-from .models.neighbors.knn import knn as knn
-from .models.perceptron.model import perceptron as perceptron
 from .models.perceptron.pac import pac_check as pac_check
 from .models.perceptron.pac import pac_sample_size as pac_sample_size
-from .models.svm.model import svm as svm
-from .models.trees.forest import forest as forest
 from .models.trees.reading import read_tree as read_tree
-from .models.trees.tree import tree as tree
 from .probability.contamination import contaminated as contaminated
 from .probability.continuous import ChiSquared as ChiSquared
 from .probability.continuous import Exponential as Exponential
@@ -106,3 +89,23 @@ from .unsupervised.kmeans.result import kmeans as kmeans
 from .unsupervised.mixture.call import mixture as mixture
 from .unsupervised.recommender.call import recommender as recommender
 from .unsupervised.rules.call import rules as rules
+
+# isort: off
+# The line-up: each function that fits a model, simplest first. models/lineup.py reads it from here to the end.
+from .models.linear.lm import lm as lm
+from .models.linear.glm import glm as glm
+from .models.linear.glm import logistic as logistic
+from .models.linear.selection.model import stepwise as stepwise
+from .models.linear.selection.model import best_subset as best_subset
+from .models.linear.penalised.calls import lasso as lasso
+from .models.linear.penalised.calls import ridge as ridge
+from .models.linear.penalised.calls import elastic_net as elastic_net
+from .models.additive.model import additive as additive
+from .models.trees.tree import tree as tree
+from .models.generative.naive_bayes import naive_bayes as naive_bayes
+from .models.generative.discriminant import lda as lda
+from .models.generative.discriminant import qda as qda
+from .models.neighbors.knn import knn as knn
+from .models.trees.forest import forest as forest
+from .models.svm.model import svm as svm
+from .models.perceptron.model import perceptron as perceptron

@@ -12,5 +12,7 @@ def load(path: PathLike) -> Any:
     """Whatever `.save(path)` wrote. Nothing in the file is run, and every index in it is checked."""
     with archive.opened(path) as saved:
         kind = saved.part("kind", str)
-        archive.ensure(kind in models.LINEUP or kind in structures.LINEUP, "the kind of model")
-        return (models.family if kind in models.LINEUP else structures.structure)(kind).restore(saved)
+        found = structures.structure(kind) if kind in structures.LINEUP else models.family(kind)
+        if found is None:
+            raise archive.Damaged("the kind of model cannot be right")
+        return found.restore(saved)

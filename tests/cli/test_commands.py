@@ -15,10 +15,10 @@ import pytest
 import ogive as og
 from ogive.cli.applying import STRUCTURES
 from ogive.cli.commands.inference import TESTS
-from ogive.cli.commands.models import MODELS
 from ogive.cli.declaring import DECLARED
 from ogive.cli.main import COMMANDS
 from ogive.inference.hypothesis import auto
+from ogive.models.lineup import LINEUP as MODELS
 from ogive.unsupervised.lineup import LINEUP
 
 from support import TESTS as TESTS_FOLDER
@@ -60,7 +60,7 @@ def test_the_examples_in_the_manual_run(run):
 
 def test_every_option_of_the_library_has_a_flag():
     calls = {
-        "fit": MODELS.split(),
+        "fit": MODELS,
         "cluster": ["kmeans", "mixture"],
         "test": ["auto_test"],
         "recommend": ["recommender"],
@@ -113,7 +113,7 @@ def test_json_is_the_librarys_answer_and_nothing_else(run, line, call):
     assert (status, json.loads(out)) == (0, call(og.read(path_of(line.split()[1][1:]))).to_dict())
 
 
-@pytest.mark.parametrize("model", MODELS.split())
+@pytest.mark.parametrize("model", MODELS)
 def test_fit_reaches_every_family(run, model):
     quick = {"forest": "--trees 20", "svm": "--cost 1 --gamma 0.5", "knn": "--k 3"}.get(model, "")
     target = "mpg" if model == "lm" else "vs"

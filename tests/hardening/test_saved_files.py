@@ -43,7 +43,8 @@ def test_a_saved_file_answers_as_it_did_and_saves_again(file, tmp_path):
 def test_every_kind_has_a_file_in_the_current_format():
     current = [file for file in FILES if file.parent.name == f"format-{archive.FORMAT}"]
     assert {file.stem for file in current} == set(FITS)
-    assert {expected(file)["kind"] for file in current} == {*models.LINEUP, *structures.LINEUP}
+    kinds = {"logged", "equation", *(family.kind for family in models.families()), *structures.LINEUP}
+    assert {expected(file)["kind"] for file in current} == kinds
 
 
 def test_a_file_cut_short_anywhere_is_refused(tmp_path):

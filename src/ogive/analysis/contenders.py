@@ -12,7 +12,7 @@ from ogive.core.arrays import Indices
 from ogive.core.errors import ModelError, suggest
 from ogive.core.seeds import stream
 from ogive.models.entry import Entry
-from ogive.models.lineup import LINEUP, family
+from ogive.models.lineup import families
 from ogive.models.logged import Logged, LogOptions, is_worth_a_log
 from ogive.models.model import Model
 from ogive.models.sample import Sample
@@ -52,7 +52,7 @@ class Contender:
 
 def contenders(sample: Sample, names: Sequence[str] | None) -> list[Contender]:
     """Each family's entries, simplest first. One on the log scale comes after the rest of its tier."""
-    found = [Contender(entry, kind) for kind in map(family, LINEUP) for entry in kind.entries(sample)]
+    found = [Contender(entry, kind) for kind in families() for entry in kind.entries(sample)]
     known = [contender.name for contender in found]
     for name in names or ():
         if name not in known:

@@ -7,16 +7,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ogive.cli.commands.models import MODELS
 from ogive.cli.declaring import DECLARED
 from ogive.core.blocks import Block, Checks, Grid, Points, Prose
+from ogive.models.lineup import LINEUP
 
 _TESTS = {"t_test": "t", "z_test": "z", "cor_test": "pearson", "anova": "anova"}
 _TESTS |= {f"{name}_test": name for name in ("wilcoxon", "chi2", "fisher", "proportion", "permutation", "kruskal")}
 # The command, and the options, that call each function.
 _CALLS: dict[str, tuple[str, dict[str, Any]]] = {
     **{name: (name, {}) for name in ("analyze", "describe", "backtest", "pca", "impute", "rules")},
-    **{name: ("fit", {"model": name}) for name in MODELS.split()},
+    **{name: ("fit", {"model": name}) for name in LINEUP},
     **{function: ("test", {"test": name}) for function, name in _TESTS.items()},
     **{name: ("cluster", {"method": name}) for name in ("kmeans", "mixture")},
     **{name: ("explain", {"method": name}) for name in ("importance", "shap", "lime")},

@@ -1,30 +1,42 @@
-"""Every kind of model, simplest first. A family needs one line here to be loaded and compared."""
+"""Every kind of model. Its line among the public names is all that loading, `analyze` and the commands need.
 
-import pkgutil
-from typing import Any
+Reading the line-up imports nothing, so `ogive --help` can list it.
+"""
 
-from ogive.models.model import Model
+from __future__ import annotations
 
-# A saved file's kind is only a key into this table: nothing is imported by a name found in a file.
-LINEUP = {
-    "baseline": "baseline:Baseline",
-    "penalised": "linear.penalised.model:Penalised",
-    "lm": "linear.lm:LinearModel",
-    "glm": "linear.glm:GeneralisedModel",
-    "additive": "additive.model:Additive",
-    "logged": "logged:Logged",
-    "equation": "linear.equation:Equation",
-    "tree": "trees.tree:Tree",
-    "naive_bayes": "generative.naive_bayes:NaiveBayes",
-    "lda": "generative.discriminant:LinearDiscriminant",
-    "qda": "generative.discriminant:QuadraticDiscriminant",
-    "knn": "neighbors.knn:Neighbors",
-    "forest": "trees.forest:Forest",
-    "svm": "svm.model:SupportVectorMachine",
-    "perceptron": "perceptron.model:Perceptron",
-}
+import importlib
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ogive.models.model import Model
+
+_LINES = (Path(__file__).parents[1] / "__init__.pyi").read_text(encoding="utf-8").partition("# The line-up")[2]
+# Each function that fits a model, with its module.
+LINEUP: dict[str, str] = {name: module for module, name in re.findall(r"from (\S+) import \W*(\w+)", _LINES)}
+# The kinds that no such function makes.
+_OTHERS = {"baseline": ".models.baseline", "logged": ".models.logged", "equation": ".models.linear.equation"}
 
 
-def family(kind: str) -> type[Model[Any, Any]]:
-    found: type[Model[Any, Any]] = pkgutil.resolve_name(f"ogive.models.{LINEUP[kind]}")
-    return found
+def families() -> list[type[Model[Any, Any]]]:
+    """The families that may be compared, simplest first."""
+    return list(dict.fromkeys(_families_in([_OTHERS["baseline"], *LINEUP.values()])))
+
+
+def family(kind: str) -> type[Model[Any, Any]] | None:
+    """The family that a saved file names. Its `kind` only says where to look first: it is never imported."""
+    modules = LINEUP | _OTHERS
+    likeliest_first = (modules[name] for name in sorted(modules, key=lambda name: name != kind))
+    return next((found for found in _families_in(likeliest_first) if found.kind == kind), None)
+
+
+def _families_in(modules: Iterable[str]) -> Iterator[type[Model[Any, Any]]]:
+    from ogive.models.model import Model
+
+    for module in modules:
+        for found in vars(importlib.import_module(module, "ogive")).values():
+            if Model in getattr(found, "__mro__", ()) and "kind" in vars(found):
+                yield found

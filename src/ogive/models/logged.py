@@ -21,7 +21,7 @@ from ogive.data.formula.syntax import deparse
 from ogive.data.formula.terms import sides
 from ogive.data.response import Response
 from ogive.inference.description.shape import skewness
-from ogive.models.lineup import LINEUP, family
+from ogive.models.lineup import family
 from ogive.models.model import Model
 from ogive.models.sample import Sample
 
@@ -116,8 +116,9 @@ class Logged(Model[LogOptions, Retransform]):
     def restore(cls, saved: archive.Archive, prefix: str = "") -> Self:
         fields = cls._restored_fields(saved, prefix)
         kind = fields["options"].kind
-        archive.ensure(kind in LINEUP and kind != cls.kind, "the kind of model")
-        inner = family(kind).restore(saved, f"{prefix}log_")
+        if kind == cls.kind or (found := family(kind)) is None:
+            raise archive.Damaged("the kind of model cannot be right")
+        inner = found.restore(saved, f"{prefix}log_")
         fields["options"] = LogOptions(kind, inner.options)
         return cls(**fields, of_log=inner)._validated()
 

@@ -102,7 +102,7 @@ class Model(Fitted, Generic[Options, State]):
     @classmethod
     def entries(cls, sample: Sample) -> Sequence[Entry]:
         """This family's contenders in an analysis of `sample`, simplest first."""
-        return ()
+        return [Entry(cls.kind, cls.options_type())]
 
     def leading_columns(self) -> list[str]:
         """The table's columns that the predictions depend on, the likeliest to matter first."""

@@ -21,11 +21,7 @@ from ogive.cli.declaring import (
     out,
     section,
 )
-
-MODELS = (
-    "lm glm logistic stepwise best_subset lasso ridge elastic_net additive tree forest knn svm naive_bayes lda qda "
-    "perceptron"
-)
+from ogive.models.lineup import LINEUP
 
 _WHICH = (
     FILE,
@@ -33,15 +29,16 @@ _WHICH = (
     column("target", "The column to predict, from all the others that suit."),
     COLUMNS,
     IGNORE,
-    choice("model", MODELS, "{}. By default, lm for a number and logistic for classes."),
+    choice("model", " ".join(LINEUP), "{}. By default, lm for a number and logistic for classes."),
 )
 _TIME = column("time", "The rows follow one another, in this column's order.")
+_GROUP = column("group", "Rows that share this column's value are related.")
 _ANY_MODEL = (
     Option("event", "The class of interest. By default, the second of two.", "LEVEL"),
     choice("task", "regression classification", "{}. By default, as the response suggests."),
     choice("missing", "drop impute route", "Incomplete rows: {} (trees and forests)."),
     choice("unseen", "error missing", "What a new level counts as when predicting: {}."),
-    column("group", "Rows that share this column's value are related."),
+    _GROUP,
     column("frequency", "How often each row occurs."),
     UNITS,
     SEED,
@@ -142,7 +139,7 @@ EXPLAIN = Command(
         Option("of", "The class whose probability is explained.", "LEVEL"),
         choice("metric", "brier log_loss accuracy mse mae", "For importance: {}."),
         Option("folds", "For importance: how many folds, or a column of labels.", "N|COLUMN", values.count_or_column),
-        number("samples", "For shap and lime: how many random draws."),
+        number("draws", "For shap and lime: how many random draws."),
         number("width", "For lime: how far to look, in sds. By default, 0.75.", "X"),
         number("points", "For dependence: how many values to try. By default, 20."),
         choice("unseen", "error missing", "For shap and lime, what a new level counts as: {}."),
@@ -166,12 +163,12 @@ BACKTEST = Command(
         number("horizon", "How many steps ahead to forecast. By default, 1."),
         number("window", "Fit to only this many of the latest steps."),
         number("gap", "Steps skipped between the fit and its forecasts."),
-        column("series", "The column that tells several series apart."),
+        replace(_GROUP, help="The column that tells several series apart."),
         number("season", "The length of a cycle, for a seasonal forecast to compare with."),
         number("initial", "Steps before the first origin. By default, half."),
         number("step", "Steps between origins. By default, the horizon."),
-        choice("metric", "rmse mae log_loss brier accuracy"),
-        *(replace(option, hidden=True) for option in (*_ANY_MODEL, *_BY_FAMILY)),
+        choice("metric", "rmse mae brier accuracy"),
+        *(replace(option, hidden=True) for option in (*_ANY_MODEL, *_BY_FAMILY) if option is not _GROUP),
         out("every forecast"),
         WORKING,
     ],

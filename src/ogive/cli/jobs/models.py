@@ -7,7 +7,6 @@ import pandas as pd
 
 import ogive as og
 from ogive.cli import scored
-from ogive.cli.commands.models import MODELS
 from ogive.cli.declaring import DECLARED
 from ogive.cli.outputs import Outputs
 from ogive.cli.session import Session, chosen_columns, located, take
@@ -19,6 +18,7 @@ from ogive.data.roles import unusable_role
 from ogive.data.table import Table
 from ogive.inference.hypothesis.choosing import is_grouping
 from ogive.inference.samples import from_formula
+from ogive.models.lineup import LINEUP
 from ogive.models.model import Model
 
 _ROLES = ("group", "time", "frequency", "weights", "folds")
@@ -29,8 +29,8 @@ def _require_model_named(given: dict[str, Any]) -> None:
         raise UsageError("Give either a formula, such as 'y ~ x + z', or --target COLUMN.")
     if "model" in given:
         given["model"] = given["model"].replace("-", "_")
-        if given["model"] not in MODELS.split():
-            raise UsageError(f"There is no --model {given['model']!r}. {suggest(given['model'], MODELS.split())}")
+        if given["model"] not in LINEUP:
+            raise UsageError(f"There is no --model {given['model']!r}. {suggest(given['model'], LINEUP)}")
 
 
 def _formula(session: Session, frame: pd.DataFrame, given: dict[str, Any]) -> str:
@@ -63,7 +63,7 @@ def _fitted(session: Session, frame: pd.DataFrame, given: dict[str, Any]) -> Any
         name = "glm" if "family" in given else "logistic" if classes else "lm"
     function = getattr(og, name)
     for option in (option for option in given if option not in inspect.signature(function).parameters):
-        takers = [other for other in MODELS.split() if option in inspect.signature(getattr(og, other)).parameters]
+        takers = [other for other in LINEUP if option in inspect.signature(getattr(og, other)).parameters]
         raise UsageError(
             f"{DECLARED[session.command][option].flag} does not apply to {name}. "
             f"Leave it out, or give --model {listing(takers, most=8, joiner='or')}."
@@ -80,13 +80,15 @@ def fit(session: Session, given: dict[str, Any]) -> None:
 def backtest(session: Session, given: dict[str, Any]) -> None:
     _require_model_named(given)
     outputs, frame = Outputs.of(session, given, csv="forecasts"), session.read().frame
-    reach = take(given, "horizon", "gap", "series")
+    reach = take(given, "horizon", "gap")
     plan = take(given, "window", "season", "initial", "step", "metric")
     if "lags" in given:
         if "target" not in given:
             raise UsageError("--lags adds earlier values of --target. Give that in place of the formula.")
         before = set(frame)
-        frame = og.lagged(frame, given["target"], given.pop("lags"), time=given["time"], **reach)
+        frame = og.lagged(
+            frame, given["target"], given.pop("lags"), time=given["time"], group=given.get("group"), **reach
+        )
         if "columns" in given:
             given["columns"] += [name for name in frame if name not in before]
     result = og.backtest(_fitted(session, frame, given), **reach, **plan)

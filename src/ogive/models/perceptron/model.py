@@ -20,6 +20,7 @@ from ogive.data.columns import Label
 from ogive.data.design import Features, Missing, Unseen
 from ogive.data.table import Data
 from ogive.models import notes
+from ogive.models.entry import Entry
 from ogive.models.model import Model
 from ogive.models.perceptron import learning, words
 from ogive.models.perceptron.bounds import Bound, error_for_rows
@@ -48,6 +49,11 @@ class Perceptron(Model[PerceptronOptions, Run]):
         if not sample.design.terms or not sample.design.intercept:
             raise ModelError("A perceptron needs a predictor, and always has a bias. Use a formula such as y ~ x.")
         return learning.run(sample, options)
+
+    @classmethod
+    def entries(cls, sample: Sample) -> Sequence[Entry]:
+        """None: logistic regression draws the same boundary, with better probabilities."""
+        return ()
 
     def scores(self, features: Features) -> Floats:
         weights = self.state.weights
