@@ -361,7 +361,7 @@ def lime(d):
     (ours, theirs), explainer = forests(d), peer("lime.lime_tabular").LimeTabularExplainer
     x = d[NUMBERS].to_numpy()
     return (
-        lambda: og.lime(ours, 0, samples=5000).r_squared,
+        lambda: og.lime(ours, 0, draws=5000).r_squared,
         "lime",
         lambda: (
             explainer(x, mode="regression", discretize_continuous=False).explain_instance(x[0], theirs.predict).score

@@ -41,7 +41,7 @@ FITS = {
     "perceptron": lambda d: og.perceptron(CLASS, d),
     "external number": lambda d: og.external(Ridge(), NUMBER, d),
     "external class": lambda d: og.external(LogisticRegression(), CLASS, d),
-    "best": lambda d: og.analyze(d, "sick", ignore=["y", "day"], models=["lasso", "tree"]).best,
+    "best": lambda d: analysis().best,
 }
 LOADED = ["lm", "ridge", "forest", "knn", "best"]
 
@@ -75,9 +75,9 @@ CALLS = {
         lambda r, m: r.error >= r.noise > 0,
     ),
     "backtest": (lambda m, d: og.backtest(m, d, time="day", horizon=10), lambda r, m: r.difference().value < 0),
-    "shap": (lambda m, d: og.shap(m, table()[1:4], data=d, samples=20), adds_up),
+    "shap": (lambda m, d: og.shap(m, table()[1:4], data=d, draws=20), adds_up),
     "lime": (
-        lambda m, d: og.lime(m, table()[1:2], data=d, samples=300),
+        lambda m, d: og.lime(m, table()[1:2], data=d, draws=300),
         lambda r, m: r.table().index[0] == "dose mg",
     ),
     "importance": (lambda m, d: og.importance(m, data=d), lambda r, m: r.importance.index[0] == "dose mg"),
@@ -107,3 +107,25 @@ def test_every_call_on_every_kind_of_model(kind, loaded, call, tmp_path):
     json.dumps(result.to_dict(), allow_nan=False)
     if loaded and kind != "ridge":  # Its fold labels were an array, which is not saved.
         pd.testing.assert_frame_equal(result.table(), run(fitted(kind), None).table())
+
+
+@functools.cache
+def analysis():
+    return og.analyze(table(), "sick", ignore=["y", "day"], models=["lasso", "tree"])
+
+
+@pytest.mark.parametrize("call", sorted(CALLS.keys() - {"bias_variance"}))
+def test_an_analysis_stands_for_its_chosen_model(call):
+    run, _ = CALLS[call]
+    pd.testing.assert_frame_equal(run(analysis(), None).table(), run(analysis().best, None).table())
+
+
+def test_a_search_stands_for_its_winner_and_folds_say_that_it_was_chosen():
+    search = og.tune(og.ridge, NUMBER, table(), space={"penalty": [0.1, 1]}, method="grid")
+    for run in (lambda m: og.bootstrap(m, resamples=9), lambda m: og.bias_variance(m, truth=m, repeats=3)):
+        pd.testing.assert_frame_equal(run(search).table(), run(search.best).table())
+    assert "Chosen beforehand" in str(og.cross_validate(search))
+    assert "Chosen beforehand" not in str(og.cross_validate(search.best))
+    for other in (og.t_test(table().y), pd.DataFrame({"best": [1]})):
+        with pytest.raises(og.ModelError, match="takes a fitted model"):
+            og.shap(other)

@@ -43,7 +43,7 @@ def test_lime_is_local_repeats_itself_and_owns_up_to_a_curve():
 
 def test_lime_errors_match_the_spread_over_seeds():
     model = og.forest("y ~ .", line(), trees=5)
-    tables = [og.lime(model, 0, samples=400, seed=seed).table().loc["a"] for seed in range(40)]
+    tables = [og.lime(model, 0, draws=400, seed=seed).table().loc["a"] for seed in range(40)]
     assert np.std([t.effect for t in tables]) == pytest.approx(np.mean([t.std_error for t in tables]), rel=0.35)
 
 
@@ -99,7 +99,7 @@ def test_every_family_is_explained(family, tmp_path):
     loaded, polars = og.load(tmp_path / "m.ogive"), pl.from_pandas(data)
     for call in (
         lambda m, **rows: og.shap(m, data.iloc[3], **rows),
-        lambda m, **rows: og.lime(m, data.iloc[3], samples=300, **rows),
+        lambda m, **rows: og.lime(m, data.iloc[3], draws=300, **rows),
         lambda m, **rows: og.importance(m, folds=2, **rows),
         lambda m, **rows: og.partial_dependence(m, "a", **rows),
     ):

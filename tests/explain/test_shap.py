@@ -163,14 +163,14 @@ def test_sampled_values_add_up_and_have_honest_errors(rows):
     data = made()
     model, background = og.knn("y ~ a + b + g + c", data, k=7), data.tail(rows)
     truth = against(model.predict, data.iloc[0], background, NAMES)[0]
-    runs = [og.shap(model, 0, background, samples=120, seed=seed) for seed in range(40)]
+    runs = [og.shap(model, 0, background, draws=120, seed=seed) for seed in range(40)]
     scores = np.array([(run.values - truth).iloc[0] / run.std_errors.iloc[0] for run in runs])
     # Drawing most of a background without replacement makes the errors somewhat too large.
     assert 0.6 < np.sqrt(np.mean(scores**2)) < 1.25
     assert abs(scores.mean(axis=0)).max() < 0.6
     assert runs[0].base + runs[0].values.sum(axis=None) == pytest.approx(model.predict(data).iloc[0])
     assert runs[0].base == pytest.approx(model.predict(background).mean())
-    among = og.shap(model, data.head(3), background, samples=120, threads=1)
+    among = og.shap(model, data.head(3), background, draws=120, threads=1)
     np.testing.assert_allclose(among.values.head(1), runs[0].values, atol=1e-12)
 
 

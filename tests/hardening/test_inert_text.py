@@ -116,7 +116,7 @@ CALLS = {
     "backtest": lambda d: og.backtest(og.lm(formula(Y, X), d), time=DAY, horizon=10),
     "shap": lambda d: og.shap(logistic(), d[:1]),
     "shap of many": lambda d: og.shap(logistic(), d[:9]),
-    "lime": lambda d: og.lime(logistic(), 0, samples=200),
+    "lime": lambda d: og.lime(logistic(), 0, draws=200),
     "importance": lambda d: og.importance(lm(), folds=2),
     "dependence": lambda d: og.partial_dependence(logistic(), SITE),
     "pca": lambda d: og.pca(d[[X, Y, HOLES]]),

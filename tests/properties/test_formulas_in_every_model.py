@@ -30,8 +30,8 @@ FORMULAS = [
 ]
 FAMILIES = [name for name in MODELS if not name.endswith(("grouped", "counted", "time"))]
 EXPLAINERS = [
-    lambda model: og.shap(model, tidy()[:2], samples=20),
-    lambda model: og.lime(model, 0, samples=200),
+    lambda model: og.shap(model, tidy()[:2], draws=20),
+    lambda model: og.lime(model, 0, draws=200),
     lambda model: og.importance(model, folds=2),
     lambda model: og.partial_dependence(model, "x", points=3),
     lambda model: og.evaluate(model, tidy()),

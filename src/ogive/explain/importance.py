@@ -19,13 +19,13 @@ from ogive.core.wording import alike, count, listing, shorten, with_interval
 from ogive.core.working import Step, plus_minus, step, value, words
 from ogive.data.table import Data
 from ogive.explain.checks import NOT_CAUSAL, separate_columns
-from ogive.explain.rows import require_inputs
+from ogive.explain.rows import explicable
 from ogive.models import importance as shuffling
 from ogive.models.contributions import require_finite
 from ogive.models.freshness import freshness
 from ogive.models.importance import Importance, Losses
 from ogive.models.model import Model
-from ogive.models.other_rows import sample_to_refit, sample_to_score
+from ogive.models.other_rows import GivenModel, sample_to_refit, sample_to_score
 from ogive.models.sample import Sample
 from ogive.models.spec import FoldChoice
 
@@ -168,7 +168,7 @@ def _as_it_stands(
 
 
 def importance(
-    model: Model[Any, Any],
+    model: GivenModel,
     data: Data = None,
     *,
     new: Data = None,
@@ -184,7 +184,7 @@ def importance(
     it is tested as it stands, as an equation always is.
     `metric` is "brier", "log_loss" or "accuracy" for classes, and "mse" or "mae" for numbers.
     """
-    require_inputs(model)
+    model = explicable(model)
     if new is None and not model.n:
         new, data = data, None
     if new is not None and (data is not None or folds is not None):

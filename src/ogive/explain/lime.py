@@ -29,7 +29,7 @@ from ogive.models.contributions import Mixer, require_finite
 from ogive.models.fitted import Row
 from ogive.models.linear.least_squares import solve
 from ogive.models.model import Model
-from ogive.models.other_rows import rows_held
+from ogive.models.other_rows import GivenModel, rows_held
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -81,7 +81,7 @@ class Lime(Result):
     spreads: dict[str, float | None]
     fit: LocalFit
     prediction: float
-    samples: int
+    draws: int
 
     @property
     def method(self) -> str:
@@ -165,7 +165,7 @@ class Lime(Result):
         return [Grid(["", "value", "change", "adds", "std error"], rows, "lrlrr", note)]
 
     def _remarks(self) -> list[str]:
-        how = f"The line is fitted to {self.samples:,} made-up rows. Numbers change by one standard deviation."
+        how = f"The line is fitted to {self.draws:,} made-up rows. Numbers change by one standard deviation."
         levels = "A level is set against the column's other values." * (None in self.spreads.values())
         return [how, levels, self.target.remark()]
 
@@ -193,18 +193,18 @@ class Lime(Result):
         line = total([value(fit.at_row, 6), *terms, *[words("smaller terms")] * (len(table) > MOST_SHOWN)])
         ratio = [value(1) - value(fit.unexplained) / fit.variance] if fit.variance else []
         return [
-            step(f"Predict {self.samples:,} rows near this one, and fit a line that weights the nearest most"),
+            step(f"Predict {self.draws:,} rows near this one, and fit a line that weights the nearest most"),
             step("", words(self.target.name), line),
             step("How much of the predictions' variance it follows", symbol("R²", "R^2"), *ratio, self.r_squared),
             step("Its misfit at the row", value(fit.at_row, 6) - value(self.prediction, 6), self.misfit),
         ]
 
     def _figures(self) -> dict[str, Any]:
-        names = ("prediction", "local_prediction", "misfit", "r_squared", "samples")
+        names = ("prediction", "local_prediction", "misfit", "r_squared", "draws")
         return {"of": self.target.label, **{name: getattr(self, name) for name in names}}
 
 
-def _predict(model: Model[Any, Any], mixer: Mixer, nearby: dict[str, Nearby], samples: int) -> Floats:
+def _predict(model: Model[Any, Any], mixer: Mixer, nearby: dict[str, Nearby], draws: int) -> Floats:
     def block(part: slice) -> Floats:
         size = part.stop - part.start
 
@@ -213,25 +213,25 @@ def _predict(model: Model[Any, Any], mixer: Mixer, nearby: dict[str, Nearby], sa
 
         return model.estimates_for(mixer.table(size, picks)).reshape(size, -1)
 
-    parts = spans(samples, max(MOST_CELLS_AT_ONCE // len(mixer.columns), 1))
+    parts = spans(draws, max(MOST_CELLS_AT_ONCE // len(mixer.columns), 1))
     return require_finite(np.concatenate(pool.run(block, parts, "Explaining")))
 
 
 def lime(
-    model: Model[Any, Any],
+    model: GivenModel,
     row: Row,
     data: Data = None,
     *,
     of: Label | None = None,
     width: float = 0.75,
-    samples: int = 5000,
+    draws: int = 5000,
     unseen: Unseen | None = None,
     seed: int = 0,
     threads: int | None = None,
 ) -> Lime:
     """Explain one prediction by a straight line fitted to the model near that row, and say how well it fits.
 
-    `row` is a position in the model's own table, a dict, a Series or a frame of one row. `samples` rows are
+    `row` is a position in the model's own table, a dict, a Series or a frame of one row. `draws` rows are
     made from the values in the model's own rows, or in `data`, which a loaded model needs. Numbers stay
     within about `width` standard deviations of the row's. The same `seed` gives the same answer.
     """
@@ -243,20 +243,20 @@ def lime(
         if table.n != 1:
             raise DataError(f"LIME explains one row, but was given {table.n:,}. Pick one, or use og.shap.")
         names = model.leading_columns() or list(model.design.inputs)
-        samples = require_count("samples", samples, least=max(100, 5 * len(names)))
-        if samples * len(names) > MOST_CELLS:
+        draws = require_count("draws", draws, least=max(100, 5 * len(names)))
+        if draws * len(names) > MOST_CELLS:
             raise ModelError(
-                f"{samples:,} samples of {len(names):,} columns are past the limit of {MOST_CELLS:,} cells. "
-                "Lower samples=, or use a model with fewer columns, such as og.lasso."
+                f"{draws:,} draws of {len(names):,} columns are past the limit of {MOST_CELLS:,} cells. "
+                "Lower draws=, or use a model with fewer columns, such as og.lasso."
             )
         mixer = Mixer(model, table, some_rows(rows_held(model).table, MOST_OWN_ROWS, seed))
         # A stream for each name, so that the order of the columns does not matter.
-        nearby = {name: draw(mixer.columns[name], samples, width, stream(seed, f"lime {name}")) for name in names}
+        nearby = {name: draw(mixer.columns[name], draws, width, stream(seed, f"lime {name}")) for name in names}
         own = require_finite(model.estimates_for(table)).ravel()
         target, shifts = target_of(model, of, own), [near.shifts for near in nearby.values()]
         distances = sum(np.square(near.shifts / (width if near.spread else 1.0)) for near in nearby.values())
         weights = 1 / (1 + np.asarray(distances) / len(names))
-        fit = _fit(shifts, _predict(model, mixer, nearby, samples)[:, target.output], weights)
+        fit = _fit(shifts, _predict(model, mixer, nearby, draws)[:, target.output], weights)
     return Lime(
         design=model.design,
         target=target,
@@ -264,5 +264,5 @@ def lime(
         spreads={name: near.spread for name, near in nearby.items()},
         fit=fit,
         prediction=float(own[target.output]),
-        samples=samples,
+        draws=draws,
     )

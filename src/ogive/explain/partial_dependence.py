@@ -26,7 +26,7 @@ from ogive.explain.rows import holding
 from ogive.explain.target import Target, named_output, target_of
 from ogive.models.contributions import require_finite
 from ogive.models.model import Model
-from ogive.models.other_rows import rows_held
+from ogive.models.other_rows import GivenModel, rows_held
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -171,7 +171,7 @@ def _given(model: Model[Any, Any], table: Table, column: str, values: Iterable[A
 
 
 def partial_dependence(
-    model: Model[Any, Any],
+    model: GivenModel,
     column: str,
     data: Data = None,
     *,

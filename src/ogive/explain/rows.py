@@ -16,15 +16,16 @@ from ogive.data.table import Data, Table
 from ogive.models import notes
 from ogive.models.fitted import Row
 from ogive.models.model import Model
-from ogive.models.other_rows import require_model, rows_held, table_for
+from ogive.models.other_rows import GivenModel, as_model, rows_held, table_for
 from ogive.models.sample import Sample, prepare
 from ogive.models.spec import GIVEN_FOLDS, GIVEN_WEIGHTS, Spec
 
 
-def require_inputs(model: Model[Any, Any]) -> None:
-    require_model(model)
+def explicable(given: GivenModel) -> Model[Any, Any]:
+    model = as_model(given)
     if not model.design.inputs:
         raise ModelError("The model uses no columns, so there is nothing to explain. Add a predictor.")
+    return model
 
 
 def spec_for_other_rows(model: Model[Any, Any]) -> Spec:
@@ -59,9 +60,9 @@ def predictable_rows(model: Model[Any, Any], data: Data, unseen: Unseen | None) 
     return table.take(kept)
 
 
-def holding(model: Model[Any, Any], data: Data, unseen: Unseen | None = None) -> Model[Any, Any]:
+def holding(given: GivenModel, data: Data, unseen: Unseen | None = None) -> Model[Any, Any]:
     """The same fit with `data` as its own rows, to average over and not to learn from."""
-    require_inputs(model)
+    model = explicable(given)
     if data is None:
         return model
     spec, whole = spec_for_other_rows(model), table_for(model, data)

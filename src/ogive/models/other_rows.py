@@ -1,7 +1,7 @@
 """The rows that a fitted model is judged, refitted or explained on: its own, or those in `data=`."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -21,12 +21,26 @@ from ogive.models.sample import Sample, prepare
 from ogive.models.spec import GIVEN_FOLDS, GIVEN_WEIGHTS, Spec
 
 
-def require_model(model: object) -> None:
+@runtime_checkable
+class Chooser(Protocol):
+    """A result that chose a model: an analysis, a search or a comparison."""
+
+    @property
+    def best(self) -> Model[Any, Any]: ...
+
+
+GivenModel = Model[Any, Any] | Chooser
+
+
+def as_model(given: object) -> Model[Any, Any]:
+    """A fitted model, or the one that a result chose."""
+    model = given.best if isinstance(given, Chooser) else given
     if not isinstance(model, Model):
         raise ModelError(
-            f"This takes a fitted model, not {type_of(model)}. Give one such as og.lm(...) returns, the "
-            ".best of an analysis or a search, or og.external(...) for another library's. A table goes in data=."
+            f"This takes a fitted model, not {type_of(given)}. Give one such as og.lm(...) returns, an analysis "
+            "with a target, or og.external(...) for another library's. A table goes in data=."
         )
+    return model
 
 
 def rows_held(model: Model[Any, Any]) -> Sample:

@@ -43,13 +43,13 @@ def test_forecasts_match_a_loop_on_shuffled_rows(window, gap):
 def test_each_series_has_its_own_past():
     data = pd.DataFrame({"shop": list("ab") * 20, "t": np.arange(40) // 2, "y": np.arange(40.0) ** 2})
     shuffled = data.sample(frac=1, random_state=0)
-    lags = og.lagged(shuffled, ["y", "shop"], 2, time="t", series="shop", horizon=2, gap=1)
+    lags = og.lagged(shuffled, ["y", "shop"], 2, time="t", group="shop", horizon=2, gap=1)
     assert lags.index.equals(shuffled.index)
     for lag in (3, 4):
         np.testing.assert_array_equal(lags.sort_index()[f"y_lag{lag}"], data.groupby("shop").y.shift(lag))
-    found = og.backtest(og.lm("y ~ t", shuffled), time="t", series="shop").forecasts
+    found = og.backtest(og.lm("y ~ t", shuffled), time="t", group="shop").forecasts
     np.testing.assert_array_equal(found.last_value, data.y[found.index - 2])
-    with pytest.raises(og.DataError, match="series="):
+    with pytest.raises(og.DataError, match="group="):
         og.lagged(data, "y", time="t")
 
 

@@ -23,7 +23,7 @@ from ogive.data.folds import Split
 from ogive.data.table import Data, Table
 from ogive.models.baseline import Baseline, NoOptions
 from ogive.models.model import Model
-from ogive.models.other_rows import require_model, sample_to_refit
+from ogive.models.other_rows import GivenModel, as_model, sample_to_refit
 from ogive.models.sample import Sample, prepare
 
 _ORDER = "(time)"
@@ -32,14 +32,14 @@ _SEASONS = {1 / 24: 24, 1.0: 7, 7.0: 52, 30.4: 12, 91.3: 4}
 
 
 def backtest(
-    model: Model[Any, Any],
+    model: GivenModel,
     data: Data = None,
     *,
     time: str | None = None,
     horizon: int = 1,
     window: int | None = None,
     gap: int = 0,
-    series: str | None = None,
+    group: str | None = None,
     season: int | None = None,
     initial: int | None = None,
     step: int | None = None,
@@ -53,23 +53,23 @@ def backtest(
     far), skips `gap`, and forecasts the next `horizon`. The first origin comes after `initial` (by default,
     half), and the next ones `step` apart (by default, `horizon`, or more to keep to 100 origins).
 
-    `series` names the column that tells several series apart. `season` is the length of a cycle, for the
-    seasonal forecast; dates suggest their own. `time`, `series` and `seed` default to the model's `time`,
-    `group` and `seed`. A loaded model needs `data`.
+    `group` names the column that tells several series apart. `season` is the length of a cycle, for the
+    seasonal forecast; dates suggest their own. `time`, `group` and `seed` default to the model's own.
+    A loaded model needs `data`.
     """
-    require_model(model)
-    for option, name in (("time", time), ("series", series)):
+    model = as_model(model)
+    for option, name in (("time", time), ("group", group)):
         if not isinstance(name, str | None):
             raise ModelError(f"{option}= takes the name of a column, not {type_of(name)}.")
     if (time := time or model.spec.time) is None:
         raise ModelError("A backtest needs the order of the rows. Name their column of times with time=.")
     suited = ("accuracy", "brier") if model.classes else ("rmse", "mae")
     require_choice("metric", metric, (None, *suited))
-    series = series or model.spec.group
+    group = group or model.spec.group
     with pool.using(threads):
         sample = _in_time(model, data, time, seed)
         # Steps are counted in the whole table, as og.lagged counts them, whatever rows the model drops.
-        timeline = Timeline.of(sample.table, _ORDER, series, Timeline.of(sample.whole, _ORDER, None).moments)
+        timeline = Timeline.of(sample.table, _ORDER, group, Timeline.of(sample.whole, _ORDER, None).moments)
         plan = Plan.of(timeline, horizon=horizon, gap=gap, window=window, initial=initial, step=step)
         require_known_lags(sample, timeline, time, plan.gap + plan.horizon)
         season = _season(sample, plan, time) if season is None else require_count("season", season, least=2)

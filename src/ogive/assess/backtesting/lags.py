@@ -29,24 +29,24 @@ def lagged(
     lags: int | Iterable[int] = 1,
     *,
     time: str,
-    series: str | None = None,
+    group: str | None = None,
     horizon: int = 1,
     gap: int = 0,
 ) -> pd.DataFrame:
     """`data` with earlier values of `columns` added as `<column>_lag<k>`, its rows in the same order.
 
-    A step is one distinct value of `time`, and each value of `series` has its own past. A forecast that
+    A step is one distinct value of `time`, and each value of `group` has its own past. A forecast that
     reaches `horizon` steps beyond a `gap` can know nothing later than lag `horizon + gap`. So `lags=3` gives
     the three latest lags from that one, and a list gives exactly those lags, refusing any that is shorter.
     """
     frame = as_frame(data)
     table = Table(frame)
     wanted = _lags(lags, require_count("horizon", horizon) + require_count("gap", gap, least=0))
-    timeline = Timeline.of(table, time, series)
+    timeline = Timeline.of(table, time, group)
     if timeline.repeats:
         raise DataError(
             f"Several rows share a value of {time}, so there is no one earlier value. Name the column "
-            "that tells them apart with series=, or combine them into one row for each time."
+            "that tells them apart with group=, or combine them into one row for each time."
         )
     names = require_values("columns", columns)
     for name in names:

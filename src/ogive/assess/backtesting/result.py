@@ -172,7 +172,7 @@ class Backtest(Result):
     def _remarks(self) -> list[str]:
         plan, origins = self.plan, count(len(self.plan.origins), "origin")
         past = "all earlier times" if plan.window is None else f"the last {count(plan.window, 'time')}"
-        shared = "Where rows share a time, the simple forecasts use their mean; series= keeps series apart."
+        shared = "Where rows share a time, the simple forecasts use their mean; group= keeps series apart."
         return [
             f"The model was refitted at {origins}, on {past}." if self.refitted else f"It was tested at {origins}.",
             f"A season is {self.season} steps." if self.season else "",

@@ -19,14 +19,14 @@ class Timeline:
     series: Indices
 
     @classmethod
-    def of(cls, table: Table, time: str, series: str | None, moments: Floats | None = None) -> Timeline:
+    def of(cls, table: Table, time: str, group: str | None, moments: Floats | None = None) -> Timeline:
         times = table.times(time)
         known = np.isfinite(times)
         moments = np.unique(times[known]) if moments is None else moments
         codes = np.zeros(table.n, np.int64)
-        if series is not None:
-            table.require(series, " for series=")
-            codes += table.factor(series).codes
+        if group is not None:
+            table.require(group, " for group=")
+            codes += table.factor(group).codes
         return cls(moments, np.where(known, np.searchsorted(moments, times), -1), codes)
 
     @property

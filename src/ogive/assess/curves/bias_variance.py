@@ -24,7 +24,7 @@ from ogive.core.wording import count, number, percent, shorten, with_interval
 from ogive.core.working import Step, step, total, value
 from ogive.data.table import Data
 from ogive.models.model import Model
-from ogive.models.other_rows import require_model, sample_to_refit
+from ogive.models.other_rows import GivenModel, as_model, sample_to_refit
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -197,7 +197,7 @@ class BiasVariance(Result):
 
 
 def bias_variance(
-    model: Model[Any, Any],
+    model: GivenModel,
     data: Data = None,
     *,
     truth: Any = None,
@@ -212,7 +212,7 @@ def bias_variance(
     expression, an array, or another model. Each repeat keeps the rows and draws new outcomes. `noise` is
     their standard deviation or "poisson"; by default it matches the real outcomes' scatter about the truth.
     """
-    require_model(model)
+    model = as_model(model)
     if truth is None:
         raise ModelError(
             'Bias is measured against a known truth. Give one, as in truth="2 + 3 * x", a function of the '

@@ -25,8 +25,7 @@ from ogive.core.seeds import stream
 from ogive.core.wording import alike, listing, number, shorten
 from ogive.core.working import Step, step
 from ogive.data.table import Data
-from ogive.models.model import Model
-from ogive.models.other_rows import require_model
+from ogive.models.other_rows import GivenModel, as_model
 from ogive.models.sample import Sample
 from ogive.models.spec import FoldChoice, tuning_values
 
@@ -183,7 +182,7 @@ def _sizes(given: object, available: Sequence[int]) -> list[list[int]]:
 
 
 def learning_curve(
-    model: Model[Any, Any],
+    model: GivenModel,
     data: Data = None,
     *,
     sizes: Iterable[float] | None = None,
@@ -200,10 +199,9 @@ def learning_curve(
     `sizes` are counts of rows, or shares up to 1. There are 5 folds by default, and the other options are
     those of `og.cross_validate`.
     """
-    require_model(model)
-    if not model.n:
+    if not as_model(model).n:
         raise ModelError("This model was not learnt from rows, so it has no learning curve. Use og.evaluate.")
-    metric = chosen_metric(metric, model.response)
+    metric = chosen_metric(metric, as_model(model).response)
     with pool.using(threads):
         field = field_of(
             {NAME: model}, data, folds=folds, usual_folds=5, repeats=repeats, group=group, time=time, seed=seed

@@ -11,13 +11,13 @@ import pandas as pd
 
 from ogive.core.arrays import Floats
 from ogive.core.errors import DataError, ModelError, require_choice, require_number
+from ogive.core.result import Result
 from ogive.core.wording import number
 from ogive.data.formula.evaluate import Evaluator, numbers
 from ogive.data.formula.syntax import Name, deparse, names_in, parse
 from ogive.data.formula.terms import sides
 from ogive.data.table import Table
-from ogive.models.model import Model
-from ogive.models.other_rows import positions_in
+from ogive.models.other_rows import as_model, positions_in
 from ogive.models.sample import Sample, prepare
 
 
@@ -67,8 +67,9 @@ class World:
 
 def _values(truth: Any, sample: Sample) -> Any:
     """Whatever `truth` says about each of the sample's rows."""
-    if isinstance(truth, Model):
-        return (truth.predict_proba if truth.classes else truth.predict)(sample.table.frame())
+    if isinstance(truth, Result):
+        model = as_model(truth)
+        return (model.predict_proba if model.classes else model.predict)(sample.table.frame())
     if isinstance(truth, str):
         return numbers(Evaluator(sample.table).column(Name(truth) if truth in sample.table.names else parse(truth)))
     if callable(truth):

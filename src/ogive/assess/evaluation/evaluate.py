@@ -21,6 +21,7 @@ from ogive.data.columns import Label
 from ogive.data.design import Unseen
 from ogive.data.response import Response, Task
 from ogive.models.model import Model
+from ogive.models.other_rows import as_model
 
 
 def evaluate(
@@ -40,8 +41,8 @@ def evaluate(
 
     `scores` are numbers, labels, one score for the event, or a column of probabilities for each class.
     With two classes, a score at `threshold` or above predicts the event. The default is 0.5, or the
-    threshold of a model chosen with costs, or for scores
-    that are not probabilities "best": by Youden's index, or by `costs` such as `{"fp": 1, "fn": 5}`.
+    threshold of a model chosen with costs. For scores that are not probabilities it is "best": by Youden's
+    index, or by `costs` such as `{"fp": 1, "fn": 5}`.
     `task="classification"` reads a truth of several numbers as classes.
     """
     require_choice("task", task, (None, "regression", "classification"))
@@ -50,6 +51,7 @@ def evaluate(
     if (model is not None and truth is not None) or (data is not None and scores is not None):
         raise ModelError("truth= and scores= take the place of a model and its data. Give one pair or the other.")
     model, data = model if truth is None else truth, data if scores is None else scores
+    model = as_model(model) if isinstance(model, Result) else model
     cases = _cases(model, data, event, task, unseen)
     cases = replace(cases, units=units or cases.units)
     if not cases.response.classes and not np.abs(cases.estimates).max() < 1e150:
@@ -75,9 +77,9 @@ def _cases(model: Any, data: Any, event: Label | None, task: Task | None, unseen
         if task not in (None, model.task):
             raise ModelError(f"The model was fitted for {model.task}. Leave task= out, or refit it.")
         return of_model(model, data, event, unseen)
-    if model is None or data is None or isinstance(model, Result):
+    if model is None or data is None:
         raise ModelError(
-            "Give a fitted model and a table, as in og.evaluate(analysis.best, data), or the truth and the "
+            "Give a fitted model and a table, as in og.evaluate(model, data), or the truth and the "
             "predictions, as in og.evaluate(truth, scores)."
         )
     if unseen is not None:

@@ -95,13 +95,11 @@ def _subject(sample: Any, statistic: Any, data: Data, new: Data, strata: Any, gr
             raise ModelError("new= gives rows for a model to predict, but this is a sample. Leave it out.")
         return of_sample(sample, "mean" if statistic is None else statistic, data, strata, group, paired)
     from ogive.assess.resampling.refits import of_model
-    from ogive.models.model import Model
+    from ogive.models.other_rows import as_model
 
-    if not isinstance(sample, Model):
-        raise ModelError(f"A {type(sample).__name__} cannot be refitted. Give a model, or a sample and a statistic.")
     if paired is not None:
         raise ModelError("paired= is for two samples, not for a model. Use group= for rows that belong together.")
-    return of_model(sample, statistic, data, new, strata, group)
+    return of_model(as_model(sample), statistic, data, new, strata, group)
 
 
 def _spreads(

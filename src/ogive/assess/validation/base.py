@@ -76,7 +76,9 @@ class Validated(Result):
             enough = Check(name, "caution", f"With {few}, the scores rest on very few cases.")
         else:
             enough = Check(name, "ok", f"{sample.n:,} rows in {folds} folds.")
-        return [enough, field.independence()]
+        detail = f"{listing(field.chosen)} won a contest that is not rerun in the folds. If that was on these rows, "
+        chosen = Check("Chosen beforehand", "caution", f"{detail}the scores flatter it a little.")
+        return [enough, *[chosen] * bool(field.chosen), field.independence()]
 
     def _difference_steps(self, what: str, gap: Difference, overlap: float) -> list[Step]:
         if not math.isfinite(gap.std_error):

@@ -26,7 +26,7 @@ from ogive.core.working import Step, step
 from ogive.data.table import Data
 from ogive.models.baseline import Baseline
 from ogive.models.model import Model
-from ogive.models.other_rows import require_model
+from ogive.models.other_rows import GivenModel, as_model
 from ogive.models.spec import FoldChoice
 
 if TYPE_CHECKING:
@@ -186,7 +186,7 @@ class Comparison(Validated):
         )
 
 
-def _named(given: Sequence[Any]) -> dict[str, Model[Any, Any]]:
+def _named(given: Sequence[Any]) -> dict[str, GivenModel]:
     """Names from a dict, or else from the function that fits each model, numbered where it repeats."""
     if len(given) == 1 and isinstance(given[0], list | tuple):
         given = given[0]
@@ -194,11 +194,8 @@ def _named(given: Sequence[Any]) -> dict[str, Model[Any, Any]]:
     models = list(given[0].values() if keyed else given)
     if not models:
         raise ModelError("There are no models to compare. Give some, as in og.compare(first, second).")
-    for model in models:
-        require_model(model)
-    names = (
-        [str(name) for name in given[0]] if keyed else [m.call().partition("(")[0].removeprefix("og.") for m in models]
-    )
+    functions = [as_model(model).call().partition("(")[0].removeprefix("og.") for model in models]
+    names = [str(name) for name in given[0]] if keyed else functions
     times, met, named = Counter([BASELINE, *names]), Counter[str](), {}
     for name, model in zip(names, models, strict=True):
         met[name] += 1
@@ -207,7 +204,7 @@ def _named(given: Sequence[Any]) -> dict[str, Model[Any, Any]]:
 
 
 def compare(
-    *models: Model[Any, Any] | Sequence[Model[Any, Any]] | Mapping[str, Model[Any, Any]],
+    *models: GivenModel | Sequence[GivenModel] | Mapping[str, GivenModel],
     data: Data = None,
     folds: FoldChoice | None = None,
     repeats: int = 1,

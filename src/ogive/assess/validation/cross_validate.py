@@ -23,8 +23,7 @@ from ogive.core.metrics import METRICS
 from ogive.core.wording import alike, compact, listing, shorten
 from ogive.core.working import Step, step
 from ogive.data.table import Data
-from ogive.models.model import Model
-from ogive.models.other_rows import require_model
+from ogive.models.other_rows import GivenModel, as_model
 from ogive.models.spec import FoldChoice
 
 if TYPE_CHECKING:
@@ -175,7 +174,7 @@ class CrossValidation(Validated):
 
 
 def cross_validate(
-    model: Model[Any, Any],
+    model: GivenModel,
     data: Data = None,
     *,
     folds: FoldChoice | None = None,
@@ -192,8 +191,7 @@ def cross_validate(
     It uses the model's own rows, `group=` and `time=` unless given others. `folds` is a count (10 by
     default), a column, or a label for each row. `metric` is log loss or RMSE by default.
     """
-    require_model(model)
-    metric = chosen_metric(metric, model.response)
+    metric = chosen_metric(metric, as_model(model).response)
     with pool.using(threads):
         field = field_of(
             {NAME: model}, data, folds=folds, usual_folds=10, repeats=repeats, group=group, time=time, seed=seed

@@ -17,7 +17,7 @@ from ogive.data.folds import Folds
 from ogive.data.table import Data, Table, as_frame
 from ogive.models import summary
 from ogive.models.model import Model
-from ogive.models.other_rows import positions_in, sample_to_refit
+from ogive.models.other_rows import GivenModel, as_model, positions_in, sample_to_refit
 from ogive.models.sample import Sample
 from ogive.models.spec import FoldChoice
 
@@ -47,7 +47,10 @@ class Entrant:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Field:
-    """The entrants by name, and their folds. `imputed` names those that no longer drop incomplete rows."""
+    """The entrants by name, and their folds.
+
+    `imputed` names those that no longer drop incomplete rows, and `chosen` those that won an analysis or a search.
+    """
 
     entrants: dict[str, Entrant]
     folds: Folds
@@ -55,6 +58,7 @@ class Field:
     time: str | None
     given_folds: bool
     imputed: tuple[str, ...]
+    chosen: tuple[str, ...]
 
     @property
     def sample(self) -> Sample:
@@ -113,7 +117,7 @@ def _require_alike(samples: Mapping[str, Sample]) -> None:
 
 
 def field_of(
-    models: Mapping[str, Model[Any, Any]],
+    entered: Mapping[str, GivenModel],
     data: Data,
     *,
     folds: FoldChoice | None,
@@ -124,6 +128,7 @@ def field_of(
     seed: int,
 ) -> Field:
     """Without `folds`, the first model's own fold labels serve, if it has any and no role overrides them."""
+    models = {name: as_model(given) for name, given in entered.items()}
     repeats, overridden = require_count("repeats", repeats, most=1000), group is not None or time is not None
     labels = {"folds": folds if isinstance(folds, str) else list(folds)} if isinstance(folds, Iterable) else {}
     if labels and overridden:
@@ -157,5 +162,6 @@ def field_of(
         folds=dealer.folds(usual_folds if folds is None or isinstance(folds, Iterable) else folds, repeats),
         given_folds=given is not None,
         imputed=tuple(imputed),
+        chosen=tuple(name for name, model in models.items() if model is not entered[name]),
         **roles,
     )

@@ -44,13 +44,14 @@ _ANY_MODEL = (
     SEED,
     THREADS,
 )
+_TUNED_BY = choice("metric", "deviance class", "The error to count: {}.")
 _BY_FAMILY = (
     *section(
         "Tuning",
         Option("folds", "How many folds, or a column of fold labels.", "N|COLUMN", values.count_or_column),
         number("repeats", "How often to repeat the cross-validation."),
         choice("rule", "min 1se", "{}: the least error, or the simplest within a standard error of it."),
-        choice("measure", "deviance class", "The error to count: {}."),
+        _TUNED_BY,
     ),
     *section(
         "lm, glm, logistic, stepwise, best_subset and additive",
@@ -154,7 +155,7 @@ BACKTEST = Command(
     "backtest",
     "Test a model's forecasts on later and later rows.",
     "It refits at a run of origins, and compares the forecasts with repeating the last value. Lengths count "
-    "distinct values of --time. It also takes every option of ogive fit.",
+    "distinct values of --time. It also takes the options of ogive fit, but --metric is its own.",
     ["ogive backtest example:penguins 'body_mass_g ~ species + sex' --time year"],
     [
         *_WHICH,
@@ -168,7 +169,7 @@ BACKTEST = Command(
         number("initial", "Steps before the first origin. By default, half."),
         number("step", "Steps between origins. By default, the horizon."),
         choice("metric", "rmse mae brier accuracy"),
-        *(replace(option, hidden=True) for option in (*_ANY_MODEL, *_BY_FAMILY) if option is not _GROUP),
+        *(replace(option, hidden=True) for option in (*_ANY_MODEL, *_BY_FAMILY) if option not in (_GROUP, _TUNED_BY)),
         out("every forecast"),
         WORKING,
     ],

@@ -1,7 +1,5 @@
 """`og.shap`: exact Shapley values where the model has them, and sampled ones otherwise."""
 
-from typing import Any
-
 from ogive.core import pool
 from ogive.core.errors import ModelError, require_count
 from ogive.data.columns import Label
@@ -13,20 +11,19 @@ from ogive.explain.shap.result import Shapley
 from ogive.explain.shap.sampling import sampled
 from ogive.explain.target import named_output, target_of
 from ogive.models.fitted import Row
-from ogive.models.model import Model
-from ogive.models.other_rows import rows_held
+from ogive.models.other_rows import GivenModel, rows_held
 
-MOST_OWN_ROWS, MOST_SAMPLES = 5000, 1_000_000
+MOST_OWN_ROWS, MOST_DRAWS = 5000, 1_000_000
 
 
 def shap(
-    model: Model[Any, Any],
+    model: GivenModel,
     new: Data | Row = None,
     background: Data = None,
     *,
     data: Data = None,
     of: Label | None = None,
-    samples: int = 400,
+    draws: int = 400,
     unseen: Unseen | None = None,
     seed: int = 0,
     threads: int | None = None,
@@ -39,11 +36,11 @@ def shap(
     A column's value is measured against the rows of `background`. Without one, trees and forests follow
     their paths as the training rows did, and other models use their own rows. A loaded model needs those
     rows as `data`. Values are exact for linear models, trees and forests. For the rest they come from
-    `samples` random orders of the columns, and have `.std_errors`.
+    `draws` random orders of the columns, and have `.std_errors`.
     """
     if data is not None and background is not None:
         raise ModelError("background= takes the place of the rows in data=. Give only one of them.")
-    samples = require_count("samples", samples, least=20, most=MOST_SAMPLES)
+    draws = require_count("draws", draws, least=20, most=MOST_DRAWS)
     seed = require_count("seed", seed, least=0)
     with pool.using(threads):
         model = holding(model, data, unseen)
@@ -54,7 +51,7 @@ def shap(
         found = model.exact_shapley(rows, against)
         if found is None:
             against = against or some_rows(rows_held(model).table, MOST_OWN_ROWS, seed)
-            found = sampled(model, rows, against, samples, seed)
+            found = sampled(model, rows, against, draws, seed)
     return Shapley(
         design=model.design,
         target=target_of(model, of, found.predictions.mean(axis=0), found.scale),

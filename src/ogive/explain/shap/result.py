@@ -231,8 +231,8 @@ class Shapley(Result):
         share = float(self._errors.max(axis=1).mean()) / largest if largest else 0.0
         detail = f"A row's standard errors reach about {percent(share)} of its largest value."
         if share <= NOISY:
-            return Check("Enough samples", "ok", detail)
-        return Check("Enough samples", "caution", f"{detail} Four times the samples= would halve that.")
+            return Check("Enough draws", "ok", detail)
+        return Check("Enough draws", "caution", f"{detail} Four times the draws= would halve that.")
 
     def working(self, latex: bool = False, *, row: int | None = None) -> str:
         """How one row's values add up to its prediction: by default the first row's."""
