@@ -14,8 +14,8 @@ from typing import Any, Self
 import pyarrow as pa
 
 from ogive.cli import scored
+from ogive.cli.invocation import Invocation
 from ogive.cli.phrasing import for_command_line
-from ogive.cli.session import Session
 from ogive.cli.values import UsageError
 from ogive.core.blocks import Block, Heading, Picture, Title, Verbatim
 from ogive.core.files import Writer, write_whole
@@ -30,9 +30,9 @@ def json_text(figures: object) -> str:
     return json.dumps(figures, indent=2, allow_nan=False) + "\n"
 
 
-def next_step(session: Session, saved: Path) -> str:
+def next_step(call: Invocation, saved: Path) -> str:
     """With the options that change what a cell means, which new rows from the same source will need too."""
-    conventions = session.flags("na", "keep_na", "decimal", "dayfirst")
+    conventions = call.flags("na", "keep_na", "decimal", "dayfirst")
     return f"Next: {shlex.join(['ogive', 'predict', str(saved), 'NEW.csv', *conventions])}"
 
 
@@ -40,13 +40,13 @@ def next_step(session: Session, saved: Path) -> str:
 class Outputs:
     """What was asked for. `prints_csv` is for `--out -`."""
 
-    session: Session
+    call: Invocation
     paths: Sequence[Path]
     prints_csv: bool
     working: bool
 
     @classmethod
-    def of(cls, session: Session, given: dict[str, Any], *, csv: str = "table", saved: str = "") -> Self:
+    def of(cls, call: Invocation, given: dict[str, Any], *, csv: str = "table", saved: str = "") -> Self:
         """Takes `--out` and `--working` out of `given`, and checks them. `csv` and `saved` name a folder's files."""
         names, paths = given.pop("out", []), list[Path]()
         in_folder = ["report.html", "plot.png", "result.json", f"{csv}.csv", *[f"{saved}.ogive"] * bool(saved)]
@@ -59,26 +59,26 @@ class Outputs:
                 paths.append(path)
             else:
                 raise UsageError(
-                    f"{session.command} cannot write a {path.suffix} file. "
+                    f"{call.command} cannot write a {path.suffix} file. "
                     f"Give --out a folder, or a name that ends in {listing(kinds, most=7, joiner='or')}."
                 )
-        if "-" in names and session.as_json:
+        if "-" in names and call.as_json:
             raise UsageError("--json and --out - both need standard output. Give one of them, or a file's name.")
-        session.require_outputs(paths)
-        return cls(session, list(dict.fromkeys(paths)), "-" in names, given.pop("working", False))
+        call.require_outputs(paths)
+        return cls(call, list(dict.fromkeys(paths)), "-" in names, given.pop("working", False))
 
     def wants(self, suffix: str) -> bool:
         return any(path.suffix.lower() == suffix for path in self.paths) or (suffix == ".csv" and self.prints_csv)
 
     def give(self, result: Result, rows: Callable[[], pa.Table] | None = None, answer: Answer | None = None) -> None:
         """Write every file or none, then print. The CSV holds `rows`, or else the result's table."""
-        session = self.session
-        blocks = for_command_line(result.blocks(), session.command, session.same_rows)
+        call = self.call
+        blocks = for_command_line(result.blocks(), call.command, call.same_rows)
         working = {"working": result.working()} if self.working else {}
         steps: list[Block] = [Heading("Working"), Verbatim(working["working"].splitlines())] if working else []
         shown = [*(answer.blocks if answer else blocks), *steps]
         figures = ""
-        if session.as_json or self.wants(".json"):
+        if call.as_json or self.wants(".json"):
             figures = json_text((answer.figures if answer else result.to_dict()) | working)
         table = None
         if self.wants(".csv"):
@@ -98,7 +98,7 @@ class Outputs:
                     return _plot(result, suffix)
 
         write_whole({path: content(path) for path in self.paths})
-        if session.as_json:
+        if call.as_json:
             sys.stdout.write(figures)
             return
         if self.prints_csv:
@@ -107,7 +107,7 @@ class Outputs:
 
     def _report(self, blocks: Sequence[Block]) -> str:
         lines = [f"Wrote {', '.join(map(str, self.paths))}"] * bool(self.paths)
-        lines += [next_step(self.session, path) for path in self.paths if path.suffix.lower() == ".ogive"][:1]
+        lines += [next_step(self.call, path) for path in self.paths if path.suffix.lower() == ".ogive"][:1]
         return as_text(blocks) + "\n\n" * bool(lines) + "\n".join(map(printable, lines))
 
 

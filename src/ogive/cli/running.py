@@ -38,11 +38,11 @@ def carry_out(command: str, given: dict[str, Any]) -> None:
     job = getattr(importlib.import_module(f"ogive.cli.jobs.{_MODULES[command]}"), command)
     try:
         if "file" in DECLARED[command]:
-            from ogive.cli.session import Session
+            from ogive.cli.invocation import Invocation
             from ogive.core import pool
 
             with pool.using(given.pop("threads", None)):
-                job(Session.of(command, given), given)
+                job(Invocation.of(command, given), given)
         else:
             job(given)
         sys.stdout.flush()

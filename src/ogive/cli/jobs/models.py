@@ -8,8 +8,8 @@ import pandas as pd
 import ogive as og
 from ogive.cli import scored
 from ogive.cli.declaring import DECLARED
+from ogive.cli.invocation import Invocation, chosen_columns, located, take
 from ogive.cli.outputs import Outputs
-from ogive.cli.session import Session, chosen_columns, located, take
 from ogive.cli.values import UsageError
 from ogive.core.errors import require_choice, require_count, suggest, warn
 from ogive.core.wording import listing
@@ -33,10 +33,10 @@ def _require_model_named(given: dict[str, Any]) -> None:
             raise UsageError(f"There is no --model {given['model']!r}. {suggest(given['model'], LINEUP)}")
 
 
-def _formula(session: Session, frame: pd.DataFrame, given: dict[str, Any]) -> str:
+def _formula(call: Invocation, frame: pd.DataFrame, given: dict[str, Any]) -> str:
     """The formula given, or one of `--target` on the columns named or else on all that are not IDs or free text."""
     if "formula" in given:
-        session.refuse(take(given, "columns", "ignore"), "a formula, which names its own columns")
+        call.refuse(take(given, "columns", "ignore"), "a formula, which names its own columns")
         return str(given.pop("formula"))
     table, target = Table(frame), given.pop("target")
     table.require(target, " for --target")
@@ -51,8 +51,8 @@ def _formula(session: Session, frame: pd.DataFrame, given: dict[str, Any]) -> st
     return " - ".join([f"{quote(target)} ~ .", *(quote(name) for name in ignored if name != target)])
 
 
-def _fitted(session: Session, frame: pd.DataFrame, given: dict[str, Any]) -> Any:
-    formula, name = _formula(session, frame, given), given.pop("model", None)
+def _fitted(call: Invocation, frame: pd.DataFrame, given: dict[str, Any]) -> Any:
+    formula, name = _formula(call, frame, given), given.pop("model", None)
     if name is None:
         task = given.pop("task", None)
         require_choice("task", task, (None, "regression", "classification"))
@@ -65,21 +65,21 @@ def _fitted(session: Session, frame: pd.DataFrame, given: dict[str, Any]) -> Any
     for option in (option for option in given if option not in inspect.signature(function).parameters):
         takers = [other for other in LINEUP if option in inspect.signature(getattr(og, other)).parameters]
         raise UsageError(
-            f"{DECLARED[session.command][option].flag} does not apply to {name}. "
+            f"{DECLARED[call.command][option].flag} does not apply to {name}. "
             f"Leave it out, or give --model {listing(takers, most=8, joiner='or')}."
         )
     return function(formula, frame, **given)
 
 
-def fit(session: Session, given: dict[str, Any]) -> None:
+def fit(call: Invocation, given: dict[str, Any]) -> None:
     _require_model_named(given)
-    outputs = Outputs.of(session, given, saved="model")
-    outputs.give(_fitted(session, session.read().frame, given))
+    outputs = Outputs.of(call, given, saved="model")
+    outputs.give(_fitted(call, call.read().frame, given))
 
 
-def backtest(session: Session, given: dict[str, Any]) -> None:
+def backtest(call: Invocation, given: dict[str, Any]) -> None:
     _require_model_named(given)
-    outputs, frame = Outputs.of(session, given, csv="forecasts"), session.read().frame
+    outputs, frame = Outputs.of(call, given, csv="forecasts"), call.read().frame
     reach = take(given, "horizon", "gap")
     plan = take(given, "window", "season", "initial", "step", "metric")
     if "lags" in given:
@@ -91,11 +91,11 @@ def backtest(session: Session, given: dict[str, Any]) -> None:
         )
         if "columns" in given:
             given["columns"] += [name for name in frame if name not in before]
-    result = og.backtest(_fitted(session, frame, given), **reach, **plan)
+    result = og.backtest(_fitted(call, frame, given), **reach, **plan)
     outputs.give(result, lambda: scored.table_of(result.forecasts))
 
 
-def explain(session: Session, given: dict[str, Any]) -> None:
+def explain(call: Invocation, given: dict[str, Any]) -> None:
     usual = "dependence" if "column" in given else "shap" if "row" in given else "importance"
     method, saved = given.pop("method", usual), given.pop("model")
     require_choice("method", method, DECLARED["explain"]["method"].choices)
@@ -103,15 +103,15 @@ def explain(session: Session, given: dict[str, Any]) -> None:
     rows = take(given, "row", "new") if method in ("shap", "lime") else {}
     if (needed := {"lime": "row", "dependence": "column"}.get(method)) and needed not in given | rows:
         raise UsageError(f"--method {method} needs --{needed}. Give it, or choose another method.")
-    session.inputs += [saved, *map(located, take(given | rows, "new").values())]
-    outputs = Outputs.of(session, given)
-    session.require_taken(function, given, f"--method {method}")
+    call.inputs += [saved, *map(located, take(given | rows, "new").values())]
+    outputs = Outputs.of(call, given)
+    call.require_taken(function, given, f"--method {method}")
     model = og.load(saved)
     if not isinstance(model, Model):
         raise UsageError(f"{saved!r} holds a saved {model.kind}, not a model of a target. Give one from ogive fit.")
-    frame = session.read().frame
+    frame = call.read().frame
     if "new" in given:  # Importance is then measured on those rows alone.
-        new = session.read(given["new"]).frame
+        new = call.read(given["new"]).frame
         if (target := model.response.label) in frame and target not in new:
             raise UsageError(
                 f"Importance is measured against the true {target}, which {given['new']!r} lacks. "
@@ -119,7 +119,7 @@ def explain(session: Session, given: dict[str, Any]) -> None:
             )
         outputs.give(function(model, **given | {"new": new}))
     elif method in ("shap", "lime"):
-        new = session.read(rows["new"]).frame if "new" in rows else frame
+        new = call.read(rows["new"]).frame if "new" in rows else frame
         new = new.set_axis(pd.RangeIndex(1, len(new) + 1, name="row"))
         if "row" in rows:
             new = new.iloc[[require_count("row", rows["row"], most=len(new)) - 1]]

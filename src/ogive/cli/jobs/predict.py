@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from ogive.cli import scored
 from ogive.cli.applying import STRUCTURES, Use, adding
-from ogive.cli.session import Session, located, take, tell_notes
+from ogive.cli.invocation import Invocation, located, take, tell_notes
 from ogive.cli.values import UsageError
 from ogive.core.files import write_whole
 from ogive.core.progress import Bar
@@ -43,49 +43,49 @@ class _Tally:
         return predictions
 
 
-def _use(session: Session, saved: Any, given: dict[str, Any], tally: _Tally) -> Use:
+def _use(call: Invocation, saved: Any, given: dict[str, Any], tally: _Tally) -> Use:
     if saved.kind in STRUCTURES:
-        session.refuse(given, f"a saved {saved.kind}")
+        call.refuse(given, f"a saved {saved.kind}")
         return STRUCTURES[saved.kind](saved)
     if not isinstance(saved, Model):
         raise UsageError(f"A saved {saved.kind} is about one matrix, not new rows. Give a file from ogive fit or pca.")
     if saved.classes:
-        session.refuse(take(given, "level"), "a model of classes, which has no intervals")
+        call.refuse(take(given, "level"), "a model of classes, which has no intervals")
     if unseen := take(given, "unseen"):
         saved = replace(saved, schema=replace(saved.schema, spec=replace(saved.spec, **unseen)))
     made = f"predictions of {saved.response.label}"
     return adding(saved.design.inputs, lambda frame: tally.note(saved.predict_with_notes(frame, **given)), made)
 
 
-def _batches(session: Session, use: Use, tally: _Tally, bar: Bar) -> Generator[pa.Table]:
+def _batches(call: Invocation, use: Use, tally: _Tally, bar: Bar) -> Generator[pa.Table]:
     if use.kinds is None:
-        table = use.rows(session.read(keep_cells=True))
+        table = use.rows(call.read(keep_cells=True))
         tally.rows = len(table)
         yield table
         return
-    for reading in read_batches(located(session.file), session.options, use.kinds, batch_bytes=BATCH_BYTES):
+    for reading in read_batches(located(call.file), call.options, use.kinds, batch_bytes=BATCH_BYTES):
         tell_notes(reading.notes)
         yield use.rows(reading)
         tally.rows += len(reading.frame)
         bar.update(tally.rows)
 
 
-def predict(session: Session, given: dict[str, Any]) -> None:
+def predict(call: Invocation, given: dict[str, Any]) -> None:
     model, name, tally = given.pop("model"), given.pop("out", "-"), _Tally()
     out = None if name == "-" else Path(name)
     if out is not None:
-        session.inputs.append(model)
-        session.require_outputs([out])
+        call.inputs.append(model)
+        call.require_outputs([out])
         if out.suffix.lower() in _OTHER_FORMATS:
             raise UsageError(f"Predictions are written as CSV, not {out.suffix}. Give --out a name that ends in .csv.")
-    use = _use(session, load(model), given, tally)
+    use = _use(call, load(model), given, tally)
     bar = Bar(None if out is None else "Rows written", None, time.monotonic())
-    with contextlib.closing(bar), contextlib.closing(_batches(session, use, tally, bar)) as batches:
+    with contextlib.closing(bar), contextlib.closing(_batches(call, use, tally, bar)) as batches:
         if out is None:
-            (scored.print_json if session.as_json else scored.print_csv)(batches)
+            (scored.print_json if call.as_json else scored.print_csv)(batches)
             return
         write_whole({out: lambda stream: scored.write_csv(batches, stream)})
-    if session.as_json:
+    if call.as_json:
         print(json.dumps({"out": str(out), "rows": tally.rows, "rows_with_notes": tally.noted}))
         return
     print(printable(f"Wrote {count(tally.rows, 'row')} to {out}, with {use.made}"))

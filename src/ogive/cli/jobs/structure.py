@@ -7,57 +7,57 @@ import pandas as pd
 
 import ogive as og
 from ogive.cli.applying import STRUCTURES
+from ogive.cli.invocation import Invocation, chosen_columns, is_saved, take
 from ogive.cli.outputs import Answer, Outputs
-from ogive.cli.session import Session, chosen_columns, is_saved, take
 from ogive.cli.values import UsageError
 from ogive.core.blocks import Block, Grid, Prose, Title
 from ogive.core.errors import require_choice, require_count
 from ogive.core.wording import listing, number, shorten
 
 
-def _on_columns(session: Session, given: dict[str, Any], function: Callable[..., Any], outputs: Outputs) -> None:
+def _on_columns(call: Invocation, given: dict[str, Any], function: Callable[..., Any], outputs: Outputs) -> None:
     """Fit to the columns chosen. The CSV has every column, as `predict` would write them."""
-    reading = session.read(keep_cells=outputs.wants(".csv"))
+    reading = call.read(keep_cells=outputs.wants(".csv"))
     wanted, ignored = chosen_columns(reading.frame, given)
-    session.narrowed_by(ignored)
+    call.narrowed_by(ignored)
     result = function(reading.frame.drop(columns=ignored), columns=wanted, **given)
     outputs.give(result, lambda: STRUCTURES[result.kind](result).rows(reading))
 
 
-def pca(session: Session, given: dict[str, Any]) -> None:
-    _on_columns(session, given, og.pca, Outputs.of(session, given, csv="scores", saved="pca"))
+def pca(call: Invocation, given: dict[str, Any]) -> None:
+    _on_columns(call, given, og.pca, Outputs.of(call, given, csv="scores", saved="pca"))
 
 
-def cluster(session: Session, given: dict[str, Any]) -> None:
-    method, outputs = given.pop("method", "kmeans"), Outputs.of(session, given, csv="clusters", saved="clusters")
+def cluster(call: Invocation, given: dict[str, Any]) -> None:
+    method, outputs = given.pop("method", "kmeans"), Outputs.of(call, given, csv="clusters", saved="clusters")
     require_choice("method", method, ("kmeans", "mixture"))
     function = getattr(og, method)
-    session.require_taken(function, {name: None for name in given if name != "ignore"}, f"--method {method}")
-    _on_columns(session, given, function, outputs)
+    call.require_taken(function, {name: None for name in given if name != "ignore"}, f"--method {method}")
+    _on_columns(call, given, function, outputs)
 
 
-def impute(session: Session, given: dict[str, Any]) -> None:
-    outputs = Outputs.of(session, given, csv="filled", saved="imputer")
-    _on_columns(session, given, og.impute, outputs)
-    if not (outputs.paths or outputs.prints_csv or session.as_json):
+def impute(call: Invocation, given: dict[str, Any]) -> None:
+    outputs = Outputs.of(call, given, csv="filled", saved="imputer")
+    _on_columns(call, given, og.impute, outputs)
+    if not (outputs.paths or outputs.prints_csv or call.as_json):
         print("\nNothing was written. For the filled table, add --out filled.csv")
 
 
-def _saved(session: Session, given: dict[str, Any], kind: str) -> Any:
+def _saved(call: Invocation, given: dict[str, Any], kind: str) -> Any:
     """What the file holds, if it is a saved one and not a table."""
-    if not is_saved(session.file):
+    if not is_saved(call.file):
         return None
-    session.refuse([*given, *session.reading], "a saved file")
-    if (found := og.load(session.file)).kind != kind:
-        raise UsageError(f"{session.file!r} holds a saved {found.kind}. Give one that ogive {session.command} wrote.")
+    call.refuse([*given, *call.reading], "a saved file")
+    if (found := og.load(call.file)).kind != kind:
+        raise UsageError(f"{call.file!r} holds a saved {found.kind}. Give one that ogive {call.command} wrote.")
     return found
 
 
-def _top(session: Session, given: dict[str, Any], asked: dict[str, Any]) -> int:
+def _top(call: Invocation, given: dict[str, Any], asked: dict[str, Any]) -> int:
     if len(asked) > 1:
         raise UsageError(f"{listing(f'--{name}' for name in asked)} each ask for a list. Give one of them.")
     if not asked:
-        session.refuse(take(given, "top"), "a run that asks for no list of items")
+        call.refuse(take(given, "top"), "a run that asks for no list of items")
     return require_count("top", given.pop("top", 10))
 
 
@@ -72,26 +72,26 @@ def _answer(title: str, items: pd.DataFrame) -> Answer:
     return Answer([Title(title), body], items)
 
 
-def rules(session: Session, given: dict[str, Any]) -> None:
-    outputs, asked = Outputs.of(session, given, csv="rules", saved="rules"), take(given, "with")
-    top, answer = _top(session, given, asked), None
-    if (result := _saved(session, given, "rules")) is None:
-        frame = session.read().frame
+def rules(call: Invocation, given: dict[str, Any]) -> None:
+    outputs, asked = Outputs.of(call, given, csv="rules", saved="rules"), take(given, "with")
+    top, answer = _top(call, given, asked), None
+    if (result := _saved(call, given, "rules")) is None:
+        frame = call.read().frame
         if "item" in given:
-            session.refuse(take(given, "columns", "ignore"), "a table with a row for each --item")
+            call.refuse(take(given, "columns", "ignore"), "a table with a row for each --item")
         wanted, ignored = chosen_columns(frame, given)
         kept = [name for name in frame if name == given.get("basket") or name in (wanted or frame)]
-        session.narrowed_by(ignored, wanted)
+        call.narrowed_by(ignored, wanted)
         result = og.rules(frame[kept].drop(columns=ignored, errors="ignore"), **given)
     if asked:
         answer = _answer(f"Items for a basket with {listing(asked['with'])}", result.recommend(asked["with"], top))
     outputs.give(result, answer=answer)
 
 
-def recommend(session: Session, given: dict[str, Any]) -> None:
-    outputs, asked = Outputs.of(session, given, saved="recommender"), take(given, "for", "with", "rated", "like")
-    top, answer = _top(session, given, asked), None
-    result = _saved(session, given, "recommender") or og.recommender(session.read().frame, **given)
+def recommend(call: Invocation, given: dict[str, Any]) -> None:
+    outputs, asked = Outputs.of(call, given, saved="recommender"), take(given, "for", "with", "rated", "like")
+    top, answer = _top(call, given, asked), None
+    result = _saved(call, given, "recommender") or og.recommender(call.read().frame, **given)
     for how, who in asked.items():
         if how == "like":
             answer = _answer(f"Items like {who}", result.similar(who, top))
