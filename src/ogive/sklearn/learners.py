@@ -36,7 +36,7 @@ class TreeRegressor(_Tree, Regressor):
 class TreeClassifier(_Tree, SoftClassifier):
     """`og.tree` for classes. Its size is cross-validated unless `leaves` is one value."""
 
-    measure: str = "deviance"
+    metric: str = "deviance"
     smoothing: float = 0.0
 
 

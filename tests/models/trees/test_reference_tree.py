@@ -59,9 +59,9 @@ def test_printout_matches_r(name):
 @pytest.mark.parametrize("name", FITS)
 def test_pruning_sequence_matches_r(name):
     r = reference("tree", name)
-    for key, measure in (("prune", "deviance"), ("prune_misclass", "class")):
+    for key, metric in (("prune", "deviance"), ("prune_misclass", "class")):
         if key in r:
-            ours = fit(name, measure=measure).cv[::-1]
+            ours = fit(name, metric=metric).cv[::-1]
             assert list(ours["leaves"]) == r[key]["size"]
             assert_allclose(ours[["training", "price"]].T, np.array([r[key]["dev"], r[key]["k"]], float), rtol=1e-9)
 

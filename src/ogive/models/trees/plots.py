@@ -72,6 +72,6 @@ def size_curve(model: Tree) -> Figure:
         axes, table["leaves"].to_numpy(), table["error"].to_numpy(), table["std_error"].to_numpy(), model.leaves
     )
     axes.set_xscale("log" if table["leaves"].max() > 50 else "linear")
-    error = "share misclassified" if model.options.measure == "class" else "deviance per row"
+    error = "share misclassified" if model.options.metric == "class" else "deviance per row"
     figures.name_axes(axes, "leaves", error, "Cross-validated error")
     return figure

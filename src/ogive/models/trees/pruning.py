@@ -14,7 +14,7 @@ from ogive.models.sample import Sample
 from ogive.models.trees import routing
 from ogive.models.trees.nodes import Binned, Grown, Nodes, block_of, class_counts
 
-Measure = Literal["deviance", "class"]
+Metric = Literal["deviance", "class"]
 # In held-out deviance, a leaf's shares are pulled toward the root's by this many rows, so that none is zero.
 SMOOTHING = 2.0
 # The number of leaves that stands for no pruning, in options that are saved as whole numbers.
@@ -70,8 +70,8 @@ def smoothed(counts: Floats, strength: float) -> Floats:
 class Candidate:
     """A tree grown on some rows, with the price per leaf at which each of its splits is pruned."""
 
-    def __init__(self, sample: Sample, binned: Binned, trains: Array, min_gain: float, measure: Measure) -> None:
-        self._sample, self._binned, self._measure = sample, binned, measure
+    def __init__(self, sample: Sample, binned: Binned, trains: Array, min_gain: float, metric: Metric) -> None:
+        self._sample, self._binned, self._metric = sample, binned, metric
         y = binned.y[trains]
         counts = np.bincount(sample.y[trains]) if sample.response.classes else np.empty(0)
         self.root_deviance = float(
@@ -81,7 +81,7 @@ class Candidate:
         links = self.grown.nodes.links
         self.splits = np.flatnonzero(links[:, 1])
         self.gains, self.root_cost = self.grown.gains, self.root_deviance
-        if measure == "class":
+        if metric == "class":
             wrong = self.grown.totals[:, 0] - class_counts(self.grown.totals).max(axis=1)
             self.gains, self.root_cost = self._falls(wrong), float(wrong[0])
         self.prices = np.empty(len(links))
@@ -116,7 +116,7 @@ class Candidate:
         if not response.classes:
             means = totals[:, 1] / totals[:, 0]
             losses = met[:, 2] - 2 * means * met[:, 1] + means**2 * met[:, 0]
-        elif self._measure == "class":
+        elif self._metric == "class":
             losses = met.sum(axis=1) - met[np.arange(size), class_counts(totals).argmax(axis=1)]
         else:
             losses = -2 * (met * np.log(smoothed(class_counts(totals), SMOOTHING))).sum(axis=1)

@@ -33,7 +33,7 @@ from ogive.models.trees import nodes, pruning, words
 from ogive.models.trees.nodes import Binned, Rules
 from ogive.models.trees.outline import Place, outline
 from ogive.models.trees.printout import printout
-from ogive.models.trees.pruning import EVERY_LEAF, Candidate, Curve, Measure, Pruned, Sizes
+from ogive.models.trees.pruning import EVERY_LEAF, Candidate, Curve, Metric, Pruned, Sizes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,12 +50,12 @@ class TreeOptions:
     folds: int = 10
     repeats: int = 1
     rule: Rule = "min"
-    measure: Measure = "deviance"
+    metric: Metric = "deviance"
     smoothing: float = 0.0
 
     def __post_init__(self) -> None:
         require_choice("rule", self.rule, ("min", "1se"))
-        require_choice("measure", self.measure, ("deviance", "class"))
+        require_choice("metric", self.metric, ("deviance", "class"))
         require_number("min_gain", self.min_gain, high=1)
         require_number("smoothing", self.smoothing)
 
@@ -67,7 +67,7 @@ def _sized(sample: Sample, binned: Binned, options: TreeOptions) -> tuple[Candid
 
     def grow(split: Split | None) -> Any:
         trains = np.ones(sample.n, bool) if split is None else split.trains
-        candidate = Candidate(sample, binned, trains, options.min_gain, options.measure)
+        candidate = Candidate(sample, binned, trains, options.min_gain, options.metric)
         return candidate.detach() if split is None else candidate.held_out_losses(split)
 
     whole, *curves = pool.run(grow, [None, *(folds.splits if folds else [])], "Growing trees")
@@ -96,8 +96,8 @@ class Tree(Model[TreeOptions, Pruned]):
 
     @classmethod
     def _learn(cls, sample: Sample, options: TreeOptions) -> Pruned:
-        if not sample.response.classes and (options.measure == "class" or options.smoothing):
-            raise ModelError('measure="class" and smoothing= need a response of classes. Leave them out.')
+        if not sample.response.classes and (options.metric == "class" or options.smoothing):
+            raise ModelError('metric="class" and smoothing= need a response of classes. Leave them out.')
         rules = Rules(
             candidates=len(nodes.split_columns(sample.design)), min_leaf=options.min_leaf, min_split=2, by_deviance=True
         )
@@ -286,7 +286,7 @@ def tree(
     folds: FoldChoice = 10,
     repeats: int = 1,
     rule: Rule = "min",
-    measure: Measure = "deviance",
+    metric: Metric = "deviance",
     smoothing: float = 0.0,
     task: Task | None = None,
     event: Label | None = None,
@@ -302,13 +302,13 @@ def tree(
     """A decision tree, grown by likelihood and pruned to the size with the least cross-validated error.
 
     `leaves` fixes the size (`math.inf`: no pruning) or lists the sizes to try. A split must leave `min_leaf`
-    rows on each side, and gain over `min_gain` of the root's deviance (R's `mindev`). `measure="class"` prunes
+    rows on each side, and gain over `min_gain` of the root's deviance (R's `mindev`). `metric="class"` prunes
     by errors. `smoothing` adds that many average rows to each leaf's class shares, so that none is zero.
     """
     sizes = tuning_values("leaves", leaves)
     sizes = sizes and tuple(EVERY_LEAF if size == math.inf else require_count("leaves", size) for size in sizes)
     smallest, rounds = require_count("min_leaf", min_leaf), require_count("repeats", repeats)
-    options = TreeOptions(sizes, smallest, min_gain, fold_count(folds), rounds, rule, measure, smoothing)
+    options = TreeOptions(sizes, smallest, min_gain, fold_count(folds), rounds, rule, metric, smoothing)
     spec = Spec(
         formula, task, event, missing, unseen, group, time, frequency, units, seed, threads, pooling=nodes.POOLING
     )
