@@ -240,3 +240,20 @@ def test_a_missing_extra_says_what_to_install():
     script = "import sys; sys.modules['sklearn'] = None; import ogive.sklearn"
     ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert 'pip install "ogive[sklearn]"' in ended.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_sample_weight_gives_scikit_learns_coefficients(whole):
+    generator = np.random.default_rng(3)
+    X, weights = generator.normal(size=(80, 2)), generator.uniform(0, 4, 80).round(0 if whole else 2)
+    counts = generator.poisson(np.exp(X[:, 0] / 2))
+    exact = {"tol": 1e-12, "solver": "newton-cholesky"}
+    for ours, theirs, y in [
+        (adapters.LinearRegressor(), linear_model.LinearRegression(), counts),
+        (adapters.GLMRegressor(family="poisson"), linear_model.PoissonRegressor(alpha=0, **exact), counts),
+        (adapters.LogisticClassifier(), linear_model.LogisticRegression(C=np.inf, **exact), counts > 0),
+    ]:
+        np.testing.assert_allclose(ours.fit(X, y, weights).coef_, theirs.fit(X, y, weights).coef_, rtol=1e-6)
+        assert ours.result_.n == (weights.sum() if whole else np.count_nonzero(weights))
+    with pytest.raises(ValueError, match="just one of them"):
+        adapters.LinearRegressor(weights="x1").fit(X, counts, weights)

@@ -14,7 +14,7 @@ import ogive as og
 from ogive.core.arrays import Floats
 from ogive.data.formula.syntax import quote
 from ogive.sklearn.base import FitError, parameters
-from ogive.sklearn.supervised import Classifier, EitherTask, Regressor, SoftClassifier, Supervised
+from ogive.sklearn.supervised import Classifier, EitherTask, Regressor, SoftClassifier, Supervised, TakesSampleWeight
 
 
 @parameters
@@ -61,7 +61,7 @@ class _WithFamily(Regressor):
 
 
 @parameters
-class LinearRegressor(_Linear, Regressor):
+class LinearRegressor(_Linear, TakesSampleWeight, Regressor):
     """Least squares, by `og.lm`."""
 
     _function = og.lm
@@ -69,7 +69,7 @@ class LinearRegressor(_Linear, Regressor):
 
 
 @parameters
-class GLMRegressor(_Linear, _WithFamily):
+class GLMRegressor(_Linear, TakesSampleWeight, _WithFamily):
     """A generalised linear model of the `family` "gaussian", "poisson" or "quasipoisson", by `og.glm`."""
 
     _function = og.glm
@@ -77,7 +77,7 @@ class GLMRegressor(_Linear, _WithFamily):
 
 
 @parameters
-class LogisticClassifier(_Linear, SoftClassifier):
+class LogisticClassifier(_Linear, TakesSampleWeight, SoftClassifier):
     """Logistic regression without a penalty, multinomial past two classes, by `og.logistic`."""
 
     _function = og.logistic
@@ -117,7 +117,7 @@ class _Penalised(EitherTask, _Linear):
 
 @parameters
 class _PenalisedClassifier(_Penalised, SoftClassifier):
-    measure: str = "deviance"
+    metric: str = "deviance"
 
 
 @parameters

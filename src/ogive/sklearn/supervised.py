@@ -18,6 +18,13 @@ from ogive.data.table import Data
 from ogive.sklearn.base import FitError, Seeded, parameters, refusals_as_value_errors
 
 
+def _beside(frame: pd.DataFrame, name: str, values: Any) -> tuple[pd.DataFrame, str]:
+    """The frame with one more column, under a name that it does not have yet."""
+    while name in frame.columns:
+        name += "_"
+    return pd.concat([frame, pd.Series(values, frame.index, name=name)], axis=1), name
+
+
 @parameters
 class Supervised(Seeded):
     # scikit-learn wants an answer for every row, so no row is dropped.
@@ -31,6 +38,10 @@ class Supervised(Seeded):
 
     def fit(self, X: Data, y: Any) -> Self:
         """Fit the model, and keep it as `result_`."""
+        return self._fit(*self._joined(X, y), self._options())
+
+    def _joined(self, X: Data, y: Any) -> tuple[pd.DataFrame, str]:
+        """One table of the predictors and the response, and the response's name in it."""
         if y is None:
             raise FitError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         frame = self._training_rows(X)
@@ -39,16 +50,35 @@ class Supervised(Seeded):
             raise FitError("y has missing values (NaN). Leave out those rows.")
         check_consistent_length(frame, values)
         name = y.name if isinstance(getattr(y, "name", None), str) and y.name else "y"
-        while name in frame.columns:
-            name += "_"
-        frame = pd.concat([frame, pd.Series(self._response(values), frame.index, name=name)], axis=1)
-        options = {**self._options(), "missing": self._missing}
+        return _beside(frame, name, self._response(values))
+
+    def _fit(self, frame: pd.DataFrame, response: str, options: dict[str, Any]) -> Self:
+        formula = f"{quote(response)} ~ {options.pop('terms')}"
         with refusals_as_value_errors():
-            self.result_ = type(self)._function(f"{quote(name)} ~ {options.pop('terms')}", frame, **options)
+            self.result_ = type(self)._function(formula, frame, missing=self._missing, **options)
         return self
 
     def _response(self, y: Array) -> Any:
         raise NotImplementedError
+
+
+class TakesSampleWeight(Supervised):
+    """A family that tunes nothing, so that counts and weights give it the same coefficients."""
+
+    def fit(self, X: Data, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model, and keep it as `result_`. Whole `sample_weight`s count rows, and others are `weights`."""
+        (frame, response), options = self._joined(X, y), self._options()
+        if sample_weight is None:
+            return self._fit(frame, response, options)
+        if options["weights"] is not None or options["frequency"] is not None:
+            raise FitError("sample_weight cannot be used with weights= or frequency=. Give just one of them.")
+        given = check_array(sample_weight, dtype=float, ensure_2d=False, input_name="sample_weight")
+        if given.shape != (len(frame),) or given.min() < 0 or not given.any():
+            raise FitError("sample_weight needs one weight for each row, with none negative and not all zero.")
+        if isinstance(self, Classifier) and frame[response][given > 0].nunique() < 2:
+            raise FitError("Only one class has any sample_weight. Give some to another class.")
+        frame, name = _beside(frame, "sample_weight", given)
+        return self._fit(frame, response, options | {"weights" if (given % 1).any() else "frequency": name})
 
 
 class Regressor(RegressorMixin, Supervised):  # type: ignore[misc]
