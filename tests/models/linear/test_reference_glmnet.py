@@ -51,7 +51,7 @@ def test_default_grid_matches_glmnet(name):
 @pytest.mark.parametrize("name", [name for name in cases("glmnet") if "_cv_" in name])
 def test_cross_validation_matches_glmnet(name):
     r = reference("glmnet", name)
-    options = {"penalty": r["lambda"], "folds": r["foldid"], "measure": "class" if "class" in name else "deviance"}
+    options = {"penalty": r["lambda"], "folds": r["foldid"], "metric": "class" if "class" in name else "deviance"}
     model = fit(name, **options)
 
     assert_allclose(

@@ -10,7 +10,7 @@ from ogive.data.folds import Rule
 from ogive.data.response import Task
 from ogive.data.table import Data
 from ogive.models.linear.families import FamilyName, task_of
-from ogive.models.linear.penalised.model import Measure, Penalised, PenaltyOptions
+from ogive.models.linear.penalised.model import Metric, Penalised, PenaltyOptions
 from ogive.models.spec import FoldChoice, Spec, fold_count, tuning_values
 
 
@@ -30,7 +30,7 @@ def lasso(
     repeats: int = 1,
     rule: Rule = "min",
     family: FamilyName | None = None,
-    measure: Measure = "deviance",
+    metric: Metric = "deviance",
     standardize: bool = True,
     grid_size: int = 100,
     min_ratio: float | None = None,
@@ -50,12 +50,12 @@ def lasso(
 
     `penalty` is on glmnet's scale: one value, several to cross-validate, or by default `grid_size` values
     from the largest useful one down to `min_ratio` of it. `rule` takes the least held-out deviance ("min")
-    or the largest penalty within a standard error of it ("1se"); `measure="class"` counts errors instead.
+    or the largest penalty within a standard error of it ("1se"); `metric="class"` counts errors instead.
     `family` is "gaussian", "binomial", "multinomial" or "poisson", and by default follows the response.
     """
     spec = Spec(formula, task, event, missing, unseen, group, time, frequency, units, seed, threads)
     grid, count = tuning_values("penalty", penalty), fold_count(folds)
-    options = PenaltyOptions(1.0, grid, count, repeats, rule, family, measure, standardize, grid_size, min_ratio)
+    options = PenaltyOptions(1.0, grid, count, repeats, rule, family, metric, standardize, grid_size, min_ratio)
     return _fit(data, spec, options, folds, weights)
 
 
@@ -68,7 +68,7 @@ def ridge(
     repeats: int = 1,
     rule: Rule = "min",
     family: FamilyName | None = None,
-    measure: Measure = "deviance",
+    metric: Metric = "deviance",
     standardize: bool = True,
     grid_size: int = 100,
     min_ratio: float | None = None,
@@ -87,7 +87,7 @@ def ridge(
     """Regression with a penalty on the coefficients' squares. The options are those of `og.lasso`."""
     spec = Spec(formula, task, event, missing, unseen, group, time, frequency, units, seed, threads)
     grid, count = tuning_values("penalty", penalty), fold_count(folds)
-    options = PenaltyOptions(0.0, grid, count, repeats, rule, family, measure, standardize, grid_size, min_ratio)
+    options = PenaltyOptions(0.0, grid, count, repeats, rule, family, metric, standardize, grid_size, min_ratio)
     return _fit(data, spec, options, folds, weights)
 
 
@@ -101,7 +101,7 @@ def elastic_net(
     repeats: int = 1,
     rule: Rule = "min",
     family: FamilyName | None = None,
-    measure: Measure = "deviance",
+    metric: Metric = "deviance",
     standardize: bool = True,
     grid_size: int = 100,
     min_ratio: float | None = None,
@@ -120,5 +120,5 @@ def elastic_net(
     """Regression with `mix` of the lasso's penalty and the rest of ridge's. See `og.lasso`."""
     spec = Spec(formula, task, event, missing, unseen, group, time, frequency, units, seed, threads)
     grid, count = tuning_values("penalty", penalty), fold_count(folds)
-    options = PenaltyOptions(mix, grid, count, repeats, rule, family, measure, standardize, grid_size, min_ratio)
+    options = PenaltyOptions(mix, grid, count, repeats, rule, family, metric, standardize, grid_size, min_ratio)
     return _fit(data, spec, options, folds, weights)

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_ROWS_PRINTED = 15
-Measure = Literal["deviance", "class"]
+Metric = Literal["deviance", "class"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +41,7 @@ class PenaltyOptions:
     repeats: int = 1
     rule: Rule = "min"
     family: FamilyName | None = None
-    measure: Measure = "deviance"
+    metric: Metric = "deviance"
     standardize: bool = True
     grid_size: int = 100
     min_ratio: float | None = None
@@ -51,7 +51,7 @@ class PenaltyOptions:
         require_count("repeats", self.repeats)
         require_count("grid_size", self.grid_size, least=2, most=10_000)
         require_choice("rule", self.rule, ("min", "1se"))
-        require_choice("measure", self.measure, ("deviance", "class"))
+        require_choice("metric", self.metric, ("deviance", "class"))
         require_choice("standardize", self.standardize, (True, False))
         for penalty in self.penalty or ():
             require_number("penalty", penalty)
@@ -88,15 +88,15 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
             raise ModelError("A penalised model always has a free intercept. Take the 0 or -1 out of the formula.")
         if not sample.design.terms:
             raise ModelError("A penalised model needs a predictor. For the mean alone, use og.lm or og.logistic.")
-        if options.measure == "class" and not sample.response.classes:
-            raise ModelError('measure="class" needs a response of classes. Leave it out.')
+        if options.metric == "class" and not sample.response.classes:
+            raise ModelError('metric="class" needs a response of classes. Leave it out.')
         if family == "multinomial" and sample.design.offsets:
             raise ModelError("An offset() has no meaning past two classes. Make it an ordinary term.")
         given = None if options.penalty is None else np.unique(np.array(options.penalty, float))[::-1].copy()
         folds = sample.folds(options.folds, options.repeats) if given is None or len(given) > 1 else None
         task, level = objective(sample, family, float(options.mix), options.standardize)
         size, ratio = int(options.grid_size), options.min_ratio
-        path = walk(task, level, sample, folds, penalties=given, size=size, min_ratio=ratio, measure=options.measure)
+        path = walk(task, level, sample, folds, penalties=given, size=size, min_ratio=ratio, metric=options.metric)
         return Shrunk(family, path, path.position(options.rule))
 
     @classmethod

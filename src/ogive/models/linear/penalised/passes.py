@@ -56,7 +56,7 @@ def _summaries(asked: Sequence[tuple[Share, Floats]], part: Labelled) -> Floats:
     return packed
 
 
-def _held_out(asked: Sequence[tuple[Share, Floats]], measure: str, part: Labelled) -> Floats:
+def _held_out(asked: Sequence[tuple[Share, Floats]], metric: str, part: Labelled) -> Floats:
     """Each path's loss at each penalty, added up over the rows that it holds out."""
     task, labels = part
     sums = np.zeros((len(asked), len(asked[0][1])))
@@ -65,7 +65,7 @@ def _held_out(asked: Sequence[tuple[Share, Floats]], measure: str, part: Labelle
         rows = _split(labels, share).test
         for span in spans(len(rows), block_rows(max(path[:, :, 0].size, path.shape[2]))):
             block, y, weights, offset = _block(task, rows[span])
-            own += losses(task.family, measure, path @ block + offset, y) @ weights
+            own += losses(task.family, metric, path @ block + offset, y) @ weights
     return sums
 
 
@@ -195,10 +195,10 @@ def advance_together(
     return [(np.reshape([p.beta for p in own], shape), np.array([2 * p.loss for p in own])) for own in points]
 
 
-def errors_together(walkers: Sequence[PassWalker], paths: Sequence[Floats], measure: str) -> list[Floats]:
+def errors_together(walkers: Sequence[PassWalker], paths: Sequence[Floats], metric: str) -> list[Floats]:
     """Each walker's mean loss on the rows that it holds out, along its path."""
     if not walkers:
         return []
     asked = [(walker.share, path) for walker, path in zip(walkers, paths, strict=True)]
-    sums = walkers[0].rows.total(partial(_held_out, asked, measure))
+    sums = walkers[0].rows.total(partial(_held_out, asked, metric))
     return [own / walker.test_weight for own, walker in zip(sums, walkers, strict=True)]

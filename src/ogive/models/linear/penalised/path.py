@@ -153,18 +153,18 @@ def _useful_length(explained: Floats, family: FamilyName) -> int | None:
 
 
 def _advanced(
-    walkers: Sequence[Walker], penalties: Floats, tolerances: Sequence[float], measure: str | None
+    walkers: Sequence[Walker], penalties: Floats, tolerances: Sequence[float], metric: str | None
 ) -> tuple[list[tuple[Floats, Floats]], list[Floats]]:
-    """Each walker's coefficients and deviances at the penalties and, with a `measure`, each fold's errors."""
+    """Each walker's coefficients and deviances at the penalties and, with a `metric`, each fold's errors."""
     if team := [walker for walker in walkers if isinstance(walker, PassWalker)]:
         steps = advance_together(team, penalties, tolerances)
-        return steps, errors_together(team[1:], [path for path, _ in steps[1:]], measure) if measure else []
+        return steps, errors_together(team[1:], [path for path, _ in steps[1:]], metric) if metric else []
 
     def advance(k: int) -> tuple[tuple[Floats, Floats], Floats]:
         walker = walkers[k]
         assert not isinstance(walker, PassWalker)
         step = walker.advance(penalties, tolerances[k])
-        return step, walker.errors(step[0], measure) if k and measure else np.empty(0)
+        return step, walker.errors(step[0], metric) if k and metric else np.empty(0)
 
     found = pool.run(advance, range(len(walkers)))
     return [step for step, _ in found], [errors for _, errors in found[1:]]
@@ -193,7 +193,7 @@ def walk(
     penalties: Floats | None,
     size: int,
     min_ratio: float | None,
-    measure: str,
+    metric: str,
 ) -> Path:
     """The path at the given `penalties`, in falling order, or else over the default grid."""
     task, walkers = glimpse(rows), _walkers(rows, sample, folds)
@@ -209,7 +209,7 @@ def walk(
 
     def stride(part: slice) -> None:
         if penalties is not None or _useful_length(np.array(explained), task.family) is None:
-            ((coefficients, deviances), *_), errors = _advanced(walkers, grid[part], tolerances, measure)
+            ((coefficients, deviances), *_), errors = _advanced(walkers, grid[part], tolerances, metric)
             path.append(coefficients)
             explained.extend(1 - deviances / (whole.null_deviance or np.inf))
             fold_errors.append(errors)

@@ -34,7 +34,7 @@ def draw(model: Penalised, kind: str) -> Figure:
             _lines(axes, model, slopes[:, order[:MOST_LINES]], [names[j] for j in order[:MOST_NAMED]])
         else:
             tuning_curve(axes, path.penalties, path.errors, path.std_errors, model.penalty)
-            error = "share misclassified" if model.options.measure == "class" else "mean deviance"
+            error = "share misclassified" if model.options.metric == "class" else "mean deviance"
             label = "mean squared error" if model.family == "gaussian" else error
             figures.name_axes(axes, "penalty", label, "Cross-validated error")
         axes.set_xscale("log" if path.penalties[-1] > 0 else "linear")

@@ -108,7 +108,7 @@ class GramWalker:
         deviances = self.null_deviance - np.einsum("lj,lj->l", slopes, 2 * self._pull - slopes @ self._gram)
         return np.column_stack([self._means[-1] - slopes @ self._means[:-1], slopes])[:, None], deviances
 
-    def errors(self, path: Floats, measure: str) -> Floats:
+    def errors(self, path: Floats, metric: str) -> Floats:
         assert self._test is not None
         misses = np.column_stack([path[:, 0], -np.ones(len(path))])
         squares: Floats = np.einsum("lj,lj->l", misses @ self._test, misses)
@@ -237,13 +237,13 @@ class RowWalker:
         slopes = (products - duals.sum(axis=2, keepdims=True) * means) * inverse
         return np.concatenate([path[:, :, :1] - (slopes @ means)[:, :, None], slopes], axis=2)
 
-    def errors(self, path: Floats, measure: str) -> Floats:
+    def errors(self, path: Floats, metric: str) -> Floats:
         used, sums = np.flatnonzero(path.any(axis=(0, 1))), np.zeros(len(path))
         coefficients = path[:, :, used].reshape(len(path) * self._task.links, len(used))
         for part in spans(len(self._test), max(2**20 // max(coefficients.shape), 1)):
             rows = self._test[part]
             links = (coefficients @ self._x[np.ix_(used, rows)] + self._offset[rows]).reshape(len(path), -1, len(rows))
-            sums += losses(self._task.family, measure, links, self._task.y[rows]) @ self._test_weights[part]
+            sums += losses(self._task.family, metric, links, self._task.y[rows]) @ self._test_weights[part]
         return sums / self.test_weight
 
 
@@ -272,7 +272,7 @@ def _null_intercepts(task: Objective, weights: Floats, offset: Floats) -> Floats
     return intercept
 
 
-def losses(family: FamilyName, measure: str, links: Floats, y: Floats) -> Floats:
+def losses(family: FamilyName, metric: str, links: Floats, y: Floats) -> Floats:
     """Each row's loss at each penalty. As in glmnet, probabilities are kept 1e-5 from 0 and 1."""
     if family == "gaussian":
         return np.square(links[:, 0] - y)
@@ -280,7 +280,7 @@ def losses(family: FamilyName, measure: str, links: Floats, y: Floats) -> Floats
         eta = np.minimum(links[:, 0], 300)
         return np.asarray(2 * (y * (np.log(np.where(y > 0, y, 1.0)) - eta) - y + np.exp(eta)))
     scores = np.concatenate([np.zeros_like(links), links], axis=1) if family == "binomial" else links
-    if measure == "class":
+    if metric == "class":
         return np.asarray(scores.argmax(axis=1) != y, float)
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))
     chances = odds[:, y.astype(int), np.arange(len(y))] / odds.sum(axis=1)
