@@ -159,8 +159,10 @@ class Command:
     reads: bool = True
 
     def add_to(self, app: typer.Typer) -> None:
-        options = [*self.options, JSON, *(READING if self.reads else ())]
-        DECLARED[self.name] = {option.name: option for option in options}
+        named: dict[str, Option] = {}
+        for option in (*self.options, JSON, *(READING if self.reads else ())):
+            named.setdefault(option.name, option)  # A command's own option prevails over a shared one of its name.
+        DECLARED[self.name], options = named, list(named.values())
 
         def run(**typed: Any) -> None:
             from ogive.cli.running import carry_out
