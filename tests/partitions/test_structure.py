@@ -27,7 +27,8 @@ def test_a_description_is_exact(table, cut_up, monkeypatch, by):
 
 
 def test_too_many_different_values_are_estimated_and_said_to_be(table, cut_up, monkeypatch):
-    monkeypatch.setattr(partitioned, "MOST_DISTINCT", 1000)
+    monkeypatch.setattr(partitioned, "MOST_CELLS_HASHED", 1000)
+    monkeypatch.setattr(partitioned, "_MOST_HASHES", 1000)
     monkeypatch.setattr(frames, "MOST_LEVELS", 1000)
     data = cut_up(table[["w", "shop"]].assign(name=(table.index // 2).astype("str")))
     found = og.describe(data)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -34,24 +35,39 @@ class _Bracket:
 def order_statistics(
     parts: Parts[Mapping[Any, Floats]], sizes: Mapping[Any, int], ranks: Mapping[Any, Iterable[int]]
 ) -> dict[Any, dict[int, float]]:
-    """For each series of finite values, those at some of its sorted positions. It usually takes three passes."""
+    """For each series of finite values, those at some of its sorted positions.
+
+    A sample of each bracket suggests pivots, and a count at the pivots narrows it, until it is small enough to fetch.
+    The glimpse is the first sample, so this usually takes two passes.
+    """
     found: dict[Any, dict[int, float]] = {series: {} for series in ranks}
     sought = {_Bracket(series, -math.inf, math.inf, 0, sizes[series]): sorted(set(ranks[series])) for series in ranks}
-    while sought:
-        drawn = _drawn(parts, list(sought))
-        pivots = {bracket: np.unique(values) for bracket, values in drawn.items() if len(values) < bracket.inside}
-        counts = _counted(parts, pivots) if pivots else {}
-        narrower: dict[_Bracket, list[int]] = {}
-        for bracket, wanted in sought.items():
-            for rank in wanted:
-                place = rank - bracket.before
-                at = _narrowed(bracket, pivots[bracket], counts[bracket], place) if bracket in pivots else None
+    samples = {bracket: np.sort(bracket.of(parts.glimpse or {})) for bracket in sought}
+    while samples:
+        pivots = {bracket: _pivots(bracket, values, sought[bracket]) for bracket, values in samples.items()}
+        counts, narrower = _counted(parts, pivots), defaultdict(list)
+        for bracket, points in pivots.items():
+            for rank in sought[bracket]:
+                at = _narrowed(bracket, points, counts[bracket], rank - bracket.before)
                 if isinstance(at, _Bracket):
-                    narrower.setdefault(at, []).append(rank)
+                    narrower[at].append(rank)
                 else:
-                    found[bracket.series][rank] = float(drawn[bracket][place]) if at is None else at
-        sought = narrower
+                    found[bracket.series][rank] = at
+        sought, samples = narrower, _drawn(parts, list(narrower)) if narrower else {}
+        for bracket in [bracket for bracket, values in samples.items() if len(values) == bracket.inside]:
+            whole = samples.pop(bracket)
+            found[bracket.series] |= {rank: float(whole[rank - bracket.before]) for rank in sought[bracket]}
     return found
+
+
+def _pivots(bracket: _Bracket, sample: Floats, ranks: Sequence[int]) -> Floats:
+    """The sorted sample's values within four standard errors of where a rank should fall, and a few of the rest."""
+    step = math.isqrt(len(sample)) + 1
+    wanted = np.arange(len(sample)) % step == 0
+    for rank in ranks:
+        middle = (rank - bracket.before) * len(sample) // bracket.inside
+        wanted[max(middle - 2 * step, 0) : middle + 2 * step] = True
+    return np.unique(sample[wanted])
 
 
 def _drawn(parts: Parts[Mapping[Any, Floats]], brackets: Sequence[_Bracket]) -> dict[_Bracket, Floats]:

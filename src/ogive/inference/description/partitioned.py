@@ -33,8 +33,10 @@ from ogive.inference.hypothesis.result import Question
 from ogive.inference.samples import mean_and_sd, unit_of
 
 MOST_PROFILES = 5000
-# Distinct values are counted exactly up to this many a profile, so long as that is no more than this many in all.
-MOST_DISTINCT, MOST_DISTINCT_IN_ALL = 2**17, 2**22
+# Distinct values are counted exactly in a table of up to this many cells, whose hashes can all be held at once.
+MOST_CELLS_HASHED = 2**22
+# Past that, a partition's summary has this many hashes at most, since a dozen summaries may wait on one worker.
+_MOST_HASHES, _FEWEST_A_PROFILE = 2**19, 1000
 _MOST_COUNTS = 5_000_000
 
 Key = tuple[str, str]
@@ -43,7 +45,7 @@ Key = tuple[str, str]
 def _smallest(hashes: Array, room: int) -> Array:
     """The smallest that differ. Sorting is many times quicker here than `np.unique`, which hashes them again."""
     ordered = np.sort(hashes)
-    return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]][: room - 1])
+    return np.append(ordered[:1], ordered[1 + np.flatnonzero(ordered[1:] != ordered[:-1])[: room - 1]])
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,7 +166,9 @@ def describe_partitions(data: Data, by: str | None, ddof: int, question: Questio
     shared = [name for name in columns if some.kind(name) == "boolean" or some.frame()[name].dtype == "category"]
     levels = {name: own for name in shared if len(own := as_factor(columns[name]).levels) * len(groups) <= _MOST_COUNTS}
     outlined = [name for name in columns if name not in levels]
-    room = min(max(MOST_DISTINCT_IN_ALL // max(len(outlined) * len(groups), 1), 1000), MOST_DISTINCT)
+    room = tables.n + 1
+    if tables.n * len(outlined) > MOST_CELLS_HASHED:
+        room = max(_MOST_HASHES // (len(outlined) * len(groups)), _FEWEST_A_PROFILE)
     found = tables.total(partial(_first_look, by, list(levels), outlined, room), itemwise(operator.add))
 
     sizes = {(name, group): n for name in numeric for group in groups if (n := found[name, group].n)}
