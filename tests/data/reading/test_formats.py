@@ -54,6 +54,14 @@ def test_a_damaged_file_is_read_or_refused_and_nothing_else(tmp_path, reading, n
     assert refused
 
 
+@pytest.mark.parametrize("name", ["t.parquet", "t.tsv"])
+def test_the_frame_can_be_edited(tmp_path, name):
+    WRITERS[name](tmp_path / name)
+    frame = og.read(tmp_path / name)
+    frame.iloc[0] = frame.iloc[1]
+    assert_frame_equal(frame, TABLE.iloc[[1, 1, 2]].reset_index(drop=True))
+
+
 def test_xls(tmp_path):
     book = xlwt.Workbook()
     sheet = book.add_sheet("a")

@@ -78,6 +78,9 @@ def test_written_dates_match_the_calendar(reading):
 def test_a_late_cell_counts_as_much_as_an_early_one(reading):
     numbers = [str(i) for i in range(1, 500)]
     assert reading(table([*numbers, "007"])).frame["x"].iloc[-1] == "007"
+    assert reading(table([*numbers, "2.5"])).frame["x"].tolist() == [*range(1, 500), 2.5]
+    assert values(reading(table([*numbers, "0x1F"])).frame["x"]) == [*range(1, 500), None]
+    assert reading(table([*numbers, "-9007199254740993"])).frame["x"].iloc[-1] == "-9007199254740993"
     result = reading(table([*numbers, "see notes"]))
     assert values(result.frame["x"]) == [*range(1, 500), None]
     assert "'see notes' in row 501" in result.notes[0]

@@ -12,12 +12,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
+from ogive.core.arrays import Indices
 from ogive.core.errors import DataError
 
 from . import delimited, layout, records, text, totals
-from .cells import Grid, Integers
 from .columns import Typist, require_kinds
 from .digest import Digest
+from .grid import Grid
 from .options import ReadOptions
 from .read import Reading, binary_format, is_json, read_source, typed_reading
 from .source import Origin, Source, opened
@@ -26,7 +27,7 @@ BATCH_BYTES = 2**24
 _MAX_ROW_BYTES = 2**28
 _JSON_LINES = re.compile(rb"\s*\{[^\n]*\}[ \t\r]*\n\s*\{")
 
-Part = tuple[pa.Table, Integers]
+Part = tuple[pa.Table, Indices]
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,31 +2,21 @@
 
 import datetime
 import json
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-Mask = NDArray[np.bool_]
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+from ogive.core.arrays import Array, Mask
 
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+_THREADED_CELLS = 100_000
 TRUE, FALSE = ("true", "t", "1", "1.0", "yes", "y"), ("false", "f", "0", "0.0", "no", "n")
-
-
-@dataclass(frozen=True, slots=True)
-class Grid:
-    """Every row of a sheet or a text file, before any is known to be the header."""
-
-    table: pa.Table
-    delimiter: str | None = None
-    # For the lines that had more or fewer fields than the table has columns: how many, by position.
-    field_counts: dict[int, int] = field(default_factory=dict)
-    rows_before: int = 0  # In the file, if this is a later part of it.
 
 
 def cell_text(value: Any, decimal: str | None = None) -> str | None:
@@ -72,8 +62,27 @@ def stacked(columns: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
     return pa.chunked_array([joined.combine_chunks()]) if len(joined) < 1000 * len(chunks) else joined
 
 
-def mask(flags: pa.Array | pa.ChunkedArray) -> Mask:
-    return np.array(pc.fill_null(flags, False).to_numpy(zero_copy_only=False), dtype=bool)
+def each(work: Callable[[Item], Outcome], items: Sequence[Item], cells: int) -> list[Outcome]:
+    """`work` on each item, on Arrow's share of threads where the cells are many. The pool in `core` loads SciPy."""
+    if cells < _THREADED_CELLS or len(items) < 2:
+        return list(map(work, items))
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return list(pool.map(work, items))
+
+
+def writable(values: pa.Array | pa.ChunkedArray) -> Array:
+    """As a NumPy array, with NaN or NaT for null. It may take over their memory, so they must be the reader's own."""
+    array: Array = values.to_numpy(zero_copy_only=False)
+    if array.flags.writeable:
+        return array
+    chunk, *others = values.chunks if isinstance(values, pa.ChunkedArray) else [values]
+    if others or not len(array) or not (buffer := chunk.buffers()[1]).is_mutable:
+        return array.copy()
+    return np.frombuffer(buffer, array.dtype, len(array), chunk.offset * array.itemsize)
+
+
+def mask(flags: pa.Array | pa.ChunkedArray, *, null: bool = False) -> Mask:
+    return writable(flags.fill_null(null) if flags.null_count else flags).astype(bool, copy=False)
 
 
 def matches(text: pa.Array | pa.ChunkedArray, pattern: str) -> Mask:

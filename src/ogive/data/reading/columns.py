@@ -1,8 +1,8 @@
 """What each column holds: numbers, dates, booleans or text. Decided per column, never per cell."""
 
 import contextlib
+import re
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,24 +11,26 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ogive.core.arrays import Array, Mask
 from ogive.core.errors import DataError
 from ogive.core.wording import listing
 from ogive.data.spelling import merge_spellings
 
-from .cells import FALSE, TRUE, Floats, Mask, among, as_text, is_text, matches
+from .cells import FALSE, TRUE, among, as_text, each, is_text, matches, writable
 from .conventions import Conventions
-from .dates import DAY_COUNT, Dates, are_day_counts, from_day_counts
+from .dates import DAY_COUNT, MAY_BE_DATE, Dates, are_day_counts, from_day_counts
 from .digest import Digest
 from .levels import MANY_LEVELS, Levels
-from .numbers import Numerals, are_codes, are_exact, as_floats, currencies, integers_if_whole, plain_numbers
+from .numbers import MAY_BE_NUMERAL, Numerals, are_codes, are_exact, as_floats, currencies, integers_if_whole
 from .options import ReadOptions, option, quote
+from .plain import plain_numbers
 
 KINDS = ("number", "category", "boolean", "date")
 _STR: Any = pd.StringDtype("pyarrow", na_value=np.nan)
 _SAMPLED_LEVELS = 200
 _CODES = "codes that would lose digits as numbers"
 _DECIMAL_COMMA = "decimal comma"
-_THREADED_ROWS = 20_000
+_HAS_A_VALUE = re.compile(r"\d|^-?[Ii]nf$")
 
 Scan = Numerals | Dates | None
 
@@ -59,9 +61,7 @@ class Typist:
         conventions.marks.update("." * proved)
         typed |= {tried[position]: self._numbers(found.pop(position)) for position in list(found)}
         rest = [i for i in texts if typed[i] is None]
-        with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            each = pool.map if len(table) > _THREADED_ROWS else map
-            scans = list(each(lambda i: self._scan(self._levels(names[i], texts[i])), rest))
+        scans = each(lambda i: self._scan(self._levels(names[i], texts[i])), rest, len(rest) * len(table))
         for _, scan in scans:
             conventions.learn(scan)
         typed |= {i: self._convert(*scanned, conventions) for i, scanned in zip(rest, scans, strict=True)}
@@ -120,9 +120,9 @@ class Typist:
         if pa.types.is_boolean(held) and kind in (None, "boolean"):
             return _booleans(pc.fill_null(column, False).to_numpy(), pc.is_null(column).to_numpy())
         if (pa.types.is_timestamp(held) or pa.types.is_date(held)) and kind in (None, "date"):
-            return column.cast(pa.timestamp("us"), safe=False).to_numpy().copy()
+            return writable(column.cast(pa.timestamp("us"), safe=False))
         if (pa.types.is_floating(held) or pa.types.is_integer(held)) and kind in (None, "number"):
-            values = as_floats(column)
+            values = writable(column) if held == pa.int64() else as_floats(column)
             if pa.types.is_floating(held) or are_exact(values):
                 return self._numbers(values)
         return None
@@ -132,13 +132,15 @@ class Typist:
         if kind is not None:
             return levels, Numerals.scan(text) if kind == "number" else Dates.scan(text) if kind == "date" else None
         sample = text[:: len(text) // _SAMPLED_LEVELS + 1]
-        if not pc.any(pc.match_substring_regex(sample, r"\p{Nd}|^-?[Ii]nf$")).as_py():
+        if not any(map(_HAS_A_VALUE.search, words := sample.to_pylist())):
             return levels, None
         if matches(sample, r"\d+").all() and are_codes(sample):
             self.manners[name] = _CODES  # There may be millions, so the rest go unread.
             return levels, None
-        # Day counts are dates only beside dates that are written out.
-        for reader in (Dates, Numerals) if _mixes_day_counts(text, sample) else (Numerals, Dates):
+        readers: list[type[Numerals | Dates]] = [Numerals] if any(map(MAY_BE_NUMERAL.match, words)) else []
+        if any(map(MAY_BE_DATE.match, words)):  # Day counts are dates only beside dates that are written out.
+            readers.insert(0 if _mixes_day_counts(text, sample) else 1, Dates)
+        for reader in readers:
             if len(sample) == len(text) or _is_valid(reader.scan(sample)).mean() > 0.5:
                 scan = reader.scan(text)
                 only_counts = isinstance(scan, Dates) and not (scan.valid & ~scan.counted).any()
@@ -200,13 +202,13 @@ class Typist:
             )
         by_level = np.full(len(levels.text), gap)
         by_level[~levels.absent] = values
-        return by_level[levels.codes]
+        return by_level.take(levels.codes)
 
-    def _numbers(self, values: Floats) -> Any:
+    def _numbers(self, values: Array) -> Any:
         """Without the values that `na` names, and as integers if all are whole."""
         for spelling in self.options.missing:
             with contextlib.suppress(ValueError):
-                values[values == float(spelling)] = np.nan
+                values = np.where(values == float(spelling), np.nan, values)
         return integers_if_whole(values)
 
     def _words(self, levels: Levels) -> Any:
@@ -226,7 +228,7 @@ class Typist:
         # New rows are matched against the model's levels, which know better than these rows what case means.
         if not trained and len(text) <= MANY_LEVELS:
             text = self._merged(levels, text, ~missing)
-        return _strings(text if levels.one_per_row else text.take(levels.codes))
+        return _strings(levels.spelt_as(text))
 
     def _merged(self, levels: Levels, text: pa.Array, kept: Mask) -> pa.Array:
         spellings = text.filter(kept).to_pylist()

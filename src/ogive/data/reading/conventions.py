@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ogive.core.arrays import Mask
 from ogive.core.errors import DataError
 
-from .cells import Mask, matches
+from .cells import matches
 from .dates import Dates
 from .levels import Levels
 from .numbers import Numerals

@@ -10,7 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from .cells import Floats, Mask, mask, matches
+from ogive.core.arrays import Floats, Mask
+
+from .cells import mask, matches
 
 Moments = NDArray[np.datetime64]
 
@@ -40,6 +42,8 @@ _FORMS = (
     rf"{_DAY}[- /]?{_MONTH}[- /,]*{_YEAR}",
     rf"{_MONTH}[- ]{_DAY}(?:, ?|[- ]){_YEAR}",
 )
+# True of every date and of few other texts, and far quicker to ask than a scan.
+MAY_BE_DATE = re.compile(rf"(?i){_WEEKDAY}(?:\d|{'|'.join(_MONTHS)}).*\d\d", re.DOTALL)
 _FIELDS = ("year", "month", "day", "one", "two", "hour", "minute", "second", "zone_hour", "zone_minute")
 _NOT_A_TIME = np.datetime64("NaT", "us")
 

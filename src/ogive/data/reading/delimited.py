@@ -15,11 +15,13 @@ import pyarrow.csv
 
 from ogive.core.errors import DataError
 
-from .cells import Grid, text_array
+from .cells import text_array
+from .grid import Grid
 from .options import ReadOptions, option
 from .text import Text
 
 _SEP_LINE = re.compile(rb'"?sep=([^\r\n"])"?[,;\t|]*(?:\r\n|\r|\n)', re.IGNORECASE)
+_DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
 _SAMPLE_LINES = 100
 _SAMPLE_CHARACTERS = 2**14
@@ -50,8 +52,8 @@ def find_dialect(text: Text, options: ReadOptions) -> Dialect:
     sample = _sample(replace(text, start=start), max((options.header_row or 1) - 1, 0))
     if not "".join(sample).strip():
         raise DataError("It has no rows to read. Check the file, and the header option if you gave it.")
-    delimiter = delimiter or _detect_delimiter("".join(sample).strip("\r\n"))
     with _splitting():
+        delimiter = delimiter or _detect_delimiter(sample)
         return Dialect(delimiter, _usual_width(sample, delimiter), start)
 
 
@@ -87,18 +89,26 @@ def _sample(text: Text, skip: int) -> list[str]:
     return lines
 
 
-def _detect_delimiter(sample: str) -> str:
+def _detect_delimiter(lines: list[str]) -> str:
+    sample = "".join(lines).strip("\r\n")
+    present = [mark for mark in _DELIMITERS if mark in sample]
+    if len(present) == 1 and len(widths := set(_widths(lines, present[0])) - {0}) == 1 and widths != {1}:
+        return present[0]  # It has no rival, and splits every line alike.
     import clevercsv
 
-    dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
+    dialect = clevercsv.Detector().detect(sample, delimiters=list(_DELIMITERS))
     if dialect is None:
         raise DataError(f"Its delimiter is unclear. Name it, as in {option('delimiter', ',')}.")
     return dialect.delimiter or _NO_DELIMITER
 
 
+def _widths(sample: list[str], delimiter: str) -> Counter[int]:
+    return Counter(map(len, csv.reader(sample, delimiter=delimiter)))
+
+
 def _usual_width(sample: list[str], delimiter: str) -> int:
     """The field count that most cells' lines have, so that many short title lines cannot outvote a table."""
-    lines = Counter(len(row) for row in csv.reader(sample, delimiter=delimiter))
+    lines = _widths(sample, delimiter)
     return max(1, max(lines, key=lambda width: (lines[width] * width, width)))
 
 

@@ -7,10 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .cells import FALSE, TRUE, Floats, Integers, Mask, among, matches
+from ogive.core.arrays import Array, Indices, Mask
+
+from .cells import FALSE, TRUE, among, matches
 from .dates import Dates
 from .levels import Levels, is_capital_code, is_symbol
-from .numbers import PROVES_POINT, Numerals, currency_of, unit_of
+from .numbers import Numerals, currency_of, unit_of
+from .plain import PROVES_POINT
 
 # More than any rule of typing counts up to.
 _KEPT_OF_A_SORT = 30
@@ -26,15 +29,15 @@ class Digest:
 
     text: pa.Array
     sorts: pa.Array
-    rows: Integers
-    counts: Integers
+    rows: Indices
+    counts: Indices
 
     @classmethod
-    def of(cls, levels: Levels, scan: Numerals | Dates | None, rows: Integers) -> "Digest":
+    def of(cls, levels: Levels, scan: Numerals | Dates | None, rows: Indices) -> "Digest":
         return cls._sorted(levels, _sorts(levels.present(), scan), rows)
 
     @classmethod
-    def of_plain(cls, column: pa.ChunkedArray, values: Floats, rows: Integers) -> "Digest":
+    def of_plain(cls, column: pa.ChunkedArray, values: Array, rows: Indices) -> "Digest":
         """For bare numbers, whose first rows show any decimal point. The rest need only be counted."""
         levels = Levels.of("", column.slice(0, _PLAIN_ROWS), ())
         if (present := np.flatnonzero(~levels.absent)).size < _KEPT_OF_A_SORT:
@@ -44,7 +47,7 @@ class Digest:
         return cls._sorted(levels, _labels([matches(levels.present(), PROVES_POINT)]), rows)
 
     @classmethod
-    def _sorted(cls, levels: Levels, sorts: pa.Array, rows: Integers) -> "Digest":
+    def _sorted(cls, levels: Levels, sorts: pa.Array, rows: Indices) -> "Digest":
         first = np.empty(len(levels.text), np.int64)
         first[levels.codes[::-1]] = rows[: len(levels.codes)][::-1]
         # Each spelling of "missing" is a sort of its own.

@@ -8,11 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ogive.core.arrays import Indices, Mask
 from ogive.core.errors import DataError
 from ogive.core.wording import listing
 
-from .cells import Grid, Integers, Mask, mask
-from .margins import NUMBER, Row, find_end, find_header, has_units_row, rows_at
+from .cells import mask
+from .grid import Grid, Row, is_blank
+from .margins import NUMBER, find_end, find_header, has_units_row
 from .options import MOST_CITED, ReadOptions, first_of, option, quote
 from .spanners import find_spanners
 
@@ -34,7 +36,7 @@ class Skipped:
     rows: dict[str, list[int]] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
 
-    def add(self, note: str, rows: Integers) -> None:
+    def add(self, note: str, rows: Indices) -> None:
         if rows.size:
             self.rows[note] = (self.rows.get(note, []) + rows[:MOST_CITED].tolist())[:MOST_CITED]
             self.counts[note] = self.counts.get(note, 0) + rows.size
@@ -48,7 +50,7 @@ class Skipped:
 
 def find_table(
     grid: Grid, options: ReadOptions, wanted: Collection[str] | None, notes: list[str]
-) -> tuple[pa.Table, Integers]:
+) -> tuple[pa.Table, Indices]:
     """The named table, and the number that a spreadsheet would show beside each of its rows.
 
     `wanted` names a model's columns. They show which row is the header, and a sparse last row is then data.
@@ -59,42 +61,37 @@ def find_table(
 
 
 def find_heading(grid: Grid, options: ReadOptions, wanted: Collection[str] | None, notes: list[str]) -> Heading:
-    blank = _blank_rows(grid.table)
-    filled = np.flatnonzero(~blank)
-    if not filled.size:
+    if not grid.filled().size:
         raise DataError("Every cell is empty. Save the table in it, with a first row of column names.")
     titles: list[str] = []
-    start, header = find_header(grid, filled, options.header_row, wanted or (), titles)
+    start, header = find_header(grid, options.header_row, wanted or (), titles)
     if header is None:
         notes += titles
         return Heading(start, [""] * grid.table.num_columns, False, wanted is not None)
-    if options.header_row is None and (spanned := find_spanners(grid, filled, header)):
+    if options.header_row is None and (spanned := find_spanners(grid, header)):
         header, names = spanned
-        notes += titles * bool(filled[0] < header - 1)
+        notes += titles * bool(grid.filled()[0] < header - 1)
         notes.append(
             f"Rows {header} and {header + 1} were joined into names such as {quote(names[-1])}; "
             f"to use one row, give {option('header', header + 1)}."
         )
     else:
         notes += titles
-        stop = find_end(grid, filled[filled > header], blank, [], keep_rows=wanted is not None)
-        names = _header_names(grid, header, filled[(filled > header) & (filled < stop)])
-    return Heading(header + 1 + has_units_row(grid, filled, header, notes), names, True, wanted is not None)
+        names = _header_names(grid, header, for_model=wanted is not None)
+    return Heading(header + 1 + has_units_row(grid, header, notes), names, True, wanted is not None)
 
 
 def data_rows(
     grid: Grid, heading: Heading, skipped: Skipped, notes: list[str], *, last: bool
-) -> tuple[pa.Table, Integers]:
+) -> tuple[pa.Table, Indices]:
     """The rows of data in a grid, which is the whole file or a part, and their numbers in the file."""
     start, first = max(heading.start - grid.rows_before, 0), grid.rows_before + 1
-    blank = _blank_rows(grid.table)
-    rows = start + np.flatnonzero(~blank[start:])
-    stop = find_end(grid, rows, blank, notes, keep_rows=heading.for_model) if last else len(blank)
-    rows = rows[: np.searchsorted(rows, stop)]
+    stop = find_end(grid, start, notes, keep_rows=heading.for_model) if last else len(grid.table)
+    rows = grid.filled(start, stop)
     if grid.table.num_columns == 1:  # In a single column, an empty line is a missing value.
         rows = np.arange(start, stop if heading.for_model else rows.max(initial=-1) + 1)
     elif heading.for_model:  # Whoever lines predictions up with the file needs to know.
-        empty = start + np.flatnonzero(blank[start : rows.max(initial=-1) + 1 if last else stop])
+        empty = start + np.flatnonzero(grid.blank[start : rows.max(initial=-1) + 1 if last else stop])
         skipped.add("Nothing is predicted for a blank row: {}.", empty + first)
     _require_even(grid, rows)
     body = _taken(grid.table, rows)
@@ -106,7 +103,7 @@ def data_rows(
 
 
 def used_columns(body: pa.Table, heading: Heading) -> Mask:
-    return np.array([bool(name) or not _is_blank(body.column(i)).all() for i, name in enumerate(heading.names)])
+    return np.array([bool(name) or not is_blank(body.column(i)).all() for i, name in enumerate(heading.names)])
 
 
 def named(body: pa.Table, heading: Heading, used: Mask, notes: list[str]) -> pa.Table:
@@ -123,10 +120,12 @@ def named(body: pa.Table, heading: Heading, used: Mask, notes: list[str]) -> pa.
     return body.rename_columns(unique_names([names[i] for i in kept], notes if heading.given else []))
 
 
-def _taken(table: pa.Table, rows: Integers) -> pa.Table:
+def _taken(table: pa.Table, rows: Indices) -> pa.Table:
     """Slices where the rows have few breaks, since taking them would copy every cell."""
     if not rows.size:
         return table.slice(0, 0)
+    if rows[-1] - rows[0] == rows.size - 1:
+        return table.slice(rows[0], rows.size)
     breaks = np.flatnonzero(np.diff(rows) > 1) + 1
     if breaks.size > 20:
         return table.take(rows)
@@ -150,20 +149,7 @@ def unique_names(given: Sequence[str], notes: list[str]) -> list[str]:
     return names
 
 
-def _is_blank(column: pa.ChunkedArray) -> Mask:
-    return mask(pc.or_kleene(pc.is_null(column), pc.utf8_is_space(column)))
-
-
-def _blank_rows(table: pa.Table) -> Mask:
-    blank = np.ones(len(table), bool)
-    for column in table.itercolumns():
-        blank &= _is_blank(column)
-        if not blank.any():
-            break
-    return blank
-
-
-def _require_even(grid: Grid, rows: Integers) -> None:
+def _require_even(grid: Grid, rows: Indices) -> None:
     uneven = np.intersect1d(rows, list(grid.field_counts)) if grid.field_counts else rows[:0]
     if uneven.size:
         raise _uneven(grid, int(uneven[0]))
@@ -178,14 +164,15 @@ def _uneven(grid: Grid, position: int) -> DataError:
     )
 
 
-def _header_names(grid: Grid, position: int, rows: Integers) -> Row:
-    names = rows_at(grid.table, np.array([position]))[0]
+def _header_names(grid: Grid, position: int, *, for_model: bool) -> Row:
+    names = grid.rows(np.array([position]))[0]
     count = grid.field_counts.get(position, len(names))
     if count == len(names):
         return names
+    rows = grid.filled(position + 1, find_end(grid, position + 1, [], keep_rows=for_model))
     _require_even(grid, rows)
     body = _taken(grid.table, rows)
-    if count < len(names) and all(_is_blank(body.column(i)).all() for i in range(count, len(names))):
+    if count < len(names) and all(is_blank(body.column(i)).all() for i in range(count, len(names))):
         return names
     # R writes no field above its row names, which are distinct. Numbers split at a decimal comma are not.
     labels = body.column(0)

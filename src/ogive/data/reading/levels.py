@@ -1,14 +1,16 @@
 """A text column as its distinct values, and which of them mean that nothing was recorded."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .cells import Integers, Mask, among, matches
+from ogive.core.arrays import Indices, Mask
+
+from .cells import among, mask, matches
 from .options import MOST_CITED, first_of, quote
 
 MANY_LEVELS = 50_000
@@ -27,33 +29,35 @@ class Levels:
     name: str
     text: pa.Array  # Trimmed, so two may be equal.
     codes: Any  # Each row's position in `text`.
-    counts: Integers
+    counts: Indices
     blank: Mask  # Empty, or named by the `na` option.
     absent: Mask  # Blank, or a spelling of "missing" beside numbers, dates or booleans.
+    cells: pa.ChunkedArray | None = None  # The column itself, unless `text` spells some of it otherwise.
 
     @classmethod
     def of(cls, name: str, column: pa.ChunkedArray, missing: Sequence[str]) -> "Levels":
-        if _is_free_text(column):
-            text, codes = column.cast(pa.large_string()).combine_chunks(), np.arange(len(column))
-        else:
-            encoded = pc.dictionary_encode(column.cast(pa.large_string()), null_encoding="encode").combine_chunks()
-            text, codes = encoded.dictionary, encoded.indices.to_numpy()
-        text = pc.utf8_trim_whitespace(pc.fill_null(text, "") if text.null_count else text)
+        spelt, codes = _distinct(column)
+        text = pc.utf8_trim_whitespace(filled := spelt.fill_null("") if spelt.null_count else spelt)
         if pc.any(pc.starts_with(text, '="')).as_py():  # How exports shield a code's zeros from Excel.
             text = pc.replace_substring_regex(text, '^="([^"]*)"$', r"\1")
-        return cls.counted(name, text, codes, np.bincount(codes, minlength=len(text)), missing)
+        levels = cls.counted(name, text, codes, np.bincount(codes, minlength=len(text)), missing)
+        return replace(levels, cells=column) if text.equals(filled) else levels
 
     @classmethod
-    def counted(cls, name: str, text: pa.Array, codes: Any, counts: Integers, missing: Sequence[str]) -> "Levels":
+    def counted(cls, name: str, text: pa.Array, codes: Any, counts: Indices, missing: Sequence[str]) -> "Levels":
         sizes = pc.binary_length(text).to_numpy()
         blank = among(text, ["", *missing]) if missing else sizes == 0
         absent, short = blank.copy(), sizes <= 8
         absent[short] |= among(pc.ascii_lower(text.filter(short)), MISSING_AMONG_VALUES)
         return cls(name, text, codes, counts, blank, absent)
 
-    @property
-    def one_per_row(self) -> bool:
-        return len(self.codes) == len(self.text) and np.array_equal(self.codes, np.arange(len(self.text)))
+    def spelt_as(self, text: pa.Array) -> pa.Array | pa.ChunkedArray:
+        """Each row's entry in `text`, which is these levels with some respelt or made null."""
+        if self.cells is not None:
+            gaps = mask(text.is_null())
+            if self.counts[gaps].sum() == self.cells.null_count and pc.all(pc.equal(text, self.text)).as_py():
+                return self.cells
+        return text.take(self.codes)
 
     def present(self) -> pa.Array:
         return self.text.filter(~self.absent) if self.absent.any() else self.text
@@ -105,7 +109,7 @@ def is_capital_code(text: pa.Array) -> Mask:
     return matches(text, "[A-Z]{2,5}") & ~among(text, ["YES", "TRUE", "FALSE"])
 
 
-def _na_is_a_code(others: pa.Array, counts: Integers, *, trained: bool) -> bool:
+def _na_is_a_code(others: pa.Array, counts: Indices, *, trained: bool) -> bool:
     """Namibia among countries, or North America among regions. Rows vote, so that a slip changes nothing."""
     capitals = is_capital_code(others)
     several = capitals.all() or len(pc.unique(others.filter(capitals))) > 1  # One acronym among words is no code list.
@@ -113,6 +117,15 @@ def _na_is_a_code(others: pa.Array, counts: Integers, *, trained: bool) -> bool:
     if trained:  # A few new rows show little, so only other words count against it.
         return not len(others) or mostly_capitals
     return mostly_capitals and bool(matches(others, "[A-Z]{2}").any())
+
+
+def _distinct(column: pa.ChunkedArray) -> tuple[pa.Array, Indices]:
+    """The texts, each once unless nearly all differ, and each row's position among them."""
+    if not len(column) or _is_free_text(column):
+        return column.cast(pa.large_string()).combine_chunks(), np.arange(len(column))
+    chunks = pc.dictionary_encode(column, null_encoding="encode").chunks
+    codes = np.concatenate([chunk.indices.to_numpy() for chunk in chunks], dtype=np.int64)
+    return chunks[-1].dictionary.cast(pa.large_string()), codes
 
 
 def _is_free_text(column: pa.ChunkedArray) -> bool:

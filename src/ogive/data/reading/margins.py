@@ -5,35 +5,33 @@ import re
 from collections.abc import Collection
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
+from ogive.core.arrays import Indices
 from ogive.core.errors import DataError
 from ogive.core.wording import listing
 
-from .cells import Grid, Integers, Mask, stacked
+from .grid import Grid, Row
 from .levels import MISSING_AMONG_VALUES
 from .options import option, quote
 
-_EDGE_ROWS = 40
+_HEADER_ROWS, _EDGE_ROWS = 6, 40
 NUMBER = re.compile(r"[-+]?[\d.,]*\d(?:[eE][-+]?\d+)?")
 _NOTE = re.compile(r"(?i)(?:data )?(?:sources?|notes?|quelle|fuente|fonte)\s*:|[*†©#]+\s*[^\W\d].*\s")
 
 _NO_LABEL = re.compile(r"(?i)\W*|\(.*\)|\[.*\]|units?:?")
 
-Row = list[str]
 
-
-def find_header(
-    grid: Grid, filled: Integers, given: int | None, wanted: Collection[str], notes: list[str]
-) -> tuple[int, int | None]:
+def find_header(grid: Grid, given: int | None, wanted: Collection[str], notes: list[str]) -> tuple[int, int | None]:
     """Where the data start, and the position of the header if there is one."""
+    filled = grid.filled()
     if given is not None:
         if given > filled[-1] + 1:
             raise DataError(f"header={given} is past the last row, {filled[-1] + 1}. Give the row of names.")
         return (given, given - 1) if given else (int(filled[0]), None)
-    positions = filled[:_EDGE_ROWS]
-    rows = rows_at(grid.table, positions)
+    # A full first row is no title, whatever comes after it.
+    is_full = all(grid.rows(filled[:_HEADER_ROWS])[0]) and filled[0] not in grid.field_counts
+    positions = filled[: _HEADER_ROWS if is_full and not wanted else _EDGE_ROWS]
+    rows = grid.rows(positions)
     known = [sum(cell in wanted for cell in row) for row in rows] if wanted else [0]
     if 2 * max(known) > len(wanted) and "column_1" not in wanted:
         at, headless = known.index(max(known)), False
@@ -57,12 +55,12 @@ def find_header(
     return int(positions[at]) + 1, int(positions[at])
 
 
-def has_units_row(grid: Grid, filled: Integers, header: int | None, notes: list[str]) -> bool:
+def has_units_row(grid: Grid, header: int, notes: list[str]) -> bool:
     """Whether the row under the header has units, and nothing else, above the columns of numbers."""
-    positions = filled[filled > (header or 0)][:4]
-    if header is None or positions.size < 3 or positions[0] != header + 1:
+    positions = grid.filled(header + 1)[:4]
+    if positions.size < 3 or positions[0] != header + 1:
         return False
-    row, *below = rows_at(grid.table, positions)
+    row, *below = grid.rows(positions)
     if any(map(NUMBER.fullmatch, row)):
         return False
     numeric = [any(map(NUMBER.fullmatch, cells)) for cells in zip(*below, strict=True)]
@@ -79,18 +77,20 @@ def has_units_row(grid: Grid, filled: Integers, header: int | None, notes: list[
     return True
 
 
-def find_end(grid: Grid, filled: Integers, blank: Mask, notes: list[str], *, keep_rows: bool) -> int:
-    """The position after the last data row, which leaves out any notes beneath."""
-    positions, end = filled[1:][-_EDGE_ROWS:], len(blank)
+def find_end(grid: Grid, start: int, notes: list[str], *, keep_rows: bool) -> int:
+    """The position after the last of the data rows from `start`, which leaves out any notes beneath."""
+    positions, end = grid.filled(start)[1:][-_EDGE_ROWS:], len(grid.table)
     if not positions.size or grid.table.num_columns == 1:
         return end
-    first_line, rows = "", rows_at(grid.table, positions)
+    if not _may_be_note(grid, int(positions[-1]), *grid.rows(positions[-1:])):
+        return end
+    first_line, rows = "", grid.rows(positions)
     terse = all(len(row[0].split()) < 3 for row in rows if _count_filled(row) > 1) and _count_filled(rows[0]) > 2
     for position, row in zip(positions[::-1].tolist(), rows[::-1], strict=True):
-        text, uneven, alone = _first_filled(row), position in grid.field_counts, _count_filled(row) == 1
-        marked, set_off = bool(_NOTE.match(text)), blank[position - 1]
-        if not (alone or uneven or (marked and set_off)):
+        if not _may_be_note(grid, position, row):
             break
+        text, uneven, alone = _first_filled(row), position in grid.field_counts, _count_filled(row) == 1
+        marked, set_off = bool(_NOTE.match(text)), grid.blank[position - 1]
         prose = bool(re.search(r"[^\W\d]\S*\s+\S", text))
         stands_out = not keep_rows and (set_off or (alone and terse and len(row[0].split()) > 3))
         if marked or (prose and (stands_out or (uneven and (alone or set_off)))):
@@ -99,17 +99,13 @@ def find_end(grid: Grid, filled: Integers, blank: Mask, notes: list[str], *, kee
         notes.append(
             f"The text below the table, from row {grid.rows_before + end + 1} ({quote(first_line)}), was skipped."
         )
-        return int(filled[filled < end][-1]) + 1
+        return int(grid.filled(start, end)[-1]) + 1
     return end
 
 
-def rows_at(table: pa.Table, positions: Integers) -> list[Row]:
-    """A few neighbouring rows as trimmed Python text."""
-    span = table.slice(positions[0], positions[-1] - positions[0] + 1)
-    cells = pc.fill_null(pc.utf8_trim_whitespace(stacked(span.columns)), "")
-    picks = (positions - positions[0])[:, None] + len(span) * np.arange(span.num_columns)
-    rows: list[Row] = cells.take(picks.ravel()).to_numpy().reshape(picks.shape).tolist()
-    return rows
+def _may_be_note(grid: Grid, position: int, row: Row) -> bool:
+    marked_off = grid.blank[position - 1] and _NOTE.match(_first_filled(row))
+    return bool(marked_off or position in grid.field_counts or _count_filled(row) == 1)
 
 
 def _is_phrase(cell: str) -> bool:
@@ -124,7 +120,7 @@ def _first_filled(row: Row) -> str:
     return next(filter(None, row))
 
 
-def _first_table_row(grid: Grid, positions: Integers, rows: list[Row]) -> int:
+def _first_table_row(grid: Grid, positions: Indices, rows: list[Row]) -> int:
     sizes = [_count_filled(row) for row in rows]
     widest = max(sizes)
     # A preamble of any shape ends where a gap is followed by a row of words wider than all before it.

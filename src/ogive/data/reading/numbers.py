@@ -1,7 +1,6 @@
 """Numbers as people write them: either decimal mark, grouped digits, currency, percents and brackets."""
 
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,24 +8,24 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .cells import Floats, Integers, Mask, mask, matches, stacked
+from ogive.core.arrays import Array, Floats, Mask
+
+from .cells import mask, matches, writable
 
 EXACT_INTEGERS = 2.0**53
-_CURRENCY = r"(?:(?:US|R|A|C|NZ|HK)?\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł)"
+_COUNTRY, _CURRENCY_CODE = "US|R|A|C|NZ|HK", r"USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł"
+_CURRENCY = rf"(?:(?:{_COUNTRY})?\p{{Sc}}|{_CURRENCY_CODE})"
 _UNIT = r"(?P<unit> ?(?:[mck]m|[mkµ]g|m[lL]|lbs?|oz|ft|ms|min|°[CF]|kWh?|mmHg)| (?:[gmlLsh]|in|years|days))"
-_POWER = r"(?:[eE][-+]?\d+)?"
-_PLAIN = rf"[-+]?(?:\d+\.?\d*|\.\d+){_POWER}"
-PROVES_POINT = rf"[-+]?(?:\d*\.(?:\d{{1,2}}|\d{{4,}})|(?:0|\d{{4,}})?\.\d+){_POWER}"
-_COMMON_GAPS = ("NA", "NaN", "N/A", "NULL", "null")
-_SCREENED_ROWS = 16
-_BATCH_CELLS = 2**18
+POWER = r"(?:[eE][-+]?\d+)?"
+# True of every numeral and of few other texts, and far quicker to ask than a scan.
+MAY_BE_NUMERAL = re.compile(rf"(?!.*\d[-/:]\d)\W*(?:\d|(?i:inf)|(?:{_COUNTRY})\W|{_CURRENCY_CODE})")
 
 
 def _pattern(mark: str, group: str) -> str:
     thousands = rf"[1-9]\d{{0,2}}(?:(?:[{group}]\d{{3}})+|(?:[ '’]\d{{3}})+)"
     lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if group == "," else ""
     whole = rf"\d+|{thousands}{lakhs}"
-    return rf"[-+]?(?:(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+){_POWER}|(?i:inf|infinity))"
+    return rf"[-+]?(?:(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+){POWER}|(?i:inf|infinity))"
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +90,7 @@ def _without_unit(text: pa.Array) -> tuple[pa.Array, str | None]:
 
 def are_codes(text: pa.Array) -> bool:
     """Whether converting these numerals would lose a leading zero or the last digits of an integer."""
-    if _zero_padded(text).any():
+    if zero_padded(text).any():
         return True
     long = text.filter(pc.greater(pc.binary_length(text), 15))
     if not len(long) or not matches(text, r"[-+]?\d+").all():
@@ -111,85 +110,41 @@ def unit_of(text: pa.Array) -> pa.Array:
     return pc.struct_field(pc.extract_regex(text, rf"^[-+\d., ]*\d{_UNIT}$"), "unit")
 
 
-def plain_numbers(columns: Sequence[pa.ChunkedArray], *, trust_point: bool) -> tuple[dict[int, Floats], bool]:
-    """The columns that hold nothing but bare numbers, by position, and whether any proves a decimal point.
-
-    This is the fast way for clean files. Whatever needs judgement is left out, for the full rules.
-    """
-    if not columns or not len(columns[0]):
-        return {}, False
-    head = stacked([column.slice(0, _SCREENED_ROWS) for column in columns])
-    plausible = matches(head, "|".join((_PLAIN, *_COMMON_GAPS))) | mask(pc.is_null(head))
-    candidates = np.flatnonzero(plausible.reshape(len(columns), -1).all(axis=1)).tolist()
-    proved = np.asarray(matches(head, PROVES_POINT).reshape(len(columns), -1).any(axis=1))
-    settled = proved | trust_point
-    size = max(1, _BATCH_CELLS // len(columns[0]))
-    batches = [candidates[start : start + size] for start in range(0, len(candidates), size)]
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        each = pool.map if len(batches) > 1 else map
-        parts = each(lambda batch: _plain_batch(columns, batch, settled), batches)
-        found = {i: values for part in parts for i, values in part.items()}
-    return found, bool(proved[list(found)].any())
-
-
-def _plain_batch(columns: Sequence[pa.ChunkedArray], batch: list[int], settled: Mask) -> dict[int, Floats]:
-    """Several columns in one cast, halved if that fails. `settled` says where a point is surely a decimal point."""
-    text = stacked([columns[i] for i in batch])
-    if (values := _cast_with_gaps(text)) is None:
-        if not (half := len(batch) // 2):
-            return {}
-        return _plain_batch(columns, batch[:half], settled) | _plain_batch(columns, batch[half:], settled)
-    doubtful = _zero_padded(text)
-    if not are_exact(values):
-        doubtful |= np.abs(values) >= EXACT_INTEGERS
-    if not settled[batch].all():
-        doubtful |= mask(pc.match_substring(text, ".")) & np.repeat(~settled[batch], len(columns[0]))
-    rows, doubts = values.reshape(len(batch), -1), doubtful.reshape(len(batch), -1)
-    return {i: row for i, row, doubt in zip(batch, rows, doubts, strict=True) if not doubt.any()}
-
-
-def _cast_with_gaps(text: pa.ChunkedArray) -> Floats | None:
-    try:
-        return as_floats(text)
-    except pa.ArrowInvalid:
-        gaps = pc.is_in(text, value_set=pa.array(_COMMON_GAPS, text.type))
-    try:
-        return as_floats(pc.if_else(gaps, None, text))
-    except pa.ArrowInvalid:
-        return None
-
-
 def as_floats(cells: pa.Array | pa.ChunkedArray) -> Floats:
     """Numbers or bare numerals as an array of its own, with NaN for null."""
-    return np.require(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False), np.float64, "W")
+    return writable(cells.cast(pa.float64(), safe=False))
 
 
-def integers_if_whole(values: Floats) -> Floats | Integers:
-    if not len(values) or not all(map(float.is_integer, values[:_SCREENED_ROWS].tolist())) or not are_exact(values):
+def integers_if_whole(values: Array) -> Array:
+    if values.dtype.kind == "i":
+        return values
+    if not len(values) or not all(map(float.is_integer, values[:16].tolist())) or not are_exact(values):
         return values
     with np.errstate(invalid="ignore"):  # NaN becomes some integer, which then differs from it.
         whole = values.astype(np.int64)
     return whole if (whole == values).all() else values
 
 
-def are_exact(values: Floats) -> bool:
+def are_exact(values: Array) -> bool:
     """Whether every integer up to their size is a float too."""
-    low, high = np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)
-    return bool(max(-low, high) < EXACT_INTEGERS)
+    return bool(
+        -EXACT_INTEGERS < np.fmin.reduce(values, initial=0) <= np.fmax.reduce(values, initial=0) < EXACT_INTEGERS
+    )
 
 
-def _zero_padded(text: pa.Array | pa.ChunkedArray) -> Mask:
-    """Which texts start with a zero and a digit. Looking at those two bytes is far cheaper than a regex."""
+def zero_padded(text: pa.Array | pa.ChunkedArray) -> Mask:
+    """Which numerals start with a zero and a digit, or with 0x. Looking at two bytes is far cheaper than a regex."""
     found = [np.zeros(0, bool)]
     for chunk in filter(len, text.chunks if isinstance(text, pa.ChunkedArray) else [text]):
         _, offsets, data = chunk.buffers()
         edges: Any = np.frombuffer(offsets, np.int64 if chunk.type == pa.large_string() else np.int32)
-        edges = edges[chunk.offset : chunk.offset + len(chunk) + 1]
+        edges = edges[chunk.offset : chunk.offset + len(chunk) + 1].astype(np.intp)
         padded = np.zeros(len(chunk), bool)
-        if edges[-1] > edges[0]:
+        if edges[-1] > edges[0] + 1:
             letters = np.frombuffer(data, np.uint8)
-            at = np.flatnonzero(letters.take(edges[:-1], mode="clip") == ord("0"))
-            at = at[edges[at + 1] - edges[at] > 1]
-            padded[at] = letters[edges[at] + 1] - ord("0") < 10
+            padded = letters.take(edges[:-1], mode="clip") == ord("0")
+            if padded.any():
+                second = letters[1:].take(edges[:-1], mode="clip")
+                padded &= ((second - ord("0") < 10) | (second | 32 == ord("x"))) & (edges[1:] - edges[:-1] > 1)
         found.append(padded & ~mask(chunk.is_null()) if chunk.null_count else padded)
     return np.concatenate(found)

@@ -10,10 +10,11 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api.internals import create_dataframe_from_blocks  # type: ignore[import-not-found]
 
+from ogive.core.arrays import Indices
 from ogive.core.errors import DataError, warn
 
 from . import delimited, layout, records, totals
-from .cells import Integers, as_text, text_array
+from .cells import as_text, text_array
 from .columns import Typist, require_kinds
 from .options import ReadOptions
 from .source import Origin, Source, label, opened
@@ -87,9 +88,8 @@ def read_file(
         reading = read_source(source, options, kinds)
     if kinds is None and not keep_cells:
         reading = replace(reading, cells=pa.table({}))
-        if (
-            reading.frame.size > 10**6
-        ):  # Arrow would keep the text's memory for itself, which is several times the numbers'.
+        # Arrow would keep the text's memory for itself, which is several times the numbers'.
+        if reading.frame.size > 10**6:
             pa.default_memory_pool().release_unused()
     return reading
 
@@ -104,7 +104,7 @@ def typed_reading(cells: pa.Table, typist: Typist) -> Reading:
     if not cells.num_columns:
         raise DataError("It holds no columns. Check that it is the right file.")
     columns = dict(zip(cells.column_names, typist.type_columns(cells), strict=True))
-    frame = _gathered(columns, len(cells)) if len(columns) > 100 else pd.DataFrame(columns, copy=False)
+    frame = _gathered(columns, len(cells))
     manners = {name: f" ({manner})" for name, manner in typist.manners.items()}
     types = [
         f"{name}: {_TYPE_WORDS.get(values.dtype.kind, 'text')}{manners.get(name, '')}"
@@ -151,7 +151,7 @@ def is_json(suffix: str, head: bytes, options: ReadOptions) -> bool:
 
 def _read_cells(
     source: Source, options: ReadOptions, kinds: Mapping[str, str] | None, notes: list[str]
-) -> tuple[pa.Table, Integers, str | None]:
+) -> tuple[pa.Table, Indices, str | None]:
     """The named cells, each row's number, and the delimiter if there is one."""
     form = binary_format(source.suffix, source.head(8), options)
     if form == "Parquet":
@@ -171,20 +171,23 @@ def _read_cells(
 
 
 def _gathered(columns: Mapping[str, Any], rows: int) -> pd.DataFrame:
-    """A frame with one block for each NumPy type, without which pandas is slow on many columns."""
+    """A frame of the arrays. Many are copied into one block for each NumPy type, without which pandas is slow."""
     arrays = list(columns.values())
-    positions: dict[Any, list[int]] = {}
+    groups: dict[Any, list[int]] = {}
     for i, values in enumerate(arrays):
-        positions.setdefault(values.dtype.str if isinstance(values, np.ndarray) else i, []).append(i)
-    blocks = [
-        (arrays[key] if isinstance(key, int) else np.array([arrays[i] for i in group]), np.array(group))
-        for key, group in positions.items()
-    ]
+        groups.setdefault(values.dtype.str if len(arrays) > 100 and isinstance(values, np.ndarray) else i, []).append(i)
+    blocks = [(_block([arrays[i] for i in group]), np.array(group)) for group in groups.values()]
     frame: pd.DataFrame = create_dataframe_from_blocks(blocks, pd.RangeIndex(rows), pd.Index(list(columns)))
     return frame
 
 
-def _numbered(table: pa.Table, notes: list[str]) -> tuple[pa.Table, Integers, None]:
+def _block(arrays: list[Any]) -> Any:
+    if len(arrays) > 1:
+        return np.array(arrays)
+    return arrays[0][None] if isinstance(arrays[0], np.ndarray) else arrays[0]
+
+
+def _numbered(table: pa.Table, notes: list[str]) -> tuple[pa.Table, Indices, None]:
     return (table.rename_columns(layout.unique_names(table.column_names, notes)), np.arange(len(table)) + 1, None)
 
 

@@ -3,20 +3,20 @@
 import itertools
 import re
 
-from .cells import Grid, Integers
+from .grid import Grid, Row
 from .levels import MISSING_AMONG_VALUES
-from .margins import NUMBER, Row, rows_at
+from .margins import NUMBER
 
 _YEAR = re.compile(r"(?:1[89]|20)\d\d")
 
 
-def find_spanners(grid: Grid, filled: Integers, header: int) -> tuple[int, Row] | None:
+def find_spanners(grid: Grid, header: int) -> tuple[int, Row] | None:
     """The position of the lower row and the joined names, if the header is one of two such rows."""
     for top in (header, header - 1):
-        positions = filled[filled.searchsorted(top) :][:6]
+        positions = grid.filled(top)[:6]
         if positions.size < 3 or positions[0] != top or positions[1] != top + 1 or top + 1 in grid.field_counts:
             continue
-        upper, lower, *below = rows_at(grid.table, positions)
+        upper, lower, *below = grid.rows(positions)
         # Above names that are enough by themselves, a sparse row is as likely a title.
         if top < header and len(set(filter(None, lower))) == sum(map(any, zip(lower, *below, strict=True))):
             continue

@@ -10,9 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ogive.core.arrays import Floats, Indices
 from ogive.core.errors import DataError
 
-from .cells import Floats, Integers, stacked
+from .cells import stacked
 from .columns import Typist
 from .options import ReadOptions, quote
 
@@ -27,7 +28,7 @@ Earlier = Callable[[], Iterable[pa.Table]]
 
 def count_data_rows(
     table: pa.Table,
-    rows: Integers,
+    rows: Indices,
     options: ReadOptions,
     delimiter: str | None,
     notes: list[str],

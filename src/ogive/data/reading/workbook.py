@@ -10,7 +10,8 @@ import python_calamine as calamine
 from ogive.core.errors import DataError, suggest
 from ogive.core.wording import listing
 
-from .cells import Grid, text_array
+from .cells import text_array
+from .grid import Grid
 from .options import ReadOptions, option, quote
 from .source import require_within_cap, unpacking
 
