@@ -245,9 +245,9 @@ class Table:
     def times(self, name: str) -> Floats:
         """A column that orders the rows, as numbers. Text is typed as in a file, and 2024-01 or 2024 Q1 is a period."""
         self.require(name, " for time=")
-        column, series = self.column(name), self.frame()[name]
-        if not isinstance(column, Factor):
+        if not isinstance(column := self.column(name), Factor):
             return column
+        series = self.frame()[name]
         if isinstance(series.dtype, pd.CategoricalDtype) and series.dtype.ordered:
             return column.lookup(np.arange(len(column.levels)), np.nan, float)
         from ogive.data.reading.read import type_frame
