@@ -27,7 +27,7 @@ from ogive.explain.rows import cell_text, column_index, holding, read_rows
 from ogive.explain.target import Target, named_output, target_of
 from ogive.models.contributions import Mixer, require_finite
 from ogive.models.fitted import Row
-from ogive.models.linear.least_squares import solve
+from ogive.models.linear.least_squares import Rows, solve
 from ogive.models.model import Model
 from ogive.models.other_rows import GivenModel, rows_held
 
@@ -50,7 +50,7 @@ class LocalFit:
 
 
 def _fit(shifts: Sequence[Floats], y: Floats, weights: Floats) -> LocalFit:
-    solution = solve(shifts, y, weights, intercept=True)
+    solution = solve(Rows(shifts, weights, len(y), y), intercept=True)
     basis, inverse = solution.decomposition.basis, solution.decomposition.inverse
     effects, errors = np.zeros((2, len(shifts)))
     mean = float(np.average(y, weights=weights))

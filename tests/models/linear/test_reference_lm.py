@@ -1,5 +1,7 @@
 """Linear models against R's values and NIST's certified ones."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -127,3 +129,9 @@ def test_multi_way_anova_matches_r_and_names_its_columns_as_one_way_does(name, f
     assert list(ours.index) == list(r.index)
     assert list(ours) == list(og.anova("breaks ~ wool", dataset("warpbreaks")).table())
     assert_allclose(ours, r, rtol=1e-7, atol=1e-300)
+
+
+def test_noint2_has_its_exact_standard_error_which_the_certificate_rounds():
+    # x is 4 5 6 and y is 3 4 4, so the slope's variance is (41 - 56² / 77) / 2 / 77, or 3 / 1694.
+    error = og.lm("y ~ 0 + x", nist("NoInt2")).table()["std_error"].item()
+    assert error == pytest.approx(float((Decimal(3) / 1694).sqrt()), rel=2.3e-16, abs=0)

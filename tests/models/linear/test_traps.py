@@ -301,3 +301,25 @@ def test_hundreds_of_tied_columns_do_not_stop_the_lasso_short():
     assert og.lasso("y ~ .", data, penalty=0.1).coef[1:].sum() == pytest.approx(
         og.lasso("y ~ x0", data, penalty=0.1).coef["x0"]
     )
+
+
+def is_separable(x, y):
+    """By linear programming: some direction puts no row on the wrong side, and some on the right one."""
+    signed = x * np.where(y, 1, -1)[:, None]
+    return -optimize.linprog(-signed.sum(axis=0), -signed, np.zeros(len(y)), bounds=(-1, 1)).fun > 1e-7
+
+
+def test_separation_is_reported_just_where_linear_programming_finds_it():
+    random, found, expected = np.random.default_rng(0), [], []
+    for _ in range(60):
+        x, g = random.normal(size=30), np.repeat(list("abc"), [3, 21, 6])
+        y = random.random(30) < 1 / (1 + np.exp(-1.5 * x))
+        found.append(check(og.logistic("y ~ x + g", {"x": x, "g": g, "y": y}), "Separation").status == "failed")
+        expected.append(is_separable(np.column_stack([np.ones(30), x, g == "b", g == "c"]), y))
+    assert found == expected
+    assert set(found) == {True, False}
+
+
+def test_separation_names_the_level_even_if_it_is_the_reference():
+    table = {"g": list("aaabbbbcccc"), "y": ["no"] * 3 + ["no", "yes"] * 4}
+    assert 'y is never "yes" where g is a (3 rows).' in check(og.logistic("y ~ g", table), "Separation").detail

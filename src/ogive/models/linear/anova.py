@@ -22,7 +22,7 @@ from ogive.data.formula.terms import expand
 from ogive.data.table import Table
 from ogive.inference.hypothesis.one_way import one_way
 from ogive.inference.hypothesis.result import grade
-from ogive.models.linear.least_squares import decompose
+from ogive.models.linear.least_squares import Rows, decompose
 from ogive.models.linear.lm import lm
 from ogive.models.linear.regression import Regression
 from ogive.models.linear.selection.scorers import LikelihoodScorer, Score, SquaresScorer
@@ -236,7 +236,7 @@ def _require_nested(small: Regression, large: Regression) -> None:
         raise ModelError("The models differ in response, family or weights, so they cannot be compared.")
     offsets = [0.0 if sample.features.offset is None else sample.features.offset for sample in (a, b)]
     own = [*a.columns, np.full(a.n, float(a.design.intercept)), np.zeros(a.n) + offsets[0] - offsets[1]]
-    if decompose([*b.columns, *own], None, b.design.intercept, b.n).basis.rank > large.state.basis.rank:
+    if decompose(Rows([*b.columns, *own], None, b.n), b.design.intercept).basis.rank > large.state.basis.rank:
         raise ModelError(
             f"{small.chosen_formula} is not nested in {large.chosen_formula}. Compare their .criteria() instead."
         )

@@ -17,6 +17,7 @@ from ogive.core.parts import total
 from ogive.core.wording import p_phrase, percent
 from ogive.data.formula.syntax import Name, deparse
 from ogive.data.formula.terms import sides
+from ogive.models.linear.least_squares import Rows, decompose
 from ogive.models.linear.residuals import Residuals
 from ogive.models.linear.thresholds import ALARM, FEWEST_TO_JUDGE, too_few
 from ogive.models.sample import formula_of, prepare, trial_outcomes
@@ -41,35 +42,52 @@ class Bend:
 
 
 def _powers(x: Floats) -> Floats:
-    z = (x - x.mean()) / (x.std() or 1.0)
-    return np.stack([z * z, z * z * z])
+    """The square and the cube of each standardised line of `x`, as (lines, 2, rows)."""
+    z = x - x.mean(axis=1, keepdims=True)
+    spreads = np.sqrt(np.einsum("ij,ij->i", z, z) / z.shape[1])
+    z /= np.where(spreads > 0, spreads, 1.0)[:, None]
+    powers = np.empty((len(z), 2, z.shape[1]))
+    np.multiply(np.square(z, out=powers[:, 0]), z, out=powers[:, 1])
+    return powers
+
+
+def _unexplained(residuals: Residuals, rows: slice, lines: Floats) -> tuple[Floats, int]:
+    """What the weighted columns leave of each line on these rows, and those columns' rank."""
+    some = Rows([column[rows] for column in residuals.columns], residuals.weights[rows], lines.shape[1])
+    found, root_weights = decompose(some, residuals.intercept), np.sqrt(residuals.weights[rows])
+    block = found.basis.block(some.columns, slice(0, some.n))
+    slopes = found.inverse @ (found.inverse.T @ (block @ (lines * root_weights).T))
+    return lines - (slopes.T @ block) * root_weights, found.basis.rank
+
+
+def _bend_p(residuals: Residuals, directions: Floats, left: Floats, spare: int) -> tuple[float, float]:
+    """The p-value for adding some orthonormal directions, and the share of what is `left` that they explain."""
+    extra, explained, whole = len(directions), float(np.sum((directions @ left) ** 2)), float(left @ left)
+    if residuals.estimated_dispersion:
+        p = special.fdtrc(extra, spare, explained / extra / (max(whole - explained, 1e-16 * whole) / spare))
+        return float(p), explained / whole
+    # Both the model's variance and the one observed must agree: one far-out row can fool either.
+    observed = directions * left
+    scores = observed.sum(axis=1)
+    empirical = float(scores @ np.linalg.lstsq(observed @ observed.T, scores)[0])
+    return float(special.chdtrc(extra, min(explained, empirical))), explained / whole
 
 
 def bends(residuals: Residuals, variables: dict[int, Floats]) -> Iterator[Bend]:
     """Score tests for adding a square and a cube: of the linear predictor (RESET), then of each variable."""
-    n, found = len(residuals.rows), residuals.decomposition
-    rows = np.arange(0, n, max(1, min(n * found.basis.rank // MOST_CELLS, n // (20 * found.basis.rank + 1))))
-    root_weights = np.sqrt(residuals.weights[rows])
-    basis = np.linalg.qr((found.basis.block(residuals.columns, rows) * root_weights).T)[0]
-    left = residuals.pearson[rows] - basis @ (residuals.pearson[rows] @ basis)
-    whole = float(left @ left)
-    for variable, x in {-1: residuals.link, **{v: x[residuals.rows] for v, x in variables.items()}}.items():
-        added = _powers(x[rows]) * root_weights
-        directions, lengths, _ = np.linalg.svd((added - (added @ basis) @ basis.T).T, full_matrices=False)
-        directions = directions[:, lengths > 1e-6 * np.linalg.norm(added)]
-        extra, explained = directions.shape[1], float(np.sum((left @ directions) ** 2))
-        spare = len(rows) - basis.shape[1] - extra
-        if not extra or spare < 1 or not whole:
-            continue
-        if residuals.estimated_dispersion:
-            p = special.fdtrc(extra, spare, explained / extra / (max(whole - explained, 1e-16 * whole) / spare))
-        else:
-            # Both the model's variance and the one observed must agree: one far-out row can fool either.
-            observed = directions * left[:, None]
-            p = special.chdtrc(
-                extra, min(explained, np.sum(observed @ np.linalg.lstsq(observed, np.ones(len(rows)))[0]))
-            )
-        yield Bend(min(float(p) * (1 if variable < 0 else len(variables)), 1.0), explained / whole, variable)
+    n, width = len(residuals.rows), residuals.decomposition.basis.rank
+    rows = slice(0, n, max(1, min(n * width // MOST_CELLS, n // (20 * width + 1))))
+    along = np.array([residuals.link[rows], *(x[residuals.rows[rows]] for x in variables.values())])
+    powers = (_powers(along) * np.sqrt(residuals.weights[rows])).reshape(2 * len(along), -1)
+    lines, rank = _unexplained(residuals, rows, np.vstack([residuals.pearson[rows], powers]))
+    left, added = lines[0], lines[1:].reshape(len(along), 2, -1)
+    squares, turns = np.linalg.eigh(np.einsum("var,vbr->vab", added, added))
+    clear = squares > 1e-12 * np.einsum("ij,ij->i", powers, powers).reshape(-1, 2).sum(axis=1, keepdims=True)
+    for k, variable in enumerate([-1, *variables]):
+        directions = (turns[k][:, clear[k]] / np.sqrt(squares[k, clear[k]])).T @ added[k]
+        if len(directions) and (spare := len(left) - rank - len(directions)) > 0 and left.any():
+            p, share = _bend_p(residuals, directions, left, spare)
+            yield Bend(min(p * (1 if variable < 0 else len(variables)), 1.0), share, variable)
 
 
 def linearity(model: Regression) -> Check | None:

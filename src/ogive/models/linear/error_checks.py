@@ -13,7 +13,7 @@ from ogive.core.arrays import Array, Floats
 from ogive.core.blocks import Check
 from ogive.core.parts import Held, mapped
 from ogive.core.wording import number, p_phrase
-from ogive.models.linear.least_squares import Rows, Solution, solve_rows
+from ogive.models.linear.least_squares import Rows, Solution, solve
 from ogive.models.linear.stacking import combine
 from ogive.models.linear.thresholds import ALARM, FEWEST_TO_JUDGE, too_few
 
@@ -30,7 +30,7 @@ class SpreadTest:
 
 def spread_test(rows: Held[Rows], mean: float, *, studentize: bool = True) -> tuple[SpreadTest, Solution]:
     """Whether the rows' response, which is the squared errors with that `mean`, follows their columns."""
-    fit = solve_rows(mapped(rows, lambda own: replace(own, y=np.asarray(own.y) / mean)), intercept=True)
+    fit = solve(mapped(rows, lambda own: replace(own, y=np.asarray(own.y) / mean)), intercept=True)
     explained, df = float(fit.effects[1:] @ fit.effects[1:]), fit.decomposition.basis.rank - 1
     statistic = rows.n * explained / ((explained + fit.rss) or 1.0) if studentize else explained / 2
     return SpreadTest(statistic, df, float(special.chdtrc(df, statistic)) if df else 1.0), fit

@@ -33,6 +33,7 @@ class Estimates:
 
     `root` times its transpose is the model's own covariance of the shifted columns' coefficients, at a
     dispersion of one. The covariance reported is that of `root @ spread`, with `df` degrees of freedom.
+    `tallies` counts the rows of a `cbind` response, to which the deviances then refer.
     """
 
     family: FamilyName
@@ -48,6 +49,7 @@ class Estimates:
     spread: Floats | None = None
     allowance: str = ""
     converged: bool = True
+    tallies: int = 0
     selection: Selection | None = None
 
     def validate(self, schema: Schema) -> None:
@@ -58,7 +60,7 @@ class Estimates:
         ensure(basis.shift.shape == basis.kept.shape and basis.intercept == schema.design.intercept, "the basis")
         ensure(self.coefficients.shape == self.unbounded.shape == (links, basis.rank), "the coefficients")
         ensure(all(part is None or part.shape == (size, size) for part in (self.root, self.spread)), "the covariance")
-        ensure(schema.n > 0 and not self.dispersion < 0, "the rows or the dispersion")
+        ensure(schema.n > 0 and 0 <= self.tallies <= schema.n and not self.dispersion < 0, "the rows or the dispersion")
         if self.spread is not None and self.family == "gaussian" and self.dispersion > 0:
             sign = np.linalg.slogdet(self.root[basis.intercept :, basis.intercept :])[0]
             ensure(np.isfinite([self.root, self.spread]).all() and sign, "the covariance")

@@ -1,5 +1,6 @@
 """The distributions of a response. `link` has one row for each linear predictor, and the data's rows last."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -11,6 +12,7 @@ from ogive.core.errors import DataError, require_choice
 from ogive.core.parts import Held, mapped, total
 from ogive.data.response import Response, Task
 from ogive.models.linear.least_squares import Rows
+from ogive.models.linear.trials import is_tallied, tallies_of
 from ogive.models.sample import Sample
 
 FamilyName = Literal["gaussian", "binomial", "multinomial", "poisson", "quasipoisson"]
@@ -85,14 +87,35 @@ def squares_rows(sample: Sample) -> Held[Rows]:
     return mapped(sample.rows, lambda own: Rows(own.columns, own.weights, own.n, adjusted_response(own)))
 
 
-def saturated(sample: Sample) -> float:
-    """-2 log L under a perfect fit."""
-    likelihood = likelihood_of(sample.response)
+@dataclass(frozen=True, slots=True)
+class Saturated:
+    """The fit that gives each observation its own mean, against which deviances are taken.
 
-    def part(own: Sample) -> float:
-        return float(np.sum(likelihood.saturated(own.y) * (1.0 if own.weights is None else own.weights)))
+    `misfit` is its -2 log L. Where trials are judged in `tallies`, it still leaves the trials some `deviance`.
+    """
 
-    return 0.0 if sample.response.classes else total(sample.rows, part)
+    misfit: float = 0.0
+    deviance: float = 0.0
+    tallies: int = 0
+
+    def short_of(self, deviance: float) -> float:
+        """How far a fit whose rows have this deviance falls short of this one. Rounding is not counted."""
+        return deviance - self.deviance if deviance > self.deviance * (1 + 1e-13) else 0.0
+
+
+def _poisson_misfit(sample: Sample) -> float:
+    each = 2 * (sample.y - special.xlogy(sample.y, sample.y) + special.gammaln(sample.y + 1))
+    return float(each.sum() if sample.weights is None else each @ sample.weights)
+
+
+def saturated(sample: Sample) -> Saturated:
+    if not sample.response.classes:
+        return Saturated(total(sample.rows, _poisson_misfit))
+    if is_tallied(sample):
+        tallies, trials, deviance, log_orders = total(sample.rows, lambda own: tallies_of(own).totals()).tolist()
+        if trials == sample.n:  # A fold or a resample has only parts of tallies, and is judged by its trials.
+            return Saturated(deviance - 2 * log_orders, deviance, int(tallies))
+    return Saturated()
 
 
 def estimates_from(link: Floats, family: FamilyName, response: Response) -> Floats:
@@ -128,10 +151,6 @@ class Classes:
     def variances(self, means: Floats) -> Floats:
         return means * (1 - means)
 
-    def saturated(self, y: Array) -> Floats:
-        """Each row's -2 log-likelihood under a perfect fit, which the deviance leaves out."""
-        return np.zeros(len(y))
-
 
 class Counts:
     """The log of a Poisson mean."""
@@ -151,9 +170,6 @@ class Counts:
 
     def variances(self, means: Floats) -> Floats:
         return means
-
-    def saturated(self, y: Array) -> Floats:
-        return np.asarray(2 * (y - special.xlogy(y, y) + special.gammaln(y + 1)))
 
 
 Likelihood = Classes | Counts

@@ -12,18 +12,18 @@ import pandas as pd
 from scipy import special
 
 from ogive.core import pool
-from ogive.core.arrays import Floats
+from ogive.core.arrays import Array, Floats, Indices
 from ogive.core.blocks import Block, Check, Prose
 from ogive.core.errors import ModelError
 from ogive.core.metrics import t_multiplier
 from ogive.core.parts import Held, glimpse, total
-from ogive.core.wording import count, listing, number, p_phrase, percent
+from ogive.core.wording import count, number, p_phrase, percent
 from ogive.core.working import Step
 from ogive.data.columns import Label
 from ogive.data.design import Features, Missing, Unseen
 from ogive.data.table import Data
 from ogive.models.entry import Entry, holds_counts
-from ogive.models.linear import checks, steps
+from ogive.models.linear import glm_checks, steps
 from ogive.models.linear.entries import regression_entries
 from ogive.models.linear.estimates import Estimates, RegressionOptions
 from ogive.models.linear.families import Classes, FamilyName, family_of, likelihood_of, outcomes, saturated, task_of
@@ -34,12 +34,11 @@ from ogive.models.linear.profile import profile_intervals
 from ogive.models.linear.regression import Regression
 from ogive.models.linear.residuals import Residuals
 from ogive.models.linear.robust import Robust
-from ogive.models.linear.thresholds import ALARM
+from ogive.models.linear.trials import share_deviances, tallies_of
 from ogive.models.model import Findings, Model
 from ogive.models.sample import Sample
 from ogive.models.spec import Spec
 
-MOST_FOR_FIRTH = 100
 _METHODS = {
     "binomial": "Logistic regression",
     "multinomial": "Multinomial logistic regression",
@@ -76,7 +75,7 @@ class GeneralisedModel(Regression):
             raise ModelError("firth=True is for a response of classes. Leave it out.")
         if family == "multinomial" and sample.design.offsets:
             raise ModelError("An offset() has no meaning past two classes. Make it an ordinary term.")
-        best = maximise(problem)
+        best, perfect = maximise(problem), saturated(sample)
         if family == "quasipoisson" or len(sample.design.sources) >= sample.n:
             cls._require_rows(sample, best.basis.rank)
         state = Estimates(
@@ -85,10 +84,11 @@ class GeneralisedModel(Regression):
             coefficients=best.coefficients,
             root=best.root,
             unbounded=best.unbounded,
-            deviance=best.deviance,
-            null_deviance=null_deviance(problem),
-            log_likelihood=-(best.deviance + saturated(sample)) / 2,
+            deviance=perfect.short_of(best.deviance),
+            null_deviance=perfect.short_of(null_deviance(problem)),
+            log_likelihood=-(perfect.short_of(best.deviance) + perfect.misfit) / 2,
             converged=best.converged,
+            tallies=perfect.tallies,
         )
         if family != "quasipoisson":
             return state
@@ -125,7 +125,8 @@ class GeneralisedModel(Regression):
         estimates, index = self._estimates(self.sample.features), self.sample.table.index
         if self.family == "multinomial":
             return pd.DataFrame(estimates, index, pd.Index(self.classes))
-        return pd.Series(estimates[:, self.response.event] if self.classes else estimates, index, name="fitted")
+        fitted = pd.Series(estimates[:, self.response.event] if self.classes else estimates, index, name="fitted")
+        return fitted.take(self._residuals[0].rows) if self.state.tallies else fitted
 
     @property
     def residuals(self) -> pd.Series[float]:
@@ -139,37 +140,47 @@ class GeneralisedModel(Regression):
     def _per_row(self, kind: str) -> pd.Series[float]:
         if self.family == "multinomial":
             raise ModelError("Past two classes a row has no single residual. Compare .fitted with the classes.")
-        return pd.Series(index=self.sample.table.index, data=getattr(self._residuals[0], kind), name="residual")
+        return pd.Series(index=self._row_labels, data=getattr(self._residuals[0], kind), name="residual")
 
     def _residuals_of(self, sample: Sample) -> list[Residuals]:
         """Past two classes, each class against the first is a logistic model of just their rows."""
         y, links = outcomes(sample), self._link(sample.features)
-        columns, found = [sample.columns[j] for j in self.state.basis.kept], []
-        likelihood = Classes(2) if self.classes else likelihood_of(self.response)
-        for k, link in enumerate(links):
-            rows = np.flatnonzero((y == 0) | (y == k + 1)) if len(links) > 1 else slice(None)
-            observed = np.minimum(y[rows], 1) if self.classes else y
-            prior = 1.0 if sample.weights is None else sample.weights[rows]
-            means, deviances = likelihood.means_and_deviances(link[None, rows], observed)
-            variance, gap = np.maximum(likelihood.variances(means)[0], 1e-16), observed - means[0]
-            residuals = Residuals(
-                rows=np.arange(sample.n)[rows],
-                columns=[column[rows] for column in columns],
-                intercept=self.design.intercept,
-                link=link[rows],
-                weights=variance * prior,
-                pearson=gap * np.sqrt(prior / variance),
-                deviance=np.copysign(np.sqrt(np.maximum(deviances * prior, 0.0)), gap),
-                dispersion=self.state.dispersion,
-                estimated_dispersion=self.family == "quasipoisson",
-            )
-            found.append(residuals)
-        return found
+        if self.state.tallies:
+            own = tallies_of(sample)
+            return [self._residuals_at(sample, own.rows, links[0], own.events / own.trials, own.trials)]
+        if len(links) == 1:
+            return [self._residuals_at(sample, slice(None), links[0], y)]
+        pairs = (np.flatnonzero((y == 0) | (y == k + 1)) for k in range(len(links)))
+        return [self._residuals_at(sample, rows, link, y[rows] > 0) for rows, link in zip(pairs, links, strict=True)]
 
-    def _scores(self, sample: Sample, residuals: list[Residuals]) -> Floats:
+    def _residuals_at(
+        self, sample: Sample, rows: slice | Indices, link: Floats, observed: Array, trials: Floats | float = 1.0
+    ) -> Residuals:
+        """`observed` is a count at each of the rows or, for classes, the share of its trials that were events."""
+        link, prior = link[rows], trials * (1.0 if sample.weights is None else sample.weights[rows])
+        likelihood = Classes(2) if self.classes else likelihood_of(self.response)
+        means, deviances = likelihood.means_and_deviances(link[None], observed)
+        if self.state.tallies:
+            deviances = share_deviances(link, observed)
+        variance, gap = np.maximum(likelihood.variances(means)[0], 1e-16), observed - means[0]
+        return Residuals(
+            rows=np.arange(sample.n)[rows],
+            columns=[sample.columns[j][rows] for j in self.state.basis.kept],
+            intercept=self.design.intercept,
+            link=link,
+            weights=variance * prior,
+            pearson=gap * np.sqrt(prior / variance),
+            deviance=np.copysign(np.sqrt(np.maximum(deviances * prior, 0.0)), gap),
+            dispersion=self.state.dispersion,
+            estimated_dispersion=self.family == "quasipoisson",
+        )
+
+    def _scores(self, sample: Sample, residuals: list[Residuals]) -> tuple[Indices, Floats]:
+        if self.family != "multinomial":
+            return super()._scores(sample, residuals)
         likelihood, y = likelihood_of(self.response), outcomes(sample)
         gaps = likelihood.observed(y) - likelihood.means_and_deviances(self._link(sample.features), y)[0]
-        return np.asarray(gaps if sample.weights is None else gaps * sample.weights)
+        return np.arange(sample.n), np.asarray(gaps if sample.weights is None else gaps * sample.weights)
 
     def confint(self, method: str = "wald", level: float = 0.95) -> pd.DataFrame:
         wald = super().confint(method, level)
@@ -237,64 +248,11 @@ class GeneralisedModel(Regression):
 
     def _remarks(self) -> list[str]:
         against = f"Each class is compared with {self.response.quoted(0)}." if self.family == "multinomial" else ""
-        return [*filter(None, [against]), *super()._remarks()]
+        tallies = f"The deviance and the residuals are those of the {count(self.state.tallies, 'row')} of counts."
+        return [*filter(None, [against, tallies * bool(self.state.tallies)]), *super()._remarks()]
 
     def _run_checks(self) -> Sequence[Check]:
-        own = [self._convergence(), self._separation(), self._events() if self.classes else self._overdispersion()]
-        return [*filter(None, own), *super()._run_checks()]
-
-    def _convergence(self) -> Check | None:
-        detail = "The search stopped before it found the maximum. A penalty steadies it."
-        return (
-            None
-            if self.state.converged
-            else Check("Convergence", "failed", detail, checks.penalised_call(self, "ridge"))
-        )
-
-    def _separation(self) -> Check:
-        unbounded = [name for name, own in zip(self._names, self._reported.T, strict=True) if np.isinf(own).any()]
-        if not unbounded:
-            return Check("Separation", "ok", "Every coefficient has a finite estimate.")
-        named = [name for name in unbounded if name != "(Intercept)"] or unbounded
-        outcome = "the class" if self.classes else "a count of zero"
-        detail = f"For some rows, {outcome} follows from {listing(named)} without error, so no finite estimate exists."
-        return Check("Separation", "failed", detail, self._steadier_call())
-
-    def _steadier_call(self) -> str:
-        """Firth's fit, unless the classes are so many that it would take minutes."""
-        quick = self.family == "binomial" or (self.family == "multinomial" and self.rank <= MOST_FOR_FIRTH)
-        return self.plain_call(firth=True) if quick else checks.penalised_call(self, "ridge")
-
-    def _events(self) -> Check | None:
-        slopes, classes = len(self.state.basis.kept), len(self.classes)
-        rarest = int(total(self.sample.rows, lambda own: np.bincount(own.y, minlength=classes)).min())
-        if not slopes:
-            return None
-        name, detail = (
-            "Events per coefficient",
-            f"The rarest class has {count(rarest, 'row')} for {count(slopes, 'slope')}",
-        )
-        if rarest >= 10 * slopes:
-            return Check(name, "ok", f"{detail}.")
-        if self.options.firth:
-            return Check(name, "caution", f'{detail}. Prefer confint(method="profile") to these intervals.')
-        return Check(name, "caution", f"{detail}, so the odds ratios may be too far from 1.", self._steadier_call())
-
-    def _overdispersion(self) -> Check | None:
-        name, residuals = "No overdispersion", self._residuals[0]
-        if self.family == "quasipoisson" or self.df_residual < 1 or self.state.unbounded.any():
-            return None
-        # Dean and Lawless's (1989) score test, which small means do not upset.
-        means, y = np.exp(residuals.link), self.sample.examined.y
-        z = np.sum((y - means) ** 2 - y + residuals.leverage * means) / math.sqrt(2 * float(means @ means))
-        df = float(means @ means) ** 3 / float(np.sum(means**3)) ** 2  # Its skew, as that of a chi-squared.
-        p = float(special.chdtrc(df, max(df + z * math.sqrt(2 * df), 0.0)))
-        detail = f"The counts vary {number(self.dispersion, 2)} times as much as Poisson counts would"
-        if p >= ALARM or self.dispersion < 1.2 or self.state.allowance:
-            return Check(name, "ok", f"{detail}{', which the errors allow for' * bool(self.state.allowance)}.")
-        detail += f" ({p_phrase(p)}), so the intervals are too narrow."
-        remedy = self.plain_call(family="quasipoisson")
-        return Check(name, "failed" if self.dispersion >= 1.4 else "caution", detail, remedy)
+        return [*glm_checks.own(self), *super()._run_checks()]
 
     def _steps(self) -> Sequence[Step]:
         return steps.maximum_likelihood(self)

@@ -15,7 +15,7 @@ from scipy.linalg import lapack
 from ogive.core.arrays import EPSILON, Array, Floats, Indices
 from ogive.core.errors import DataError
 from ogive.core.parts import Held, Parts, glimpse, total
-from ogive.models.linear.stacking import middles, stack, summarise
+from ogive.models.linear.stacking import Block, block_of, gram, middles, stack, summarise
 
 MOST_COLUMNS = 5_000
 # A column is aliased once the earlier ones leave less than this share of its length.
@@ -52,8 +52,12 @@ class Basis:
     def rank(self) -> int:
         return len(self.kept) + self.intercept
 
-    def block(self, columns: Sequence[Array], rows: slice | Indices) -> Floats:
-        return stack([columns[j] for j in self.kept], rows, self.shift, constant=self.intercept)
+    def block(self, columns: Sequence[Array], rows: slice) -> Block:
+        return block_of([columns[j] for j in self.kept.tolist()], rows, self.shift, constant=self.intercept)
+
+    def matrix(self, columns: Sequence[Array], n: int) -> Floats:
+        """Every row, as a plain (rank, rows) array."""
+        return stack([columns[j] for j in self.kept.tolist()], slice(0, n), self.shift, constant=self.intercept)
 
     def unshift(self, values: Array) -> Array:
         """Coefficients of the shifted columns, down the first axis, as those of the original ones."""
@@ -140,12 +144,11 @@ def _triangle(columns: Sequence[Array], shift: Floats, weights: Floats | None, i
         block = stack(columns, rows, shift, constant=intercept)
         return block if weights is None else np.multiply(block, np.sqrt(weights[rows]), out=block)
 
-    def gram(rows: slice) -> Floats:
-        block = weighted(rows)
-        return block @ block.T
+    def products(rows: slice) -> Floats:
+        return gram(block_of(columns, rows, shift, constant=intercept), None if weights is None else weights[rows])
 
     if n * width >= FEWEST_CELLS_FOR_GRAM and n > 2 * width:
-        root, failure = lapack.dpotrf(summarise(gram, np.add, n, width))
+        root, failure = lapack.dpotrf(summarise(products, np.add, n, width))
         if not failure and _condition(root, invert(root)) < WORST_FOR_GRAM:
             return np.asarray(root)
     return summarise(lambda rows: householder(weighted(rows)), _stacked, n, width)
@@ -188,13 +191,7 @@ def independent(triangle: Floats, noise: Floats, tested: int) -> tuple[Indices, 
     return np.array(kept, np.int64), work[:, [*kept, *range(tested, work.shape[1])]]
 
 
-def decompose(
-    columns: Sequence[Array], weights: Floats | None, intercept: bool, n: int, y: Floats | None = None
-) -> Decomposition:
-    return decompose_rows(Rows(columns, weights, n, y), intercept)
-
-
-def decompose_rows(rows: Held[Rows], intercept: bool) -> Decomposition:
+def decompose(rows: Held[Rows], intercept: bool) -> Decomposition:
     (full, shift), y = triangle_of(rows, intercept), glimpse(rows).y
     kept, reduced = independent(full, rounding_noise(full, shift, intercept), len(glimpse(rows).columns) + intercept)
     rank, kept = len(kept), kept[intercept:] - intercept
@@ -212,12 +209,8 @@ def decompose_rows(rows: Held[Rows], intercept: bool) -> Decomposition:
     )
 
 
-def solve(columns: Sequence[Array], y: Floats, weights: Floats | None, intercept: bool) -> Solution:
-    return solve_rows(Rows(columns, weights, len(y), y), intercept)
-
-
-def solve_rows(rows: Held[Rows], intercept: bool) -> Solution:
-    found = decompose_rows(rows, intercept)
+def solve(rows: Held[Rows], intercept: bool) -> Solution:
+    found = decompose(rows, intercept)
     basis, rss = found.basis, found.left_over
     beta: Array = found.inverse @ found.effects
     if not isinstance(rows, Parts) and rows.n * (basis.rank + 1) <= MOST_CELLS_EXTENDED:
@@ -247,7 +240,7 @@ def _refine_extended(
 ) -> tuple[Decomposition, Array, float]:
     """Iterative refinement with residuals in extended precision, which a small problem can afford."""
     basis, beta = found.basis, start.astype(np.longdouble)
-    block = basis.block(columns, slice(0, len(y))).astype(np.longdouble)
+    block = basis.matrix(columns, len(y)).astype(np.longdouble)
     for j, amount, out in zip(basis.kept, basis.shift, block[basis.intercept :], strict=True):
         np.subtract(columns[j], amount, out=out, dtype=np.longdouble)
     scale = 1.0 if weights is None else weights

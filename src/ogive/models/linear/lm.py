@@ -26,7 +26,7 @@ from ogive.models.linear import error_checks, steps
 from ogive.models.linear.entries import regression_entries
 from ogive.models.linear.estimates import Estimates, RegressionOptions
 from ogive.models.linear.families import adjusted_response, squares_rows
-from ogive.models.linear.least_squares import Rows, require_width, solve_rows
+from ogive.models.linear.least_squares import Rows, require_width, solve
 from ogive.models.linear.regression import Regression
 from ogive.models.linear.residuals import Residuals
 from ogive.models.linear.reweighting import Reweighting
@@ -54,7 +54,7 @@ class LinearModel(Regression):
     @classmethod
     def _learn(cls, sample: Sample, options: RegressionOptions) -> Estimates:
         require_width(len(sample.design.sources) + sample.design.intercept)
-        fit, n = solve_rows(squares_rows(sample), sample.design.intercept), sample.n
+        fit, n = solve(squares_rows(sample), sample.design.intercept), sample.n
         basis = fit.decomposition.basis
         cls._require_rows(sample, basis.rank)
         effects = fit.effects[basis.intercept :]
@@ -133,9 +133,6 @@ class LinearModel(Regression):
                 estimated_dispersion=True,
             )
         ]
-
-    def _scores(self, sample: Sample, residuals: list[Residuals]) -> Floats:
-        return np.asarray(residuals[0].pearson * np.sqrt(residuals[0].weights))[None]
 
     def breusch_pagan(self, *, studentize: bool = True) -> error_checks.SpreadTest:
         """The test that the errors' spread does not follow the predictors, in Koenker's form by default."""

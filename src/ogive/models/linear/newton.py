@@ -5,6 +5,7 @@ The search runs in coordinates where the columns are orthonormal, so that its to
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -17,12 +18,14 @@ from ogive.core.arrays import Array, Floats, Mask
 from ogive.core.errors import DataError
 from ogive.core.parts import Held, Parts, glimpse, mapped, total
 from ogive.models.linear.families import Likelihood, likelihood_of, outcomes
-from ogive.models.linear.least_squares import MOST_COLUMNS, Basis, Decomposition, Rows, decompose_rows
-from ogive.models.linear.stacking import summarise
+from ogive.models.linear.least_squares import MOST_COLUMNS, Basis, Decomposition, Rows, decompose
+from ogive.models.linear.stacking import Block, gram, summarise
 from ogive.models.sample import Sample
 
 MOST_STEPS = 200
 PILOT_ROWS = 16_000
+# From this many columns, a Gram matrix for each pair of classes beats one product for them all.
+FEWEST_FOR_PAIRS = 64
 # With separation the likelihood levels off while the steps stay long.
 LEVELLED_OFF, LONG_STEP, FLAT = 1e-8, 0.3, 1e-6
 
@@ -93,26 +96,35 @@ class Optimum:
     point: Point
 
 
-def packed_summary(
-    likelihood: Likelihood, block: Floats, beta: Floats, y: Array, weights: Floats | float, offset: Floats | float
-) -> Floats:
-    """The deviance, score and information of a (columns, rows) block, packed so that summaries add.
+def fill_information(out: Floats, block: Block, means: Floats, variances: Floats, weights: Floats | float) -> None:
+    """The information about each link's coefficients in turn. With one link, the block is overwritten."""
+    links, rank = len(means), len(block)
+    own = [slice(k * rank, (k + 1) * rank) for k in range(links)]
+    if links > 1 and isinstance(block, np.ndarray) and rank < FEWEST_FOR_PAIRS:
+        crossed = ((means * np.sqrt(weights))[:, None] * block).reshape(links * rank, block.shape[1])
+        out[:] = -(crossed @ crossed.T)
+    else:
+        for a, b in itertools.combinations(range(links), 2):
+            out[own[a], own[b]] = out[own[b], own[a]] = -gram(block, means[a] * means[b] * weights, overwrite=False)
+    for k, variance in enumerate(variances):
+        out[own[k], own[k]] = gram(block, variance * weights, overwrite=links == 1)
 
-    The block may be overwritten.
-    """
-    links, rank = beta.shape
+
+def packed_summary(
+    likelihood: Likelihood, block: Block, beta: Floats, y: Array, weights: Floats | float, offset: Floats | float
+) -> Floats:
+    """The deviance, score and information of a block, which may be overwritten, packed so that summaries add."""
     means, deviances = likelihood.means_and_deviances(beta @ block + offset, y)
     packed = np.zeros((beta.size + 1, beta.size + 1))
     packed[0, 0] = np.sum(deviances * weights)
-    packed[0, 1:] = (((likelihood.observed(y) - means) * weights) @ block.T).ravel()
-    if links > 1:
-        crossed = ((means * np.sqrt(weights))[:, None] * block).reshape(beta.size, block.shape[1])
-        packed[1:, 1:] = -(crossed @ crossed.T)
-    for k, variance in enumerate(likelihood.variances(means)):
-        scaled = np.multiply(block, np.sqrt(variance * weights), out=block if links == 1 else None)
-        own = slice(1 + k * rank, 1 + (k + 1) * rank)
-        packed[own, own] = scaled @ scaled.T
+    packed[0, 1:] = _slopes(block, (likelihood.observed(y) - means) * weights)
+    fill_information(packed[1:, 1:], block, means, likelihood.variances(means), weights)
     return packed
+
+
+def _slopes(block: Block, residuals: Floats) -> Floats:
+    """The products of (links, rows) with each column, link by link."""
+    return (block @ residuals.T).T.ravel()
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,7 +134,7 @@ class _Blocks:
     basis: Basis
     inverse: Floats | None
 
-    def _rows(self, problem: Problem, rows: slice) -> tuple[Floats, Floats | float, Floats | float]:
+    def _rows(self, problem: Problem, rows: slice) -> tuple[Block, Floats | float, Floats | float]:
         block = self.basis.block(problem.columns, rows)
         weights = 1.0 if problem.weights is None else problem.weights[rows]
         return (
@@ -133,7 +145,7 @@ class _Blocks:
 
     def projected(self, guess: Floats, problem: Problem, rows: slice) -> Floats:
         block, weights, offset = self._rows(problem, rows)
-        return (((guess[:, rows] - offset) * weights) @ block.T).ravel()
+        return _slopes(block, (guess[:, rows] - offset) * weights)
 
     def packed(self, beta: Floats, problem: Problem, rows: slice) -> Floats:
         block, weights, offset = self._rows(problem, rows)
@@ -143,10 +155,10 @@ class _Blocks:
         """The gradient of half the log-determinant of the information (Firth, 1993), for classes."""
         block, weights, offset = self._rows(problem, rows)
         p, _ = problem.likelihood.means_and_deviances(beta @ block + offset, problem.y[rows])
-        spread = root.reshape(*beta.shape, beta.size).transpose(0, 2, 1) @ block
+        spread = np.array([part.T @ block for part in root.reshape(*beta.shape, beta.size)])
         covariance = np.einsum("asr,bsr->abr", spread, spread)
         pull = np.einsum("aar->ar", covariance) - 2 * np.einsum("abr,br->ar", covariance, p)
-        return np.asarray((p * (pull - (p * pull).sum(axis=0)) * weights / 2) @ block.T).ravel()
+        return _slopes(block, p * (pull - (p * pull).sum(axis=0)) * weights / 2)
 
 
 def _added(summary: Callable[[Problem, slice], Floats], width: int, problem: Problem) -> Floats:
@@ -235,9 +247,7 @@ def _newton_step(point: Point, fixed: Floats | None) -> Floats:
 
 
 def _decomposed(problem: Held[Problem]) -> Decomposition:
-    return decompose_rows(
-        mapped(problem, lambda own: Rows(own.columns, own.weights, own.n)), glimpse(problem).intercept
-    )
+    return decompose(mapped(problem, lambda own: Rows(own.columns, own.weights, own.n)), glimpse(problem).intercept)
 
 
 def with_columns(problem: Held[Problem], kept: Sequence[int]) -> Held[Problem]:

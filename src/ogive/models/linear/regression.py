@@ -6,7 +6,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -15,7 +15,7 @@ from scipy import special
 
 from ogive.core import pool
 from ogive.core.arguments import require_level
-from ogive.core.arrays import Floats
+from ogive.core.arrays import Floats, Indices
 from ogive.core.blocks import Block, Check
 from ogive.core.errors import DataError, ModelError, require_choice, require_count, require_number
 from ogive.core.metrics import t_multiplier
@@ -30,7 +30,7 @@ from ogive.models.linear.families import FamilyName
 from ogive.models.linear.predictor import LinearPredictor
 from ogive.models.linear.residuals import Residuals, with_residuals
 from ogive.models.linear.selection.search import CRITERIA, charge, select
-from ogive.models.linear.stacking import by_blocks
+from ogive.models.linear.stacking import by_blocks, squared_lengths
 from ogive.models.model import Findings
 from ogive.models.sample import Sample
 
@@ -45,10 +45,6 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
     @abstractmethod
     def _residuals_of(self, sample: Sample) -> list[Residuals]:
         """The fit's residuals on its own rows or a part of them, one set for each link."""
-
-    @abstractmethod
-    def _scores(self, sample: Sample, residuals: list[Residuals]) -> Floats:
-        """The derivative of each row's log-likelihood by each link, at a dispersion of one."""
 
     @abstractmethod
     def _fit_sentence(self) -> str: ...
@@ -70,21 +66,31 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
             raise ModelError(
                 f'robust="{self.options.robust}" takes rows as independent. Leave it, or group= and time=, out.'
             )
+        if self.df_residual < 1:
+            raise ModelError("Every row is fitted exactly, so robust errors have nothing to go on. Drop a term.")
         with pool.using(self.spec.threads):
             model = self._for_workers(intervals=False)
             scored = mapped(self._fits, lambda fit: model._scored(*fit))
-            spread, df, said = robust.sandwich(scored, self.options.robust)
+            spread, df, said = robust.sandwich(scored, self.options.robust, self._observations)
         return self._changed(state=replace(state, spread=spread, df=min(df, state.df), allowance=said))
 
+    def _scores(self, sample: Sample, residuals: list[Residuals]) -> tuple[Indices, Floats]:
+        """The rows judged, and the derivative of each one's log-likelihood by each link, at a dispersion of one."""
+        return residuals[0].rows, np.asarray(residuals[0].pearson * np.sqrt(residuals[0].weights))[None]
+
     def _scored(self, sample: Sample, residuals: list[Residuals]) -> robust.Scored:
-        block = self.state.basis.block(sample.columns, slice(0, sample.n))
-        scores = self.state.root.T @ (self._scores(sample, residuals)[:, None] * block).reshape(-1, sample.n)
-        if self.options.robust in (None, "HAC"):
-            return robust.Scored(sample, scores, None)
+        (rows, slopes), basis = self._scores(sample, residuals), self.state.basis
+        columns = [column[rows] for column in sample.columns] if self.state.tallies else sample.columns
+        roots = np.split(self.state.root, len(slopes))
+
+        def scores(part: slice) -> Floats:
+            block = basis.block(columns, part)
+            return reduce(np.add, (root.T @ block * s[part] for root, s in zip(roots, slopes, strict=True)))
+
         leverage = np.zeros(sample.n)  # Past two classes, the largest that any class gives the row.
-        for own in residuals:
+        for own in residuals if self.options.robust in ("HC2", "HC3") else []:
             leverage[own.rows] = np.maximum(leverage[own.rows], own.leverage)
-        return robust.Scored(sample, scores, leverage)
+        return robust.Scored(sample, rows, by_blocks(scores, len(rows), self.rank), leverage[rows])
 
     @cached_property
     def _fits(self) -> Held[tuple[Sample, list[Residuals]]]:
@@ -96,6 +102,15 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
     def _residuals(self) -> list[Residuals]:
         """Those of the rows that are examined."""
         return glimpse(self._fits)[1]
+
+    @property
+    def _row_labels(self) -> pd.Index[Any]:
+        index = self.sample.table.index
+        return index.take(self._residuals[0].rows) if self.state.tallies else index
+
+    @property
+    def _observations(self) -> int:
+        return self.state.tallies or self.n
 
     @staticmethod
     def _require_rows(sample: Sample, rank: int) -> None:
@@ -204,9 +219,7 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
 
     def _variances(self, features: Features, root: Floats) -> Floats:
         columns, basis = self.design.columns(features), self.state.basis
-        return by_blocks(
-            lambda rows: np.square(root.T @ basis.block(columns, rows)).sum(axis=0), features.n, basis.rank
-        )
+        return by_blocks(lambda rows: squared_lengths(root, basis.block(columns, rows)), features.n, basis.rank)
 
     # ---- The fit as a whole
 
@@ -216,7 +229,7 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
 
     @property
     def df_residual(self) -> int:
-        return self.n * len(self.state.coefficients) - self.rank
+        return self._observations * len(self.state.coefficients) - self.rank
 
     @property
     def deviance(self) -> float:
@@ -242,7 +255,7 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
     def _criterion(self, name: str, candidates: int | None = None) -> float:
         offered = len(self.design.sources) if self.state.selection is None else self.state.selection.candidates
         parameters = self.rank + (self.family == "gaussian")
-        return -2 * self.log_likelihood + parameters * charge(name, self.n, candidates or offered)
+        return -2 * self.log_likelihood + parameters * charge(name, self._observations, candidates or offered)
 
     def criteria(self, scale: str = "deviance", *, candidates: int | None = None) -> pd.Series[float]:
         """AIC, KIC, BIC and RIC, on the scale of -2 log L or, with "nll", half of it. Sigma counts, as in R.
@@ -259,7 +272,7 @@ class Regression(LinearPredictor[RegressionOptions, Estimates]):
         if self.family == "multinomial":
             raise ModelError("Influence is defined for one linear predictor. Fit one class against another.")
         with pool.using(self.spec.threads):
-            index = self.sample.table.index
+            index = self._row_labels
             return self._residuals[0].influence(index)
 
     def vif(self) -> pd.DataFrame:

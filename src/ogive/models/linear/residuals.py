@@ -12,8 +12,8 @@ import pandas as pd
 
 from ogive.core.arrays import Array, Floats, Indices
 from ogive.core.parts import Held, Parts, glimpse, mapped
-from ogive.models.linear.least_squares import Decomposition, Rows, decompose_rows
-from ogive.models.linear.stacking import by_blocks
+from ogive.models.linear.least_squares import Decomposition, Rows, decompose
+from ogive.models.linear.stacking import by_blocks, squared_lengths
 from ogive.models.sample import Sample
 
 
@@ -21,7 +21,7 @@ from ogive.models.sample import Sample
 class Residuals:
     """`pearson` has variance `dispersion` under the model, and `weights` are the rows' working weights.
 
-    `rows` are positions in the sample: all of them, or past two classes those of one class and the first.
+    `rows` are positions in the sample: all, one for each tally of trials, or those of one class and the first.
     Where the sample is only part of the table, `whole` has the whole table's decomposition and its count of rows.
     """
 
@@ -38,7 +38,7 @@ class Residuals:
 
     @cached_property
     def decomposition(self) -> Decomposition:
-        return self.whole[0] if self.whole else decompose_rows(self.weighted_rows(), self.intercept)
+        return self.whole[0] if self.whole else decompose(self.weighted_rows(), self.intercept)
 
     def weighted_rows(self) -> Rows:
         return Rows(self.columns, self.weights, len(self.rows))
@@ -51,15 +51,12 @@ class Residuals:
     def df(self) -> int:
         return self.n - self.decomposition.basis.rank
 
-    def orthonormal(self, rows: slice) -> Floats:
-        """Some rows of an orthonormal basis of the weighted columns, as (rank, rows)."""
-        found = self.decomposition
-        return np.asarray(found.inverse.T @ found.basis.block(self.columns, rows) * np.sqrt(self.weights[rows]))
-
     @cached_property
     def leverage(self) -> Floats:
-        rank = self.decomposition.basis.rank
-        leverage = by_blocks(lambda rows: np.square(self.orthonormal(rows)).sum(axis=0), len(self.rows), rank)
+        root, basis = self.decomposition.inverse, self.decomposition.basis
+        leverage = self.weights * by_blocks(
+            lambda rows: squared_lengths(root, basis.block(self.columns, rows)), len(self.rows), basis.rank
+        )
         return np.where(leverage > 1 - 1e-10, 1.0, leverage)
 
     @cached_property
@@ -101,9 +98,9 @@ def with_residuals(rows: Held[Sample], residuals_of: Callable[[Sample], list[Res
     if not isinstance(fits, Parts):
         return fits
     sets = glimpse(fits)[1]
-    sizes = [fits.n] if len(sets) == 1 else fits.total(lambda fit: np.array([own.n for own in fit[1]])).tolist()
+    sizes = fits.total(lambda fit: np.array([own.n for own in fit[1]])).tolist()
     wholes = [
-        (decompose_rows(fits.map(partial(_weighted_rows, k)), sets[k].intercept), size) for k, size in enumerate(sizes)
+        (decompose(fits.map(partial(_weighted_rows, k)), sets[k].intercept), size) for k, size in enumerate(sizes)
     ]
     return fits.map(lambda fit: (fit[0], [replace(own, whole=w) for own, w in zip(fit[1], wholes, strict=True)]))
 

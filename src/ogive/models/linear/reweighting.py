@@ -21,7 +21,7 @@ class Reweighting:
     def __init__(self, sample: Sample, state: Estimates, y: Floats, reported: Floats) -> None:
         basis, self._reported = state.basis, reported
         root_weights = 1.0 if sample.weights is None else np.sqrt(sample.weights)
-        block = basis.block(sample.columns, slice(0, sample.n))
+        block = basis.matrix(sample.columns, sample.n)
         shifted = state.coefficients[0].copy()
         if basis.intercept:
             shifted[0] += basis.shift @ shifted[1:]

@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from ogive.core.arrays import Array, Floats
+from ogive.core.arrays import Array, Floats, Indices
 from ogive.core.errors import DataError, ModelError
 from ogive.core.parts import Held, Parts, glimpse, total
 from ogive.models.sample import Sample
@@ -25,31 +25,33 @@ class Scored:
     """`scores` is (coefficients, rows), in coordinates where the model's own covariance is the identity."""
 
     sample: Sample
+    rows: Indices
     scores: Floats
-    leverage: Floats | None
+    leverage: Floats
 
-    @property
-    def n(self) -> int:
-        return self.sample.n
+    def sums(self, units: Array | None) -> tuple[Floats, Array]:
+        """The scores added up by group or by time, given one for each row of the sample."""
+        assert units is not None
+        return _sums(self.scores, units[self.rows])
 
 
 def is_needed(sample: Sample, robust: Robust | None) -> bool:
     return robust is not None or sample.spec.group is not None or sample.spec.time is not None
 
 
-def sandwich(rows: Held[Scored], robust: Robust | None) -> tuple[Floats, float, str]:
+def sandwich(rows: Held[Scored], robust: Robust | None, n: int) -> tuple[Floats, float, str]:
     """A root of the scores' covariance, its degrees of freedom (infinite: the fit's own) and its description."""
-    some, n = glimpse(rows), rows.n
+    some = glimpse(rows)
     size, spec = len(some.scores), some.sample.spec
     if robust is None and some.sample.groups is not None:
-        sums = total(rows, lambda own: _sums(own.scores, own.sample.groups), _merged)[0]
+        sums = total(rows, lambda own: own.sums(own.sample.groups), _merged)[0]
         groups = sums.shape[1]
         if groups < 2:
             raise DataError(f"{spec.group} has one value, so it gives no groups to compare. Leave group= out.")
         inflation = groups / (groups - 1) * (n - 1) / max(n - size, 1)
         return _root(sums @ sums.T, inflation), groups - 1, f"allow for the {groups:,} groups of {spec.group}"
     if robust in (None, "HAC") and spec.time is not None:
-        return _serial(total(rows, lambda own: _sums(own.scores, own.sample.times), _merged)[0], spec.time)
+        return _serial(total(rows, lambda own: own.sums(own.sample.times), _merged)[0], spec.time)
     if robust in (None, "HAC"):
         if isinstance(rows, Parts):
             raise ModelError(
@@ -63,15 +65,13 @@ def sandwich(rows: Held[Scored], robust: Robust | None) -> tuple[Floats, float, 
 
 
 def _products(power: float, own: Scored) -> Floats:
-    assert own.leverage is not None
     # A row fitted exactly has no residual to learn from.
     scores = own.scores * np.where(own.leverage < 1 - 1e-10, np.maximum(1 - own.leverage, 1e-10) ** -power, 0.0)
     return scores @ scores.T
 
 
-def _sums(scores: Floats, units: Array | None) -> tuple[Floats, Array]:
+def _sums(scores: Floats, units: Array) -> tuple[Floats, Array]:
     """The scores added up for each of the units, and those in order."""
-    assert units is not None
     names, positions = np.unique_inverse(units)
     return np.array([np.bincount(positions, row) for row in scores], float).reshape(len(scores), len(names)), names
 

@@ -6,6 +6,10 @@ import numpy as np
 
 from ogive.core import pool
 from ogive.core.arrays import Array, Floats, Indices, spans
+from ogive.models.linear.indicators import FEWEST_ROWS, INDICATORS_A_LAYER, IndicatorBlock, layers_of
+
+# Some rows of the design matrix, as (columns, rows).
+Block = Floats | IndicatorBlock
 
 # A block of this many cells stays in a core's own caches.
 BLOCK_CELLS = 2**18
@@ -13,15 +17,54 @@ MOST_PIECES = 16
 MOST_SUMMARY_CELLS = 2**25
 
 
+def _size(rows: slice | Indices) -> int:
+    return int(rows.stop - rows.start) if isinstance(rows, slice) else len(rows)
+
+
+def _at(column: Array, rows: slice | Indices) -> Array:
+    return column[rows] if isinstance(rows, slice) else column.take(rows, mode="wrap")
+
+
 def stack(columns: Sequence[Array], rows: slice | Indices, shift: Floats, *, constant: bool = False) -> Floats:
     """Some rows of the columns, each less its `shift`, as (columns, rows). `constant` puts ones first."""
-    size = rows.stop - rows.start if isinstance(rows, slice) else len(rows)
-    block = np.empty((len(columns) + constant, size))
+    block = np.empty((len(columns) + constant, _size(rows)))
     if constant:
         block[0] = 1.0
     for column, amount, out in zip(columns, shift, block[constant:], strict=True):
-        np.subtract(column[rows], amount, out=out)
+        np.subtract(_at(column, rows), amount, out=out)
     return block
+
+
+def _layered(columns: Sequence[Array], rows: slice | Indices, shift: Floats, constant: bool) -> IndicatorBlock | None:
+    if _size(rows) < FEWEST_ROWS or len(columns) < INDICATORS_A_LAYER:
+        return None
+    is_indicator = np.array([column.dtype.kind == "b" for column in columns]) & (shift == 0)
+    layered, plain = np.flatnonzero(is_indicator), np.flatnonzero(~is_indicator)
+    if len(layered) < INDICATORS_A_LAYER:
+        return None
+    if (layers := layers_of(np.array([_at(columns[j], rows) for j in layered.tolist()]))) is None:
+        return None
+    block = stack([columns[j] for j in plain.tolist()], rows, shift[plain], constant=constant)
+    return IndicatorBlock(block, layers, np.append(np.arange(int(constant)), plain + constant), layered + constant)
+
+
+def block_of(columns: Sequence[Array], rows: slice | Indices, shift: Floats, *, constant: bool = False) -> Block:
+    """As `stack`, in whichever form multiplies faster."""
+    return _layered(columns, rows, shift, constant) or stack(columns, rows, shift, constant=constant)
+
+
+def gram(block: Block, weights: Floats | None, *, overwrite: bool = True) -> Floats:
+    """The block times its transpose, with a weight of zero or more for each row."""
+    if isinstance(block, IndicatorBlock):
+        return block.gram(weights)
+    scaled = block if weights is None else np.multiply(block, np.sqrt(weights), out=block if overwrite else None)
+    return scaled @ scaled.T
+
+
+def squared_lengths(root: Floats, block: Block) -> Floats:
+    """x' (root root') x for each row x of the design matrix."""
+    turned = root.T @ block
+    return np.asarray(np.einsum("ij,ij->j", turned, turned))
 
 
 def middles(columns: Sequence[Array], n: int) -> Floats:
@@ -33,7 +76,9 @@ def middles(columns: Sequence[Array], n: int) -> Floats:
 
 
 def block_rows(width: int) -> int:
-    return max(BLOCK_CELLS // max(width, 1), 4096 if width < 1000 else 2 * width)
+    """Wide blocks are long enough that their square summaries cost little beside them."""
+    width = max(width, 1)
+    return max(BLOCK_CELLS // width, 4096, min(8 * width, 32 * BLOCK_CELLS // width), 2 * width)
 
 
 def summarise(
@@ -73,7 +118,8 @@ def combine(columns: Sequence[Array], slopes: Floats, n: int) -> Floats:
     chosen, weights = [columns[j] for j in used.tolist()], slopes[:, used]
 
     def product(rows: slice) -> Floats:
-        block = np.array([column[rows] for column in chosen], float)
-        return np.asarray(weights @ block.reshape(len(chosen), rows.stop - rows.start))
+        if block := _layered(chosen, rows, np.zeros(len(chosen)), False):
+            return weights @ block
+        return weights @ np.array([column[rows] for column in chosen], float).reshape(len(chosen), _size(rows))
 
     return by_blocks(product, n, len(chosen))

@@ -19,7 +19,7 @@ from ogive.core.parts import Held, Parts, glimpse, total
 from ogive.data.folds import Folds, Split
 from ogive.models.linear.families import FamilyName
 from ogive.models.linear.penalised import kernel
-from ogive.models.linear.stacking import summarise
+from ogive.models.linear.stacking import block_of, gram, summarise
 
 # The columns, a rough copy of them, and the size of its steps.
 Matrix = tuple[Floats, Array, Floats]
@@ -66,18 +66,14 @@ class Objective:
 
 def fold_grams(task: Objective, labels: Array, count: int) -> Floats:
     """For each fold, the Gram matrix of ones, the shifted columns and the response, in one pass."""
-    every, shift = [*task.columns, task.y], [*task.shift.tolist(), 0.0]
+    every, shift = [*task.columns, task.y], np.append(task.shift, 0.0)
 
     def grams(rows: slice) -> Floats:
-        order = np.argsort(labels[rows].astype(np.min_scalar_type(count)), kind="stable")
-        block = np.empty((len(every) + 1, len(order)))
-        block[0] = 1.0
-        for column, amount, out in zip(every, shift, block[1:], strict=True):
-            np.subtract(column[rows].take(order, mode="wrap"), amount, out=out)
-        if task.weights is not None:
-            block *= np.sqrt(task.weights[rows][order])
+        order = rows.start + np.argsort(labels[rows].astype(np.min_scalar_type(count)), kind="stable")
+        block, weights = block_of(every, order, shift, constant=True), task.weights
         ends = np.append(0, np.cumsum(np.bincount(labels[rows], minlength=count))).tolist()
-        return np.array([block[:, a:b] @ block[:, a:b].T for a, b in itertools.pairwise(ends)])
+        parts = itertools.starmap(slice, itertools.pairwise(ends))
+        return np.array([gram(block[:, own], None if weights is None else weights[order[own]]) for own in parts])
 
     return summarise(grams, np.add, len(task.y), len(every) + 1, parts=count)
 
@@ -133,8 +129,8 @@ def gram_walkers(rows: Held[Objective], folds: Folds | None) -> list[GramWalker]
         grams = _grams_by_fold(rows, labels, folds)
         # Added up from both ends, since taking a fold from the total would lose digits to an outlier in it.
         before, after = [np.zeros_like(grams[0])], np.zeros_like(grams[0])
-        for gram in grams:
-            before.append(before[-1] + gram)
+        for fold in grams:
+            before.append(before[-1] + fold)
         own = []
         for held in reversed(range(folds.scheme == "forward", folds.count)):
             own.append(GramWalker(task, before[held] + after, grams[held]))

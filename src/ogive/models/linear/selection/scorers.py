@@ -42,18 +42,22 @@ class LikelihoodScorer:
 
     def __init__(self, sample: Sample) -> None:
         self._problem, self._columns = Problem.of(sample), columns_by_term(sample)
-        self._constant = saturated(sample)
+        self._perfect = saturated(sample)
         self._known: dict[frozenset[int], Score] = {}
-        self.observations = sample.n * likelihood_of(sample.response).links
+        self.n = self._perfect.tallies or sample.n
+        self.observations = self.n * likelihood_of(sample.response).links
+        # Counts may each have a mean of their own, as in a saturated model of a table.
+        are_counts = self._perfect.tallies or not sample.response.classes
+        self.most_rank = self.observations - (0 if are_counts and len(sample.design.sources) < sample.n else 2)
 
     def misfit(self, deviance: float) -> float:
         """-2 log L, as R's `step` takes it."""
-        return deviance + self._constant
+        return deviance + self._perfect.misfit
 
     def of(self, terms: Sequence[int]) -> Score:
         if (key := frozenset(terms)) not in self._known:
             best = maximise(with_columns(self._problem, [j for t in sorted(key) for j in self._columns[t]]))
-            self._known[key] = Score(best.deviance, best.coefficients.size)
+            self._known[key] = Score(self._perfect.short_of(best.deviance), best.coefficients.size)
         return self._known[key]
 
     def adding(self, terms: Sequence[int], candidates: Sequence[int]) -> list[Score]:
@@ -85,7 +89,7 @@ class WaldScorer(LikelihoodScorer):
         if self._full.unbounded.ravel()[gone].any():  # Wald's statistic is zero where the evidence is strongest.
             return Score(math.inf, len(self._z) - len(gone))
         rise = self._z[gone] @ np.linalg.solve(self._correlations[gone[:, None], gone], self._z[gone])
-        return Score(self._full.deviance + float(rise), len(self._z) - len(gone))
+        return Score(self._perfect.short_of(self._full.deviance) + float(rise), len(self._z) - len(gone))
 
     def _each(self, subsets: list[list[int]]) -> list[Score]:
         return [self.of(terms) for terms in subsets]
@@ -101,7 +105,8 @@ class SquaresScorer:
         self._floor = np.maximum(ALIASED_BELOW * np.linalg.norm(self._triangle, axis=0), self._noise)
         self._always = [0] * intercept
         self._columns = [[j + intercept for j in owned] for owned in columns_by_term(sample)]
-        self.observations = sample.n
+        self.n = self.observations = sample.n
+        self.most_rank = sample.n - 2
 
     def misfit(self, deviance: float) -> float:
         """n log(RSS / n), as R's `step` takes it. Exact fits tie, rather than compete on rounding error."""

@@ -118,10 +118,10 @@ def select(sample: Sample, search: Search, family: FamilyName | None) -> tuple[l
     if is_linear and search.approximate:
         raise ModelError("approximate= is for generalised models: a linear search is exact and as quick. Leave it out.")
     scorer = (SquaresScorer if is_linear else WaldScorer if search.approximate else LikelihoodScorer)(sample)
-    space = _Space(design, scorer, charge(search.criterion, sample.n, len(design.sources)))
+    space = _Space(design, scorer, charge(search.criterion, scorer.n, len(design.sources)))
     from_empty = search.direction == "forward" or search.start == "empty"
     terms = list(space.fixed if from_empty else range(len(design.terms)))
-    if not from_empty and (len(design.sources) >= sample.n - 1 and scorer.of(terms).rank >= scorer.observations):
+    if not from_empty and (len(design.sources) >= sample.n - 1 and scorer.of(terms).rank > scorer.most_rank + 1):
         raise DataError(
             f"Too few rows: {count(sample.n, 'row')} cannot fit all {len(design.sources):,} columns, where this "
             'search starts. Use og.stepwise with direction="forward", or og.lasso.'
@@ -140,9 +140,9 @@ def _walk(space: _Space, terms: list[int], direction: str) -> tuple[list[int], l
         adds = space.addable(terms) if direction != "backward" else []
         dropped = list(zip(drops, scorer.dropping(terms, drops) if drops else [], strict=True))
         added = zip(adds, scorer.adding(terms, adds) if adds else [], strict=True)
-        # As in R, a term that adds no column of its own goes first. One row is always left for the error.
+        # As in R, a term that adds no column of its own goes first.
         idle = [move for move in dropped if move[1].rank == current.rank]
-        moves = idle[-1:] or dropped + [m for m in added if current.rank < m[1].rank < scorer.observations - 1]
+        moves = idle[-1:] or dropped + [m for m in added if current.rank < m[1].rank <= scorer.most_rank]
         best = min(moves, key=lambda move: space.value(move[1]), default=None)
         if best is None or not (idle or space.value(best[1]) < space.value(current) - 1e-7):
             return terms, stages
