@@ -203,15 +203,15 @@ def test_a_bad_option_is_named(options):
         og.forest("y ~ .", dataset("diabetes"), **options)
 
 
-@pytest.mark.parametrize("target", ["amount", "grade"])
-def test_many_rows_at_once_reach_the_leaves_that_a_few_at_a_time_do(target):
+@pytest.mark.parametrize("formula", ["amount ~ x + z + w + g", "grade ~ x + z + w + g", "amount ~ x + z + w"])
+def test_many_rows_at_once_reach_the_leaves_that_a_few_at_a_time_do(formula):
     generator, n = np.random.default_rng(0), 4000
     x, z = generator.integers(-3, 4, (2, n)) * np.array([[1.0], [-1e-200]])
     data = pd.DataFrame({"x": x, "z": z * 1e100, "w": generator.normal(size=n), "g": generator.integers(63, size=n)})
     data = data.assign(amount=x + data["g"] % 5 + data["w"], g=data["g"].astype(str))
     data["grade"] = pd.cut(data["amount"], 3).astype(str)
     data[["x", "g"]] = data[["x", "g"]].mask(generator.random((n, 2)) < 0.1)
-    model = og.forest(f"{target} ~ x + z + w + g", data[:600], trees=10)
+    model = og.forest(formula, data[:600], trees=10)
     # Values exactly at the cuts, and gaps in a column that had none.
     new = data.assign(
         x=data["x"] + 0.5, z=data["z"].mask(data["w"] > 1), w=np.resize(model.state.grove.cuts, n).clip(-9, 9)
@@ -219,3 +219,4 @@ def test_many_rows_at_once_reach_the_leaves_that_a_few_at_a_time_do(target):
     predict = model.predict_proba if model.classes else model.predict
 
     np.testing.assert_array_equal(predict(new), pd.concat([predict(new[k : k + 400]) for k in range(0, n, 400)]))
+    assert vars(model)["_packed"] is not None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ from ogive.core.archive import ensure
 from ogive.core.arrays import Array, Codes, Floats, Indices, spans
 from ogive.core.errors import DataError
 from ogive.core.seeds import stream
-from ogive.data.design import Design, Features
+from ogive.data.design import Design
 from ogive.data.response import Response
 from ogive.models.importance import Importance
 from ogive.models.performance import HeldOut
@@ -25,7 +26,7 @@ BINS = 255
 MIN_SPLIT_FOR_NUMBERS, MIN_SPLIT_FOR_CLASSES = 6, 2
 LEVEL_TOLL = 0.75
 MOST_ROWS_SHUFFLED = 2000
-ROWS_A_WAVE = 2_000_000
+ROWS_A_WAVE, CELLS_A_BLOCK = 2_000_000, 2**19
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -52,23 +53,29 @@ class Grove:
         starts = self.starts[trees.start : trees.stop + 1]
         routing.add_up(x, rows, self.links, self.cuts, self.subsets, self.values, starts, sums)
 
-    def sums(self, design: Design, features: Features) -> Floats:
-        """Every tree's value for each row, added up."""
-        n, columns, trees = features.n, nodes.plain_columns(design, features), len(self.starts) - 1
-        sums, on_levels = np.zeros((n, self.values.shape[1])), nodes.on_levels(design)
-        size = min(max(n // 4, 256), max(2**19 // len(columns), 256))
-        pays = self.subsets.shape[1] == 1 and min(size, n) > max(len(self.links) / trees / 5, 500)
+    def pays_to_pack(self, rows: int) -> bool:
+        """Packing takes a pass over the nodes, and then each cell takes a search."""
+        trees = len(self.starts) - 1
+        return rows > max(len(self.links) / trees / 2, 500) and len(self.gains) < 4 * trees
+
+    def pack(self, design: Design) -> marching.Packed | None:
+        levels = [len(design.variables[v].levels or ()) for v, _ in nodes.split_columns(design)]
+        return marching.Packed.of(self.links, self.cuts, self.subsets, self.starts, levels)
+
+    def sums(self, columns: Sequence[Floats], packed: marching.Packed | None) -> Floats:
+        """Every tree's value for each row, added up. A row's sum does not depend on the block that it is in."""
+        n, trees = len(columns[0]), slice(0, len(self.starts) - 1)
+        sums, share = np.zeros((n, self.values.shape[1])), pool.cores()
+        blocks = -(-n * len(columns) // (CELLS_A_BLOCK * share)) * share or 1
 
         def block(rows: slice) -> None:
-            if pays:
-                keys, places = marching.keys_of(columns, on_levels, rows)
-                marching.add_up(keys, places, self.links, self.cuts, self.subsets, self.values, self.starts, sums[rows])
+            if packed is None:
+                self.add_up(nodes.block_of(columns, rows), np.arange(rows.stop - rows.start), trees, sums[rows])
             else:
-                self.add_up(
-                    nodes.block_of(columns, rows), np.arange(rows.stop - rows.start), slice(0, trees), sums[rows]
-                )
+                keys = packed.keys(columns, rows)
+                marching.add_up(keys, packed.nodes, packed.members, self.links, self.values, self.starts, sums[rows])
 
-        pool.run(block, spans(n, size), "Predicting")
+        pool.run(block, spans(n, max(-(-n // blocks), 256)), "Predicting")
         return sums
 
     def of_tree(self, t: int, x: Floats) -> Floats:

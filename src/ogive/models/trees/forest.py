@@ -31,6 +31,7 @@ from ogive.models.sample import Sample
 from ogive.models.spec import Spec, tuning_values
 from ogive.models.trees import bagging, nodes
 from ogive.models.trees.bagging import Grove
+from ogive.models.trees.marching import Packed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -106,8 +107,13 @@ class Forest(Model[ForestOptions, Planted]):
         return replace(self.state, oob_error=self.oob_error, importance=self._importance)
 
     def _estimate(self, features: Features) -> Floats:
-        grove = self.state.grove
-        return grove.estimates(grove.sums(self.design, features), self.trees, self.response)
+        grove, columns = self.state.grove, nodes.plain_columns(self.design, features)
+        sums = grove.sums(columns, self._packed if grove.pays_to_pack(features.n) else None)
+        return grove.estimates(sums, self.trees, self.response)
+
+    @cached_property
+    def _packed(self) -> Packed | None:
+        return self.state.grove.pack(self.design)
 
     def _hold_out(self) -> HeldOut:
         """Out of bag, unless rows follow in time: a tree would then have seen the future."""

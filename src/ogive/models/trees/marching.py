@@ -1,90 +1,123 @@
-"""Many rows through many trees at once. It gives what `routing.add_up` does, in under half the time.
+"""Many rows through many trees at once. It gives what `routing.add_up` does, in a fraction of the time.
 
-Each cell becomes an unsigned key, and each node the one test `key & mask >= bar`, which serves numbers, levels
-and leaves alike, so the inner loop has no branch. Repacking a tree pays only for thousands of rows.
+Each cell becomes a two-byte key, its rank among its column's cuts, and each node one word. A block of rows and
+a tree then stay in the cache together, and the inner loop has no branch.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ogive.core.arrays import Array, Floats
-from ogive.core.jit import kernel
+from ogive.core.arrays import Array, Codes, Floats, Indices, for_kernel
+from ogive.core.jit import inlined, kernel
+from ogive.models.trees import binning
 
 U: Any = np.uint64
 S: Any = np.int64
-LANES, STEPS = 128, 6
-TOP, ALL = U(1 << 63), U(2**64 - 1)
+# Rows go down this many together, and those that have reached a leaf are set aside after so many steps.
+LANES, FIRST_STEPS, STEPS = 256, 12, 4
+# No key reaches a leaf's bar. The highest is for a missing number that goes right.
+LEAF, HIGHEST = 2**16 - 1, 2**16 - 2
 
 
-def keys_of(columns: Sequence[Floats], on_levels: Sequence[bool], rows: slice) -> tuple[Array, Array]:
-    """The rows' keys, and for each split code the place of its key in a row. Levels must number under 64.
+@dataclass(frozen=True, slots=True)
+class Packed:
+    """From its low bits up, a node has a bar and a key's place, in two bytes each, and then its left child.
 
-    A level is its bit, and a missing one the top bit. A number with gaps has a key for each way that they may go.
+    A key goes right if it reaches the bar, or is among the node's `members`, which are levels. Column f has
+    places 2f and 2f + 1, where its missing values go left and right. A leaf is its own child.
     """
-    keys: list[Array] = []
-    places = np.empty((len(columns), 4), np.uint64)
-    for column, is_level, place in zip(columns, on_levels, places, strict=True):
-        values = np.asarray(column[rows], float) + 0.0  # Adding zero makes -0.0 equal to 0.0.
-        gaps, place[:] = np.isnan(values), len(keys)
-        if is_level:
-            keys.append(U(1) << np.where(gaps, 63, values).astype(np.uint64))
-            continue
-        bits = values.view(np.uint64)
-        keys.append(bits ^ ((bits.view(np.int64) >> 63).view(np.uint64) | TOP))
-        if gaps.any():
-            place[1] += U(1)
-            keys[-1:] = [np.where(gaps, U(0), keys[-1]), np.where(gaps, ALL, keys[-1])]
-    return np.ascontiguousarray(np.array(keys).T), places.ravel()
+
+    nodes: Array
+    members: Array
+    edges: list[Floats]
+    levels: Sequence[int]
+
+    @classmethod
+    def of(cls, links: Codes, cuts: Floats, subsets: Array, starts: Indices, levels: Sequence[int]) -> Packed | None:
+        """`levels` counts each column's, with 0 for a number. None if the fields are too small for these trees."""
+        if subsets.shape[1] > 1 or 2 * len(levels) > LEAF:
+            return None
+        splits = np.flatnonzero(links[:, 1])
+        columns, bars, edges = (links[splits, 0] >> 2).astype(np.uint16), np.full(len(splits) + 1, HIGHEST), []
+        ends = np.cumsum(np.bincount(columns, minlength=len(levels)))
+        for own, many in zip(np.split(np.argsort(columns, kind="stable"), ends[:-1]), levels, strict=True):
+            if many:
+                edges.append(np.arange(many - 1.0))
+                continue
+            distinct, ranks = np.unique(cuts[splits[own]], return_inverse=True)
+            if len(distinct) >= HIGHEST:
+                return None
+            bars[own] = ranks + 1
+            edges.append(np.nextafter(distinct, -np.inf))  # A value at a cut goes right.
+        nodes, members = np.empty(len(links), np.uint64), np.zeros(len(links) if len(subsets) else 0, np.uint64)
+        _pack(links, cuts, subsets, starts, bars, nodes, members)
+        return cls(nodes, members, edges, levels)
+
+    def keys(self, columns: Sequence[Floats], rows: slice) -> Array:
+        """For each `LANES` rows, their keys by place. A missing level follows the others, as it does in a subset."""
+        tiles, unwanted = -(-(rows.stop - rows.start) // LANES), np.zeros(LEAF + 1)
+        keys, ranks = np.empty((tiles, len(columns), 2, LANES), np.uint16), np.zeros((tiles, LANES), np.uint16)
+        for f, (column, edges, many) in enumerate(zip(columns, self.edges, self.levels, strict=True)):
+            missing = binning.assign(for_kernel(column[rows]), edges, ranks.ravel(), unwanted, unwanted)
+            keys[:, f] = ranks[:, None]
+            if not many and (gaps := ranks == missing).any():
+                keys[:, f, 0][gaps], keys[:, f, 1][gaps] = 0, HIGHEST
+        return keys.reshape(tiles, -1)
+
+
+@kernel
+def _pack(links: Array, cuts: Floats, subsets: Array, starts: Array, bars: Array, nodes: Array, members: Array) -> None:
+    """`bars` has one for each split, in order, and a spare."""
+    split = 0
+    for tree in range(len(starts) - 1):
+        for node in range(starts[tree, 0], starts[tree + 1, 0]):
+            code, child = U(links[node, 0]), U(links[node, 1])
+            place, leaf = (code >> U(2) << U(1)) | (code & U(1)), U(node - starts[tree, 0]) << U(32) | U(LEAF)
+            nodes[node] = child << U(32) | place << U(16) | U(bars[split]) if child else leaf
+            split += child != 0
+            if len(members) and child and code & U(2):
+                members[node] = subsets[starts[tree, 1] + S(cuts[node]), 0]
+
+
+@inlined
+def _key(tile: Array, node: Any, row: Any) -> Any:
+    return tile[((node >> U(16)) & U(LEAF)) * U(LANES) + row]
 
 
 @kernel
 def add_up(
-    keys: Array, places: Array, links: Array, cuts: Array, subsets: Array, values: Floats, starts: Array, sums: Floats
+    keys: Array, nodes: Array, members: Array, links: Array, values: Floats, starts: Array, sums: Floats
 ) -> None:
     """Add every tree's leaf value to `sums`. A row of `starts` is where a tree begins in each array."""
-    largest, cut_bits, flat, width = 0, cuts.view(np.uint64), keys.reshape(-1), keys.shape[1]
+    at, rows, leaves = np.empty(LANES, np.uint32), np.empty(LANES, np.uint32), np.empty(len(sums), np.uint32)
     for tree in range(len(starts) - 1):
-        largest = max(largest, starts[tree + 1, 0] - starts[tree, 0])
-    # For each node: the mask, the bar, and then as halves its key's place and where its left child begins.
-    packed, lanes = np.empty(3 * largest, np.uint64), np.empty((3, LANES), np.uint64)
-    halves, at, offset, row = packed.view(np.uint32), lanes[0], lanes[1], lanes[2]
-    for tree in range(len(starts) - 1):
-        first = starts[tree, 0]
-        for node in range(starts[tree + 1, 0] - first):
-            code, child, bits = links[first + node, 0], links[first + node, 1], cut_bits[first + node]
-            mask, bar = ALL, ~bits if bits > TOP else bits | TOP
-            if child and code & 2:
-                members = subsets[starts[tree, 1] + int(cuts[first + node]), 0]
-                mask, bar = (members & ~TOP) | (U(code & 1) << U(63)), U(1)
-            # A leaf fails its test, and is its own left child. Its bar also holds the row of its value.
-            packed[3 * node], packed[3 * node + 1] = (mask, bar) if child else (U(0), U(code + 1))
-            halves[6 * node + 4], halves[6 * node + 5] = places[code if child else 0], 3 * (child if child else node)
-        count, waiting = 0, 0
-        while count or waiting < len(keys):
-            while count < LANES and waiting < len(keys):
-                at[count], offset[count], row[count] = 0, waiting * width, waiting
-                count, waiting = count + 1, waiting + 1
-            for _ in range(STEPS):
+        own, sets = nodes[starts[tree, 0] :], members[starts[tree, 0] :]
+        for start in range(0, len(sums), LANES):
+            tile, ends, count, steps = keys[start // LANES], leaves[start:], min(LANES, len(sums) - start), FIRST_STEPS
+            for k in range(count):
+                at[k], rows[k] = 0, k
+            while count:
+                for _ in range(steps):
+                    for k in range(0 if len(sets) else count):
+                        node = own[at[k]]
+                        at[k] = (node >> U(32)) + U(_key(tile, node, rows[k]) >= np.uint16(node))
+                    for k in range(count if len(sets) else 0):
+                        node, listed = own[at[k]], sets[at[k]]
+                        key = _key(tile, node, rows[k])
+                        at[k] = (node >> U(32)) + (U(key >= np.uint16(node)) | listed >> (U(key) & U(63)) & U(1))
+                still = U(0)
                 for k in range(count):
-                    own = at[k]
-                    key = flat[offset[k] + U(halves[own + own + U(4)])]
-                    at[k] = U(halves[own + own + U(5)]) + U(3) * U(key & packed[own] >= packed[own + U(1)])
-            count = _retire(lanes, count, packed, halves, values[starts[tree, 2] :], sums)
-
-
-@kernel
-def _retire(lanes: Array, count: int, packed: Array, halves: Array, values: Floats, sums: Floats) -> Any:
-    """Add up the lanes that have reached a leaf, move the others to the front, and count those."""
-    still, done, finished = U(0), U(0), np.empty((2, LANES), np.uint64)
-    for k in range(count):
-        own, offset, row = lanes[0, k], lanes[1, k], lanes[2, k]
-        lanes[0, still], lanes[1, still], lanes[2, still] = own, offset, row
-        finished[0, done], finished[1, done] = row, packed[own + U(1)] - U(1)
-        moving = U(halves[own + own + U(5)] != own)
-        still, done = still + moving, done + U(1) - moving
-    for k in range(done):
-        for output in range(values.shape[1]):
-            sums[finished[0, k], output] += values[finished[1, k], output]
-    return S(still)
+                    reached, row = at[k], rows[k]
+                    at[still], rows[still], ends[row] = reached, row, reached
+                    still += U(np.uint16(own[reached]) != LEAF)
+                count, steps = S(still), STEPS
+        slots, table = links[starts[tree, 0] :], values[starts[tree, 2] :]
+        for row in range(len(sums)):
+            slot = U(slots[leaves[row], 0])
+            for output in range(values.shape[1]):
+                sums[row, output] += table[slot, output]
