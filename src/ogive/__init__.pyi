@@ -46,11 +46,11 @@ from .inference.hypothesis.ranks import wilcoxon_test as wilcoxon_test
 from .inference.hypothesis.tables import chi2_test as chi2_test
 from .inference.hypothesis.tables import fisher_test as fisher_test
 from .inference.likelihood.mle import mle as mle
-from .inference.samples import Summary as Summary
 from .inference.simulation.coverage import coverage as coverage
 from .inference.simulation.lcg import LCG as LCG
 from .inference.simulation.monte_carlo import monte_carlo as monte_carlo
 from .inference.simulation.sampling import sampling_distribution as sampling_distribution
+from .inference.values import Summary as Summary
 from .loading import load as load
 from .models.external import external as external
 from .models.linear.anova import anova as anova
@@ -85,7 +85,7 @@ from .unsupervised.components.eigen import eigen as eigen
 from .unsupervised.components.pca import pca as pca
 from .unsupervised.components.svd import svd as svd
 from .unsupervised.impute.call import impute as impute
-from .unsupervised.kmeans.result import kmeans as kmeans
+from .unsupervised.kmeans.call import kmeans as kmeans
 from .unsupervised.mixture.call import mixture as mixture
 from .unsupervised.recommender.call import recommender as recommender
 from .unsupervised.rules.call import rules as rules

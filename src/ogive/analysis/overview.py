@@ -11,24 +11,23 @@ import pandas as pd
 from ogive.analysis import words
 from ogive.analysis.notices import Notice
 from ogive.analysis.reported import Reported
-from ogive.analysis.request import Request
+from ogive.analysis.request import Request, Source
 from ogive.analysis.screening.columns import first_roles
 from ogive.analysis.screening.values import without_infinities, without_sentinels
 from ogive.core import pool
-from ogive.core.blocks import Block, Check, Checks, Facts, Heading, Picture, Prose, Title, Verbatim, titled
+from ogive.core.blocks import Block, Check, Checks, Facts, Heading, Picture, Prose
 from ogive.core.errors import DataError, ModelError, OgiveError
 from ogive.core.files import Writer
 from ogive.core.result import Result
 from ogive.core.wording import count, listing
 from ogive.core.working import Step, step
-from ogive.data.reading.read import ReadOptions
 from ogive.data.roles import PREDICTING, Assignment
-from ogive.data.table import Table, as_frame
+from ogive.data.table import Table
 from ogive.inference.description.associate import associate
 from ogive.inference.description.describe import describe
 from ogive.models.calls import changed
 from ogive.unsupervised.components.pca import pca
-from ogive.unsupervised.kmeans.result import kmeans
+from ogive.unsupervised.kmeans.call import kmeans
 from ogive.unsupervised.structure import Structure
 
 if TYPE_CHECKING:
@@ -106,17 +105,15 @@ class Overview(Reported):
         said = [(_PARTS[name][0], text) for name, text in more.items() if text and name != "description"]
         return [*self.description.details(), Facts(said)]
 
-    def _report(self, for_command_line: bool) -> list[Block]:
-        blocks: list[Block] = [Title(self._title()), Prose(self.conclusion)]
-        blocks += titled("Look at first", self.first_looks(for_command_line))
+    def _sections(self) -> list[Block]:
+        blocks: list[Block] = []
         for name, (heading, caption) in _PARTS.items():
             blocks.append(Heading(heading))
             if (part := self.parts.get(name)) is None:
                 blocks.append(Prose(f"Skipped. {self.skipped[name]}"))
             else:
                 blocks += [Prose(part.conclusion), *part.details(), Picture(part.plot, caption), Checks(part.checks)]
-        blocks += [Heading("The data"), words.roles_grid(self.assignments)]
-        return [*blocks, Heading("To repeat it"), Verbatim(self.request.python(self.source))]
+        return [*blocks, Heading("The data"), words.roles_grid(self.assignments)]
 
     def _run_checks(self) -> Sequence[Check]:
         named = ((_PARTS[name][0], check) for name, part in self.parts.items() for check in part.checks)
@@ -130,16 +127,12 @@ class Overview(Reported):
         return {"roles": self.roles, "look_at_first": self.first_looks(False), "skipped": self.skipped, **parts}
 
 
-def overview(
-    typed: pd.DataFrame, request: Request, source: tuple[str, ReadOptions] | None, notes: Sequence[Notice]
-) -> Overview:
+def overview(typed: pd.DataFrame, request: Request, source: Source | None, notes: Sequence[Notice]) -> Overview:
     if idle := [f"{name}=" for name in changed(request) if name not in ("target", "ignore", "keep", "seed")]:
         raise ModelError(f"{listing(idle)} can only be used with a target. Name the column to predict.")
-    frame, infinite = without_infinities(as_frame(typed), "")
-    table = Table(frame)
+    table, infinite = without_infinities(Table.of(typed), None)
     if table.n < 2:
         raise DataError(f"Too few rows: there is little to say of {count(table.n, 'row')}. Add rows.")
-    table.encode_together(list(table.names))
     for name in (*request.ignore, *request.keep):
         table.require(name, " to ignore or keep")
     roles = first_roles(
@@ -149,7 +142,8 @@ def overview(
     if not used:
         causes = listing((f"{name} {own.reason}" for name, own in roles.items()), most=4)
         raise DataError(f"No column is left to analyse: {causes}. Add columns, or name some to keep.")
-    frame, coded = without_sentinels(frame, [name for name in used if name not in request.keep])
+    table, coded = without_sentinels(table, [name for name in used if name not in request.keep])
+    frame = table.frame()
     numbers, gappy = _full_enough(frame, [name for name in used if roles[name].role == "numeric"], request.keep)
     parts, skipped = _parts(frame[used], numbers, request.seed)
     notices = [*coded, *gappy, *_set_aside(roles), *infinite, *notes]

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_digits, load_wine
 
 import ogive as og
 from ogive.unsupervised.clusters import Profiles
@@ -113,6 +113,28 @@ def test_a_stray_row_does_not_hide_the_clusters():
     x = blobs(300, 2, 3, apart=10)
     x[0] = 500
     assert og.kmeans(x, standardize=False).sizes.tolist() == [100, 100, 99, 1]
+
+
+def test_columns_that_are_nearly_always_zero_do_not_hide_the_clusters():
+    x = np.column_stack([blobs(400, 2, 2, apart=10), np.eye(400, 6)])
+    fit = og.kmeans(x)
+    assert fit.k == 2
+    assert pd.crosstab(fit.labels, np.arange(400) % 2).max().sum() >= 394
+
+
+def test_a_sure_valley_rules_out_one_cloud_though_every_k_also_cuts_a_group():
+    generator = np.random.default_rng(0)
+    bars = np.column_stack([generator.uniform(0, 30, 1000), 10 * (np.arange(1000) % 2) + generator.normal(size=1000)])
+    fit = og.kmeans(bars, standardize=False)
+    assert (pd.crosstab(fit.labels, np.arange(1000) % 2).min(axis=1) == 0).all()
+    assert status(fit, "Separation") == "caution"
+
+
+def test_handwritten_digits_show_clusters():
+    digits = load_digits()
+    fit = og.kmeans(digits.data, standardize=False)
+    assert fit.k > 5
+    assert pd.crosstab(np.asarray(fit.labels), digits.target).max(axis=1).sum() > 0.6 * fit.n
 
 
 def test_a_few_repeated_rows_are_clusters():

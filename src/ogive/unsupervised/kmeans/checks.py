@@ -13,7 +13,7 @@ from ogive.core.seeds import stream
 from ogive.core.wording import count, listing, number, percent
 from ogive.inference.hypothesis.checks import independence
 from ogive.models.calls import arguments
-from ogive.unsupervised.kmeans import choice, kernel
+from ogive.unsupervised.kmeans import kernel, valleys
 from ogive.unsupervised.kmeans.search import descend, means_of, search
 
 if TYPE_CHECKING:
@@ -41,18 +41,18 @@ def _separation(fit: KMeans) -> Check:
     name, chosen = "Separation", fit.state.choice
     if fit.k == 1:
         return _one_cloud(fit)
-    if chosen and any(trial.k == fit.k and trial.is_separated for trial in chosen.trials):
-        blurred, tested = [], True
-    else:
-        links = _borders(fit)
-        blurred, tested = [link for link in links if not link.is_valley], bool(links)
     width = f"mean silhouette {fit.silhouette:.2f}"
-    if tested and not blurred:
-        return Check(name, "ok", f"Rows thin out between every pair of neighbouring clusters ({width}).")
-    if not tested or np.median(fit.state.sizes) < FEWEST_TO_TELL / 3:
+    separate = Check(name, "ok", f"Rows thin out between every pair of neighbouring clusters ({width}).")
+    if chosen and chosen.trial.is_separated:
+        return separate
+    links = _borders(fit)
+    blurred = [link for link in links if not link.is_valley]
+    if links and not blurred:
+        return separate
+    if not links or np.median(fit.state.sizes) < FEWEST_TO_TELL / 3:
         return Check(name, "caution", f"The clusters have too few rows to tell groups from slices ({width}).")
-    remedy = fit.call(k=None) if fit.options.k else ""
-    if len(blurred) == len(links):
+    remedy = fit.call(k=None) if fit.options.k else _mixture(fit)
+    if len(blurred) == len(links) and not (chosen and chosen.trial.valleys):
         return Check(name, "failed", f"Rows do not clearly thin out between any two clusters ({width}).", remedy)
     pairs = listing((f"{link.one + 1} and {link.other + 1}" for link in blurred), most=3, joiner="or")
     return Check(name, "caution", f"Rows do not clearly thin out between clusters {pairs} ({width}).", remedy)
@@ -62,25 +62,22 @@ def _one_cloud(fit: KMeans) -> Check:
     name, chosen = "One cloud", fit.state.choice
     if chosen is None:
         return Check(name, "assumed", "One cluster was asked for, so no others were looked for.", fit.call(k=None))
-    if chosen.has_gap:
-        detail = "Rows do thin out somewhere, but each k also cuts through a group. The groups may not be round."
-        return Check(name, "caution", detail, _mixture(fit))
     if fit.n < FEWEST_TO_TELL:
         return Check(name, "caution", f"With {count(fit.n, 'row')}, only groups very far apart would show.")
     return Check(name, "assumed", "Groups that overlap leave no valley, and a mixture may find them.", _mixture(fit))
 
 
-def _borders(fit: KMeans) -> list[choice.Border]:
+def _borders(fit: KMeans) -> list[valleys.Border]:
     """The clusters settle again on the smoothed rows, whose few dimensions leave no room for chance valleys."""
-    rows, codes = fit.sample(choice.MOST_ROWS)
-    points = choice.smoothed(rows, fit.options.seed)
-    return choice.borders(points, descend(points, means_of(points, codes, fit.k)))
+    rows, codes = fit.sample(valleys.MOST_ROWS)
+    points = valleys.smoothed(rows, fit.options.seed)
+    return valleys.borders(points, descend(points, means_of(points, codes, fit.k)))
 
 
 def _stability(fit: KMeans) -> Check:
     """Hennig's (2007) measure: each cluster's Jaccard overlap with its best match, when rows are resampled."""
-    rows, codes = fit.sample(int(np.clip(_RESAMPLED_CELLS // len(fit.state.sds), 300, choice.MOST_ROWS)))
-    tested = np.bincount(codes, minlength=fit.k) >= choice.FEWEST_ROWS
+    rows, codes = fit.sample(int(np.clip(_RESAMPLED_CELLS // len(fit.state.sds), 300, valleys.MOST_ROWS)))
+    tested = np.bincount(codes, minlength=fit.k) >= valleys.FEWEST_ROWS
     if not tested.any():
         return Check("Stability", "assumed", "The clusters have too few rows to resample.")
 
@@ -127,7 +124,7 @@ def _spread(fit: KMeans) -> Check:
 def _strays(fit: KMeans) -> Check:
     """A cluster spent on a few far rows."""
     sizes = fit.state.sizes
-    tiny = np.flatnonzero((sizes < max(choice.FEWEST_ROWS, fit.n / 1000)) & (10 * sizes < fit.n / fit.k))
+    tiny = np.flatnonzero((sizes < max(valleys.FEWEST_ROWS, fit.n / 1000)) & (10 * sizes < fit.n / fit.k))
     if not len(tiny):
         return Check("No outliers", "ok", "No cluster is spent on a few far rows.")
     rows = fit.rows_in(tiny)

@@ -46,8 +46,6 @@ def _one_cluster(fit: KMeans) -> str:
     chosen = fit.state.choice
     if chosen is None:
         return "With k = 1, every row is in one cluster, whose centre is the columns' means."
-    if chosen.has_gap:
-        return "k-means finds no set of clusters that are all separate, though the rows do thin out in places."
     if fit.n < FEWEST_TO_TELL:
         return f"The data show no clusters, but {fit.n} rows are too few to say that the population has none."
     return (
@@ -70,8 +68,8 @@ def remarks(fit: KMeans) -> list[str]:
     among = f"{tried[0]} to {tried[-1]}" if tried[-1] - tried[0] < len(tried) else f"the {len(tried)} values given"
     if fit.k == 1:
         return [f"k from {among} was tried{sample}."] if len(tried) > 1 else []
-    if any(trial.is_separated for trial in chosen.trials):
-        return [f"k is chosen from {among}{sample}, as the most clusters with a valley between all neighbours."]
+    if chosen.trial.valleys:
+        return [f"k is chosen from {among}{sample}, as the one whose neighbouring clusters are best parted by valleys."]
     return [f"No k from {among} gives separate clusters{sample}, so this one has the best Calinski-Harabasz ratio."]
 
 
