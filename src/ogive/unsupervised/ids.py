@@ -93,11 +93,21 @@ class Roll:
     def _array(self) -> Array:
         return np.array(self._labels, object)
 
+    @cached_property
+    def index(self) -> pd.Index[Any]:
+        """The IDs in the type that holds them all, for a table's column."""
+        return pd.Index(self._array).infer_objects()
+
     def find(self, ids: Factor) -> Codes:
         """Each row's place in the roll, or -1."""
         places = [self._places.get(level_name(level), -1) for level in ids.levels]
         loose = -1 in places
         return ids.lookup(match_levels(ids.levels, self.names) if loose else places, -1, np.int32)
+
+    def place(self, one: object, option: str) -> int:
+        """As `find`, for a single ID."""
+        exact = self._places.get(str(one), -1) if isinstance(one, str | int | np.integer) else -1
+        return exact if exact >= 0 else int(self.find(ids_among([one], option))[0])
 
     @cached_property
     def names(self) -> list[str]:

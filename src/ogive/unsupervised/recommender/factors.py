@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ogive.core import pool
-from ogive.core.arrays import Floats
+from ogive.core.arrays import EPSILON, Floats
 from ogive.core.seeds import stream
 from ogive.unsupervised.recommender import kernels
 from ogive.unsupervised.recommender.feedback import Feedback
@@ -16,6 +16,8 @@ from ogive.unsupervised.recommender.fit import Fit
 EXTRA_WEIGHT = 4.0
 FULL_PULL = 5.0
 _LARGE = 300_000
+# Rounds of sweeps end once the error on about so many ratings changes by less than this share.
+_MOST_ROUNDS, _WATCHED, _SETTLED = 6, 10_000, 0.01
 
 
 def first_penalty(known: Feedback) -> float:
@@ -40,6 +42,22 @@ def factorise(known: Feedback, start: Fit, size: int, penalty: float, seed: int)
     return replace(fit, users=users, items=items)
 
 
+def settle(known: Feedback, start: Fit, size: int, penalty: float, seed: int) -> Fit:
+    """Rounds of `factorise`, of which ratings with little noise need more."""
+    watched, fit = slice(None, None, -(-len(known) // _WATCHED)), start
+    errors: list[float] = []
+
+    def advance(_: int) -> None:
+        nonlocal fit
+        if len(errors) < 2 or abs(errors[-1] - errors[-2]) > _SETTLED * errors[-1]:
+            fit = factorise(known, fit, size, penalty, seed)
+            scores = fit.of_pairs(known, known.owners[watched], known.members[watched])
+            errors.append(float(np.linalg.norm(known.values[watched] - scores)))
+
+    pool.in_turn(advance, range(_MOST_ROUNDS), "Fitting")
+    return fit
+
+
 def _leading(traits: Floats, size: int) -> Floats:
     """The `size` directions in which `traits` vary most, if they have more."""
     if traits.shape[1] <= size:
@@ -53,17 +71,28 @@ def solve(rows: Feedback, others: Floats, fit: Fit, side: int) -> Floats:
     size = others.shape[1]
     # The pulls were set as if tastes were noise. A low penalty says that there is less noise than that.
     pull = fit.pulls[side] * (min(1, fit.penalty / FULL_PULL) if size > 1 else 1)
-    shared = np.diag([pull, *[fit.penalty] * (size - 1), 0.0])
-    weight, values = 1.0, rows.values - fit.mean
-    if rows.implicit:  # Hu, Koren and Volinsky (2008): the zeros of all rows share one sum.
-        zeros = np.column_stack([np.ones(len(others)), others[:, 1:], -others[:, 0]])
-        shared += zeros.T @ zeros
-        weight, values = EXTRA_WEIGHT, rows.values * (1 + 1 / EXTRA_WEIGHT)
-    solved = np.empty((rows.height, size))
+    penalties = np.full(size, fit.penalty)
+    penalties[0] = pull
+    inputs, offsets = others.copy(), others[:, 0] + fit.mean
+    inputs[:, 0] = 1.0
+    if not rows.implicit:
+        scales = penalties**-0.5
+        return _ridge(rows, np.multiply(inputs, scales, out=inputs), offsets, 1.0) * scales
+    # Hu, Koren and Volinsky (2008): the zeros of all rows share one sum. It acts as a prior, about the answer for a
+    # row with no cells, and turning the inputs makes that prior a plain ridge penalty.
+    sizes, directions = np.linalg.eigh(inputs.T @ inputs + np.diag(penalties))
+    turn = directions / np.sqrt(np.maximum(sizes, EPSILON * sizes[-1]))
+    inputs = inputs @ turn
+    usual = -offsets @ inputs
+    return (usual + _ridge(rows, inputs, offsets + inputs @ usual - 1 / EXTRA_WEIGHT, 1 / EXTRA_WEIGHT)) @ turn.T
+
+
+def _ridge(rows: Feedback, inputs: Floats, offsets: Floats, penalty: float) -> Floats:
+    solved = np.empty((rows.height, inputs.shape[1]))
 
     def piece(own: slice) -> None:
         starts = rows.starts[own.start : own.stop + 1]
-        kernels.solve_rows(starts, rows.members, values, others, weight, shared, solved[own])
+        kernels.ridge_rows(starts, rows.members, rows.values, inputs, offsets, penalty, solved[own])
 
     pool.run(piece, rows.pieces)
     return solved

@@ -92,4 +92,8 @@ class Feedback:
         return Feedback(starts, self.members[cells], self.values[cells], self.width, self.implicit)
 
     def of_users(self, users: Array) -> Feedback:
-        return self._from_rows(self.rows[users], self.implicit)
+        firsts = self.starts[users]
+        counts = self.starts[users + 1] - firsts
+        starts = np.append(0, counts.cumsum())
+        cells = np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], counts)
+        return Feedback(starts, self.members[cells], self.values[cells], self.width, self.implicit)

@@ -45,6 +45,12 @@ class Fit:
         return sparse.csr_array(cells, (len(self.items), len(self.items)))
 
     @cached_property
+    def directions(self) -> Floats:
+        """Each item's factors at length 1, or zeros."""
+        traits = self.items[:, 1:]
+        return np.asfortranarray(traits / np.maximum(np.linalg.norm(traits, axis=1), np.finfo(float).tiny)[:, None])
+
+    @cached_property
     def _backlinks(self) -> Any:
         return self.links.T.tocsr()
 
@@ -70,7 +76,10 @@ class Fit:
 
     def of_all_items(self, known: Feedback, users: Floats) -> Floats:
         """Every item's score for a few users, given their ratings and their rows of bias and factors."""
-        scores: Floats = self.mean + users[:, :1] + self.items[:, 0] + users[:, 1:] @ self.items[:, 1:].T
+        weights = users.copy()
+        weights[:, 0] = 1.0
+        scores: Floats = weights @ self.items.T
+        scores += self.mean + users[:, :1]
         if self.neighbours.size:
             votes = (known.filled(self.residuals(known, users)) @ self._backlinks).toarray()
             if not known.implicit:
@@ -82,16 +91,16 @@ class Fit:
 def biases(known: Feedback) -> Fit:
     """The mean and the biases alone, each side shrunk as far as its own variance warrants (empirical Bayes)."""
     mean, pulls = float(known.values.mean()), [5.0, 5.0]
-    sides = (known, known.flipped)
-    found = [np.zeros(side.height) for side in sides]
+    sides, found = (known.owners, known.members), [np.zeros(known.height), np.zeros(known.width)]
     if known.implicit:
         mean, pulls = 0.0, [1.0, 1.0]
     else:
-        rated, counts = known.filled(np.ones(len(known))), [side.counts for side in sides]
-        sums = [side.rows.sum(axis=1) - mean * side.counts for side in sides]
+        rated, counts = known.filled(np.ones(len(known))), [known.counts, known.flipped.counts]
+        raters = rated.T
+        sums = [np.bincount(ids, known.values - mean, len(n)) for ids, n in zip(sides, counts, strict=True)]
         squares = float(known.values @ known.values) - len(known) * mean**2
         for _ in range(12):
-            found[1] = (sums[1] - rated.T @ found[0]) / (counts[1] + pulls[1])
+            found[1] = (sums[1] - raters @ found[0]) / (counts[1] + pulls[1])
             across = rated @ found[1]
             found[0] = (sums[0] - across) / (counts[0] + pulls[0])
             explained = sum(own @ (2 * total - n * own) for own, total, n in zip(found, sums, counts, strict=True))

@@ -5,50 +5,90 @@ import numpy as np
 from ogive.core.arrays import Codes, Floats, Indices
 from ogive.core.jit import kernel, vector_kernel
 
-_GATHERED = 128
+_GATHERED, _BINS = 128, 512
 
 
 @vector_kernel
-def solve_rows(
-    starts: Indices, members: Codes, values: Floats, others: Floats, weight: float, shared: Floats, out: Floats
-) -> None:
-    """Each row's bias and factors by ridge regression, with those of the columns, `others`, held fixed.
+def _solve(system: Floats, size: int, solution: Floats) -> None:
+    """Solve the positive definite equations in the lower triangle, whose right side is row `size`. It is spoilt."""
+    for b in range(size):  # Cholesky's factor, whose last row comes out as the forward substitution.
+        for a in range(b, size + 1):
+            rest = system[a, b]
+            for k in range(b):
+                rest -= system[a, k] * system[b, k]
+            if a == b:
+                solution[b] = 1 / np.sqrt(rest) if rest > 0 else 0.0
+            system[a, b] = rest * solution[b]
+    for a in range(size - 1, -1, -1):
+        solved = solution[a] = system[size, a] * solution[a]
+        for b in range(a):
+            system[size, b] -= system[a, b] * solved
 
-    A cell gives z = (1, the column's factors, value - the column's bias). The normal equations, with their right side
-    as a last row, are `shared` plus `weight` times the sum of zz'. Those of `shared` must be positive definite.
+
+@vector_kernel
+def ridge_rows(
+    starts: Indices, members: Codes, values: Floats, inputs: Floats, offsets: Floats, penalty: float, out: Floats
+) -> None:
+    """For each row, the ridge regression of its values, less their columns' `offsets`, on their columns' `inputs`.
+
+    A row with few cells has an equation for each cell, and any other has one for each input. `penalty` is positive.
     """
-    size = others.shape[1]
+    size = inputs.shape[1]
     padded = (size + 8) // 8 * 8  # BLAS is quickest on whole registers.
     block, gram = np.zeros((_GATHERED, padded)), np.empty((padded, padded))
-    system, inverse = np.empty((size + 1, size + 1)), np.empty(size)
+    system, solution = np.empty((padded, padded)), np.empty(size)
     for row in range(len(starts) - 1):
-        for a in range(size + 1):
-            for b in range(size + 1):
-                system[a, b] = shared[a, b]
-        for first in range(starts[row], starts[row + 1], _GATHERED):
-            cells = min(_GATHERED, starts[row + 1] - first)
-            for k in range(cells):
-                other, z = others[members[first + k]], block[k]
-                for a in range(size):
-                    z[a] = other[a]
-                z[0], z[size] = 1.0, values[first + k] - other[0]
-            np.dot(block[:cells].T, block[:cells], gram)
-            for a in range(size + 1):
-                for b in range(size + 1):
-                    system[a, b] += weight * gram[a, b]
-        # Cholesky's factor, whose last row comes out as the forward substitution.
-        for b in range(size):
-            for a in range(b, size + 1):
-                rest = system[a, b]
-                for k in range(b):
-                    rest -= system[a, k] * system[b, k]
-                if a == b:
-                    inverse[b] = 1 / np.sqrt(rest) if rest > 0 else 0.0
-                system[a, b] = rest * inverse[b]
-        for a in range(size - 1, -1, -1):
-            solved = out[row, a] = system[size, a] * inverse[a]
-            for b in range(a):
-                system[size, b] -= system[a, b] * solved
+        start, end = starts[row], starts[row + 1]
+        few = 4 * (end - start) < 3 * size
+        for a in range(end - start if few else 0):
+            own = members[start + a]
+            for b in range(a + 1):
+                other, product = members[start + b], 0.0
+                for k in range(size):
+                    product += inputs[own, k] * inputs[other, k]
+                system[a, b] = product
+            system[end - start, a] = values[start + a] - offsets[own]
+        for first in range(end if few else start, end, _GATHERED):
+            cells = min(_GATHERED, end - first)
+            for cell in range(cells):
+                own = members[first + cell]
+                for k in range(size):
+                    block[cell, k] = inputs[own, k]
+                block[cell, size] = values[first + cell] - offsets[own]
+            np.dot(block[:cells].T, block[:cells], system if first == start else gram)
+            for a in range(0 if first == start else size + 1):
+                for b in range(padded):
+                    system[a, b] += gram[a, b]
+        equations = end - start if few else size
+        for a in range(equations):
+            system[a, a] += penalty
+        _solve(system, equations, solution)
+        for k in range(size):
+            out[row, k] = 0.0 if few else solution[k]
+        for a in range(equations if few else 0):
+            own, weight = members[start + a], solution[a]
+            for k in range(size):
+                out[row, k] += weight * inputs[own, k]
+
+
+@kernel
+def _keep_highest(others: Codes, scores: Floats, size: int, places: Codes, highest: Floats) -> None:
+    """Fill zeros with the highest positive of `size` scores, which are at most 1. Of equals, the earliest leads."""
+    counts, last = np.zeros(_BINS + 1, np.int32), len(highest) - 1
+    for k in range(size):
+        if scores[k] > 0:
+            counts[min(int(_BINS * scores[k]), _BINS)] += 1
+    lowest, above = _BINS, counts[_BINS]
+    while lowest and above <= last:  # Few below the bar are then sorted in, only to be pushed out again.
+        lowest -= 1
+        above += counts[lowest]
+    for k in range(size):
+        score, at = scores[k], last
+        if _BINS * score >= lowest and score > highest[last]:
+            while at > 0 and score > highest[at - 1]:
+                places[at], highest[at] = places[at - 1], highest[at - 1]
+                at -= 1
+            places[at], highest[at] = others[k], score
 
 
 @kernel
@@ -67,22 +107,21 @@ def nearest_items(
     """
     (item_starts, users, given), (user_starts, items, values) = by_item, by_user
     dots, met, queue = np.zeros(len(norms)), np.zeros(len(norms), np.int32), np.empty(len(norms) + 1, np.int32)
+    scores = np.empty(len(norms))
     for row in range(len(places)):
-        item, size, last = first + row, 0, places.shape[1] - 1
+        # Unsigned places spare a test for a negative one at every step.
+        item, size = first + row, np.uint64(0)
         for at in range(item_starts[item], item_starts[item + 1]):
-            for cell in range(user_starts[users[at]], user_starts[users[at] + 1]):
-                other = queue[size] = items[cell]
-                size += 1 - met[other]
+            own = given[at]
+            for cell in range(np.uint64(user_starts[users[at]]), np.uint64(user_starts[users[at] + 1])):
+                other = queue[size] = np.uint32(items[cell])
+                size += np.uint64(1 - met[other])
                 met[other] = 1
-                dots[other] += given[at] * values[cell]
+                dots[other] += own * values[cell]
+        dots[item], norm = 0.0, norms[item]
         for k in range(size):
-            other = queue[k]
+            other = np.uint32(queue[k])
             # Rounded, so that the units of the ratings cannot settle a tie.
-            similarity = np.rint(2.0**30 * dots[other] / (norms[item] * norms[other] + shrink)) / 2.0**30
+            scores[k] = np.rint(2.0**30 * dots[other] / (norm * norms[other] + shrink)) / 2.0**30
             dots[other], met[other] = 0.0, 0
-            if other != item and similarity > similarities[row, last]:
-                at = last
-                while at > 0 and similarity > similarities[row, at - 1]:
-                    places[row, at], similarities[row, at] = places[row, at - 1], similarities[row, at - 1]
-                    at -= 1
-                places[row, at], similarities[row, at] = other, similarity
+        _keep_highest(queue, scores, int(size), places[row], similarities[row])

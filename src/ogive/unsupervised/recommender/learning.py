@@ -21,9 +21,13 @@ _MOST_STEPS, _LEAST_PENALTY, _WORTH_A_STEP, _WORTH_A_SIZE = 14, 0.002, 0.9995, 0
 
 @dataclass(frozen=True, slots=True)
 class _Method:
-    """A way to fit, and where its searches start: penalties step by `ratio`, and sizes go outwards from `size`."""
+    """A way to fit, and where its searches start: penalties step by `ratio`, and sizes go outwards from `size`.
+
+    `settle` is for a fit that no search has led up to.
+    """
 
     fit: Callable[[Feedback, Fit, int, float, int], Fit]
+    settle: Callable[[Feedback, Fit, int, float, int], Fit]
     first_penalty: Callable[[Feedback], float]
     ratio: float
     size: int
@@ -32,8 +36,8 @@ class _Method:
 
 
 _METHODS = {
-    "factors": _Method(factors.factorise, factors.first_penalty, 1.5, 20, (10, 5, 3, 2, 1), (40, 80)),
-    "knn": _Method(neighbours.link, neighbours.first_penalty, 3.0, 100, (40, 15, 5), (250,)),
+    "factors": _Method(factors.factorise, factors.settle, factors.first_penalty, 1.5, 20, (10, 5, 3, 2, 1), (40, 80)),
+    "knn": _Method(neighbours.link, neighbours.link, neighbours.first_penalty, 3.0, 100, (40, 15, 5), (250,)),
 }
 
 
@@ -111,15 +115,8 @@ def learn(known: Feedback, options: RecommenderOptions) -> tuple[Fit, tuple[Tria
     method, plain = _METHODS[options.method], biases(known)
     sizes, penalties = options.sizes or (), options.penalties or ()
     if len(known) < FEWEST_RATINGS or len(sizes) == len(penalties) == 1:
-        fit, size = plain, min(sizes, default=method.smaller[0])
-        penalty = max(penalties, default=method.first_penalty(known))
-
-        def advance(_: int) -> None:
-            nonlocal fit
-            fit = method.fit(known, fit, size, penalty, options.seed)
-
-        pool.in_turn(advance, range(4 if options.method == "factors" else 1), "Fitting")
-        return fit, ()
+        size, penalty = min(sizes, default=method.smaller[0]), max(penalties, default=method.first_penalty(known))
+        return method.settle(known, plain, size, penalty, options.seed), ()
     search = _Search(known, options)
     chosen, fits = search.best()
     start = replace(plain, items=fits[0].items) if options.method == "factors" else plain

@@ -128,9 +128,8 @@ class Recommender(Structure[RecommenderOptions, RecommenderState]):
         than `min_users` users are listed only when the others run out.
         """
         fit = self.state.fit
-        with pool.using(self.threads):
-            own, traits = self._history(user)
-            scores = fit.of_all_items(own, traits)[0] if len(own) else self._for_strangers()
+        own, traits = self._history(user)
+        scores = fit.of_all_items(own, traits)[0] if len(own) else self._for_strangers()
         unseen = np.ones(len(scores), bool)
         unseen[own.members] = False
         top = self._top(scores, unseen, n, min_users)
@@ -142,9 +141,7 @@ class Recommender(Structure[RecommenderOptions, RecommenderState]):
         if self.options.method == "knn":
             likeness = fit.links[[place]].toarray()[0]
         else:
-            traits = fit.items[:, 1:]
-            lengths = np.linalg.norm(traits, axis=1)
-            likeness = traits @ traits[place] / np.maximum(lengths * lengths[place], np.finfo(float).tiny)
+            likeness = fit.directions @ fit.directions[place]
         top = self._top(likeness, (likeness > 0) & (np.arange(len(likeness)) != place), n, min_users)
         return self._listed(top, "similarity", np.minimum(likeness[top], 1))
 
@@ -165,7 +162,7 @@ class Recommender(Structure[RecommenderOptions, RecommenderState]):
         return scores if self.implicit else np.clip(scale.centre + scale.spread * scores, scale.low, scale.high)
 
     def _place(self, roll: Roll, one: Any, option: str) -> int:
-        if (place := int(roll.find(ids_among([one], option))[0])) < 0:
+        if (place := roll.place(one, option)) < 0:
             raise DataError(f"The {option} {one!r} is not in the data. {suggest(str(one), roll.names[:20_000])}")
         return place
 
@@ -176,12 +173,12 @@ class Recommender(Structure[RecommenderOptions, RecommenderState]):
             raise DataError("recommend takes one user: an ID, {item: rating}, or a list of items.")
         if isinstance(user, Iterable) and not isinstance(user, str | bytes):
             own = self._newcomer(user)
-            return own, factors.solve(own, fit.items, fit, 0) if self._has_traits else np.zeros((1, 1))
-        places = self._users.find(ids_among([user], "user"))
-        if places[0] < 0:
+            with pool.using(self.threads):
+                return own, factors.solve(own, fit.items, fit, 0) if self._has_traits else np.zeros((1, 1))
+        if (place := self._users.place(user, "user")) < 0:
             warn(f"The user {user!r} is not in the data, so this list is not personal. Give their items instead.")
             return self._history(())
-        return self.state.known.of_users(places), fit.users[places]
+        return self.state.known.of_users(np.array([place])), fit.users[[place]]
 
     @property
     def _has_traits(self) -> bool:
@@ -206,13 +203,15 @@ class Recommender(Structure[RecommenderOptions, RecommenderState]):
         return Feedback.of(np.zeros_like(places[kept]), places[kept], standard, (1, len(self.state.items)))
 
     def _top(self, scores: Floats, allowed: Mask, n: int, min_users: int) -> Array:
-        places = np.flatnonzero(allowed)
-        places = places[np.argsort(-scores[places], kind="stable")]
-        rare = self._popularity[places] < require_count("min_users", min_users, least=0)
-        return places[np.sort(np.argsort(rare, kind="stable")[: require_count("n", n)])]
+        common, n = self._popularity >= require_count("min_users", min_users, least=0), require_count("n", n)
+        top = _first(scores, allowed & common, n)
+        if len(top) < n:
+            top = np.append(top, _first(scores, allowed & ~common, n - len(top)))
+        return top[np.lexsort((top, -scores[top]))]
 
     def _listed(self, top: Array, name: str, values: Floats) -> pd.DataFrame:
-        return pd.DataFrame({"item": self._items.at(top), name: values, "users": self._popularity[top]}).infer_objects()
+        columns = {"item": self._items.index.values[top], name: values, "users": self._popularity[top]}
+        return pd.DataFrame(columns, copy=False)
 
     @property
     def conclusion(self) -> str:
@@ -267,3 +266,11 @@ class Recommender(Structure[RecommenderOptions, RecommenderState]):
         ensure(min(fit.penalty, *fit.pulls, state.scale.spread) > 0, "the penalties")
         standings = state.verdict.standings if state.verdict else None
         ensure(standings == {} or {self.options.method, "popularity"} <= set(standings or ()), "the held-out scores")
+
+
+def _first(scores: Floats, allowed: Mask, n: int) -> Array:
+    """The places of the `n` highest scores allowed. Of equals, the earliest are taken."""
+    places = np.flatnonzero(allowed)
+    if len(places) > n:
+        places = places[scores[places] >= np.partition(scores[places], -n)[-n]]
+    return places[np.argsort(-scores[places], kind="stable")[:n]]
