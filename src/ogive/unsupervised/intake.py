@@ -23,7 +23,7 @@ from ogive.data.variables import LARGEST, SMALLEST
 from ogive.unsupervised.partitioned import select_in_partitions
 from ogive.unsupervised.points import Points, Tall, TallPoints
 from ogive.unsupervised.selection import Selection, column_names
-from ogive.unsupervised.tables import table_from
+from ogive.unsupervised.tables import plain_places, table_from
 
 Missing = Literal["auto", "drop", "impute"]
 # From a summary of some rows, and the way to merge two, to the summary of them all.
@@ -186,7 +186,7 @@ def _numbers(selection: Selection, table: Table) -> tuple[Floats, bool]:
     """The numbers, and whether none is missing. A frame that is one block of floats is not copied."""
     frame, names = table.frame(), list(selection.kinds)
     frame = frame if names == list(table.names) else frame[names]
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in set(frame.dtypes.tolist())):
+    if len(plain_places(frame, "iuf")) == len(names):
         matrix = frame.to_numpy(float)
         with np.errstate(over="ignore", invalid="ignore"):
             squares = np.einsum("ij,ij->j", matrix, matrix)

@@ -15,7 +15,7 @@ from ogive.data.columns import Factor, Kind, as_factor, level_name, match_levels
 from ogive.data.roles import ID_NAME, natural_role, unusable_role
 from ogive.data.table import Data, Table, is_cells
 from ogive.data.variables import require_workable
-from ogive.unsupervised.tables import frame_of_cells
+from ogive.unsupervised.tables import columns_at, frame_of_cells, plain_places
 
 _REASONS = {
     "id": "an ID",
@@ -114,11 +114,11 @@ def column_names(columns: object) -> tuple[str, ...] | None:
 
 def _plainly_numeric(table: Table) -> set[str]:
     """The columns whose first rows already show that they vary and are no IDs, which spares reading them through."""
-    head = table.take(np.arange(min(table.n, _GLANCE))).frame()
-    places = np.flatnonzero([isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in head.dtypes.tolist()])
-    values = np.sort(head.iloc[:, places].to_numpy(float), axis=0)
+    head = table.frame()[:_GLANCE]
+    places = plain_places(head, "iuf")
+    values = np.sort(columns_at(head, places).to_numpy(float), axis=0)
     low, high = values[0], np.fmax.reduce(values, axis=0)
-    varies = high / 2 > low / 2 + 1e-14 * np.abs(np.nan_to_num(high, posinf=0, neginf=0))
+    varies = high / 2 > low / 2 + 1e-14 * np.where(np.isfinite(high), np.abs(high), 0)
     fractional, repeats = (values > np.floor(values)).any(axis=0), (values[1:] == values[:-1]).any(axis=0)
     names = np.array(list(table.names), object)[places]
     whole = names[varies & repeats & ~fractional]

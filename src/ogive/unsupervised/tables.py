@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ogive.core.arrays import Indices
 from ogive.core.errors import DataError
 from ogive.core.wording import count, listing
 from ogive.data.table import Data, Table, is_cells
@@ -12,6 +13,17 @@ from ogive.data.table import Data, Table, is_cells
 
 def table_from(data: Data) -> Table:
     return Table.of(frame_of_cells(data) if is_cells(data) else data)
+
+
+def plain_places(frame: pd.DataFrame, kinds: str) -> Indices:
+    """The columns that NumPy holds, in types of those `kinds`, and which can therefore be read in one piece."""
+    dtypes = frame.dtypes.tolist()
+    return np.flatnonzero([isinstance(dtype, np.dtype) and dtype.kind in kinds for dtype in dtypes])
+
+
+def columns_at(frame: pd.DataFrame, places: Indices) -> pd.DataFrame:
+    """The columns at rising `places`."""
+    return frame if len(places) == frame.shape[1] else frame.take(places, axis=1)
 
 
 def frame_of_cells(cells: Any, used: list[str] | None = None, fitted_width: int = 0) -> pd.DataFrame:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from ogive.data.table import Table
 from ogive.unsupervised.selection import Selection
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Cells:
     """Numbers, then categories as level positions, with NaN for missing. `sizes` counts each category's levels."""
 
@@ -24,6 +25,8 @@ class Cells:
 
     @classmethod
     def of(cls, table: Table, selection: Selection) -> Cells:
+        if not selection.levels:
+            return cls(selection.numbers(table), ())
         codes = selection.codes(table)
         values = np.empty((table.n, len(selection.kinds)), order="F")
         values[:, : len(selection.numeric)] = selection.numbers(table)
@@ -38,7 +41,7 @@ class Cells:
     def numbers(self) -> Floats:
         return self.values[:, : self.numeric]
 
-    @property
+    @cached_property
     def missing(self) -> Mask:
         return np.isnan(self.values)
 
@@ -60,6 +63,7 @@ def sizes_of(selection: Selection) -> tuple[int, ...]:
 
 def select(table: Table, columns: Sequence[str] | None) -> Selection:
     """The usual columns and the constants, with levels in order of frequency, which is what settles a tied vote."""
+    table.encode_together(list(table.names))
     usual = Selection.of(table, columns, categories=True)
     constants = [name for name, role in usual.left_out.items() if role == "constant"]
     added = {name for name in constants if _is_fillable(table, name, asked=columns is not None)}

@@ -27,15 +27,15 @@ _MOST_COMPARED, _LONG = 2**26, 10**5
 
 def centres(cells: Cells, *, median: bool = False) -> Floats:
     """Each number's mean or median, and each category's commonest level."""
-    found = np.zeros(cells.values.shape[1])
-    for column in range(len(found)):
-        if not len(known := cells.known(column)):
-            continue
-        if column >= cells.numeric:
-            found[column] = np.bincount(known.astype(np.int64)).argmax()
-        else:
-            found[column] = np.median(known) if median else known.mean() + (known - known.mean()).mean()
-    return found
+    levels = (cells.known(column).astype(np.int64) for column in range(cells.numeric, cells.values.shape[1]))
+    modes = [np.bincount(own, minlength=1).argmax() for own in levels]
+    return np.append((_medians if median else em.known_means)(cells.numbers), modes)
+
+
+def _medians(numbers: Floats) -> Floats:
+    ordered, counts = np.sort(numbers, axis=0), np.count_nonzero(~np.isnan(numbers), axis=0)
+    middles = np.take_along_axis(ordered, np.array([(counts - 1) // 2, counts // 2]), axis=0)
+    return np.where(counts > 0, middles.mean(axis=0), 0.0)
 
 
 @dataclass(frozen=True, slots=True)

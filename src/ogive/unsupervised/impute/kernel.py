@@ -55,21 +55,20 @@ def _gather(
     query: Floats,
     numeric: int,
     column: int,
-    slack: float,
+    margin: float,
     rough: Array,
+    exact: Floats,
     nearest: Floats,
     found: Indices,
     distances: Floats,
 ) -> int:
     """List donors that have `column`, among them the nearest and all that tie with those. Returns how many.
 
-    `nearest` ends as the least distances, in rising order.
+    `nearest` ends as the least distances, in rising order. `exact` has the query's distances so far, or -1.
     """
-    size, limit, margin = 0, np.float32(math.inf), slack
+    size, limit = 0, np.float32(math.inf)
     for rank in range(nearest.size):
         nearest[rank] = math.inf
-    for j in range(numeric):
-        margin += 0.0 if math.isnan(query[j]) else abs(query[j]) * _SINGLE_ROUNDING
     for block in range(blocks.shape[0]):
         for run in range(BLOCK // _RUN):
             hits = np.int32(0)
@@ -77,8 +76,11 @@ def _gather(
                 hits |= np.int32(rough[block, run * _RUN + i] <= limit)
             for i in range(run * _RUN, run * _RUN + (_RUN if hits else 0)):
                 if rough[block, i] <= limit and not math.isnan(blocks[block, column, i]):
-                    distance = _distance(points, block * BLOCK + i, query, numeric)
-                    found[size], distances[size] = block * BLOCK + i, distance
+                    donor = block * BLOCK + i
+                    if exact[donor] < 0:
+                        exact[donor] = _distance(points, donor, query, numeric)
+                    distance = exact[donor]
+                    found[size], distances[size] = donor, distance
                     size += 1
                     rank = nearest.size - 1
                     if distance < nearest[rank]:
@@ -112,12 +114,19 @@ def borrow(
     sums, shared = np.empty(BLOCK, np.float32), np.empty(BLOCK, np.float32)
     rough, nearest, votes = np.empty((blocks.shape[0], BLOCK), np.float32), np.empty(ks[-1]), np.zeros(levels)
     found, distances = np.empty(len(points), np.int64), np.empty(len(points))
+    exact = np.empty(len(points))
     for row in range(len(queries)):
-        _rough_distances(blocks, queries[row], numeric, sums, shared, rough)
+        query = queries[row]
+        _rough_distances(blocks, query, numeric, sums, shared, rough)
+        margin = slack
+        for j in range(numeric):
+            margin += 0.0 if math.isnan(query[j]) else abs(query[j]) * _SINGLE_ROUNDING
+        for donor in range(len(points)):
+            exact[donor] = -1.0
         for column in range(queries.shape[1]):
             if not wanted[row, column]:
                 continue
-            size = _gather(points, blocks, queries[row], numeric, column, slack, rough, nearest, found, distances)
+            size = _gather(points, blocks, query, numeric, column, margin, rough, exact, nearest, found, distances)
             for choice in range(ks.size if size else 0):
                 reach, first, total, taken, winner = nearest[ks[choice] - 1] + slack, 0.0, 0.0, 0, 0
                 for place in range(size):

@@ -57,7 +57,8 @@ class Limits:
         kept, on = np.array(guesses), np.flatnonzero(self.steps)
         origins, steps = self.origins[on], self.steps[on]
         kept[..., on] = origins + steps * rounded((kept[..., on] - origins) / steps)
-        kept[..., : len(self.lows)] = kept[..., : len(self.lows)].clip(self.lows, self.highs)
+        numbers = kept[..., : len(self.lows)]
+        numbers.clip(self.lows, self.highs, out=numbers)
         return kept
 
     def validate(self, numeric: int) -> None:

@@ -190,7 +190,17 @@ class Imputer(Structure[Options, State]):
 
     def _written(self, table: Table, cells: Cells, rows: Indices, guesses: Floats) -> pd.DataFrame:
         frame, selection = table.frame().copy(deep=False), self.state.selection
-        for column in np.flatnonzero(cells.missing.any(axis=0)):
+        gappy = np.flatnonzero(cells.missing.any(axis=0)).tolist()
+        # pandas is slow to take columns one at a time, and doubles need no converting.
+        doubles = {
+            name: k for k, (name, dtype) in enumerate(zip(table.names, frame.dtypes, strict=True)) if dtype == float
+        }
+        plain = [k for k in gappy if self.names[k] in doubles and selection.kinds[self.names[k]] == "number"]
+        if plain:
+            block = cells.values.T[plain].T
+            block[rows] = np.where(np.isnan(known := block[rows]), guesses[:, plain], known)
+            frame.isetitem([doubles[self.names[k]] for k in plain], block)  # type: ignore[arg-type]
+        for column in sorted({*gappy} - {*plain}):
             name = self.names[column]
             kind, holes = selection.kinds[name], is_missing(table.column(name))
             if kind == "date" or not holes.any():

@@ -20,11 +20,22 @@ _FARTHEST = 1e15
 _NOTHING = np.zeros((0, 0, 0))
 
 
+def known_means(numbers: Floats) -> Floats:
+    """Each column's mean, from the cells that it has, or 0. Summed from the least, it loses no digits to an origin."""
+    lows = np.fmin.reduce(numbers, axis=0)
+    above = numbers - lows
+    counts = len(numbers) - np.count_nonzero(np.isnan(above), axis=0)
+    return np.where(counts > 0, lows + np.fmax(above, 0.0, out=above).sum(axis=0) / np.maximum(counts, 1), 0.0)
+
+
 def learn_scale(numbers: Floats) -> Standardizer:
     """Each column's mean and sd, from the cells that it has."""
-    known = (column[~np.isnan(column), None] for column in numbers.T)
-    each = [Standardizer.learn(column if len(column) else np.zeros((1, 1))) for column in known]
-    return Standardizer(np.array([one.means[0] for one in each]), np.array([one.sds[0] for one in each]))
+    missing = np.isnan(numbers)
+    if not missing.any():
+        return Standardizer.learn(numbers)
+    filled = Standardizer.learn(np.where(missing, known_means(numbers), numbers))
+    counts = len(numbers) - np.count_nonzero(missing, axis=0)
+    return Standardizer(filled.means, filled.sds * np.sqrt((len(numbers) - 1) / np.maximum(counts - 1, 1)))
 
 
 def standardized(numbers: Floats, scale: Standardizer) -> Floats:

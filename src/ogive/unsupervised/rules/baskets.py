@@ -11,14 +11,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ogive.core.arrays import Array
+from ogive.core.arrays import Array, spans
 from ogive.core.errors import DataError
 from ogive.core.wording import count
 from ogive.data.columns import Factor, Label, level_name
 from ogive.data.table import Data, Table
 from ogive.unsupervised.ids import ids_among, ids_of, whole_codes
+from ogive.unsupervised.tables import columns_at, plain_places
 
-MOST_LEVELS = 50
+MOST_LEVELS, _CELLS_AT_ONCE = 50, 2**24
 _LONG = "If each row is one item of a basket, name the columns with basket= and item=."
 
 
@@ -104,9 +105,13 @@ def _from_lists(data: Iterable[Any]) -> Baskets:
 
 def _from_wide(table: Table, basket: str | None) -> Baskets:
     codes, index = (np.arange(table.n), table.index) if basket is None else _basket_codes(table, basket)
-    # A table for each column, so that the whole is never held as floats.
-    frame = table.frame()
-    by_column = {name: _items_in(Table(frame[[name]]), name) for name in table.names if name != basket}
+    frame = table.frame() if basket is None else table.frame().drop(columns=basket)
+    marked = _marked_rows(frame)
+    # A table for each other column, so that the whole is never held as floats.
+    by_column = {
+        name: [(name, marked[name])] if name in marked else _items_in(Table(frame[[name]]), name)
+        for name in map(str, frame.columns.tolist())
+    }
     found = [pair for pairs in by_column.values() for pair in pairs]
     # As categories, so that columns whose names differ only in case stay apart.
     items = ids_of(Table(pd.DataFrame({"item": pd.Categorical([name for name, _ in found])})), "item", "item")
@@ -115,6 +120,22 @@ def _from_wide(table: Table, basket: str | None) -> Baskets:
     held, rows = incidence(owners, members, (len(index), len(items.levels))), int((codes >= 0).sum())
     levelled = tuple(name for name, pairs in by_column.items() if any(item != name for item, _ in pairs))
     return Baskets(held, items.levels, index, rows, table.n - rows, categories=levelled if rows == len(index) else ())
+
+
+def _marked_rows(frame: pd.DataFrame) -> dict[str, Array]:
+    """The rows that hold each column of plain booleans, or of 0s and 1s. Many such columns are read at once."""
+    marked, places = {}, plain_places(frame, "biuf")
+    for dtype in set(dtypes := frame.dtypes.to_numpy()[places]):
+        alike = places[dtypes == dtype]
+        for span in spans(len(alike), max(_CELLS_AT_ONCE // max(len(frame), 1), 1)):
+            part = columns_at(frame, alike[span])
+            cells = part.to_numpy().T
+            ones = np.ascontiguousarray(cells if dtype.kind == "b" else cells == 1)
+            sound = (ones | (cells == 0) | np.isnan(cells)).all(axis=1) if dtype.kind != "b" else np.ones(len(ones))
+            marked |= {
+                name: own.nonzero()[0] for name, own, ok in zip(part.columns.tolist(), ones, sound, strict=True) if ok
+            }
+    return marked
 
 
 def _items_in(table: Table, name: str) -> Sequence[tuple[str, Array]]:
