@@ -71,12 +71,12 @@ from .probability.continuous import Uniform as Uniform
 from .probability.continuous import Weibull as Weibull
 from .probability.discrete import Bernoulli as Bernoulli
 from .probability.discrete import Binomial as Binomial
-from .probability.discrete import Discrete as Discrete
 from .probability.discrete import DiscreteUniform as DiscreteUniform
 from .probability.discrete import Geometric as Geometric
 from .probability.discrete import NegativeBinomial as NegativeBinomial
 from .probability.discrete import Poisson as Poisson
 from .probability.joint import JointTable as JointTable
+from .probability.listed import Discrete as Discrete
 from .probability.multivariate import MultivariateNormal as MultivariateNormal
 from .probability.ratios import Beta as Beta
 from .probability.ratios import F as F

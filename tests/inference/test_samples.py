@@ -7,7 +7,8 @@ import pyarrow as pa
 import pytest
 
 import ogive as og
-from ogive.inference.samples import mean_and_sd, numbers_of, read_columns, read_samples
+from ogive.inference.moments import mean_and_sd
+from ogive.inference.samples import numbers_of, read_columns, read_samples
 
 from support import dataset, path_of
 

@@ -2,85 +2,32 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from ogive.core.arguments import require_text
-from ogive.core.arrays import EPSILON, Array, Floats, spans
-from ogive.core.errors import DataError, FormulaError, require_count, require_number
+from ogive.core.arrays import Array, Floats
+from ogive.core.errors import DataError, FormulaError
 from ogive.core.wording import count, listing, shorten
-from ogive.data.columns import Column, Factor, Label, as_factor, encode, is_missing, kind_of, level_name
+from ogive.data.columns import Column, Factor, Label, as_factor, is_missing, level_name
 from ogive.data.formula.evaluate import Evaluator
 from ogive.data.formula.syntax import Name, Node, deparse, quote
 from ogive.data.formula.terms import expand
-from ogive.data.table import Data, Table, in_own_order, refuse_partitioned
+from ogive.data.table import Data, Table
+from ogive.inference.moments import LARGEST, mean_and_sd, moments, rounding_noise, unit_of  # noqa: F401
 from ogive.inference.remedies import DATA, written
-
-LARGEST = 1e300  # Sums and differences of anything larger could overflow.
-CACHED_ROWS = 2**15  # Arithmetic on so many at a time stays in the processor's cache.
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Summary:
-    """A sample known only by its mean, standard deviation (divisor n - 1) and size.
-
-    Give it to `t_test`, `z_test` or `anova` in place of the values. With a known sigma, `sd` may be left out.
-    """
-
-    mean: float
-    sd: float | None = None
-    n: int
-    name: str = ""
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "mean", require_number("mean", self.mean, low=-LARGEST, high=LARGEST))
-        object.__setattr__(self, "n", require_count("n", self.n))
-        require_text("name", self.name, "treated")
-        if self.sd is not None:
-            object.__setattr__(self, "sd", require_number("sd", self.sd))
-
-
-def rounding_noise(*arrays: Floats) -> float:
-    """How far apart two results of arithmetic on these finite values can be, and still be the same number."""
-    return 4 * EPSILON * max(float(np.abs(values).max(initial=0.0)) for values in arrays)
-
-
-def unit_of(values: Floats | float) -> float:
-    """A power of two near the largest value. Dividing by it is exact, and keeps squares in range."""
-    return math.ldexp(0.5, math.frexp(values if isinstance(values, float) else np.abs(values).max())[1])
-
-
-def is_constant(low: float, high: float) -> bool:
-    """Whether values with these extremes differ by rounding alone."""
-    return high - low <= 4 * EPSILON * max(-low, high)
-
-
-def mean_and_sd(values: Floats, ddof: int = 1) -> tuple[float, float]:
-    """Accurate at any offset and in any units. Values that differ by rounding alone have an sd of zero."""
-    low, high = float(values.min()), float(values.max())
-    if is_constant(low, high):
-        return float(values[0]), 0.0
-    n, size = len(values), max(-low, high)
-    unit = 1.0 if 1e-100 < size < 1e100 else unit_of(size)
-    scaled = values if unit == 1 else values / unit
-    rough, slip, squares = float(scaled.sum()) / n, 0.0, 0.0
-    for rows in spans(n, CACHED_ROWS):
-        gaps = scaled[rows] - rough
-        slip += float(gaps.sum()) / n
-        squares += float(np.square(gaps, out=gaps).sum())
-    return (rough + slip) * unit, math.sqrt((squares - n * slip**2) / (n - ddof)) * unit
+from ogive.inference.values import Summary, column_of, detached, floats_of, name_of
 
 
 @dataclass(frozen=True, eq=False)
 class Numbers:
-    """A sample's own copy of its finite values, at least one, and how many missing ones were left out."""
+    """A sample's finite values, at least one, and how many missing ones were left out."""
 
     values: Floats
     name: str
@@ -91,58 +38,20 @@ class Numbers:
         return len(self.values)
 
     @cached_property
-    def _moments(self) -> tuple[float, float]:
-        return mean_and_sd(self.values)
+    def _moments(self) -> tuple[float, float, float]:
+        return moments(self.values, 1)
 
     @property
     def mean(self) -> float:
-        return self._moments[0]
+        return self._moments[0] + self._moments[1]
 
     @property
     def sd(self) -> float:
-        return self._moments[1]
+        return self._moments[2]
 
-
-def name_of(values: Any, otherwise: str) -> str:
-    name = getattr(values, "name", None)
-    return name if isinstance(name, str) and name else otherwise
-
-
-def column_of(values: Any, name: str) -> Column:
-    """Any list, array or Series as a column, with its missing values still in place."""
-    if isinstance(values, Summary):
-        raise DataError(f"This needs the values of {name} themselves, not a Summary of them.")
-    if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable):
-        raise DataError(f"{name} must be a list, array or Series of values, not {shorten(repr(values))}.")
-    refuse_partitioned(values)
-    series: Any = getattr(values, "to_pandas", lambda: values)()
-    series = in_own_order(series) if series is not values and isinstance(series, pd.Series) else series
-    shape = getattr(series, "shape", (0,))
-    if len(shape) != 1 and shape[1:] != (1,):
-        raise DataError(f"{name} must be one column of values, but has the shape {shape}. Pick a column.")
-    if type(series) is np.ndarray and series.dtype.kind in "iuf":
-        return series.astype(float).ravel()
-    try:
-        if not isinstance(series, pd.Series):
-            series = series.iloc[:, 0] if isinstance(series, pd.DataFrame) else series
-            series = pd.Series(np.ravel(series) if np.ndim(getattr(series, "T", 0)) > 1 else series, name=name)
-        if series.dtype == object and any(isinstance(item, list | tuple | np.ndarray) for item in series[:5]):
-            raise DataError(f"{name} must be one column of values, but holds lists. Give each sample by itself.")
-        return encode(series, kind_of(series))
-    except OverflowError:
-        raise DataError(f"{name} holds numbers too large to compute with. Use larger units.") from None
-
-
-def floats_of(column: Column, name: str) -> Floats:
-    """The column as numbers, with true as 1 and missing as NaN. Text and infinities are refused."""
-    if isinstance(column, Factor):
-        if text := [level for level in column.levels if isinstance(level, str)]:
-            shown = shorten(next((word for word in text if not word[-1:].isdigit()), text[0]))
-            raise DataError(f"{name} must be numbers, but holds text such as {shown!r}. Convert or remove it.")
-        column = column.lookup(column.levels, np.nan, float)
-    if beyond := int(np.count_nonzero(column > LARGEST) + np.count_nonzero(column < -LARGEST)):
-        raise DataError(f"{name} has {count(beyond, 'value')} infinite or beyond 1e300. Correct or drop such values.")
-    return column
+    def mean_from(self, origin: float) -> float:
+        """The mean less `origin`, with the digits that rounding the mean itself would lose."""
+        return self._moments[0] - origin + self._moments[1]
 
 
 def numbers_of(values: Any, name: str) -> Numbers:
@@ -153,7 +62,7 @@ def numbers_of(values: Any, name: str) -> Numbers:
 
 def _present(values: Floats, name: str) -> Numbers:
     missing = np.isnan(values)
-    kept = values[~missing] if missing.any() else values.copy()
+    kept = values[~missing] if np.count_nonzero(missing) else np.asarray(detached(values))
     if not len(kept):
         state = "holds only missing values" if len(values) else "is empty"
         raise DataError(f"The sample {name} {state}. Give it some numbers.")
@@ -189,13 +98,12 @@ class Columns(Source):
     def factor(self, position: int) -> Factor:
         return as_factor(self.columns[position]).used()
 
-    def complete(self) -> Columns:
-        """A copy of the rows that have every value."""
+    def complete(self, *, detach: bool = True) -> Columns:
+        """The rows that have every value, safe from the user's later edits unless `detach` is off."""
         missing = reduce(np.logical_or, map(is_missing, self.columns))
-        if missing.all():
+        if (dropped := int(np.count_nonzero(missing))) == len(missing):
             raise DataError(f"No row has a value for {listing(self.names)}. Give some complete rows.")
-        dropped = int(np.count_nonzero(missing))
-        kept = tuple(column[~missing] if dropped else column.copy() for column in self.columns)
+        kept = tuple(column[~missing] if dropped else detached(column) if detach else column for column in self.columns)
         return Columns(columns=kept, names=self.names, formula=self.formula, dropped=dropped)
 
 
@@ -308,7 +216,9 @@ def read_samples(*arguments: Any, data: Data = None, paired: bool = False) -> Sa
     given = with_data(arguments, data)
     if isinstance(given[0], str):
         found = from_formula(*given)
-        return _matched(found) if paired else split(found.complete())
+        if paired:
+            return _matched(found)
+        return split(found.complete(detach=len(found.columns) == 1))  # Splitting copies.
     names, response = _names(given)
     if paired:
         return _pairs(read_columns(*given), response)
@@ -324,10 +234,12 @@ def read_samples(*arguments: Any, data: Data = None, paired: bool = False) -> Sa
 
 def by_level(values: Array, factor: Factor) -> list[Array]:
     """Each level's values, in their order. Rows without a level are left out."""
-    codes = factor.codes.astype(np.int16) if len(factor.levels) < 2**15 else factor.codes  # For a radix sort.
+    # Narrow codes get a radix sort. A missing one wraps round to the end.
+    codes = factor.codes.astype(np.min_scalar_type(len(factor.levels)))
     order = np.argsort(codes, kind="stable")
-    starts = codes.take(order).searchsorted(np.arange(len(factor.levels), dtype=codes.dtype))
-    return np.split(values.take(order, axis=0), starts)[1:]
+    edges = codes.searchsorted(np.arange(len(factor.levels) + 1, dtype=codes.dtype), sorter=order)
+    grouped = values.take(order, axis=0)
+    return [grouped[first:last] for first, last in itertools.pairwise(edges.tolist())]
 
 
 def split(found: Columns) -> Samples:

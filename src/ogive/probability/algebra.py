@@ -10,9 +10,9 @@ from ogive.core.arrays import Floats
 from ogive.core.errors import ModelError
 from ogive.probability.closure import enumerated, family_of_linear, family_of_sum
 from ogive.probability.derivation import Algebra
-from ogive.probability.discrete import Discrete
 from ogive.probability.distribution import Distribution, Shape
 from ogive.probability.inversion import Tails
+from ogive.probability.listed import Discrete
 from ogive.probability.moments import mean_of_polynomial, variance_of_polynomial
 from ogive.probability.polynomial import Polynomial, as_float
 

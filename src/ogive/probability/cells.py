@@ -1,13 +1,13 @@
 """Rows, counts or probabilities, gathered into the distinct cells of a joint table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from ogive.core.arrays import Floats, Mask
+from ogive.core.arrays import Floats, Indices, Mask
 from ogive.core.errors import DataError, suggest
 from ogive.data.columns import Factor, as_factor, level_name, match_levels
 from ogive.data.table import Data, Table
@@ -43,6 +43,19 @@ class Cells:
         """The values of some variables, cell by cell."""
         columns = {name: self.column(name) for name in names}
         return pd.DataFrame({name: pd.Index(c.levels).take(c.codes) for name, c in columns.items()})
+
+    def margin(self, names: list[str], weights: Floats) -> tuple[Indices, Floats, "pd.Index[Any]"]:
+        """Each cell's place among the combinations of some variables, their total weights, and their labels."""
+        places, totals, factors = _combined([self.column(name) for name in names], weights)
+        if len(names) == 1:
+            return places, totals, pd.Index(factors[0].levels, name=names[0]).take(factors[0].codes)
+        levels, codes = [pd.Index(factor.levels) for factor in factors], [factor.codes for factor in factors]
+        return places, totals, pd.MultiIndex(levels, codes, names=names, verify_integrity=False)
+
+    def totals(self, names: list[str], weights: Floats) -> Floats:
+        """For each cell, the total weight of those that agree with it on some variables."""
+        places, totals, _ = _combined([self.column(name) for name in names], weights)
+        return totals[places]
 
     def where(self, event: Event) -> Mask:
         """The cells in which every variable has its value, is among its list, or passes its function."""
@@ -82,18 +95,32 @@ def gather(data: Data, weights: Any) -> Cells:
     amounts = _amounts(table, weights)
     names = [name for name in table.names if not (isinstance(weights, str) and name == weights)]
     factors = {name: _factor(table, name) for name in names}
-    complete = np.logical_and.reduce([~np.isnan(amounts), *(factor.codes >= 0 for factor in factors.values())])
-    used = np.flatnonzero(complete & (amounts > 0))
-    if not names or not len(used):
-        raise DataError("A joint table needs a variable, and a complete row with some weight. Add them.")
-    cell = np.zeros(len(used), np.int64)
+    complete = ~np.isnan(amounts)
     for factor in factors.values():
-        cell = pd.factorize(cell * len(factor.levels) + factor.codes[used], sort=True)[0]
-    example = np.empty(cell.max() + 1, np.int64)
-    example[cell] = used
-    columns = {name: factor[example] for name, factor in factors.items()}
-    kept = int(complete.sum())
-    return Cells(columns, np.bincount(cell, amounts[used]).astype(float), _kind(amounts[used]), kept, table.n - kept)
+        complete &= factor.codes >= 0
+    used, kept = complete & (amounts > 0), int(np.count_nonzero(complete))
+    if not names or not used.any():
+        raise DataError("A joint table needs a variable, and a complete row with some weight. Add them.")
+    rows = slice(None) if used.all() else used
+    _, totals, distinct = _combined([factor[rows] for factor in factors.values()], amounts[rows])
+    kind = "counts" if weights is None else _kind(amounts[rows])
+    return Cells(dict(zip(names, distinct, strict=True)), totals, kind, kept, table.n - kept)
+
+
+def _combined(factors: Sequence[Factor], weights: Floats) -> tuple[Indices, Floats, list[Factor]]:
+    """Each row's place among the combinations of levels that occur, in order; their weights; and their levels."""
+    cell, size = np.zeros(len(weights), np.int64), 1
+    for factor in factors:
+        cell *= len(factor.levels)
+        cell += factor.codes
+        if (size := size * len(factor.levels)) > max(len(cell), 1000):  # Too many to count them all.
+            cell, found = pd.factorize(cell, sort=True)
+            size = len(found)
+    example = np.full(size, -1)
+    example[cell] = np.arange(len(cell))
+    occurs = example >= 0
+    totals = np.bincount(cell, weights, size)[occurs]
+    return (np.cumsum(occurs) - 1).take(cell), totals, [factor[example[occurs]] for factor in factors]
 
 
 def _factor(table: Table, name: str) -> Factor:

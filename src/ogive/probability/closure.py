@@ -6,8 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from ogive.probability.continuous import ChiSquared, Gamma, Normal
-from ogive.probability.discrete import Binomial, Discrete, NegativeBinomial, Poisson
+from ogive.probability.discrete import Binomial, NegativeBinomial, Poisson
 from ogive.probability.distribution import Distribution
+from ogive.probability.listed import Discrete
 from ogive.probability.polynomial import Polynomial
 
 MOST_OUTCOMES = 1_000_000

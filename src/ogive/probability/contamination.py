@@ -11,10 +11,10 @@ from ogive.core.blocks import Check
 from ogive.core.errors import ModelError, require_number
 from ogive.core.wording import percent
 from ogive.core.working import Step, step
-from ogive.probability.discrete import Discrete
 from ogive.probability.display import X, exact, mean_of, root_step, variance_of
 from ogive.probability.distribution import Distribution, Shape
 from ogive.probability.inversion import Tails
+from ogive.probability.listed import Discrete
 from ogive.probability.statement import real, shown
 
 

@@ -51,9 +51,8 @@ class Normal(Distribution):
     _far_logsf = _far_logcdf
 
     def _quantile(self, tails: Tails) -> Floats:
-        far = special.ndtri_exp(np.minimum(tails.log_below, tails.log_above))
-        z = np.where(tails.smaller > 1e-300, special.ndtri(tails.smaller), far)
-        return self.mean + self.sd * np.where(tails.is_low, z, -z)
+        z = special.ndtri_exp(tails.given) if tails.log else special.ndtri(tails.given)
+        return np.asarray(self.mean + (-self.sd if tails.upper else self.sd) * z)
 
 
 class LogNormal(Distribution):
@@ -75,7 +74,8 @@ class LogNormal(Distribution):
         self._define({"meanlog": self.meanlog, "sdlog": self.sdlog}, mean, variance, POSITIVES)
 
     def draw(self, generator: np.random.Generator, shape: Shape) -> Floats:
-        return generator.lognormal(self.meanlog, self.sdlog, shape)
+        with np.errstate(over="ignore"):
+            return np.exp(self._log.draw(generator, shape))
 
     def _logpdf(self, x: Floats) -> Floats:
         return np.where(x > 0, self._log._logpdf(np.log(x)) - np.log(x), -np.inf)
@@ -186,7 +186,7 @@ class Weibull(Distribution):
         return self.scale * generator.weibull(self.shape, shape)
 
     def _logpdf(self, x: Floats) -> Floats:
-        rise = special.xlogy(self.shape - 1, np.minimum(x / self.scale, 1e308))
+        rise = logs.power(self.shape - 1, np.minimum(x / self.scale, 1e308))
         return rise + self._far_logsf(x) + (math.log(self.shape) - math.log(self.scale))
 
     def _cdf(self, x: Floats) -> Floats:
@@ -233,9 +233,9 @@ class Gamma(Inverted):
 
     def _logpdf(self, x: Floats) -> Floats:
         scaled = self.rate * x
-        if self.shape > 15:
+        if self.shape > logs.PLAIN_UP_TO:
             return logs.log_poisson(self.shape - 1, scaled) + math.log(self.rate)
-        rise = special.xlogy(self.shape - 1, np.minimum(scaled, 1e308))
+        rise = logs.power(self.shape - 1, np.minimum(scaled, 1e308))
         return rise - scaled + math.log(self.rate) - math.lgamma(self.shape)
 
     def _cdf(self, x: Floats) -> Floats:
@@ -267,6 +267,18 @@ class Exponential(Gamma):
     def __init__(self, rate: float = 1.0) -> None:
         super().__init__(1.0, rate)
         self.parameters = {"rate": self.rate}
+
+    def draw(self, generator: np.random.Generator, shape: Shape) -> Floats:
+        return generator.exponential(self.mean, shape)
+
+    def _logpdf(self, x: Floats) -> Floats:
+        return math.log(self.rate) - self.rate * x
+
+    def _cdf(self, x: Floats) -> Floats:
+        return -np.expm1(-self.rate * x)
+
+    def _sf(self, x: Floats) -> Floats:
+        return np.exp(-self.rate * x)
 
     def _quantile(self, tails: Tails) -> Floats:
         return -tails.log_above / self.rate

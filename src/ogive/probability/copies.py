@@ -11,9 +11,10 @@ from ogive.core.working import Step, step, symbol
 from ogive.probability.algebra import Combination, Law
 from ogive.probability.closure import MOST_OUTCOMES, convolved, family_of_sum
 from ogive.probability.continuous import Normal
-from ogive.probability.discrete import LARGEST, Discrete
+from ogive.probability.discrete import LARGEST
 from ogive.probability.display import X, exact, mean_of, root_step, variance_of
 from ogive.probability.distribution import Distribution
+from ogive.probability.listed import Discrete
 
 
 def of_copies(variable: Distribution, n: int, *, average: bool, clt: bool) -> Distribution:

@@ -1,24 +1,20 @@
-"""The discrete families."""
+"""The families on consecutive whole numbers."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
 from ogive.core.arrays import EPSILON, Floats
 from ogive.core.errors import ModelError, require_count, require_number
-from ogive.core.working import Step
-from ogive.probability import display
 from ogive.probability import special as logs
 from ogive.probability.distribution import Distribution, Shape
 from ogive.probability.inversion import Tails
-from ogive.probability.statement import positive, real, shown
+from ogive.probability.statement import positive
 
 # Whole numbers up to this are exact as floats.
 LARGEST = 2**53
-TOTAL_TOLERANCE = 1e-8
 
 
 class Counting(Distribution):
@@ -38,12 +34,31 @@ class Counting(Distribution):
         return values, self.pdf(values)
 
     def _quantile(self, tails: Tails) -> Floats:
-        # Cantelli's inequality brackets the answer, which shortens the search.
-        odds = np.exp((tails.log_below - tails.log_above) / 2)
-        least, most = self.support[0], min(self.support[1], LARGEST)
-        low = np.fmin(np.fmax(np.floor(self.mean - self.sd / odds) - 1, least), most)
-        high = np.fmax(np.fmin(np.ceil(self.mean + self.sd * odds) + 1, most), least)
-        return self._search(tails, low, high, whole=True)
+        """Each lies between two points of a grid. Where that skips some counts, they are then searched."""
+        (least, most), lower = tails.targets(stepped=True), tails.is_low
+        first, last = self._reach(tails)
+        grid = np.unique(np.linspace(first, last, int(min(last - first + 1, max(len(lower), 256)))).round())
+        from_below, from_above = self.logcdf(grid[:-1]), self.logsf(grid[:-1])
+        places = np.where(lower, from_below.searchsorted(least), (-from_above).searchsorted(-most))
+        low, high = np.append(first, grid[:-1] + 1).take(places), grid.take(places)
+        if len(skipped := np.flatnonzero(low < high)):
+            high[skipped] = self._search(tails[skipped], low[skipped], high[skipped], whole=True)
+        return high
+
+    def _reach(self, tails: Tails) -> tuple[float, float]:
+        """Counts that bracket all the quantiles, by Cantelli's inequality."""
+        log_odds, (least, most) = tails.log_below - tails.log_above, self.support
+        low = np.floor(self.mean - self.sd * np.exp(-log_odds.min() / 2)) - 1
+        high = np.ceil(self.mean + self.sd * np.exp(log_odds.max() / 2)) + 1
+        most = min(most, LARGEST)
+        return float(np.fmin(np.fmax(low, least), most)), float(np.fmax(np.fmin(high, most), least))
+
+    def _at_each(self, x: Floats, formula: Callable[[Floats], Floats]) -> Floats:
+        """Counts repeat, and each is worked out once."""
+        low, high = x.min(initial=LARGEST), x.max(initial=-LARGEST)
+        if 0 <= high - low < len(x) / 2 and abs(high) < LARGEST and (x == np.floor(x)).all():
+            return formula(np.arange(low, high + 1)).take((x - low).astype(np.intp))
+        return formula(x)
 
 
 def _if_whole(x: Floats, log_probability: Floats) -> Floats:
@@ -73,7 +88,7 @@ class Binomial(Counting):
         return _if_whole(x, logs.log_binomial(x, self.n - x, self.p, 1 - self.p))
 
     def _cdf(self, x: Floats) -> Floats:
-        return np.asarray(special.betaincc(np.floor(x) + 1, self.n - np.floor(x), self.p), float)
+        return logs.beta_below(self.n - np.floor(x), np.floor(x) + 1, 1 - self.p, self.p)
 
     def _sf(self, x: Floats) -> Floats:
         return np.asarray(special.betainc(np.floor(x) + 1, self.n - np.floor(x), self.p), float)
@@ -180,6 +195,9 @@ class Geometric(NegativeBinomial):
         super().__init__(1.0, positive("p", p))
         self.parameters = {"p": self.p}
 
+    def draw(self, generator: np.random.Generator, shape: Shape) -> Floats:
+        return generator.geometric(self.p, shape) - 1.0
+
 
 class DiscreteUniform(Counting):
     """Each of 1, 2, ..., `k` with the same probability: a die with k sides."""
@@ -204,81 +222,3 @@ class DiscreteUniform(Counting):
 
     def _sf(self, x: Floats) -> Floats:
         return np.asarray((self.k - np.floor(x)) / self.k, float)
-
-
-class Discrete(Distribution):
-    """Any finite set of numbers, each with its probability: `Discrete({0: 0.2, 1: 0.5, 5: 0.3})`."""
-
-    is_discrete = True
-
-    def __init__(self, probabilities: Mapping[float, float]) -> None:
-        if not isinstance(probabilities, Mapping | pd.Series) or not len(probabilities):
-            raise ModelError("Discrete needs values and probabilities. Give them as in {0: 0.2, 1: 0.8}.")
-        pairs = [(real("value", v), require_number(f"P({v})", p, high=1)) for v, p in probabilities.items()]
-        values, chances = np.array(pairs).T
-        if abs((total := math.fsum(chances)) - 1) > TOTAL_TOLERANCE:
-            raise ModelError(f"The probabilities add up to {total:.10g}, not 1. Divide each by that total.")
-        self._hold(values, chances / total, 0.0)
-
-    @classmethod
-    def of(cls, values: Floats, probabilities: Floats) -> "Discrete":
-        """From arrays that are known to be sound. Values may repeat."""
-        made: Discrete = cls.__new__(cls)
-        whole = (values == np.rint(values)).all()
-        made._hold(values, probabilities, 0.0 if whole else 64 * EPSILON * np.abs(values).max())
-        return made
-
-    def _hold(self, values: Floats, probabilities: Floats, noise: float) -> None:
-        """Keeps the possible values in order, taking those within `noise` of each other as one."""
-        order = np.argsort(values, kind="stable")
-        order = order[probabilities[order] > 0]
-        starts = np.flatnonzero(np.append(True, np.diff(values[order]) > noise))
-        values, probabilities = values[order[starts]], np.add.reduceat(probabilities[order], starts)
-        self.values, self.probabilities, self._noise = values, probabilities, noise
-        self._below = np.minimum(np.cumsum(probabilities), 1)
-        self._above = np.minimum(np.append(np.cumsum(probabilities[:0:-1])[::-1], 0), 1)
-        with np.errstate(over="ignore"):
-            mean = math.fsum(values * probabilities) if len(values) > 1 else values[0]
-            variance = float(np.sum((values - mean) ** 2 * probabilities))
-        self._define(
-            dict(zip(values.tolist(), probabilities.tolist(), strict=True)), mean, variance, (values[0], values[-1])
-        )
-
-    @property
-    def label(self) -> str:
-        pairs = [f"{shown(v)}: {shown(p)}" for v, p in zip(self.values[:6], self.probabilities, strict=False)]
-        return f"Discrete({{{', '.join(pairs)}{', ...' * (len(self.values) > 6)}}})"
-
-    def draw(self, generator: np.random.Generator, shape: Shape) -> Floats:
-        return self.values[np.searchsorted(self._below[:-1], generator.random(shape), side="right")]
-
-    def snapped(self, x: Floats) -> Floats:
-        nearest = self.values[np.searchsorted(self.values[:-1] / 2 + self.values[1:] / 2, x)]
-        return np.where(np.abs(x - nearest) <= self._noise + 8 * EPSILON * np.abs(nearest), nearest, x)
-
-    def outcomes(self, most: int, *, trimmed: bool = False) -> tuple[Floats, Floats] | None:
-        return (self.values, self.probabilities) if len(self.values) <= most else None
-
-    def _position(self, x: Floats) -> np.ndarray:
-        return np.searchsorted(self.values, x, side="right") - 1
-
-    def _pdf(self, x: Floats) -> Floats:
-        at = self._position(x)
-        return np.where(self.values[at] == x, self.probabilities[at], 0.0)
-
-    def _logpdf(self, x: Floats) -> Floats:
-        return np.log(self._pdf(x))
-
-    def _cdf(self, x: Floats) -> Floats:
-        return np.asarray(self._below[self._position(x)], float)
-
-    def _sf(self, x: Floats) -> Floats:
-        return np.asarray(self._above[self._position(x)], float)
-
-    def _quantile(self, tails: Tails) -> Floats:
-        give = 1e-13 * tails.smaller + 4 * tails.slack
-        from_below = np.searchsorted(self._below[:-1], tails.below - give)
-        return self.values[np.where(tails.is_low, from_below, np.searchsorted(-self._above, -tails.above - give))]
-
-    def _steps(self) -> list[Step]:
-        return list(self.origin.steps(self)) if self.origin else display.listed_steps(self)

@@ -17,8 +17,8 @@ from ogive.probability.expressions import typeset
 from ogive.probability.statement import shown
 
 if TYPE_CHECKING:
-    from ogive.probability.discrete import Discrete
     from ogive.probability.distribution import Distribution
+    from ogive.probability.listed import Discrete
     from ogive.probability.polynomial import Polynomial
 
 X = symbol("X")

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from ogive.core.arrays import Floats, Mask
+from ogive.core import pool
+from ogive.core.arrays import Floats, Mask, spans
 from ogive.core.blocks import Block, Check
 from ogive.core.errors import ModelError, require_choice, require_count
 from ogive.core.seeds import stream
@@ -27,14 +28,23 @@ if TYPE_CHECKING:
 Shape = int | tuple[int, ...]
 # Below this, SciPy's tails begin to lose digits to underflow.
 _FAR = 1e-250
+_BLOCK = 2**16  # Points worked on at a time, so that they stay in the cache and threads can share them.
 _serials = itertools.count()
 
 
 def _pointwise(name: str, x: Any, formula: Callable[[Floats], Floats]) -> Any:
     """A formula for flat arrays, applied to a number to give a float, or to an array of any shape."""
-    points = as_floats(name, x)
-    with np.errstate(all="ignore"):
-        answers = formula(points.ravel()) + 0.0
+    points = as_floats(name, x, copy=None)
+    flat, answers = points.ravel(), np.empty(points.size)
+
+    def fill(block: slice) -> None:
+        with np.errstate(all="ignore"):
+            np.add(formula(flat[block]), 0.0, out=answers[block])  # Adding zero turns -0.0 into 0.0.
+
+    if len(flat) > _BLOCK:
+        pool.run(fill, spans(len(flat), _BLOCK))
+    else:
+        fill(slice(None))
     return answers.reshape(points.shape) if points.ndim else float(answers[0])
 
 
@@ -115,13 +125,15 @@ class Distribution(Statement):
         require_choice("log", log, (False, True))
 
         def formula(p: Floats) -> Floats:
-            tails = Tails.of(p, upper=upper, log=log)
-            if (wrong := (tails.below < 0) | (tails.above < 0)).any():
+            tails, (never, always) = Tails(p, upper, log), (-math.inf, 0.0) if log else (0.0, 1.0)
+            if (inner := (p > never) & (p < always)).all() and len(p):
+                return self._quantile(tails)
+            if (wrong := (p < never) | (p > always)).any():
                 span = "the log of a probability, which is at most 0" if log else "a probability from 0 to 1"
                 raise ModelError(f"p={shown(p[wrong][0])} has no quantile. Give {span}.")
             answers = np.where(np.isnan(p), np.nan, np.where(tails.is_low, *self.support))
-            inner = (tails.log_below > -math.inf) & (tails.log_above > -math.inf)
-            answers[inner] = self._quantile(tails[inner])
+            if inner.any():
+                answers[inner] = self._quantile(tails[inner])
             return answers
 
         return _pointwise("p", p, formula)
@@ -237,7 +249,10 @@ class Distribution(Statement):
             answers[inside] = formula(x[inside])
             return answers
 
-        return _pointwise("x", x, everywhere)
+        return _pointwise("x", x, lambda x: self._at_each(x, everywhere))
+
+    def _at_each(self, x: Floats, formula: Callable[[Floats], Floats]) -> Floats:
+        return formula(x)
 
     def outcomes(self, most: int, *, trimmed: bool = False) -> tuple[Floats, Floats] | None:
         """The possible values and their probabilities, if there are at most `most` of them.
@@ -272,16 +287,14 @@ class Distribution(Statement):
         return self._search(tails, *self.support)
 
     def _search(self, tails: Tails, low: Any, high: Any, whole: bool = False) -> Floats:
-        # A probability within rounding of a step of the cdf counts as on it.
-        give = (1e-13 + 4 * tails.slack / np.maximum(tails.smaller, 1e-300)) * self.is_discrete
-        give, lower = np.minimum(give, 0.5), tails.is_low
+        (least, most), lower = tails.targets(self.is_discrete), tails.is_low
 
         def reached(x: Floats) -> Mask:
             holds = np.empty(len(x), bool)
             if lower.any():
-                holds[lower] = self.logcdf(x[lower]) >= (tails.log_below - give)[lower]
+                holds[lower] = self.logcdf(x[lower]) >= least[lower]
             if not lower.all():
-                holds[~lower] = self.logsf(x[~lower]) <= (tails.log_above + give)[~lower]
+                holds[~lower] = self.logsf(x[~lower]) <= most[~lower]
             return holds
 
         return first_where(reached, low + np.zeros(len(lower)), high + np.zeros(len(lower)), whole=whole)

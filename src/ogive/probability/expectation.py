@@ -13,10 +13,10 @@ from ogive.core.wording import listing
 from ogive.core.working import Math, Step, call, step, symbol
 from ogive.probability.algebra import Combination
 from ogive.probability.contamination import Contaminated
-from ogive.probability.discrete import Discrete
 from ogive.probability.display import X, exact, mean_of, series
 from ogive.probability.distribution import Distribution
 from ogive.probability.expressions import evaluate, free_names, read, typeset
+from ogive.probability.listed import Discrete
 from ogive.probability.quadrature import integrate
 from ogive.probability.statement import Worked, shown
 

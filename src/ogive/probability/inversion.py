@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,31 +12,53 @@ from ogive.core.arrays import Floats, Indices, Mask
 from ogive.probability.special import log_complement
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Tails:
-    """The probabilities on either side of some quantiles, each as exact as the one given allows."""
+    """The probabilities on either side of some quantiles, each as exact as `given` allows.
 
-    below: Floats
-    above: Floats
-    log_below: Floats
-    log_above: Floats
-    # How far rounding may have moved the probability that was given.
-    slack: Floats
+    That is the probability below or, with `upper`, above; and with `log`, it is the log of it.
+    """
 
-    @classmethod
-    def of(cls, p: Floats, *, upper: bool, log: bool) -> Tails:
-        if log:
-            tails = cls(np.exp(p), -np.expm1(p), p, log_complement(p), np.zeros_like(p))
-        else:
-            tails = cls(p, 1 - p, np.log(p), np.log1p(-p), np.spacing(p))
-        return tails.mirrored() if upper else tails
+    given: Floats
+    upper: bool
+    log: bool
 
     def mirrored(self) -> Tails:
-        return Tails(self.above, self.below, self.log_above, self.log_below, self.slack)
+        return Tails(self.given, not self.upper, self.log)
 
-    def __getitem__(self, rows: Mask) -> Tails:
-        sides = (self.below, self.above, self.log_below, self.log_above, self.slack)
-        return Tails(*(side[rows] for side in sides))
+    def __getitem__(self, rows: Mask | Indices) -> Tails:
+        return Tails(self.given[rows], self.upper, self.log)
+
+    def _side(self, upper: bool) -> Floats:
+        if upper == self.upper:
+            return np.exp(self.given) if self.log else self.given
+        return -np.expm1(self.given) if self.log else 1 - self.given
+
+    def _log_side(self, upper: bool) -> Floats:
+        if upper == self.upper:
+            return self.given if self.log else np.log(self.given)
+        return log_complement(self.given) if self.log else np.log1p(-self.given)
+
+    @cached_property
+    def below(self) -> Floats:
+        return self._side(upper=False)
+
+    @cached_property
+    def above(self) -> Floats:
+        return self._side(upper=True)
+
+    @cached_property
+    def log_below(self) -> Floats:
+        return self._log_side(upper=False)
+
+    @cached_property
+    def log_above(self) -> Floats:
+        return self._log_side(upper=True)
+
+    @property
+    def slack(self) -> Floats:
+        """How far rounding may have moved the probability that was given."""
+        return np.zeros_like(self.given) if self.log else np.spacing(self.given)
 
     @property
     def is_low(self) -> Mask:
@@ -44,6 +67,11 @@ class Tails:
     @property
     def smaller(self) -> Floats:
         return np.minimum(self.below, self.above)
+
+    def targets(self, stepped: bool) -> tuple[Floats, Floats]:
+        """The least log cdf and the most log sf of each quantile. Within rounding of a step counts as on it."""
+        give = np.minimum(1e-13 + 4 * self.slack / np.maximum(self.smaller, 1e-300), 0.5) if stepped else 0.0
+        return self.log_below - give, self.log_above + give
 
 
 def _flip_negatives(bits: Indices) -> Indices:

@@ -175,19 +175,16 @@ class JointTable(Statement):
         return a, b
 
     def _spread(self, names: list[str], cells: Mask) -> pd.Series[float]:
-        columns = [self._cells.column(name) for name in names]
-        weights = self._cells.weights * cells
-        shares = pd.Series(weights, name="probability").groupby([c.codes for c in columns]).sum() / weights.sum()
-        levels = [pd.Index(c.levels).take(shares.index.get_level_values(k)) for k, c in enumerate(columns)]
-        index = pd.MultiIndex.from_arrays(levels, names=names)
-        return pd.Series(shares.set_axis(index if len(names) > 1 else index.get_level_values(0)))
+        _, totals, index = self._cells.margin(names, self._cells.weights * cells)
+        return pd.Series(totals / totals.sum(), index, name="probability")
 
     def _grid(self, down: list[str], across: list[str]) -> pd.DataFrame:
-        rows, columns = self.marginal(down).index, self.marginal(across).index
-        if len(rows) * len(columns) > MOST_CELLS:
+        self._listed(down, across)
+        (i, _, rows), (j, _, columns) = (self._cells.margin(names, self._p) for names in (down, across))
+        if (size := len(rows) * len(columns)) > MOST_CELLS:
             raise DataError(f"The table would have over {MOST_CELLS:,} cells. Group the values into fewer.")
-        grid: Any = self.marginal(down, across).unstack(list(range(-len(across), 0)), fill_value=0.0)  # type: ignore[arg-type]
-        return pd.DataFrame(grid.reindex(index=rows, columns=columns))
+        totals = np.bincount(i * len(columns) + j, self._cells.weights, size).reshape(len(rows), -1)
+        return pd.DataFrame(totals / totals.sum(), rows, columns)
 
     def _values(self, of: str | Callable[..., float], given: Event | None) -> tuple[Floats, Floats]:
         cells = self._condition(given)
@@ -210,11 +207,9 @@ class JointTable(Statement):
         """Each occurring pair's probability over the product of its margins. Independence makes it 1."""
         strata = [] if given is None or isinstance(given, Mapping) else self._listed(given)
         cells = self._condition(None if strata else given)
-        shares = pd.Series(self._p[cells])
 
         def mass(*names: str) -> Floats:
-            keys = [self._cells.column(name).codes[cells] for name in (*strata, *names)]
-            return shares.groupby(keys or [np.zeros(len(shares), np.int32)]).transform("sum").to_numpy()
+            return self._cells.totals([*strata, *names], self._p * cells)[cells]
 
         return mass(a, b) / mass(a) * mass() / mass(b)
 

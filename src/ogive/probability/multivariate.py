@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 from scipy import linalg
 
 from ogive.core.arguments import require_values
-from ogive.core.arrays import Floats
+from ogive.core.arrays import Floats, spans
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import DataError, ModelError, require_count, require_number, suggest
 from ogive.core.seeds import stream
@@ -87,17 +88,32 @@ class MultivariateNormal(Statement):
     def mahalanobis(self, x: Any) -> Any:
         """The distance from the mean in standard deviations, for a point or for each row of a table."""
         points = self._points(x)
-        with np.errstate(all="ignore"):
-            scores = np.atleast_2d((points - self.mean) / self.sd).T
-            whitened = linalg.solve_triangular(self._root, scores, lower=True, check_finite=False)
-            distances = np.where(np.isinf(scores).any(axis=0), np.inf, np.linalg.norm(whitened, axis=0))
+        distances = np.sqrt(self._squared_distances(points))
         return distances if points.ndim == 2 else float(distances[0])
 
     def logpdf(self, x: Any) -> Any:
         """The log of the density at a point, or at each row of a table, whose columns are matched by name."""
-        distance = self.mahalanobis(x)
-        with np.errstate(over="ignore"):
-            return -0.5 * distance * distance - self._log_scale - len(self.names) * LOG_ROOT_TWO_PI
+        points = self._points(x)
+        logs = self._squared_distances(points)
+        logs *= -0.5
+        logs -= self._log_scale + len(self.names) * LOG_ROOT_TWO_PI
+        return logs if points.ndim == 2 else float(logs[0])
+
+    @cached_property
+    def _whitening(self) -> Floats:
+        return np.asarray(linalg.lapack.dtrtri(self._root, lower=True)[0] / self.sd)
+
+    def _squared_distances(self, points: Floats) -> Floats:
+        columns = np.atleast_2d(points).T
+        squares = np.empty(columns.shape[1])
+        with np.errstate(all="ignore"):
+            for block in blocks_of(*columns.shape):
+                scores = self._whitening @ (columns[:, block] - self.mean[:, None])
+                np.einsum("ij,ij->j", scores, scores, out=squares[block])
+        if len(undefined := np.flatnonzero(np.isnan(squares))):
+            rows = columns[:, undefined]
+            squares[undefined[np.isinf(rows).any(axis=0) | ~np.isnan(rows).any(axis=0)]] = np.inf
+        return squares
 
     def pdf(self, x: Any) -> Any:
         """The density at a point, or at each row of a table."""
@@ -111,7 +127,10 @@ class MultivariateNormal(Statement):
     def draw(self, generator: np.random.Generator, shape: int | tuple[int, ...]) -> Floats:
         """Independent draws from a NumPy generator, with the variables along a last, extra axis."""
         noise = generator.standard_normal((*np.atleast_1d(shape), len(self.names)))
-        return np.asarray(self.mean + noise @ (self._root.T * self.sd))
+        rows, root = noise.reshape(-1, len(self.names)), self._root.T * self.sd
+        for block in blocks_of(*rows.shape[::-1]):
+            np.add(rows[block] @ root, self.mean, out=rows[block])
+        return noise
 
     def marginal(self, variables: Variable | Sequence[Variable]) -> MultivariateNormal | Normal:
         """The distribution of some of the variables, whatever the rest are. For one, a `Normal`."""
@@ -170,9 +189,9 @@ class MultivariateNormal(Statement):
             x = x[list(self.names)]
         elif isinstance(x, Mapping | str) or has_columns(x) or hasattr(x, "__fspath__"):
             table = Table.of(x)
-            rows = np.column_stack([table.numbers(name, "the density") for name in self.names])
+            rows = np.array([table.numbers(name, "the density") for name in self.names]).T
             return rows[0] if isinstance(x, Mapping) and np.isscalar(x[self.names[0]]) else rows
-        points = as_floats("x", x)
+        points = as_floats("x", x, copy=None)
         if points.ndim > 2 or points.shape[-1:] != self.mean.shape:
             raise DataError(f"A point needs {count(len(self.names), 'number')}. Give one point, or one to a row.")
         return points
@@ -258,6 +277,11 @@ class MultivariateNormal(Statement):
 _SLOPES = ("Sigma_rg inverse(Sigma_gg)", r"\Sigma_{rg} \Sigma_{gg}^{-1}")
 _DISTANCE = ("(x - mu)' inverse(Sigma) (x - mu)", r"(x - \mu)^\top \Sigma^{-1} (x - \mu)")
 _DECAY = call("exp", symbol("-D^2") / 2)
+
+
+def blocks_of(variables: int, n: int) -> list[slice]:
+    """Runs of n rows that stay in the cache, yet are long enough for a fast matrix product."""
+    return spans(n, max(2**15 // variables, 512))
 
 
 def strongest_pair(correlation: Floats) -> tuple[int, int]:

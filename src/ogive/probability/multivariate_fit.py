@@ -16,7 +16,7 @@ from ogive.core.wording import count, listing, number, with_interval
 from ogive.core.working import Step, step, symbol
 from ogive.data.table import Data, Table, is_cells
 from ogive.probability.display import exact
-from ogive.probability.multivariate import MultivariateNormal, strongest_pair
+from ogive.probability.multivariate import MultivariateNormal, blocks_of, strongest_pair
 from ogive.probability.statement import as_floats
 
 MOST_VARIABLES = 5000
@@ -29,23 +29,37 @@ def fit(data: Data, structure: str) -> "FittedNormal":
             raise DataError("The data must have a row for each case and a column for each variable.")
         data = pd.DataFrame(cells, columns=[f"x{k + 1}" for k in range(cells.shape[1])])
     table = Table.of(data)
+    table.encode_together(list(table.names))
     names = [name for name in table.names if table.kind(name) == "number"]
     if not 0 < len(names) <= MOST_VARIABLES:
         raise DataError(f"The data have {count(len(names), 'numeric column')}. Give from 1 to {MOST_VARIABLES:,}.")
-    rows = np.column_stack([table.numbers(name, "a Normal") for name in names])
-    rows = rows[~np.isnan(rows).any(axis=1)]
+    columns = np.array([table.numbers(name, "a Normal") for name in names])
+    missing = np.isnan(columns).any(axis=0)
+    rows = (columns.compress(~missing, axis=1) if missing.any() else columns).T  # Each column stays in one piece.
     if len(rows) < (least := len(names) + 1 if structure == "full" else 2):
         way_out = ', or use covariance="diagonal"' * (least > 2)
         raise DataError(f"This fit needs {least} complete rows, but there are {len(rows)}. Add rows{way_out}.")
-    sizes = np.abs(rows).max(axis=0)
+    low, high = rows.min(axis=0), rows.max(axis=0)
+    sizes = np.maximum(-low, high)
     if (sizes > 1e150).any():
         raise DataError(f"Column {names[sizes.argmax()]!r} is infinite or beyond 1e150. Correct or rescale it.")
     if (tiny := (sizes > 0) & (sizes < 1e-150)).any():
         raise DataError(f"Column {names[tiny.argmax()]!r} is below 1e-150, too small to square. Change its units.")
-    constant = np.ptp(rows, axis=0) <= 4 * EPSILON * sizes
+    constant = high - low <= 4 * EPSILON * sizes
     if constant.all() if structure == "spherical" else constant.any():
         raise DataError(f"Column {names[constant.argmax()]!r} is constant, so it has no variance. Leave it out.")
     return FittedNormal(rows, names, structure, table)
+
+
+def _moments(columns: Floats) -> tuple[Floats, Floats]:
+    """The means, and the mean products about them. The second pass also mends the rounding of the first."""
+    size, n = columns.shape
+    rough, slip, products = columns.mean(axis=1), np.zeros(size), np.zeros((size, size))
+    for block in blocks_of(size, n):
+        gaps = columns[:, block] - rough[:, None]
+        slip += gaps.sum(axis=1) / n
+        products += gaps @ gaps.T
+    return rough + slip, products / n - np.outer(slip, slip)
 
 
 class FittedNormal(MultivariateNormal):
@@ -53,11 +67,8 @@ class FittedNormal(MultivariateNormal):
 
     def __init__(self, rows: Floats, names: list[str], structure: str, table: Table) -> None:
         self._data, self._structure, self._dropped = rows, structure, table.n - len(rows)
-        self._unused = [name for name in table.names if name not in set(names)]
-        mean = rows.mean(axis=0)
-        mean += (rows - mean).mean(axis=0)
-        gaps, size = rows - mean, len(names)
-        self._scatter = gaps.T @ gaps / len(rows)
+        self._unused = [name for name in table.names if table.kind(name) != "number"]
+        (mean, self._scatter), size = _moments(rows.T), len(names)
         covariance, free = {
             "full": (self._scatter, size * (size + 1) // 2),
             "diagonal": (np.diag(self._scatter), size),
@@ -114,7 +125,7 @@ class FittedNormal(MultivariateNormal):
             return Check(name, "assumed", f"{count(self.n, 'row')} cannot show the shape.")
         scores = (self._data - self.mean) / self._spreads
         squares = scores * scores
-        skew, excess = (squares * scores).mean(axis=0), (squares * squares).mean(axis=0) - 3
+        skew, excess = np.vecdot(squares.T, scores.T) / self.n, np.vecdot(squares.T, squares.T) / self.n - 3
         bar = -special.ndtri(0.005 / len(self.names)) / math.sqrt(self.n)
         # Each departure as a multiple of what is both beyond chance and large enough to matter.
         sizes = np.maximum(np.abs(skew) / max(0.5, bar * 6**0.5), np.abs(excess) / max(1.0, bar * 24**0.5))

@@ -1,6 +1,7 @@
 """The families of ratios of Gamma variables: Beta and F."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy import special
@@ -31,9 +32,11 @@ class Beta(Inverted):
 
     def _logpdf(self, x: Floats) -> Floats:
         share, rest = self._shares(x)
-        ends = special.xlogy(self.a - 1, share) + special.xlogy(self.b - 1, rest) - special.betaln(self.a, self.b)
+        plain = logs.power(self.a - 1, share) + logs.power(self.b - 1, rest) - special.betaln(self.a, self.b)
+        if max(self.a, self.b) <= logs.PLAIN_UP_TO:
+            return np.asarray(plain)
         inner = logs.log_beta_kernel(self.a, self.b, share, rest) - np.log(share * rest)
-        return np.where(share * rest > 0, inner, ends)
+        return np.where(share * rest > 0, inner, plain)
 
     def _cdf(self, x: Floats) -> Floats:
         return logs.beta_below(self.a, self.b, *self._shares(x))
@@ -79,9 +82,11 @@ class F(Beta):
         return np.asarray(super()._logpdf(x) + 2 * np.log(self._shares(x)[1]) + math.log(self.a / self.b))
 
     def _quantile(self, tails: Tails) -> Floats:
-        a, b = self.a, self.b
-        return self._invert(
-            tails,
-            lambda p: b / a * special.betaincinv(a, b, p) / special.betainccinv(b, a, p),
-            lambda p: b / a * special.betainccinv(a, b, p) / special.betaincinv(b, a, p),
-        )
+        lower, upper = special.betaincinv, special.betainccinv
+        return self._invert(tails, lambda p: self._ratio(p, lower, upper), lambda p: self._ratio(p, upper, lower))
+
+    def _ratio(self, p: Floats, inverse: Callable[..., Floats], mirrored: Callable[..., Floats]) -> Floats:
+        share = inverse(self.a, self.b, p)
+        rest, rounded = 1 - share, share > 0.95
+        rest[rounded] = mirrored(self.b, self.a, p[rounded])
+        return self.b / self.a * share / rest

@@ -13,7 +13,14 @@ from scipy import special
 from ogive.core.arrays import EPSILON, Floats
 
 LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
+# With shapes no larger, the terms of a density's plain formula are too small to cancel.
+PLAIN_UP_TO = 15
 Real = Floats | float
+
+
+def power(exponent: float, x: Floats) -> Floats:
+    """log(x^exponent), where 0^0 is 1."""
+    return exponent * np.log(x) if exponent else np.zeros_like(x)
 
 
 def log_complement(log_p: Floats) -> Floats:
@@ -28,10 +35,18 @@ def _stirling_error(k: Real) -> Floats:
     return np.where(k > 15, series, special.gammaln(k + 1) - (k + 0.5) * np.log(k) + k - LOG_ROOT_TWO_PI)
 
 
+def _odd_powers(v: Floats) -> Floats:
+    """v^3 / 3 + v^5 / 5 + ..., for v under a tenth."""
+    square, total = v * v, 1 / 19
+    for order in range(17, 2, -2):
+        total = total * square + 1 / order
+    return np.asarray(total * square * v)
+
+
 def _deviance(k: Real, mean: Real) -> Floats:
     """k log(k / mean) + mean - k."""
     v = np.divide(k - mean, k + mean)
-    odd_terms = np.polyval(1 / np.arange(19.0, 2, -2), v * v) * v**3
+    odd_terms = _odd_powers(v)
     ratio = np.divide(k, mean)
     log_ratio = np.where((ratio > 1e-300) & (ratio < 1e300), np.log(ratio), np.log(k) - np.log(mean))
     return np.where(abs(v) < 0.1, (k - mean) * v + 2 * k * odd_terms, k * log_ratio + mean - k)
@@ -85,8 +100,12 @@ def log_gamma_above(a: Real, x: Real) -> Floats:
 
 
 def beta_below(a: Real, b: Real, x: Real, y: Real) -> Floats:
-    """P(Beta(a, b) <= x), from whichever of x and y = 1 - x is held more exactly."""
-    return np.where(x <= 0.5, special.betainc(a, b, x), special.betaincc(b, a, y))
+    """P(Beta(a, b) <= x). It is found from y = 1 - x, ten times as slowly, where the rounding of x would show."""
+    below = np.asarray(special.betainc(a, b, x), float)
+    if np.any(steep := y < np.minimum((a + b) / 4096, 0.5)):
+        steep, *arguments = np.broadcast_arrays(steep, b, a, y)
+        below[steep] = special.betaincc(*(argument[steep] for argument in arguments))
+    return below
 
 
 def log_beta_below(a: Real, b: Real, x: Real, y: Real) -> Floats:

@@ -38,12 +38,12 @@ def positive(name: str, value: Any) -> float:
     return require_number(name, value, strict=True)
 
 
-def as_floats(name: str, values: Any) -> Floats:
-    """A copy of a number, or of an array of numbers, as floats."""
+def as_floats(name: str, values: Any, copy: bool | None = True) -> Floats:
+    """A number, or an array of numbers, as floats. `copy` is NumPy's."""
     try:
         if values is None or isinstance(values, str | bytes) or np.iscomplexobj(values):
             raise TypeError("not real numbers")
-        return np.array(values, float)
+        return np.array(values, float, copy=copy)
     except (TypeError, ValueError, OverflowError) as error:
         raise DataError(f"{name} must be a number or an array of numbers, with rows of one length.") from error
 

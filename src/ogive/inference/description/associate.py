@@ -26,7 +26,8 @@ from ogive.inference.hypothesis.one_way import compare_groups
 from ogive.inference.hypothesis.result import HypothesisTest, Question
 from ogive.inference.hypothesis.table_results import TableTest
 from ogive.inference.hypothesis.tables import independence_test
-from ogive.inference.samples import Columns, mean_and_sd, split
+from ogive.inference.moments import mean_and_sd
+from ogive.inference.samples import Columns, split
 
 
 def associate(

@@ -2,35 +2,31 @@
 
 from __future__ import annotations
 
-import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from ogive.core.arrays import Floats, Indices, Mask
+from ogive.core import pool
+from ogive.core.arrays import Array, Floats
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import DataError, require_choice
 from ogive.core.result import Result
 from ogive.core.wording import count, listing, p_value, shorten, with_interval
 from ogive.core.working import Step, step
-from ogive.data.columns import Column, Factor
+from ogive.data.columns import Factor
 from ogive.data.table import Table
-from ogive.inference.description.profile import is_usable
-from ogive.inference.description.shape import dense_ranks, midranks, standardised, thinned
+from ogive.inference.description.links import Link, flaw, links_of, present
 from ogive.inference.hypothesis.adjust import adjust_p
 from ogive.inference.hypothesis.checks import independence
-from ogive.inference.hypothesis.correlation import correlate, t_of
-from ogive.inference.hypothesis.counts import cross, tabulate
-from ogive.inference.hypothesis.curves import Bell, Squares
+from ogive.inference.hypothesis.correlation import correlate
+from ogive.inference.hypothesis.counts import tabulate
 from ogive.inference.hypothesis.one_way import compare_groups
 from ogive.inference.hypothesis.result import HypothesisTest, Question
-from ogive.inference.hypothesis.straightness import Cubic, correlation, is_curved
-from ogive.inference.hypothesis.table_results import pearson_terms
 from ogive.inference.hypothesis.tables import independence_test
 from ogive.inference.remedies import DATA, written
 from ogive.inference.samples import Columns, split
@@ -38,116 +34,26 @@ from ogive.inference.samples import Columns, split
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_PAIRS = 125_000
-MOST_LEVELS = 100
-MOST_FOR_CURVE = 2000
+MOST_PAIRS = 2_000_000
 MOST_SHOWN = 12
 MEASURES = {"r": "Pearson's r", "V": "Cramér's V", "eta": "the correlation ratio eta"}
-
-
-class Link(NamedTuple):
-    a: str
-    b: str
-    n: int
-    measure: str
-    strength: float
-    p_value: float
-    spearman: float = math.nan
-    curved: bool = False
-    sparse: bool = False
-
-
-class _Scores:
-    """A numeric column on some of its rows, standardised in the ways that its pairs need."""
-
-    def __init__(self, column: Floats, places: Callable[[], Indices], rows: Mask) -> None:
-        self._places, self._rows = places, rows
-        self.values = standardised(column[rows])
-        self.varies = bool(self.values.any())
-
-    @cached_property
-    def ranks(self) -> Floats:
-        return standardised(midranks(self._places()[self._rows]))
-
-    @cached_property
-    def few(self) -> Floats:
-        return self.values if len(self.values) <= MOST_FOR_CURVE else standardised(thinned(self.values, MOST_FOR_CURVE))
-
-    @cached_property
-    def cubic(self) -> Cubic:
-        return Cubic(self.few)
-
-
-class _Variable:
-    """A column with what its pairs share: which rows it has, its order, and its scores on those rows."""
-
-    def __init__(self, name: str, column: Column) -> None:
-        self.name, self.column = name, column
-        self.present: Mask = column.codes >= 0 if isinstance(column, Factor) else is_usable(column)
-        self.n = int(np.count_nonzero(self.present))
-        present = self.present  # Not through `self`: a cycle would keep every column's scores after the call.
-        self._places = cache(lambda: dense_ranks(np.where(present, np.asarray(column), 0.0)))
-
-    @cached_property
-    def _own(self) -> _Scores:
-        return _Scores(np.asarray(self.column), self._places, self.present)
-
-    def scores(self, rows: Mask, n: int) -> _Scores:
-        """On the n `rows`, which are among those present."""
-        return self._own if n == self.n else _Scores(np.asarray(self.column), self._places, rows)
-
-    def flaw(self) -> str:
-        if self.n < 3:
-            return "under 3 values"
-        if not isinstance(self.column, Factor):
-            return "" if self._own.varies else "constant"
-        levels = np.count_nonzero(self.column.counts())
-        return "constant" if levels == 1 else "too many levels" if levels > min(MOST_LEVELS, self.n - 1) else ""
-
-
-def _link(a: _Variable, b: _Variable) -> Link | None:
-    """One pair on its shared rows, or None if they are too few or one column is constant on them."""
-    rows = a.present & b.present
-    if (n := int(np.count_nonzero(rows))) < 3:
-        return None
-    factors = [v.column[rows].used() for v in (a, b) if isinstance(v.column, Factor)]
-    scores = [v.scores(rows, n) for v in (a, b) if not isinstance(v.column, Factor)]
-    if not all(1 < len(factor.levels) < n for factor in factors) or not all(z.varies for z in scores):
-        return None
-    if len(scores) == 2:
-        x, y = scores
-        r, rho = correlation(x.values, y.values), correlation(x.ranks, y.ranks)
-        curved = is_curved(*x.cubic.gain(y.few)) or is_curved(*y.cubic.gain(x.few))
-        return Link(a.name, b.name, n, "r", r, 2 * min(Bell(n - 2).tails(t_of(r, n))), rho, curved)
-    if scores:
-        codes, df = factors[0].codes, len(factors[0].levels) - 1
-        share = min(float(np.sum(np.bincount(codes, scores[0].values) ** 2 / np.bincount(codes))) / n, 1.0)
-        p = Squares(df, n - df - 1).above(share / df * (n - df - 1) / (1 - share)) if share < 1 else 0.0
-        return Link(a.name, b.name, n, "eta", math.sqrt(share), p)
-    cells = cross(*factors)
-    expected = np.outer(cells.sum(1) / n, cells.sum(0))
-    statistic, curve = (float(pearson_terms(cells, expected).sum()), Squares((len(cells) - 1) * (cells.shape[1] - 1)))
-    size = min(math.sqrt(statistic / n / (min(cells.shape) - 1)), 1.0)
-    return Link(a.name, b.name, n, "V", size, curve.above(statistic), sparse=bool(np.mean(expected < 5) > 0.2))
 
 
 def every_pair(table: Table, focus: str | None) -> Associations:
     if focus is None and math.comb(len(table.names), 2) > MOST_PAIRS:
         raise DataError(f"{len(table.names):,} columns make over {MOST_PAIRS:,} pairs. Name one column, or give fewer.")
-    variables = {name: _Variable(name, table.column(name)) for name in table.names}
-    skipped = {name: flaw for name, variable in variables.items() if (flaw := variable.flaw())}
-    usable = [variable for name, variable in variables.items() if name not in skipped]
+    names = list(table.names)
+    table.encode_together(names)
+    columns = {k: (column, present(column)) for k, column in enumerate(map(table.column, names))}
+    skipped = {names[k]: why for k, column in columns.items() if (why := flaw(*column))}
     if focus in skipped:
         raise DataError(f"{focus!r} cannot be related to other columns ({skipped[focus]}). Name another.")
-    pairs = (
-        itertools.combinations(usable, 2)
-        if focus is None
-        else ((variables[focus], v) for v in usable if v.name != focus)
-    )
-    links = sorted(filter(None, itertools.starmap(_link, pairs)), key=lambda link: -abs(link.strength))
-    if not links:
+    usable = {k: column for k, column in columns.items() if names[k] not in skipped}
+    with pool.using(None):
+        links = links_of(usable, None if focus is None else names.index(focus))
+    if not len(links):
         raise DataError("No two columns both vary over three shared rows. Give more rows or columns.")
-    return Associations(table, tuple(links), skipped)
+    return Associations(table, tuple(names), links, skipped)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -155,7 +61,8 @@ class Associations(Result):
     """The answer of `associate` for many pairs. `skipped` says why any column was left out."""
 
     _table: Table
-    _links: tuple[Link, ...]
+    _names: tuple[str, ...]
+    _links: Array  # Records with the fields of `Link`, strongest first.
     skipped: Mapping[str, str]
 
     @property
@@ -168,34 +75,35 @@ class Associations(Result):
 
     def table(self) -> pd.DataFrame:
         """A row for each pair, strongest first. `p_adjusted` allows for all of them, by Holm's method."""
-        columns = dict(zip(Link._fields, zip(*self._links, strict=True), strict=True))
-        levels, codes = zip(
-            *(np.unique(np.array(columns.pop(side), object), return_inverse=True) for side in "ab"), strict=True
-        )
-        figures = {name: np.array(column) for name, column in columns.items() if name != "sparse"}
-        index = pd.MultiIndex(levels, codes, names=["a", "b"], verify_integrity=False)
-        return pd.DataFrame(figures | {"p_adjusted": self._adjusted}, index)
+        links, names = self._links, pd.Index(self._names, object)
+        figures = {name: links[name].copy() for name in ("n", "measure", "strength", "p_value", "spearman")}
+        figures |= {"curved": links["rough"] & (links["measure"] == "r"), "p_adjusted": self._adjusted.copy()}
+        index = pd.MultiIndex([names, names], [links["a"], links["b"]], names=["a", "b"], verify_integrity=False)
+        return pd.DataFrame(figures, index, copy=False)
 
     def matrix(self, measure: str = "strength") -> pd.DataFrame:
         """A square of each pair's "strength" or, for the numeric columns, of "pearson" or "spearman"."""
         require_choice("measure", measure, ("strength", "pearson", "spearman"))
-        links = [link for link in self._links if measure == "strength" or link.measure == "r"]
-        linked = {name for link in links for name in link[:2]}
-        places = {name: k for k, name in enumerate(name for name in self._table.names if name in linked)}
-        cells = np.where(np.eye(len(places)), 1.0, np.nan)
-        for link in links:
-            i, j = places[link.a], places[link.b]
-            cells[i, j] = cells[j, i] = link.spearman if measure == "spearman" else link.strength
-        return pd.DataFrame(cells, list(places), list(places))
+        links = self._links if measure == "strength" else self._links[self._links["measure"] == "r"]
+        linked, (i, j) = np.unique_inverse(np.array([links["a"], links["b"]]))
+        cells, names = np.where(np.eye(len(linked)), 1.0, np.nan), [self._names[k] for k in linked]
+        cells[i, j] = cells[j, i] = links["spearman" if measure == "spearman" else "strength"]
+        return pd.DataFrame(cells, names, names)
+
+    def _first(self, most: int) -> list[Link]:
+        return [Link(*fields) for fields in self._links[:most].tolist()]
+
+    def _named(self, link: Link) -> tuple[str, str]:
+        return self._names[link.a], self._names[link.b]
 
     @property
     def conclusion(self) -> str:
-        top, size = self._links[0], "1, since the group settles the number"
+        (top,), size = self._first(1), "1, since the group settles the number"
         if self._strongest is not None:
             ends = self._strongest.interval
             size = with_interval(top.strength, *(map(math.sqrt, ends) if top.measure == "eta" else ends))
         measured = f"in the population, {MEASURES[top.measure]} is estimated to be {size}"
-        first = f"The closest link is between {top.a} and {top.b}: {measured}."
+        first = f"The closest link is between {listing(self._named(top))}: {measured}."
         clear = int(np.count_nonzero(self._adjusted <= 0.05))
         if len(self._links) == 1:
             return first
@@ -208,25 +116,24 @@ class Associations(Result):
         from ogive.core.figures import interval_chart
         from ogive.inference.description.plots import heatmap
 
-        if len({link.a for link in self._links}) > 1:
+        if np.ptp(self._links["a"]):
             return heatmap(self.matrix(), "Strength of association: r, V or eta")
-        sizes = [link.strength for link in self._links[:30]]
-        axis = f"association with {self._links[0].a}: r, V or eta"
-        return interval_chart([link.b for link in self._links[:30]], sizes, [0.0] * len(sizes), sizes, axis=axis)
+        links = self._first(30)
+        sizes, axis = [link.strength for link in links], f"association with {self._names[links[0].a]}: r, V or eta"
+        return interval_chart([self._names[link.b] for link in links], sizes, [0.0] * len(sizes), sizes, axis=axis)
 
     @cached_property
     def _adjusted(self) -> Floats:
-        return np.asarray(adjust_p(np.array([link.p_value for link in self._links]), "holm"))
+        return adjust_p(self._links["p_value"], "holm")
 
     @cached_property
     def _strongest(self) -> HypothesisTest | None:
         """The test of the first pair, unless its groups are constant, which leaves nothing to test."""
-        top = self._links[0]
-        pair = sorted(
-            (_Variable(name, self._table.column(name)) for name in top[:2]), key=lambda v: isinstance(v.column, Factor)
-        )
-        rows = pair[0].present & pair[1].present
-        found = Columns(columns=tuple(v.column[rows] for v in pair), names=tuple(v.name for v in pair))
+        (top,) = self._first(1)
+        names = sorted(self._named(top), key=lambda name: isinstance(self._table.column(name), Factor))
+        first, second = map(self._table.column, names)
+        rows = present(first) & present(second)
+        found = Columns(columns=(first[rows], second[rows]), names=tuple(names))
         if top.measure == "r":
             return correlate(found, Question(), "pearson")
         if top.measure == "V":
@@ -239,49 +146,49 @@ class Associations(Result):
     def _body(self) -> Sequence[Block]:
         rows = [
             [
-                shorten(link.a, 20),
-                shorten(link.b, 20),
+                *(shorten(name, 20) for name in self._named(link)),
                 f"{link.n:,}",
                 f"{link.measure} = {link.strength:z5.2f}",
                 p_value(p),
-                "curved" * link.curved,
+                "curved" * (link.rough and link.measure == "r"),
             ]
-            for link, p in zip(self._links[:MOST_SHOWN], self._adjusted, strict=False)
+            for link, p in zip(self._first(MOST_SHOWN), self._adjusted, strict=False)
         ]
         meanings = {
             "r": "r is the correlation of two numbers",
             "V": "V is Cramér's, for two categories",
             "eta": "eta is the correlation ratio, for one of each",
         }
-        used = {link.measure for link in self._links[:MOST_SHOWN]}
+        used = {link.measure for link in self._first(MOST_SHOWN)}
         note = f"Each runs from 0 to 1 in size: {'; '.join(text for key, text in meanings.items() if key in used)}."
         note += f" {len(self._links) - len(rows):,} more in .table()." * (len(self._links) > len(rows))
         return [Grid(["", "", "n", "strength", "adjusted p", ""], rows, "llrrrl", note)]
 
     def _remarks(self) -> list[str]:
-        gappy = any(link.n < self.n for link in self._links)
-        left_out = listing(f"{name} ({flaw})" for name, flaw in self.skipped.items())
+        gappy = bool(self._links["n"].min() < self.n)
+        left_out = listing(f"{name} ({why})" for name, why in self.skipped.items())
         return ["Each pair uses the rows where both have a finite value."] * gappy + [f"Left out: {left_out}."] * bool(
             left_out
         )
 
     def _run_checks(self) -> Sequence[Check]:
         found = []
-        for name, kind, flagged, trouble in (
-            ("Linearity", "r", [link for link in self._links if link.curved], "r misses a curve in"),
-            ("Enough counts", "V", [link for link in self._links if link.sparse], "Small counts make p rough for"),
+        for name, measure, trouble in (
+            ("Linearity", "r", "r misses a curve in"),
+            ("Enough counts", "V", "Small counts make p rough for"),
         ):
-            if flagged:
-                pairs = listing((f"{link.a} with {link.b}" for link in flagged), most=4)
-                found.append(Check(name, "caution", f"{trouble} {pairs}.", written("associate", DATA, *flagged[0][:2])))
-            elif any(link.measure == kind for link in self._links):
+            links = self._links[self._links["measure"] == measure]
+            if flagged := [self._named(Link(*fields)) for fields in links[links["rough"]].tolist()]:
+                pairs = listing(map(" with ".join, flagged), most=4)
+                found.append(Check(name, "caution", f"{trouble} {pairs}.", written("associate", DATA, *flagged[0])))
+            elif len(links):
                 found.append(Check(name, "ok", "No pair is flagged."))
         return [*found, independence()]
 
     def _steps(self) -> Sequence[Step]:
-        top = self._links[0]
+        pair = listing(self._named(*self._first(1)))
         worked = [step("Each group is constant, so eta is 1.")] if self._strongest is None else self._strongest._steps()
-        return [step(f"The strongest pair, {top.a} and {top.b}; the others go the same way."), *worked]
+        return [step(f"The strongest pair, {pair}; the others go the same way."), *worked]
 
     def _figures(self) -> dict[str, Any]:
         return {"skipped": self.skipped}

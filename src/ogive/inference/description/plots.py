@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from ogive.core.arrays import Floats
 from ogive.core.figures import BLUE, GREY, INK, ORANGE, colour, label, name_axes, panels, scatter
 from ogive.inference.description.shape import box_of, standardised, thinned
-from ogive.inference.samples import mean_and_sd
+from ogive.inference.moments import mean_and_sd
 
 MOST_BOXES = 24
 MOST_PANELS = 16

@@ -17,7 +17,8 @@ from ogive.data.columns import Column, Factor, Label, level_name
 from ogive.data.table import Data, Table, has_columns, in_own_order, refuse_partitioned
 from ogive.inference.description.shape import Ordered, box_of, hinge_places, hinges, quantile, skewness
 from ogive.inference.hypothesis.steps import MOST_TERMS, digits_for, long_sum
-from ogive.inference.samples import LARGEST, mean_and_sd, name_of
+from ogive.inference.moments import LARGEST, mean_and_sd
+from ogive.inference.values import name_of
 
 NAN = math.nan
 _QUARTILES = (0, 0.25, 0.5, 0.75, 1)

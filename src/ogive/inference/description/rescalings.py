@@ -11,7 +11,7 @@ from ogive.core.wording import compact, count, listing, number
 from ogive.core.working import Math, call, value
 from ogive.inference.description.shape import box_of, quantile, skewness, standardised
 from ogive.inference.hypothesis.steps import digits_for
-from ogive.inference.samples import is_constant, mean_and_sd, rounding_noise
+from ogive.inference.moments import is_constant, mean_and_sd, rounding_noise
 
 METHODS = ("zscore", "minmax", "clip", "log", "log1p", "bucket", "quantile_bucket", "none")
 

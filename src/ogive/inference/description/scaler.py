@@ -22,8 +22,9 @@ from ogive.data.table import Data, Table
 from ogive.inference.description.profile import as_data, is_one_sample, table_with_rows
 from ogive.inference.description.rescalings import METHODS, Buckets, Unchanged, choose, learn
 from ogive.inference.description.shape import box_of
+from ogive.inference.moments import mean_and_sd
 from ogive.inference.remedies import DATA, written
-from ogive.inference.samples import floats_of, mean_and_sd
+from ogive.inference.values import floats_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,6 +51,7 @@ def scaler(
     names a method for each column. Missing values stay missing, and other columns pass through.
     """
     table = table_with_rows(data)
+    table.encode_together(list(table.names))
     wanted = _methods(table, method, columns)
     for option, given, users in (("range", range, "minmax"), ("bounds", bounds, "clip"), ("bins", bins, "bucket")):
         if given is not None and not any(name == "auto" or name.endswith(users) for name in wanted.values()):
@@ -136,15 +138,19 @@ class Scaler(Result):
         lone, first = is_one_sample(new), next(iter(self._fitted))
         kinds: dict[str, Kind] = {name: self._table.kind(name) for name in self._fitted}
         table = Table.of(as_data(new, first), kinds)
-        frame = table.frame().copy(deep=False)
-        for name, scaling in self._fitted.items():
+        frame, block = table.frame(), np.empty((len(kinds), table.n))
+        for scaled, (name, scaling) in zip(block, self._fitted.items(), strict=True):
             values = floats_of(table.numbers(name, "scaling"), name)
             with np.errstate(over="ignore"):
-                scaled = scaling.rule.forward(values) if forward else scaling.rule.backward(values)
+                scaled[:] = scaling.rule.forward(values) if forward else scaling.rule.backward(values)
             if np.isinf(scaled).any():
                 raise DataError(f"Rescaling {name!r} overflows. Check that its values are on the scale expected.")
-            frame[name] = pd.Series(scaled, frame.index, copy=False)
-        return frame[first] if lone else frame
+        rescaled = pd.DataFrame(block.T, frame.index, pd.Index(list(kinds), name=frame.columns.name), copy=False)
+        if lone:
+            return rescaled[first]
+        if list(kinds) == list(table.names):
+            return rescaled
+        return pd.concat([frame.drop(columns=list(kinds)), rescaled], axis=1)[frame.columns]
 
     def table(self) -> pd.DataFrame:
         """Each column's method, its formula with the learnt numbers and, under "auto", the reason."""

@@ -1,4 +1,4 @@
-"""The shape of one sample: its skew, its boxplot, its ranks, and how far it is from Normal."""
+"""The shape of one sample: its skew, its boxplot, and how far it is from Normal."""
 
 import math
 from dataclasses import dataclass
@@ -9,29 +9,31 @@ from numpy.polynomial.polynomial import polyval
 from scipy import special
 
 from ogive.core.arrays import EPSILON, Array, Floats, Indices
-from ogive.inference.samples import mean_and_sd, rounding_noise
+from ogive.inference.description.ranking import Ranking, midranks  # noqa: F401
+from ogive.inference.moments import rounding_noise
 
 MOST_FOR_SHAPIRO = 5000
 
 
 def standardised(values: Floats) -> Floats:
-    """The values with mean 0 and mean square 1, or all zero if they are constant."""
-    mean, sd = mean_and_sd(values, ddof=0)
-    if not sd:
-        return np.zeros(len(values))
-    gaps = values - mean
-    gaps /= sd
-    return gaps
+    """The values, or each row of them, with mean 0 and mean square 1, or all zero if they are constant."""
+    n, low, high = values.shape[-1], values.min(-1, keepdims=True), values.max(-1, keepdims=True)
+    scores, width = values - low, high - low
+    width[width <= 4 * EPSILON * np.maximum(-low, high)] = np.inf
+    scores /= width
+    scores -= np.add.reduce(scores, -1, keepdims=True) / n
+    scores /= np.sqrt(np.maximum(np.einsum("...i,...i", scores, scores)[..., None] / n, 1e-300))
+    return scores
 
 
 def skewness(values: Floats) -> float:
     """The mean cubed z-score, with divisor n throughout."""
     z = standardised(values)
-    return float(np.mean(z * z * z))
+    return float(np.einsum("i,i,i", z, z, z)) / len(z)
 
 
 def thinned(values: Array, most: int) -> Array:
-    return values[:: -(-len(values) // most)]
+    return values[..., :: -(-values.shape[-1] // most)]
 
 
 class Ordered(Protocol):
@@ -85,27 +87,8 @@ def box_of(ordered: Floats, reach: float = 1.5) -> Box:
     return Box((float(ordered[first]), float(ordered[last - 1])), hinges(ordered), quantile(ordered, 0.5), outliers)
 
 
-def dense_ranks(values: Floats, sizes: Floats | None = None) -> Indices:
-    """Each value's place among the distinct ones, from 0. Values apart by rounding alone are tied.
-
-    `sizes` has the size of the numbers from which each value was computed, if those were larger.
-    """
-    order = np.argsort(values)
-    ordered = values.take(order)
-    apart = ordered[1:] > ordered[:-1]
-    rises = np.flatnonzero(apart)
-    low, high = ordered.take(rises), ordered.take(rises + 1)
-    size = np.maximum(-low, high) if sizes is None else np.abs(sizes[order[np.stack([rises, rises + 1])]]).max(axis=0)
-    apart[rises[high - low <= 4 * EPSILON * size]] = False
-    places = np.zeros(len(values), np.int64)
-    places[order[1:]] = np.cumsum(apart)
-    return places
-
-
-def midranks(places: Indices) -> Floats:
-    """Ranks from 1, where ties share their mean rank."""
-    ties = np.bincount(places)
-    return np.asarray((np.cumsum(ties) - (ties - 1) / 2).take(places))
+def dense_ranks(values: Floats) -> Indices:
+    return Ranking(values).places()
 
 
 def shapiro_wilk(values: Floats) -> tuple[float, float]:

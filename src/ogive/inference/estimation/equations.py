@@ -8,7 +8,7 @@ from scipy import special
 
 from ogive.core.arrays import EPSILON, Floats
 from ogive.core.errors import DataError
-from ogive.inference.samples import mean_and_sd
+from ogive.inference.moments import mean_and_sd
 
 Pair = tuple[float, float]
 # Past this, differences of digamma functions are taken from their series.
@@ -34,7 +34,9 @@ def _root(falling: Callable[[float], float], start: float) -> float:
 def _log_ratios(y: Floats, centre: float) -> Floats:
     """log(y / centre), accurate both where the two are nearly equal and where they are far apart."""
     change = (y - centre) / centre
-    return np.where(np.abs(change) < 0.5, np.log1p(change), np.log(y) - math.log(centre))
+    logs, far = np.log1p(change), np.flatnonzero(~(change > -0.99) | (change > 1e300))
+    logs[far] = np.log(y[far]) - math.log(centre)
+    return logs
 
 
 def _log_less_digamma(k: float | Floats) -> Floats:

@@ -17,7 +17,7 @@ from ogive.core.errors import ModelError
 from ogive.core.metrics import Z_95
 from ogive.core.wording import alike, listing, number, percent, shorten
 from ogive.core.working import Step, call, step, symbol, value
-from ogive.inference.samples import mean_and_sd
+from ogive.inference.moments import mean_and_sd
 from ogive.inference.simulation.population import Simulation, Study, by_name, indexed, require_defined
 from ogive.inference.simulation.statistics import statistic_of
 

@@ -16,7 +16,7 @@ from ogive.core.metrics import t_multiplier
 from ogive.core.working import Math, Step, call, step, symbol, value
 from ogive.inference.estimation import equations
 from ogive.inference.hypothesis.exact import clopper_pearson
-from ogive.inference.samples import mean_and_sd
+from ogive.inference.moments import mean_and_sd
 from ogive.probability import continuous, discrete, ratios
 from ogive.probability.distribution import Distribution
 

@@ -1,19 +1,28 @@
 """P-values adjusted for the number of tests made."""
 
-from collections.abc import Mapping
-from typing import Any
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, overload
 
 import numpy as np
 import pandas as pd
 
-from ogive.core.arrays import Floats
+from ogive.core.arrays import Array, Floats
 from ogive.core.errors import DataError, require_choice
-from ogive.inference.samples import column_of, floats_of
+from ogive.inference.description.ranking import sort_order
+from ogive.inference.moments import extremes
+from ogive.inference.values import column_of, floats_of
 
 METHODS = ("bonferroni", "holm", "hochberg", "hommel", "bh", "by")
 
 
-def adjust_p(p: Any, method: str = "bonferroni") -> Any:
+@overload
+def adjust_p(p: pd.Series[Any] | Mapping[Any, Any], method: str = ...) -> pd.Series[float]: ...
+@overload
+def adjust_p(p: Array | Sequence[Any] | float, method: str = ...) -> Floats: ...
+def adjust_p(p: Any, method: str = "bonferroni") -> pd.Series[float] | Floats:
     """P-values adjusted for multiple testing, in their given order: an array, or a Series if they had names.
 
     "bonferroni", "holm", "hochberg" and "hommel" limit the chance of any false alarm; "bh" (Benjamini-Hochberg)
@@ -25,25 +34,36 @@ def adjust_p(p: Any, method: str = "bonferroni") -> Any:
     given = pd.Series(dict(p), dtype=object) if isinstance(p, Mapping) else [p] if isinstance(p, float) else p
     listed = isinstance(given, list | tuple) or (isinstance(given, pd.Series) and given.dtype == object)
     values = floats_of(column_of([getattr(x, "p_value", x) for x in given] if listed else given, "p"), "p")
-    if len(wrong := values[(values < 0) | (values > 1)]):
-        raise DataError(f"P-values lie between 0 and 1, but p holds {wrong[0]:g}. Give shares, not percentages.")
-    order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
-    adjusted = np.full(len(values), np.nan)
-    adjusted[order] = np.minimum(_adjusted(values[order], method), 1)
+    adjusted = _adjusted(values, method)
     return pd.Series(adjusted, given.index, name=given.name) if isinstance(given, pd.Series) else adjusted
 
 
-def _adjusted(ascending: Floats, method: str) -> Floats:
+def _adjusted(p: Floats, method: str) -> Floats:
+    low, high = extremes(p) if len(p) else (0.0, 0.0)
+    adjusted = np.empty(len(p))
+    if math.isnan(low):
+        adjusted[:], known = np.nan, ~np.isnan(p)
+        adjusted[known] = _adjusted(p[known], method)
+    elif low < 0 or high > 1:
+        wrong = low if low < 0 else high
+        raise DataError(f"P-values lie between 0 and 1, but p holds {wrong:g}. Give shares, not percentages.")
+    elif method == "bonferroni" or len(p) < 2:
+        np.multiply(p, len(p), out=adjusted)
+    else:
+        order, ascending = sort_order(p)
+        adjusted[order] = _hommel(ascending) if method == "hommel" else _stepwise(ascending, method)
+    return np.minimum(adjusted, 1.0, out=adjusted)
+
+
+def _stepwise(ascending: Floats, method: str) -> Floats:
+    """Each p times the factor for its rank, in place, and then kept in order."""
     m = len(ascending)
-    rank = np.arange(1, m + 1)
-    if method == "bonferroni":
-        return m * ascending
-    if method == "hommel" and m > 1:
-        return _hommel(ascending)
-    if method == "holm":
-        return np.maximum.accumulate((m + 1 - rank) * ascending)
-    factor = m + 1 - rank if method == "hochberg" else m / rank * (np.sum(1 / rank) if method == "by" else 1)
-    return np.minimum.accumulate((factor * ascending)[::-1])[::-1]
+    if method in ("holm", "hochberg"):
+        ascending *= np.arange(m, 0.0, -1)
+    else:
+        ranks = np.arange(1.0, m + 1)
+        ascending *= np.divide(m * np.sum(1 / ranks) if method == "by" else m, ranks, out=ranks)
+    return np.fmax.accumulate(ascending) if method == "holm" else np.fmin.accumulate(ascending[::-1])[::-1]
 
 
 def _hommel(ascending: Floats) -> Floats:

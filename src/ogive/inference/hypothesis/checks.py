@@ -9,7 +9,8 @@ from ogive.core.blocks import Check, Status
 from ogive.core.wording import compact, count, number, p_phrase
 from ogive.inference.description.shape import MOST_FOR_SHAPIRO, box_of, shapiro_wilk, skewness, standardised, thinned
 from ogive.inference.hypothesis.curves import Squares
-from ogive.inference.samples import Numbers, Summary
+from ogive.inference.samples import Numbers
+from ogive.inference.values import Summary
 
 Group = Numbers | Summary
 NORMAL = "Normal enough"

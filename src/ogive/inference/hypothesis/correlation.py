@@ -9,20 +9,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ogive.core.arrays import Floats, Indices
+from ogive.core.arrays import Floats
 from ogive.core.blocks import Check
 from ogive.core.errors import DataError, ModelError, require_choice
 from ogive.core.wording import count, number
 from ogive.core.working import Math, Step, call, plus_minus, step, symbol, value
 from ogive.data.table import Data
-from ogive.inference.description.shape import dense_ranks, midranks, standardised
+from ogive.inference.description.ranking import Ranking
+from ogive.inference.description.shape import standardised
 from ogive.inference.hypothesis import rank_laws
 from ogive.inference.hypothesis.checks import independence
 from ogive.inference.hypothesis.curves import Bell
 from ogive.inference.hypothesis.result import Claims, HypothesisTest, Interval, Question
 from ogive.inference.hypothesis.steps import ends_step, tail_step
 from ogive.inference.hypothesis.straightness import no_curve, no_lever, pearson_r
-from ogive.inference.samples import Columns, is_constant, mean_and_sd, read_columns
+from ogive.inference.moments import extremes, is_constant, mean_and_sd
+from ogive.inference.samples import Columns, read_columns
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -60,16 +62,16 @@ def correlate(found: Columns, question: Question, method: str, exact: bool | Non
     if n < 3:
         raise DataError(f"A correlation cannot be tested on {count(n, 'complete row')}. Give at least 3.")
     for name, column in zip(found.names, columns, strict=True):
-        if all(is_constant(float(part.min()), float(part.max())) for part in (column[:100], column)):
+        if is_constant(*extremes(column)):
             raise DataError(f"{name} is constant, so it has no correlation with anything. Check the column.")
-    places = [] if method == "pearson" else [dense_ranks(column) for column in columns]
-    possible = n < EXACT_BELOW[method] and all(place.max() == n - 1 for place in places)
+    rankings = [] if method == "pearson" else [Ranking(column) for column in columns]
+    possible = n < EXACT_BELOW[method] and all(len(ranking.ties) == n for ranking in rankings)
     if exact and not possible:
         raise ModelError("exact=True needs no ties, and under 50 rows for Kendall or 1,290 for Spearman. Leave it out.")
     if method == "pearson":
         figures = _pearson(columns, question)
     else:
-        figures = (_spearman if method == "spearman" else _kendall)(places, question, possible and exact is not False)
+        figures = (_spearman if method == "spearman" else _kendall)(rankings, question, possible and exact is not False)
     r = figures["estimate"]
     interval = question.bounds(*_fisher_interval(r, n, method, question), (-1.0, 1.0))
     return CorrelationTest(question=question, source=found, kind=method, effect_size=r, interval=interval, **figures)
@@ -99,8 +101,9 @@ def _pearson(columns: Sequence[Floats], question: Question) -> dict[str, Any]:
     }
 
 
-def _spearman(places: Sequence[Indices], question: Question, exact: bool) -> dict[str, Any]:
-    rho, n = pearson_r(*map(midranks, places)), len(places[0])
+def _spearman(rankings: Sequence[Ranking], question: Question, exact: bool) -> dict[str, Any]:
+    first, second = rankings
+    rho, n = pearson_r(first.ranks(), second.ranks()), len(first.order)
     squares = (n**3 - n) * (1 - rho) / 6
     tails, own = Bell(n - 2).tails(t_of(rho, n)), None
     if exact:
@@ -111,16 +114,21 @@ def _spearman(places: Sequence[Indices], question: Question, exact: bool) -> dic
     return {"estimate": rho, "statistic": float(squares), "p_value": p, "named": "S", "own_tails": own}
 
 
-def _kendall(places: Sequence[Indices], question: Question, exact: bool) -> dict[str, Any]:
-    coarse, fine = sorted(places, key=np.max)  # The work grows with the bits of the column that is not sorted on.
-    n, bits = len(fine), int(coarse.max()).bit_length()
-    joint = fine << bits | coarse
+def _kendall(rankings: Sequence[Ranking], question: Question, exact: bool) -> dict[str, Any]:
+    # The work grows with the bits of the column that is not sorted on.
+    coarse, fine = sorted(rankings, key=lambda ranking: len(ranking.ties))
+    n, bits = len(fine.order), (len(coarse.ties) - 1).bit_length()
+    joint = coarse.places().take(fine.order)
+    joint |= fine.ascending_places() << bits
     joint.sort()
-    ties = [np.bincount(place).astype(float) for place in places]
+    ties = [ranking.ties[ranking.ties > 1].astype(float) for ranking in rankings]
     pairs, (tied_x, tied_y) = n * (n - 1) / 2, (float(t @ (t - 1)) / 2 for t in ties)
-    both = np.diff(np.flatnonzero(joint[1:] != joint[:-1]), prepend=-1, append=n - 1)
+    repeats = np.zeros(n + 1, bool)
+    repeats[1:-1] = joint[1:] == joint[:-1]
+    first, last = np.flatnonzero(repeats[1:] != repeats[:-1]).reshape(-1, 2).T  # Of each run tied in both columns.
+    tied_both = int((last - first) @ (last - first + 1)) // 2
     discordant = rank_laws.inversions(joint & (1 << bits) - 1)
-    concordant = round(pairs - tied_x - tied_y + float(both @ (both - 1)) / 2) - discordant
+    concordant = round(pairs - tied_x - tied_y) + tied_both - discordant
     tau = (concordant - discordant) / math.sqrt((pairs - tied_x) * (pairs - tied_y))
     figures = {"estimate": tau, "pairs": (concordant, discordant, pairs - tied_x, pairs - tied_y)}
     if exact:
@@ -224,7 +232,7 @@ class CorrelationTest(HypothesisTest):
     def _run_checks(self) -> Sequence[Check]:
         x, y = self.source.numbers(0), self.source.numbers(1)
         if self.kind != "pearson":
-            x, y = (standardised(midranks(dense_ranks(column))) for column in (x, y))
+            x, y = (standardised(Ranking(column).ranks()) for column in (x, y))
             return [no_curve(x, y, self.source.names, True, ""), independence()]
         remedy = self.source.call("cor_test", method="spearman", **self.question.changed())
         straight = no_curve(standardised(x), standardised(y), self.source.names, False, remedy)
@@ -256,7 +264,7 @@ class CorrelationTest(HypothesisTest):
     def _product_steps(self) -> list[Step]:
         columns = [self.source.numbers(0), self.source.numbers(1)]
         if self.kind == "spearman":
-            columns = [midranks(dense_ranks(column)) for column in columns]
+            columns = [Ranking(column).ranks() for column in columns]
         first, second = (mean_and_sd(column)[1] for column in columns)
         formula = call("cov", symbol("x"), symbol("y")) / (symbol("s_x") * symbol("s_y"))
         worked = value(self.estimate * first * second) / (value(first) * second)

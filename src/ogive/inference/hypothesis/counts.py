@@ -17,7 +17,8 @@ from ogive.core.wording import listing, number, percent, shorten
 from ogive.data.columns import Factor, level_name
 from ogive.data.table import as_frame
 from ogive.inference.remedies import written
-from ogive.inference.samples import Columns, Source, column_of, floats_of, name_of, read_columns
+from ogive.inference.samples import Columns, Source, read_columns
+from ogive.inference.values import column_of, floats_of, name_of
 
 MOST_CELLS = 1_000_000
 MOST_CASES = 10**15

@@ -7,15 +7,14 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
-import numpy as np
-
 from ogive.core.blocks import Check, Grid
 from ogive.core.errors import DataError
 from ogive.core.wording import alike, compact, number, shorten, unit_suffix
 from ogive.inference.hypothesis.checks import Group, independence, pairing, spread_of
 from ogive.inference.hypothesis.curves import Squares
 from ogive.inference.hypothesis.result import Claims, HypothesisTest, gap_claims, value_claims
-from ogive.inference.samples import Numbers, Samples, rounding_noise
+from ogive.inference.moments import extremes, rounding_noise
+from ogive.inference.samples import Numbers, Samples
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,7 +26,8 @@ def differences(samples: Samples) -> Numbers:
     """First minus second in each pair. Differences apart by rounding alone are made equal."""
     first, second = samples.raw()
     gaps = first.values - second.values
-    if np.ptp(gaps) <= rounding_noise(first.values, second.values):
+    low, high = extremes(gaps)
+    if high - low <= rounding_noise(first.values, second.values):
         gaps[:] = gaps[0]
     return Numbers(gaps, "the differences")
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,13 @@ from ogive.core.errors import DataError
 from ogive.core.wording import compact, count, number, shorten, unit_suffix
 from ogive.core.working import Step, step, symbol, value
 from ogive.data.table import Data
-from ogive.inference.description.shape import dense_ranks, midranks
+from ogive.inference.description.ranking import Ranking
+from ogive.inference.description.shape import quantile
 from ogive.inference.hypothesis.checks import independence
 from ogive.inference.hypothesis.curves import Squares
+from ogive.inference.hypothesis.deferred import later
 from ogive.inference.hypothesis.groups import MOST_GROUPS_SHOWN, GroupsTest
-from ogive.inference.hypothesis.result import Claims, Question
+from ogive.inference.hypothesis.result import Claims, Interval, Question
 from ogive.inference.hypothesis.steps import long_sum
 from ogive.inference.samples import read_samples
 
@@ -36,13 +39,13 @@ def kruskal_test(
     groups, n = found.raw(), found.n
     if len(groups) == n:
         raise DataError(f"Each of the {n:,} groups has one value. Group by a column with fewer levels.")
-    ranks = midranks(dense_ranks(np.concatenate([group.values for group in groups])))
-    if not (variance := float(ranks.var(ddof=1))):
+    ranking = Ranking(np.concatenate([group.values for group in groups]))
+    if not (variance := ranking.squares() / (n - 1)):
         raise DataError("Every value is the same, so there is nothing to rank. Check the columns.")
     sizes = np.array([group.n for group in groups])
-    means = np.add.reduceat(ranks, np.cumsum(sizes) - sizes) / sizes
+    means = np.add.reduceat(ranking.ranks(), np.cumsum(sizes) - sizes) / sizes
     statistic, curve = float(sizes @ (means - (n + 1) / 2) ** 2) / variance, Squares(len(groups) - 1)
-    share, lower, upper = (min(x / (n - 1), 1.0) for x in (statistic, *curve.noncentrality(statistic, question.level)))
+    share = min(statistic / (n - 1), 1.0)
     return KruskalTest(
         question=question,
         estimate=share,
@@ -50,12 +53,16 @@ def kruskal_test(
         statistic=statistic,
         df=curve.df,
         p_value=curve.above(statistic),
-        interval=(lower, upper),
+        interval=later(_share_interval, curve, statistic, n, question.level),
         samples=found,
         mean_ranks=tuple(means.tolist()),
-        medians=tuple(float(np.median(group.values)) for group in groups),
         rank_variance=variance,
     )
+
+
+def _share_interval(curve: Squares, statistic: float, n: int, level: float) -> Interval:
+    lower, upper = curve.noncentrality(statistic, level)
+    return min(lower / (n - 1), 1.0), min(upper / (n - 1), 1.0)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -66,16 +73,19 @@ class KruskalTest(GroupsTest):
     of_means = False
 
     mean_ranks: tuple[float, ...]
-    medians: tuple[float, ...]
     rank_variance: float
 
     @property
     def method(self) -> str:
         return "Kruskal-Wallis test"
 
+    @cached_property
+    def medians(self) -> tuple[float, ...]:
+        return tuple(quantile(np.sort(group.values), 0.5) for group in self.samples.raw())
+
     @property
     def _curve(self) -> Squares:
-        return Squares(len(self.medians) - 1)
+        return Squares(len(self.mean_ranks) - 1)
 
     @property
     def _magnitude(self) -> float:

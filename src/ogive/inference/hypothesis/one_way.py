@@ -19,8 +19,9 @@ from ogive.core.wording import alike, compact, number, p_value, shorten
 from ogive.core.working import Step, step, symbol, value
 from ogive.inference.hypothesis.checks import equal_spread, independence, normal_enough, pooled_sd, spread_of
 from ogive.inference.hypothesis.curves import Squares, range_above, range_critical
+from ogive.inference.hypothesis.deferred import later
 from ogive.inference.hypothesis.groups import GroupsTest, means_grid, require_spread
-from ogive.inference.hypothesis.result import Claims, Question
+from ogive.inference.hypothesis.result import Claims, Interval, Question
 from ogive.inference.hypothesis.steps import digits_for, interval_step, long_sum
 from ogive.inference.samples import Numbers, Samples, read_samples
 
@@ -55,7 +56,6 @@ def compare_groups(samples: Samples, question: Question, pooled: bool) -> OneWay
         imbalance = _imbalance(samples, weights)
         statistic /= 1 + 2 * (k - 2) * imbalance / (k * k - 1)
         curve = Squares(k - 1, (k * k - 1) / (3 * imbalance))
-    lower, upper = curve.noncentrality(statistic, question.level)
     share = statistic * (k - 1) / (statistic * (k - 1) + within)
     return OneWay(
         question=question,
@@ -65,10 +65,15 @@ def compare_groups(samples: Samples, question: Question, pooled: bool) -> OneWay
         df=k - 1,
         residual_df=curve.residual_df or within,
         p_value=curve.above(statistic),
-        interval=(lower / (lower + samples.n), 1 / (1 + samples.n / upper)),
+        interval=later(_share_interval, curve, statistic, samples.n, question.level),
         samples=samples,
         pooled=pooled,
     )
+
+
+def _share_interval(curve: Squares, statistic: float, n: int, level: float) -> Interval:
+    lower, upper = curve.noncentrality(statistic, level)
+    return lower / (lower + n), 1 / (1 + n / upper)
 
 
 def _require_comparable(samples: Samples, pooled: bool) -> None:
@@ -79,7 +84,7 @@ def _require_comparable(samples: Samples, pooled: bool) -> None:
             "Group by a column with fewer levels, or use og.lm for a numeric one."
         )
     for position, group in enumerate(samples.groups):
-        if group.n > 1 or not pooled:
+        if (group.n > 1 or not pooled) and (group.n < 2 or group.sd is None):
             require_spread(group, samples.label(position), "Drop that group, or use equal_variance=True.")
     spread, means = pooled_sd(samples.groups), [group.mean for group in samples.groups]
     if spread <= 1e-60 * (max(means) - min(means)):
@@ -92,7 +97,7 @@ def _weighted(samples: Samples, pooled: bool) -> tuple[Floats, Floats]:
     """The means, in pooled sds from the first, and the inverse of each one's variance."""
     groups, unit = samples.groups, pooled_sd(samples.groups)
     origin = groups[0].mean
-    gaps = [np.mean(g.values - origin) if isinstance(g, Numbers) else g.mean - origin for g in groups]
+    gaps = [g.mean_from(origin) if isinstance(g, Numbers) else g.mean - origin for g in groups]
     weights = [group.n * (1.0 if pooled else (unit / spread_of(group)) ** 2) for group in groups]
     return np.array(gaps) / unit, np.array(weights)
 

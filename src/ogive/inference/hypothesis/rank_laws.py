@@ -8,7 +8,7 @@ from scipy import special
 
 from ogive.core.arrays import Floats, Indices
 from ogive.inference.hypothesis.result import Interval
-from ogive.inference.samples import rounding_noise
+from ogive.inference.moments import rounding_noise
 
 MOST_SUMS = 200_000  # Pairwise sums held at once.
 MOST_COMPARED = 200  # So few values are quicker to compare pair by pair.

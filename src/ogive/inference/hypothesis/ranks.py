@@ -16,14 +16,16 @@ from ogive.core.errors import DataError, ModelError, require_choice, require_num
 from ogive.core.wording import compact, count, number, shorten
 from ogive.core.working import Step, step, symbol, value
 from ogive.data.table import Data
-from ogive.inference.description.shape import dense_ranks, midranks, quantile, skewness
+from ogive.inference.description.ranking import Ranking
+from ogive.inference.description.shape import quantile, skewness
 from ogive.inference.hypothesis import rank_laws
 from ogive.inference.hypothesis.curves import Bell
 from ogive.inference.hypothesis.deferred import later
 from ogive.inference.hypothesis.groups import SamplesTest, differences
 from ogive.inference.hypothesis.result import Claims, Interval, Question
 from ogive.inference.hypothesis.steps import MOST_TERMS, ends_step, long_sum, positions, tail_step
-from ogive.inference.samples import LARGEST, Numbers, Samples, read_samples
+from ogive.inference.moments import LARGEST
+from ogive.inference.samples import Numbers, Samples, read_samples
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -83,15 +85,15 @@ def wilcoxon_test(
 
 
 class Ranks:
-    """Midranks. The `counted` ones, above zero or from the first sample, make the statistic."""
+    """Midranks, ascending. The `counted` ones, above zero or from the first sample, make the statistic."""
 
-    def __init__(self, ranks: Floats, counted: Mask, *, signed: bool) -> None:
-        self.ranks, self.counted, self.signed = ranks, counted, signed
-        n, m = len(ranks), int(counted.sum())
+    def __init__(self, ranking: Ranking, counted: Mask, *, signed: bool) -> None:
+        self.ranks, self.counted, self.signed = ranking.ascending(), counted.take(ranking.order), signed
+        n, m, squares = len(counted), int(np.count_nonzero(counted)), ranking.squares()
         self.least = 0.0 if signed else m * (m + 1) / 2
-        self.statistic = float(ranks[counted].sum()) - self.least
+        self.statistic = float(np.einsum("i,i", self.ranks, self.counted)) - self.least
         self.mean = n * (n + 1) / 4 if signed else m * (n - m) / 2
-        variance = np.sum(ranks**2) / 4 if signed else m * (n - m) * np.var(ranks) / (n - 1)
+        variance = (squares + n * (n + 1) ** 2 / 4) / 4 if signed else m * (n - m) / n * squares / (n - 1)
         self.sd = math.sqrt(variance)
 
     def correction(self, correct: bool, question: Question) -> float:
@@ -112,21 +114,26 @@ class Ranks:
 
 def _signed_ranks(samples: Samples, null: float) -> Ranks:
     first, *second = (group.values for group in samples.raw())
-    gaps = first - sum(second) - null
-    sizes = np.maximum(np.abs([first, *second]).max(axis=0), abs(null))
-    kept = np.abs(gaps) > 4 * EPSILON * sizes
-    if not kept.any():
+    gaps, sizes = first - sum(second), np.abs(first)
+    gaps -= null
+    for other in (*map(np.abs, second), abs(null)):
+        np.maximum(sizes, other, out=sizes)
+    distances = np.abs(gaps)
+    if not (kept := distances > 4 * EPSILON * sizes).any():
         what = "difference" if second else "value"
         raise DataError(f"Every {what} equals {compact(null)}, so there is nothing to rank. Check the columns and mu=.")
-    return Ranks(midranks(dense_ranks(np.abs(gaps[kept]), sizes[kept])), gaps[kept] > 0, signed=True)
+    rows = slice(None) if kept.all() else kept
+    return Ranks(Ranking(distances[rows], sizes[rows]), (gaps > 0)[rows], signed=True)
 
 
 def _joint_ranks(first: Numbers, second: Numbers, null: float) -> Ranks:
-    sizes = np.append(np.maximum(np.abs(first.values), abs(null)), second.values)
-    places = dense_ranks(np.append(first.values - null, second.values), sizes)
-    if not places.any():
+    values, counted = np.concatenate([first.values, second.values]), np.zeros(first.n + second.n, bool)
+    values[: first.n] -= null
+    counted[: first.n] = True
+    sizes = np.append(np.maximum(np.abs(first.values), abs(null)), second.values) if null else None
+    if len((ranking := Ranking(values, sizes)).ties) == 1:
         raise DataError("Both samples are constant and tied, so there is nothing to rank. Check the columns.")
-    return Ranks(midranks(places), np.arange(len(places)) < first.n, signed=False)
+    return Ranks(ranking, counted, signed=False)
 
 
 class Pairwise:
@@ -254,8 +261,8 @@ class RankTest(SamplesTest):
 
     def _steps(self) -> Sequence[Step]:
         ranks, letter = self.ranks, symbol(self._letter)
-        counted = np.sort(ranks.ranks[ranks.counted]).tolist()
-        added = long_sum([value(rank, 15) for rank in counted[:MOST_TERMS] + counted[MOST_TERMS:][-1:]])
+        counted = ranks.ranks[ranks.counted]
+        added = long_sum([value(rank, 15) for rank in (*counted[:MOST_TERMS], *counted[MOST_TERMS:][-1:])])
         note = f"Rank the distances from {compact(self.null)}, and add the ranks of those above it"
         if not ranks.signed:
             moved = f" less {compact(self.null)}" * bool(self.null)

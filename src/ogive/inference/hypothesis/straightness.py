@@ -3,13 +3,15 @@
 import math
 
 import numpy as np
+from scipy import special
 
-from ogive.core.arrays import Floats, spans
+from ogive.core.arrays import Floats, Mask, spans
 from ogive.core.blocks import Check, Status
 from ogive.core.wording import compact, number, p_phrase, percent
 from ogive.inference.description.shape import standardised
-from ogive.inference.hypothesis.curves import Squares
-from ogive.inference.samples import CACHED_ROWS, mean_and_sd
+from ogive.inference.moments import CACHED_ROWS, mean_and_sd
+
+NOTABLE_GAIN = 0.04
 
 
 def correlation(x: Floats, y: Floats) -> float:
@@ -22,8 +24,13 @@ def pearson_r(x: Floats, y: Floats) -> float:
     (mean_x, sd_x), (mean_y, sd_y) = mean_and_sd(x, ddof=0), mean_and_sd(y, ddof=0)
     if not (sd_x and sd_y):
         return 0.0
-    products = ((x[rows] - mean_x) / sd_x * (y[rows] - mean_y) for rows in spans(len(x), CACHED_ROWS))
-    return _snapped(math.fsum(part.sum() / sd_y for part in products) / len(x))
+    sums = []
+    for rows in spans(len(x), CACHED_ROWS):
+        products = x[rows] - mean_x
+        products /= sd_x
+        products *= y[rows] - mean_y
+        sums.append(np.add.reduce(products) / sd_y)
+    return _snapped(math.fsum(sums) / len(x))
 
 
 def _snapped(r: float) -> float:
@@ -31,38 +38,45 @@ def _snapped(r: float) -> float:
     return math.copysign(1.0, r) if abs(r) > 1 - 1e-15 else r
 
 
-class Cubic:
-    """The cubics in a standardised column, ready to be fitted to any other."""
+class Cubics:
+    """The cubics in each row of standardised values, ready to be fitted to any others."""
 
     def __init__(self, x: Floats) -> None:
-        square = x * x
-        self._terms = np.array([x, square - 1, square * x])
-        self._terms[2] -= self._terms[2].sum() / len(x)
-        sizes, axes = np.linalg.eigh(self._terms @ self._terms.T / len(x))
-        kept = sizes > 1e-11 * sizes[-1]
-        self._whitening = (axes[:, kept] / np.sqrt(sizes[kept])).T
+        n, self._terms = x.shape[1], np.empty((len(x), 3, x.shape[1]))
+        line, square, cube = self._terms.swapaxes(0, 1)
+        line[:] = x
+        np.multiply(np.square(x, out=square), x, out=cube)
+        self._terms -= np.add.reduce(self._terms, -1, keepdims=True) / n
+        sizes, axes = np.linalg.eigh(self._terms @ self._terms.mT / n)
+        kept = sizes > 1e-11 * sizes[:, -1:]
+        self._whitening = axes.mT / np.sqrt(np.where(kept, sizes, np.inf))[..., None]
+        self._bends = kept.sum(axis=1, keepdims=True) - 1
 
-    def gain(self, y: Floats) -> tuple[float, float]:
-        """The share of standardised y that a cubic explains beyond a line, and its p-value."""
-        moments, rank = self._terms @ y / len(y), len(self._whitening)
-        parts = self._whitening @ moments
-        explained, df = float(parts @ parts), len(y) - 1 - rank
-        gain = explained - float(moments[0]) ** 2
-        if rank < 2 or df < 1 or gain < 1e-9:
-            return 0.0, 1.0
-        return gain, Squares(rank - 1, df).above(gain / (rank - 1) * df / max(1 - explained, 1e-15))
+    def gain(self, y: Floats, least: float = 0.0) -> tuple[Floats, Floats]:
+        """The share of each standardised row of y that each cubic explains beyond a line, and its p-value.
+
+        That is left at 1 for a share of no more than `least`.
+        """
+        moments, df = self._terms @ y.T / y.shape[1], y.shape[1] - 2 - self._bends
+        explained = np.square(self._whitening @ moments).sum(axis=1)
+        gain = explained - moments[:, 0] ** 2
+        gain *= (gain >= 1e-9) & ((self._bends > 0) & (df > 0))
+        bends, df = np.maximum(self._bends, 1), np.maximum(df, 1)
+        statistic = (gain > least) * gain * (df / bends) / np.maximum(1 - explained, 1e-15)
+        return gain, special.fdtrc(bends, df, statistic)
 
 
-def is_curved(gain: float, p: float) -> bool:
-    return gain > 0.04 and p < 0.005
+def is_curved(gain: Floats, p: Floats) -> Mask:
+    return (gain > NOTABLE_GAIN) & (p < 0.005)
 
 
 def no_curve(x: Floats, y: Floats, names: tuple[str, ...], ranked: bool, remedy: str) -> Check:
     """A curve that the coefficient misses, in either column. For ranks, only a turn counts."""
     name, r = "One direction" if ranked else "Linearity", correlation(x, y)
-    found = {names: Cubic(y).gain(x), names[::-1]: Cubic(x).gain(y)}
-    (response, predictor), (gain, p) = min(found.items(), key=lambda item: item[1][1])
-    if not is_curved(gain - 0.06 * ranked, p):
+    found = {names: Cubics(y[None]).gain(x[None]), names[::-1]: Cubics(x[None]).gain(y[None])}
+    (response, predictor), (gains, chances) = min(found.items(), key=lambda item: item[1][1].item())
+    gain, p = gains.item(), chances.item()
+    if not is_curved(gains - 0.06 * ranked, chances).item():
         if len(x) < 15:
             return Check(name, "caution", f"{len(x)} rows are too few to show a curve or an outlier. Look at the plot.")
         return Check(name, "ok", f"A curve would explain only {percent(gain)} more of the variation.")

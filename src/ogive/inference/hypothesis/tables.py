@@ -19,9 +19,9 @@ from ogive.inference.hypothesis import exact
 from ogive.inference.hypothesis.counts import Counts, read_counts
 from ogive.inference.hypothesis.curves import Squares
 from ogive.inference.hypothesis.deferred import later
-from ogive.inference.hypothesis.result import Question
+from ogive.inference.hypothesis.result import Interval, Question
 from ogive.inference.hypothesis.table_results import ChiSquaredTest, FisherTest, FitTest, OddsRatioTest, pearson_terms
-from ogive.inference.samples import column_of, floats_of
+from ogive.inference.values import column_of, floats_of
 
 MOST_DRAWS = 10**8
 
@@ -142,9 +142,13 @@ def _require_two_sided(question: Question, what: str) -> None:
 
 def _size(statistic: float, curve: Squares, scale: float, most: float, question: Question) -> dict[str, Any]:
     """Cramér's V or Cohen's w, which is the root of the statistic over `scale`, with its interval."""
-    squares = (statistic, *curve.noncentrality(statistic, question.level))
-    size, lower, upper = (min(math.sqrt(square / scale), most) for square in squares)
-    return {"question": question, "estimate": size, "effect_size": size, "interval": (lower, upper)}
+    size, interval = min(math.sqrt(statistic / scale), most), later(_ends, statistic, curve, scale, most, question)
+    return {"question": question, "estimate": size, "effect_size": size, "interval": interval}
+
+
+def _ends(statistic: float, curve: Squares, scale: float, most: float, question: Question) -> Interval:
+    lower, upper = (min(math.sqrt(square / scale), most) for square in curve.noncentrality(statistic, question.level))
+    return lower, upper
 
 
 def _with_shares(counts: Counts, p: Any) -> tuple[Counts, Floats]:

@@ -22,7 +22,7 @@ from ogive.core.wording import count, listing, number, percent
 from ogive.core.working import Step, call, plus_minus, step, symbol, value
 from ogive.inference.hypothesis.exact import clopper_pearson
 from ogive.inference.hypothesis.result import Question
-from ogive.inference.samples import mean_and_sd
+from ogive.inference.moments import mean_and_sd
 from ogive.inference.simulation.population import require_defined
 from ogive.inference.simulation.statistics import as_numbers, ask, label_of, one_number, threads_for
 from ogive.probability.distribution import Distribution

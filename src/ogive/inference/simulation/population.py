@@ -19,8 +19,8 @@ from ogive.core.seeds import stream
 from ogive.core.wording import count
 from ogive.inference.samples import numbers_of
 from ogive.inference.simulation.statistics import NAMED, label_of, threads_for
-from ogive.probability.discrete import Discrete
 from ogive.probability.distribution import Distribution
+from ogive.probability.listed import Empirical
 
 BATCH_CELLS, MOST_IN_A_BATCH = 2**17, 2048
 MOST_ROWS, MOST_REPEATS, MOST_DRAWS = 10**8, 10**7, 10**11
@@ -50,7 +50,7 @@ class Study:
             raise ModelError("The population must be a distribution, such as og.Normal(0, sd=1), or a list of values.")
         else:
             found = numbers_of(population, "the population")
-            population = Discrete.of(found.values, np.full(found.n, 1 / found.n))
+            population = Empirical(found.values)
             label = f"the {count(found.n, 'value')} of {found.name}"
         return cls(population, label, tuple(sizes), repeats, require_count("seed", seed, least=0))
 

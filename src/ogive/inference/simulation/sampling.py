@@ -18,7 +18,7 @@ from ogive.core.seeds import stream
 from ogive.core.wording import alike, fixed, number, percent
 from ogive.core.working import Step, call, step, symbol, value
 from ogive.inference.description.shape import skewness, standardised
-from ogive.inference.samples import mean_and_sd
+from ogive.inference.moments import mean_and_sd
 from ogive.inference.simulation.population import Simulation, Study, require_defined
 from ogive.inference.simulation.statistics import Statistic, statistic_of
 

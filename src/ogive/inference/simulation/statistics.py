@@ -13,7 +13,7 @@ from ogive.core import pool
 from ogive.core.arrays import Floats
 from ogive.core.errors import ModelError, OgiveError, suggest
 from ogive.core.wording import shorten
-from ogive.inference.samples import unit_of
+from ogive.inference.moments import unit_of
 
 
 @dataclass(frozen=True, slots=True)
