@@ -151,3 +151,55 @@ def test_two_groups_rule_no_model_out(random):
 
     assert (analysis.contest.skipped, analysis.validation) == ({}, "grouped")
     assert analysis.predict(data).notna().all()
+
+
+def test_a_leak_in_a_difference_of_two_columns_is_named(random):
+    works = random.random(500) < 0.5
+    others, age = random.gamma(4, 5, 500), random.normal(40, 8, 500)
+    data = pd.DataFrame({"family": others + works * random.gamma(3, 2, 500), "others": others, "age": age, "y": works})
+    notice = og.analyze(data, "y", models=["lasso", "forest"]).notices[0]
+
+    assert "together predict y almost perfectly" in notice.text
+    assert (notice.option, sorted(notice.values)) == ("ignore", ["family", "others"])
+    assert "perfectly" not in said(og.analyze(data, "y", models="lasso", keep="family"))
+
+
+def test_classes_that_differ_by_nature_raise_no_alarm():
+    assert "perfectly" not in said(og.analyze(og.example("penguins"), "species", models=["lasso", "forest"]))
+
+
+def test_nested_categories_are_moved_together(random):
+    town = random.integers(12, size=900)
+    data = pd.DataFrame({"town": [f"t{k:02}" for k in town], "county": np.array(list("abc"))[town // 4]})
+    data["y"] = 10.0 * town + random.normal(size=900) * 15
+    (driver,) = og.analyze(data, "y", models="ridge", keep="town").drivers
+    means = data.groupby(driver.curve.column)["y"].mean()[list(driver.curve.names)]
+
+    assert {driver.curve.column, *driver.companions} == {"town", "county"}
+    np.testing.assert_allclose(driver.lines[""], means, atol=2)  # Ridge shrinks a little.
+
+
+def test_a_long_number_in_a_sentence_has_separators(random):
+    data = pd.DataFrame({"income": random.integers(1, 10, 200) * 1_000_000, "z": random.normal(size=200)})
+    data["y"] = data["income"] / 1e6 + random.normal(size=200)
+
+    assert re.search(r"from \d,000,000 to \d,000,000", said(og.analyze(data, "y", models="lm")))
+
+
+def test_a_refit_keeps_copies_in_one_fold(tmp_path):
+    once = dataset("credit_data")[:300]
+    twice = pd.concat([once, once], ignore_index=True).assign(row=range(600))
+    og.analyze(twice, "Status", models="lasso").save(tmp_path / "model.ogive")
+    model = og.load(tmp_path / "model.ogive")
+    labels = model.refit(twice).sample.folds(5).repeats[0]
+
+    assert (labels[:300] == labels[300:]).all()
+    assert model.refit(once).sample.rows_are_independent
+
+
+def test_a_column_named_like_a_term_is_not_linked_to_it(random):
+    data = pd.DataFrame({"x": (x := random.normal(size=80)), "median": x + random.normal(size=80)})
+    page = og.analyze(data, "median", models="lm").page()
+
+    assert "#term-rmse" in page
+    assert "#term-median" not in page

@@ -104,7 +104,7 @@ def test_a_suspect_column_is_scored_with_and_without():
     scores = (own.leaderboard.loc["tree", "score"] for own in (flagged, without))
 
     assert flagged.roles.loc["spent", "role"] == "numeric"
-    assert "is {:.3f} with spent, and {:.3f} without".format(*scores) in said(flagged)
+    assert "is {:.4f} with spent, and {:.3f} without".format(*scores) in said(flagged)
 
 
 def test_an_effect_that_averages_out_is_told_for_each_half():

@@ -10,12 +10,14 @@ from concurrent.futures import Executor
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from ogive.analysis.contenders import BASELINE, Contender, at_most
 from ogive.core import pool
 from ogive.core.arrays import Floats
 from ogive.core.errors import OgiveError
 from ogive.data.folds import Folds, make_folds
+from ogive.models.entry import Tier
 from ogive.models.importance import splits_used
 from ogive.models.model import Model, unanimous
 from ogive.models.sample import Sample
@@ -27,6 +29,12 @@ MOST_CELLS_KEPT = 1_000_000
 OUT_OF_TIME = "the time budget ran out"
 # One model's failure must not cost the others' results.
 _FAILURES = (OgiveError, ArithmeticError, MemoryError, ValueError, IndexError)
+
+
+def release_memory() -> None:
+    """Hand freed memory back. Each allocator would keep the most that any one step needed, for no other to use."""
+    pa.default_memory_pool().release_unused()
+    pa.system_memory_pool().release_unused()
 
 
 def folds_for(sample: Sample) -> Folds:
@@ -50,7 +58,10 @@ def _forward_folds(sample: Sample, times: Floats) -> Folds:
 
 
 class Arena:
-    """A small table's folds are encoded once, and the fits to the first few are kept, for shuffling columns."""
+    """The fits to the first few folds are kept, for shuffling columns, and a small table's folds are encoded once.
+
+    On a large table, a fit that grows with its rows, such as a forest, is cheaper to make again than to hold.
+    """
 
     def __init__(self, sample: Sample, folds: Folds, deadline: float = math.inf) -> None:
         self.sample, self.folds, self.splits, self.deadline = sample, folds, folds.splits, deadline
@@ -74,8 +85,8 @@ class Arena:
     def fitted(self, contender: Contender, fold: int) -> Model[Any, Any]:
         if (model := self._fits.get((contender.name, fold))) is None:
             model = contender.train(self._part(fold, contender.entry.most_rows))
-            if self._is_small and fold in self.shuffled:
-                self._fits[contender.name, fold] = model
+            if fold in self.shuffled and (self._is_small or contender.entry.tier < Tier.OTHER):
+                self._fits[contender.name, fold] = model._for_workers(intervals=False)
         return model
 
     def forget(self, kept: Contender | None = None) -> None:
@@ -101,6 +112,8 @@ class Arena:
             return OUT_OF_TIME
         try:
             estimates = self._estimates(contender, fold)
+            if not self._is_small:
+                release_memory()
             if np.isfinite(estimates).all():
                 return estimates
             reason = "some of its predictions were not finite"

@@ -14,6 +14,7 @@ from ogive.analysis.contenders import BASELINE, Contender
 from ogive.analysis.contest import NOTABLE, Contest
 from ogive.analysis.errors import Errors
 from ogive.analysis.notices import Notice
+from ogive.analysis.request import Request
 from ogive.analysis.screening.screen import Screening
 from ogive.assess.paired import Judge
 from ogive.core.wording import listing, number, percent
@@ -22,6 +23,23 @@ from ogive.models.entry import Tier
 from ogive.models.sample import Sample
 
 FEW_ROWS, FEWEST_ROWS_TO_JUDGE = 3, 50
+# Random folds are said to flatter once they are this much kinder than grouped ones.
+FLATTERING = 0.1
+# The share of the baseline's loss whose removal is too good to pass without remark, for any model and for a
+# regression that leaves a forest far behind.
+PERFECT, PERFECT_SUM = 0.99, 0.9
+
+
+def cautions(
+    contest: Contest, screening: Screening, mainstays: tuple[str, ...], request: Request, executor: Executor | None
+) -> Iterator[Notice]:
+    """The screen's notices among the comparison's own, the weightiest first."""
+    yield from _beaten_by_the_last_value(contest)
+    yield from _nearly_perfect(contest, mainstays, {*screening.suspects, *request.keep}, executor)
+    yield from _with_suspects(contest, screening, executor)
+    if request.group is None:
+        yield from _flattery_of_random_folds(contest, executor)
+    yield from _dominant_rows(contest)
 
 
 def _score_on(
@@ -36,17 +54,17 @@ def _score_on(
 
 
 def _with_and_without(contest: Contest, names: Sequence[str], executor: Executor | None) -> str:
-    sample, standing = contest.sample, contest.standings[contest.chosen]
+    sample, standing = contest.sample, contest.standing
     design = sample.design
     others = [t for t, term in enumerate(design.terms) if not set(design.inputs_of(term)) & set(names)]
     contender = standing.contender if others else contest.standings[BASELINE].contender
     if (without := _score_on(contest, contender, sample.restricted_to(others), contest.folds, executor)) is None:
         return ""
-    own, other = (words.score(contest.metric, value) for value in (standing.scores[contest.metric], without))
+    own, other = (words.score(contest.metric, value) for value in (contest.score(contest.chosen), without))
     return f" The {contest.label} is {own} with {'them' if names[1:] else names[0]}, and {other} without."
 
 
-def with_suspects(contest: Contest, screening: Screening, executor: Executor | None) -> list[Notice]:
+def _with_suspects(contest: Contest, screening: Screening, executor: Executor | None) -> list[Notice]:
     """The screen's notices, led by the columns that may leak, with the chosen model's score with and without them."""
     suspects, notices = dict(screening.suspects), list(screening.notices)
     for position, notice in enumerate(notices):
@@ -61,23 +79,47 @@ def with_suspects(contest: Contest, screening: Screening, executor: Executor | N
     return [Notice(text + _with_and_without(contest, names, executor), effect, "ignore", names), *notices]
 
 
-def flattery_of_random_folds(contest: Contest, executor: Executor | None) -> Iterator[Notice]:
+def _nearly_perfect(
+    contest: Contest, names: tuple[str, ...], accounted_for: set[str], executor: Executor | None
+) -> Iterator[Notice]:
+    """The net under the screen: a leak that only a fit can find, such as one column minus another being zero."""
+    if not 0 < len(names) < len(contest.sample.design.inputs) or {*accounted_for, contest.sample.spec.time} & {*names}:
+        return
+    if contest.gain.value >= PERFECT or (contest.gain.value >= PERFECT_SUM and _is_a_knife_edge(contest)):
+        it = "they are" if names[1:] else "it is"
+        text = (
+            f"{listing(names)} {'together predict' if names[1:] else 'predicts'} {contest.sample.response.label} "
+            f"almost perfectly, so check that {it} not worked out from it."
+        )
+        effect = f"leave {'them' if names[1:] else 'it'} out, if unknown when you predict"
+        yield Notice(text + _with_and_without(contest, names, executor), effect, "ignore", names)
+
+
+def _is_a_knife_edge(contest: Contest) -> bool:
+    """Classes that differ by nature are as plain to a forest as to a regression. Those cut by a sum are not."""
+    if not contest.sample.response.classes or "forest" not in contest.standings:
+        return False
+    own, forest = contest.standing.scores["brier"], contest.standings["forest"].scores["brier"]
+    return forest > max(4 * own, contest.standings[BASELINE].scores["brier"] / 5)
+
+
+def _flattery_of_random_folds(contest: Contest, executor: Executor | None) -> Iterator[Notice]:
     """What the best flexible model would have scored, had a unit's rows been let straddle the folds."""
-    flexible = [name for name in contest.ranking if contest.standings[name].contender.entry.tier == Tier.OTHER]
+    flexible = contest.of_tiers(Tier.OTHER, Tier.OTHER)
     if not flexible or contest.folds.scheme != "grouped" or (unit := contest.sample.spec.group) is None:
         return
     standing, sample = contest.standings[flexible[0]], contest.sample
     loose = sample.asking(replace(sample.spec, group=None))
     score = _score_on(contest, standing.contender, loose, loose.folds(FOLDS), executor)
     own, sign = standing.scores[contest.metric], -1 if contest.metrics[contest.metric].higher_is_better else 1
-    if score is not None and sign * (own - score) > NOTABLE * abs(own):
+    if score is not None and sign * (own - score) > FLATTERING * abs(own):
         yield Notice(
             f"Random folds would flatter the {flexible[0]} model: its {contest.label} would be "
             f"{words.score(contest.metric, score)}, against {words.score(contest.metric, own)} for a new {unit}."
         )
 
 
-def beaten_by_the_last_value(contest: Contest) -> Iterator[Notice]:
+def _beaten_by_the_last_value(contest: Contest) -> Iterator[Notice]:
     """In a series that wanders, the mean is too easy a baseline: the last value known is the one to beat."""
     sample, times = contest.sample, contest.sample.times
     if times is None or sample.response.classes:
@@ -86,7 +128,7 @@ def beaten_by_the_last_value(contest: Contest) -> Iterator[Notice]:
     for split in contest.folds.splits:
         last = sample.y[times == times[split.trains].max()].mean()
         misses.append(sample.y[split.test] - last)
-    naive, own = float(np.sqrt(np.mean(np.concatenate(misses) ** 2))), contest.standings[contest.chosen].scores["rmse"]
+    naive, own = float(np.sqrt(np.mean(np.concatenate(misses) ** 2))), contest.standing.scores["rmse"]
     if naive < (1 - NOTABLE) * own:
         yield Notice(
             f"Repeating the last known {sample.response.label} through each later stretch does better than the "
@@ -95,7 +137,7 @@ def beaten_by_the_last_value(contest: Contest) -> Iterator[Notice]:
         )
 
 
-def dominant_rows(contest: Contest) -> Iterator[Notice]:
+def _dominant_rows(contest: Contest) -> Iterator[Notice]:
     """A few rows that make much of the squared error of the chosen model or, failing that, of the plain regression."""
     sample = contest.sample
     if sample.response.classes or sample.n < FEWEST_ROWS_TO_JUDGE:
@@ -103,7 +145,8 @@ def dominant_rows(contest: Contest) -> Iterator[Notice]:
     # Normal errors would give the three largest about 25 / n of the total.
     bar = min(max(100 / sample.n, 0.2), 0.5)
     for name in dict.fromkeys([contest.chosen, *{"lm"} & set(contest.standings)]):
-        worst = Errors.of(sample, contest.standings[name].held_out).worst_rows(FEW_ROWS)
+        errors = contest.errors if name == contest.chosen else Errors.of(sample, contest.standings[name].held_out)
+        worst = errors.worst_rows(FEW_ROWS)
         worst = worst[worst["share"] > worst["share"].iloc[0] / 10]
         if worst["share"].sum() > bar:
             numbers = listing(f"{row:,}" for row in sorted(worst.index))

@@ -5,17 +5,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from ogive.analysis.arena import Arena
 from ogive.analysis.contenders import BASELINE, Contender
+from ogive.analysis.errors import Coverage, Errors, interval_coverage
 from ogive.assess.paired import Difference, Judge
 from ogive.core.arrays import Floats
 from ogive.core.errors import ModelError
 from ogive.core.metrics import METRICS, Metric, brier_losses, mean_and_error, squared_errors, t_multiplier
 from ogive.data.folds import Folds
+from ogive.models.entry import Tier
 from ogive.models.performance import Figure95, HeldOut
 from ogive.models.sample import Sample
 
@@ -38,7 +41,7 @@ class Standing:
     behind_baseline: Difference
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Contest:
     """`standings` are simplest first, and `skipped` gives the reason for each contender that has none.
 
@@ -60,7 +63,7 @@ class Contest:
     def label(self) -> str:
         return self.metrics[self.metric].label
 
-    @property
+    @cached_property
     def ranking(self) -> list[str]:
         return sorted(self.standings, key=lambda name: self.standings[name].behind.value)
 
@@ -68,11 +71,34 @@ class Contest:
     def top(self) -> str:
         return self.ranking[0]
 
-    @property
+    @cached_property
     def chosen(self) -> str:
         """The simplest model within one standard error of the top score. Of equally simple ones, the best."""
         near = [name for name in self.ranking if self.standings[name].behind.value <= self.allowance(name)]
         return min(near, key=lambda name: self.standings[name].contender.entry.tier)
+
+    @property
+    def standing(self) -> Standing:
+        """The chosen model's."""
+        return self.standings[self.chosen]
+
+    @cached_property
+    def errors(self) -> Errors:
+        """The chosen model's, row by row."""
+        return Errors.of(self.sample, self.standing.held_out)
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        """How well the chosen model's prediction intervals hold, for a target that is a number."""
+        once = self.standing.held_out.once()
+        return interval_coverage(self.sample.y[once.rows], once.estimates, self.folds.repeats[0][once.rows])
+
+    def score(self, name: str) -> float:
+        return self.standings[name].scores[self.metric]
+
+    def of_tiers(self, lowest: Tier, highest: Tier) -> list[str]:
+        """The models in a range of tiers, best first."""
+        return [name for name in self.ranking if lowest <= self.standings[name].contender.entry.tier <= highest]
 
     def allowance(self, name: str) -> float:
         """The standard error of its gap or, if less, of the top score: a model gains nothing by being erratic."""
@@ -82,7 +108,7 @@ class Contest:
     def tied(self) -> list[str]:
         return [name for name in self.ranking if self.standings[name].behind.tied]
 
-    @property
+    @cached_property
     def gain(self) -> Figure95:
         """The share of the baseline's squared error that the chosen model removes, going by rows rather than folds."""
         sample, rows = self.sample, self.standings[BASELINE].held_out.rows
@@ -182,12 +208,6 @@ def _standings(
         return Difference(0.0, 0.0, 0.0, 0.0) if max(abs(gap.value), gap.std_error) < noise else gap
 
     return {
-        name: Standing(
-            contender,
-            judge.held_out(own),
-            scores[name],
-            behind(own, top),
-            behind(own, plain),
-        )
+        name: Standing(contender, judge.held_out(own), scores[name], behind(own, top), behind(own, plain))
         for name, (contender, own) in finished.items()
     }

@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ogive.analysis.arena import Arena
+from ogive.analysis.companions import Bundle, bundles, moved
 from ogive.analysis.contenders import Contender
+from ogive.analysis.screening.screen import Screening
 from ogive.core import metrics, pool
 from ogive.core.arrays import Floats, Mask
-from ogive.core.wording import alike, compact, listing, percent, shorten, unit_suffix
-from ogive.data.columns import Factor, as_factor, level_name
+from ogive.core.wording import alike, compact, listing, number, percent, shorten, unit_suffix
+from ogive.data.columns import Column, Factor, as_factor, level_name
 from ogive.data.formula.dates import from_text
 from ogive.data.table import Table
 from ogive.explain.dependence import Dependence, dependence, some_rows, usual_values, value_names
@@ -21,10 +22,11 @@ from ogive.models.importance import MOST_COLUMNS, Importance, importance_of_fits
 from ogive.models.model import Model
 
 MOST_DRIVERS, POINTS, MOST_LEVELS, ROWS_AVERAGED = 6, 17, 10, 400
+MOST_MAINSTAYS = 3
 # A chance that moves by less than this share of itself may only be crossing a rounding boundary.
 SMALLEST_SHIFT = 0.02
-# Columns whose ranks agree this well are moved together: moving one alone would make rows that never occur.
-COMPANIONS = 0.9
+# An effect under this share of the largest is not among those that matter most.
+SMALLEST_SHARE = 0.05
 # An effect is told for two halves of the rows where averaging them would hide this much of it.
 HIDDEN = 0.5
 # A column is followed to within this share of its ends, if its effect is then so many times that in its middle.
@@ -39,46 +41,52 @@ class Driver:
     """
 
     curve: Dependence
+    companions: tuple[str, ...]
     output: int
     lines: dict[str, Floats]
     sentence: str
 
+    @property
+    def reach(self) -> float:
+        """How far the prediction moves."""
+        return max(float(np.ptp(heights)) for heights in self.lines.values())
 
-def find_drivers(model: Model[Any, Any], arena: Arena, contender: Contender) -> tuple[Importance, list[Driver]]:
-    """The contender's held-out importance, and the effects in `model` of the columns that clearly matter."""
+
+def shuffle_columns(model: Model[Any, Any], arena: Arena, contender: Contender) -> Importance:
+    """The held-out importance, in the contender's fits to the folds, of the columns that `model` leans on most."""
     losses = metrics.brier_losses if model.classes else metrics.squared_errors
     fitted, columns = functools.partial(arena.fitted, contender), model.leading_columns()[:MOST_COLUMNS]
-    importance = importance_of_fits(arena.sample, arena.splits, fitted, columns, losses, model.spec.seed)
+    return importance_of_fits(arena.sample, arena.splits, fitted, columns, losses, model.spec.seed)
+
+
+def find_drivers(model: Model[Any, Any], screening: Screening, importance: Importance) -> list[Driver]:
+    """The effects of the columns that clearly matter."""
     table, rows = importance.table(), some_rows(model.sample.table, ROWS_AVERAGED, model.spec.seed)
     clear = table.index[(table["lower"] > 0) & (table["importance"] > table["importance"].max() / 100)].tolist()
-    bundles = _bundles(rows, clear, [name for name in columns if not _enters_only_by(model, name, "factor(")])[
-        :MOST_DRIVERS
-    ]
-    found = pool.run(lambda bundle: _driver(model, rows, bundle, clear), bundles, "Tracing effects")
-    return importance, [driver for driver in found if driver is not None]
+    plain = [name for name in importance.columns if name not in screening.codes | screening.periods]
+
+    def trace(bundle: Bundle) -> Driver | None:
+        curve = _curve(model, screening, rows, bundle)
+        return None if curve is None else _driver(model, rows, curve, bundle, clear)
+
+    found = list(filter(None, pool.run(trace, bundles(rows, clear, plain, MOST_DRIVERS), "Tracing effects")))
+    return [driver for driver in found if driver.reach >= SMALLEST_SHARE * max(other.reach for other in found)]
 
 
-def _bundles(rows: Table, leading: Sequence[str], columns: Sequence[str]) -> list[dict[str, float]]:
-    """Each leading column, with those that rise (1) or fall (-1) with it, or with one of them."""
-    numbers = {name: own for name in columns if not isinstance(own := rows.column(name), Factor)}
-    agreement = pd.DataFrame(numbers).rank().corr(min_periods=max(rows.n // 2, 10))
-    bundles, taken = [], set[str]()
-    for name in (name for name in leading if name not in taken):
-        bundle, reached = {name: 1.0}, [name] * (name in numbers)
-        for member in reached:
-            for other, r in zip(numbers, agreement[member].tolist(), strict=True):
-                if abs(r) >= COMPANIONS and other not in bundle:
-                    bundle[other] = bundle[member] * np.sign(r)
-                    reached.append(other)
-        bundles.append(bundle)
-        taken |= set(bundle)
-    return bundles
+def mainstays(importance: Importance, drivers: Sequence[Driver]) -> tuple[str, ...]:
+    """The few columns that hold nearly all the importance, if a few do, with those that could stand in for them."""
+    rises = importance.table()["importance"]
+    few = rises[rises > rises.max() / 10].head(MOST_MAINSTAYS)
+    if few.sum() < 0.9 * rises.sum():
+        return ()
+    others = (name for driver in drivers if driver.curve.column in few.index for name in driver.companions)
+    return tuple(dict.fromkeys([*few.index, *others]))
 
 
-def _driver(model: Model[Any, Any], rows: Table, bundle: dict[str, float], others: Sequence[str]) -> Driver | None:
+def _driver(
+    model: Model[Any, Any], rows: Table, curve: Dependence, bundle: Bundle, others: Sequence[str]
+) -> Driver | None:
     (column, *companions), response = bundle, model.response
-    if (curve := _curve(model, rows, bundle)) is None:
-        return None
     output = response.event if response.is_binary else int(np.ptp(curve.means, axis=0).argmax())
     each = curve.estimates[:, :, output]
     subject = f"the chance of {response.quoted(output)}" if response.classes else f"predicted {response.label}"
@@ -93,33 +101,28 @@ def _driver(model: Model[Any, Any], rows: Table, bundle: dict[str, float], other
     if not any(courses.values()):
         return None
     told = [f"{course or 'barely moves'}{f' where {phrase}' * bool(phrase)}" for phrase, course in courses.items()]
-    span = "" if isinstance(curve.values, Factor) else f"as it goes from {curve.names[0]} to {curve.names[-1]}, "
-    return Driver(curve, output, lines, f"{title}: {span}{subject} {', but '.join(told)}.")
+    first, *_, last = _names(curve)
+    span = "" if isinstance(curve.values, Factor) else f"as it goes from {first} to {last}, "
+    return Driver(curve, tuple(companions), output, lines, f"{title}: {span}{subject} {', but '.join(told)}.")
 
 
-def _curve(model: Model[Any, Any], rows: Table, bundle: dict[str, float]) -> Dependence | None:
+def _curve(model: Model[Any, Any], screening: Screening, rows: Table, bundle: Bundle) -> Dependence | None:
     """The effect over a column's commonest levels or its middle, or further out where most of it lies in a tail."""
     column = next(iter(bundle))
     own = model.sample.table.column(column)
-    if isinstance(own, Factor) and _enters_only_by(model, column, "as.Date("):
+    if isinstance(own, Factor) and column in screening.periods:
         return _over_months(model, rows, column, own.used())
-    own = as_factor(own) if _enters_only_by(model, column, "factor(") else own
+    own = as_factor(own) if column in screening.codes else own
     values = usual_values(own, MOST_LEVELS if isinstance(own, Factor) else POINTS, 0.1)
     if len(values) < 2:
         return None
-    if isinstance(own, Factor) or isinstance(values, Factor):
-        return dependence(model, rows, column, values)
     middle = _in_step(model, rows, bundle, values)
-    ends = _in_step(model, rows, bundle, np.asarray(usual_values(own, 2, TAIL)))
+    if isinstance(own, Factor):
+        return middle
+    ends = _in_step(model, rows, bundle, usual_values(own, 2, TAIL))
     if np.ptp(ends.means, axis=0).max() <= IN_THE_TAILS * np.ptp(middle.means, axis=0).max():
         return middle
-    return _in_step(model, rows, bundle, np.asarray(usual_values(own, POINTS, TAIL)))
-
-
-def _enters_only_by(model: Model[Any, Any], column: str, call: str) -> bool:
-    design = model.design
-    own = [variable for v, variable in enumerate(design.variables) if design.inputs_of([v]) == [column]]
-    return all(call in variable.label for variable in own)
+    return _in_step(model, rows, bundle, usual_values(own, POINTS, TAIL))
 
 
 def _over_months(model: Model[Any, Any], rows: Table, column: str, months: Factor) -> Dependence:
@@ -130,33 +133,23 @@ def _over_months(model: Model[Any, Any], rows: Table, column: str, months: Facto
     return replace(curve, values=values, is_date=True)
 
 
-def _in_step(model: Model[Any, Any], rows: Table, bundle: dict[str, float], values: Floats) -> Dependence:
-    """Each row's companions move as far as they usually do, and keep whatever sets that row apart from the usual."""
+def _in_step(model: Model[Any, Any], rows: Table, bundle: Bundle, values: Column) -> Dependence:
     column, *companions = bundle
     if not companions:
         return dependence(model, rows, column, values)
-    own = rows.numbers(column, "a driver")
-    moved = {name: _carried(own, rows.numbers(name, "a driver"), values, bundle[name]) for name in companions}
-    moved[column] = np.repeat(values[:, None], rows.n, axis=1)
-    tables = (rows.replacing({name: cells[k] for name, cells in moved.items()}) for k in range(len(values)))
+    tables = map(rows.replacing, moved(rows, model.sample.table, bundle, values))
     estimates = np.array([model.estimates_for(table).reshape(rows.n, -1) for table in tables])
     is_date = rows.kind(column) == "date"
     return Dependence(column, values, value_names(values, is_date), estimates, is_date)
 
 
-def _carried(own: Floats, other: Floats, values: Floats, sign: float) -> Floats:
-    """(values, rows) of the other column, as the first is set to each value."""
-    both = ~np.isnan(own + other)
-    if min(len(np.unique(own[both])), len(np.unique(other[both]))) < 2:
-        return np.tile(other, (len(values), 1))
-    known, matched = np.sort(own[both]), np.sort(other[both])[:: int(sign)]
-    steps, which = np.unique_inverse(known)
-    usual = np.bincount(which, matched) / np.bincount(which)
-    now = np.interp(own, steps, usual)
-    # Equal ranks overstate how far a companion goes, unless the two agree perfectly.
-    slope = np.cov(now[both], other[both])[0, 1] / np.var(now[both], ddof=1)
-    shifts = slope * np.nan_to_num(np.interp(values, steps, usual)[:, None] - now)
-    return np.asarray(np.clip(other + shifts, np.nanmin(other), np.nanmax(other)))
+def _names(curve: Dependence) -> list[str]:
+    """The column's values for a sentence, where a long number needs its separators."""
+    is_number = not (curve.is_date or isinstance(curve.values, Factor))
+    is_long = is_number and np.abs(np.asarray(curve.values)).max() >= 10_000
+    return [
+        number(int(name), 1) if is_long and name.lstrip("-").isdigit() else shorten(name, 32) for name in curve.names
+    ]
 
 
 def _halves(rows: Table, each: Floats, others: Sequence[str]) -> dict[str, Mask]:
@@ -184,7 +177,7 @@ def _halves(rows: Table, each: Floats, others: Sequence[str]) -> dict[str, Mask]
 
 def _course(model: Model[Any, Any], curve: Dependence, heights: Floats) -> str:
     """What the heights do, in words, or nothing if they move too little to show."""
-    names, low, high = [shorten(name, 32) for name in curve.names], int(heights.argmin()), int(heights.argmax())
+    names, low, high = _names(curve), int(heights.argmin()), int(heights.argmax())
     if model.classes:
         shown = [percent(height) for height in heights]
     else:

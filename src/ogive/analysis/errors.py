@@ -104,20 +104,27 @@ def _segments(sample: Sample, rows: Indices, name: str, losses: Floats) -> Itera
             yield phrases[k], int(counts[k]), float(totals[k] / counts[k]), float(rest)
 
 
-def interval_coverage(truth: Floats, estimates: Floats, folds: Array) -> tuple[float, float]:
-    """The share of rows inside their 95% interval when that is sized from the other folds, and a factor to widen by.
+@dataclass(frozen=True, slots=True)
+class Coverage:
+    """The `share` of rows inside their 95% interval when that is sized from the other folds, and a factor to widen by.
 
-    Later stretches and new units can err in ways that the others did not. The factor is 1 unless they clearly do.
+    Later stretches and new units can err in ways that the others did not. `widening` is 1 unless they clearly do.
     """
+
+    share: float
+    widening: float = 1.0
+
+
+def interval_coverage(truth: Floats, estimates: Floats, folds: Array) -> Coverage:
     if len(labels := np.unique(folds)) < 2:
-        return math.nan, 1.0
+        return Coverage(math.nan)
     lower, upper = np.empty((2, len(truth)))
     for fold in labels:
         own = folds == fold
         lower[own], upper[own] = Intervals.from_held_out(truth[~own], estimates[~own]).around(estimates[own], 0.95)
     covered = float(np.mean((lower <= truth) & (truth <= upper)))
     if covered >= min(LEAST_COVERED, 0.95 - 2 * math.sqrt(0.95 * 0.05 / len(truth))):
-        return covered, 1.0
+        return Coverage(covered)
     room = np.where(truth > estimates, upper - estimates, estimates - lower)
     needed = np.divide(np.abs(truth - estimates), room, out=np.full(len(truth), MOST_WIDENING), where=room > 0)
-    return covered, float(np.clip(np.quantile(needed, 0.95), 1, MOST_WIDENING))
+    return Coverage(covered, float(np.clip(np.quantile(needed, 0.95), 1, MOST_WIDENING)))

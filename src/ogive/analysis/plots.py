@@ -13,11 +13,15 @@ from ogive.data.columns import Factor
 from ogive.data.response import Response
 
 
-def comparison(contest: Contest) -> Figure:
-    """Models so far behind that they would squeeze the others together are left out."""
+def within_reach(contest: Contest) -> list[str]:
+    """The models to draw: all but those so far behind that they would squeeze the others together."""
     behind = {name: contest.standings[name].behind for name in contest.ranking}
     reach = float(np.median([gap.upper for gap in behind.values()]))
-    behind = {name: gap for name, gap in behind.items() if name == contest.chosen or not gap.value > 4 * reach > 0}
+    return [name for name, gap in behind.items() if name == contest.chosen or not gap.value > 4 * reach > 0]
+
+
+def comparison(contest: Contest) -> Figure:
+    behind = {name: contest.standings[name].behind for name in within_reach(contest)}
     ends = np.nan_to_num([(gap.value, gap.lower, gap.upper) for gap in behind.values()], posinf=np.nan, neginf=np.nan)
     tints = [
         figures.ORANGE if name == contest.chosen else figures.BLUE if gap.tied else figures.GREY

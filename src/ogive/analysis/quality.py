@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ogive.analysis.contenders import BASELINE
-from ogive.analysis.errors import interval_coverage
 from ogive.assess.evaluation.binary import BinaryEvaluation
 from ogive.assess.evaluation.cases import Cases
 from ogive.core.arrays import Array, Floats
 from ogive.core.blocks import Block, Grid, Heading, Picture, Points, Prose
 from ogive.core.wording import compact, number, percent, shorten, unit_suffix
 from ogive.data.response import Response
+from ogive.models.plots import estimates_against_truth
 
 if TYPE_CHECKING:
     from ogive.analysis.result import Analysis
@@ -23,10 +23,8 @@ THRESHOLDS = (0.1, 0.25, 0.5, 0.75)
 
 
 def how_good(analysis: Analysis) -> Iterator[Block]:
-    from ogive.models.plots import estimates_against_truth
-
     contest, response = analysis.contest, analysis.best.response
-    held_out = contest.standings[analysis.chosen].held_out.once()
+    held_out = contest.standing.held_out.once()
     truth, estimates = contest.sample.y[held_out.rows], held_out.estimates
     yield Heading("How good it is")
     if analysis.chosen == BASELINE:
@@ -42,7 +40,7 @@ def how_good(analysis: Analysis) -> Iterator[Block]:
         said += f" {_confidence(truth, estimates)}"
     else:
         caption = "Predictions against the truth. A perfect model would put every point on the line."
-        said += f" {_coverage(analysis, truth, estimates, contest.folds.repeats[0][held_out.rows])}"
+        said += f" {_coverage(analysis, estimates)}"
     yield Prose(said)
     yield Picture(lambda: estimates_against_truth(truth, estimates, response), f"Held-out rows. {caption}")
     if response.is_binary and np.ptp(truth):
@@ -52,8 +50,8 @@ def how_good(analysis: Analysis) -> Iterator[Block]:
         yield from _calibration_and_threshold(analysis, BinaryEvaluation(cases=cases, costs=None, asked=None))
 
 
-def _coverage(analysis: Analysis, truth: Floats, estimates: Floats, folds: Array) -> str:
-    covered, widening = interval_coverage(truth, estimates, folds)
+def _coverage(analysis: Analysis, estimates: Floats) -> str:
+    covered, widening = analysis.contest.coverage.share, analysis.contest.coverage.widening
     if np.isnan(covered) or (intervals := analysis.best.findings.intervals) is None:
         return "Each prediction comes with a 95% prediction interval, sized from these errors."
     lower, upper = intervals.around(estimates, 0.95)

@@ -5,19 +5,14 @@ from collections.abc import Iterator
 from ogive.analysis import plots, quality, words
 from ogive.analysis.contenders import BASELINE
 from ogive.analysis.result import Analysis
-from ogive.core.blocks import Block, Checks, Heading, Picture, Points, Prose, Title, Verbatim, titled
-from ogive.core.wording import count
+from ogive.core.blocks import Block, Checks, Heading, Picture, Points, Prose
+from ogive.core.wording import count, listing
 from ogive.models.plots import distribution
 
 
-def report_blocks(analysis: Analysis, for_command_line: bool) -> list[Block]:
-    looks = analysis.first_looks(for_command_line)
-    blocks: list[Block] = [Title(words.title(analysis)), Prose(analysis.conclusion)]
-    blocks += titled("Look at first", looks)
-    for section in (_comparison, quality.how_good, quality.where_it_errs, _drivers, _model, _readable, _data):
-        blocks += section(analysis)
-    blocks += [Heading("To repeat it"), Verbatim(analysis.request.python(analysis.source))]
-    return blocks
+def sections(analysis: Analysis) -> list[Block]:
+    makers = (_comparison, quality.how_good, quality.where_it_errs, _drivers, _model, _readable, _data)
+    return [block for section in makers for block in section(analysis)]
 
 
 def _comparison(analysis: Analysis) -> Iterator[Block]:
@@ -29,7 +24,8 @@ def _comparison(analysis: Analysis) -> Iterator[Block]:
     )
     yield words.leaderboard(analysis, in_full=True)
     caption = "Each model's gap from the best, with its 95% interval. Orange is chosen, blue ties, and grey is worse."
-    caption += " Any far behind are left out."
+    if far := [name for name in analysis.contest.ranking if name not in plots.within_reach(analysis.contest)]:
+        caption += f" Too far behind to show: {listing(far, most=20)}."
     yield Picture(analysis.plot, caption)
 
 
@@ -67,9 +63,7 @@ def _readable(analysis: Analysis) -> Iterator[Block]:
     if (name := analysis.readable_name) in (analysis.chosen, BASELINE):
         return
     contest, model = analysis.contest, analysis.readable
-    own, chosen = (
-        words.score(contest.metric, contest.standings[n].scores[contest.metric]) for n in (name, analysis.chosen)
-    )
+    own, chosen = (words.score(contest.metric, contest.score(each)) for each in (name, analysis.chosen))
     yield Heading(f"One that can be read: {model.method[0].lower()}{model.method[1:]}")
     yield Prose(
         f"The {name} model is the best of the regressions. Its {contest.label} is "

@@ -1,14 +1,16 @@
 """What both kinds of analysis share: a first screen, things to look at first, and a report."""
 
 from abc import abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import pandas as pd
+
 from ogive.analysis.notices import Notice
-from ogive.analysis.request import Request
-from ogive.core.blocks import Block, Prose, Title, titled
+from ogive.analysis.request import Request, Source
+from ogive.core.blocks import Block, Heading, Prose, Title, Verbatim, titled
 from ogive.core.files import PathLike, Writer, write_whole
 from ogive.core.result import Result
-from ogive.data.reading.read import ReadOptions
 
 MOST_LOOKS_PRINTED = 7
 
@@ -16,14 +18,20 @@ MOST_LOOKS_PRINTED = 7
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Reported(Result):
     request: Request
-    source: tuple[str, ReadOptions] | None
+    source: Source | None
     notices: tuple[Notice, ...]
+
+    @property
+    @abstractmethod
+    def roles(self) -> pd.DataFrame:
+        """Each column's `role`, and the `reason` for it."""
 
     @abstractmethod
     def _title(self) -> str: ...
 
     @abstractmethod
-    def _report(self, for_command_line: bool) -> list[Block]: ...
+    def _sections(self) -> list[Block]:
+        """The report, between what to look at first and how to repeat it."""
 
     @abstractmethod
     def saved(self) -> dict[str, Writer]:
@@ -39,11 +47,18 @@ class Reported(Result):
             looks[MOST_LOOKS_PRINTED:] = [f"The report has {len(looks) - MOST_LOOKS_PRINTED} more such points."]
         return [Title(self._title()), Prose(self.conclusion), *titled("Look at first", looks), *self._body()]
 
-    def page(self, for_command_line: bool = False) -> str:
-        """The report's HTML."""
+    def page(self, reword: Callable[[list[Block]], Sequence[Block]] | None = None) -> str:
+        """The report's HTML. With `reword`, which is given its sections, the advice is for the command line."""
         from ogive.core.html_view import as_page
 
-        return as_page(self._title(), self._report(for_command_line))
+        opening = [
+            Title(self._title()),
+            Prose(self.conclusion),
+            *titled("Look at first", self.first_looks(bool(reword))),
+        ]
+        sections = reword(self._sections()) if reword else self._sections()
+        closing = [Heading("To repeat it"), Verbatim(self.request.python(self.source))]
+        return as_page(self._title(), [*opening, *sections, *closing], names=set(self.roles.index))
 
     def report(self, path: PathLike = "report.html") -> None:
         """Write the analysis as one page, with its pictures, that needs no network."""

@@ -9,6 +9,17 @@ from ogive.data.response import Task
 from ogive.models.calls import arguments, changed, literal
 
 
+@dataclass(frozen=True, slots=True)
+class Source:
+    """The file that a table came from, and how it was read."""
+
+    path: str
+    options: ReadOptions
+
+    def python(self) -> str:
+        return f"data = og.read({literal(self.path)}{arguments(changed(self.options))})"
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Request:
     target: str | None
@@ -26,10 +37,10 @@ class Request:
     units: str | None = None
     seed: int = 0
 
-    def python(self, source: tuple[str, ReadOptions] | None) -> list[str]:
+    def python(self, source: Source | None) -> list[str]:
         """The lines that repeat the analysis."""
         given = {name: value for name, value in changed(self).items() if name != "target"}
-        load = [] if source is None else [f"data = og.read({literal(source[0])}{arguments(changed(source[1]))})"]
+        load = [] if source is None else [source.python()]
         target = "" if not self.target else f", {literal(self.target)}"
         run = f"analysis = og.analyze(data{target}{arguments(given)})"
         more = [] if not self.target else ["print(analysis.best)", 'analysis.save("model.ogive")']

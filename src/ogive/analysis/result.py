@@ -14,7 +14,6 @@ from ogive.analysis import words
 from ogive.analysis.contenders import BASELINE
 from ogive.analysis.contest import Contest
 from ogive.analysis.drivers import Driver
-from ogive.analysis.errors import Errors
 from ogive.analysis.reported import Reported
 from ogive.analysis.screening.screen import Screening
 from ogive.core import working
@@ -102,27 +101,21 @@ class Analysis(Reported):
         """The rise in `best`'s held-out squared error, or Brier score, when each column is shuffled."""
         return self.shuffling.table()
 
-    @cached_property
-    def _errors(self) -> Errors:
-        return Errors.of(self.contest.sample, self.contest.standings[self.chosen].held_out)
-
     @property
     def worst_rows(self) -> pd.DataFrame:
         """The rows that hurt most when held out, numbered from 1, each with its `share` of the total loss."""
-        return self._errors.worst_rows()
+        return self.contest.errors.worst_rows()
 
     @cached_property
     def weak_spots(self) -> list[str]:
         """The kinds of row that `best` predicts much worse than the rest, in sentences."""
-        return self._errors.weak_spots(list(dict.fromkeys([*self.importance.index, *self.screening.predictors])))
+        return self.contest.errors.weak_spots(list(dict.fromkeys([*self.importance.index, *self.screening.predictors])))
 
     @property
     def readable_name(self) -> str:
         """The name of `readable` on the leaderboard."""
-        tiers = {
-            name: self.contest.standings[name].contender.entry.tier for name in (self.chosen, *self.contest.ranking)
-        }
-        return next(name for name, tier in tiers.items() if tier <= Tier.LINEAR)
+        regressions = self.contest.of_tiers(Tier.BASELINE, Tier.LINEAR)
+        return self.chosen if self.chosen in regressions else regressions[0]
 
     @cached_property
     def readable(self) -> Model[Any, Any]:
@@ -167,10 +160,10 @@ class Analysis(Reported):
     def _title(self) -> str:
         return words.title(self)
 
-    def _report(self, for_command_line: bool) -> list[Block]:
-        from ogive.analysis.report import report_blocks
+    def _sections(self) -> list[Block]:
+        from ogive.analysis.report import sections
 
-        return report_blocks(self, for_command_line)
+        return sections(self)
 
     def plot(self) -> Figure:
         from ogive.analysis.plots import comparison
@@ -192,7 +185,7 @@ class Analysis(Reported):
     def _run_checks(self) -> Sequence[Check]:
         """The chosen model's checks, and whether the comparison found anything."""
         name = "Beats the baseline"
-        if self.contest.standings[self.chosen].behind_baseline.upper < 0:
+        if self.contest.standing.behind_baseline.upper < 0:
             found = Check(name, "ok", "The chosen model clearly scores better than ignoring the columns.")
         else:
             found = Check(name, "caution", "The chosen model is not clearly better than ignoring the columns.")
@@ -208,7 +201,7 @@ class Analysis(Reported):
         steps = [
             step(f"Each model's gap in {label} from the best, {contest.top}, has the standard error", error, general)
         ]
-        best = contest.standings[contest.top].scores[self.metric]
+        best = contest.score(contest.top)
         for name, standing in contest.standings.items():
             behind, own = standing.behind, standing.scores[self.metric]
             if name != contest.top and math.isfinite(behind.std_error):

@@ -82,7 +82,7 @@ def subsamples(analysis: Analysis) -> list[str]:
     training = max(int(split.trains.sum()) for split in contest.folds.splits)
     entries = [own.contender.entry for own in contest.standings.values()]
     if few := [f"{e.name} from {e.most_rows:,}" for e in entries if e.most_rows is not None and e.most_rows < training]:
-        said.append(f"Some are too slow on many rows, and learnt from a random few in each fold: {listing(few)}.")
+        said.append(f"To save time, some learnt from only part of each fold's rows: {listing(few)}.")
     return said + [f"The chosen model was refitted on {analysis.best.n:,} of the rows."] * (analysis.best.n < rows)
 
 
@@ -106,11 +106,17 @@ def score(metric: str, value: float) -> str:
         return f"{100 * value:.1f}%"
     if metric == "auc" and not np.isnan(value):
         return shares_alike(value)[0]
-    return number(value) if metric in ("rmse", "mae", "cost") else "" if np.isnan(value) else f"{value:z.3f}"
+    if np.isnan(value):
+        return ""
+    # A rare event's losses are small, and would all look alike at three decimals.
+    is_small_loss = metric in ("log_loss", "brier") and value < 0.1
+    return number(value) if metric in ("rmse", "mae", "cost") else f"{value:z.{3 + is_small_loss}f}"
 
 
 def _gap(behind: Difference) -> str:
     """An end that would round to zero keeps a digit, since its sign is the verdict."""
+    if behind.lower == behind.upper == 0:
+        return "tied (the same)"
     _, low, high = alike(0.0, behind.lower, behind.upper, digits=2)
     low = compact(behind.lower, 1) if behind.lower and not low.strip("-0.") else low
     return f"{'tied' if behind.tied else 'worse'} ({low} to {high})"

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from ogive.cli.declaring import DECLARED
-from ogive.core.blocks import Block, Checks, Grid, Points, Prose
+from ogive.core.blocks import Block, Check, Checks, Grid, Points, Prose
 from ogive.models.lineup import LINEUP
 
 _TESTS = {"t_test": "t", "z_test": "z", "cor_test": "pearson", "anova": "anova"}
@@ -126,14 +126,17 @@ def for_command_line(blocks: Iterable[Block], command: str, start: Sequence[str]
                 return Points([reworded(item, command) for item in items])
             case Grid():
                 return replace(block, note=reworded(block.note, command))
-            case Checks(items):
-                return Checks(
-                    [
-                        replace(c, detail=reworded(c.detail, command), remedy=c.remedy and as_command(c.remedy, start))
-                        for c in items
-                    ]
-                )
             case _:
                 return block
 
-    return list(map(changed, blocks))
+    return checks_for_command_line(map(changed, blocks), command, start)
+
+
+def checks_for_command_line(blocks: Iterable[Block], command: str, start: Sequence[str]) -> list[Block]:
+    """The blocks with only their checks reworded, and each remedy as a command."""
+
+    def changed(check: Check) -> Check:
+        remedy = check.remedy and as_command(check.remedy, start)
+        return replace(check, detail=reworded(check.detail, command), remedy=remedy)
+
+    return [Checks(list(map(changed, block.items))) if isinstance(block, Checks) else block for block in blocks]

@@ -2,7 +2,7 @@
 
 import base64
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 
 import jinja2
 from markupsafe import Markup, escape
@@ -30,24 +30,24 @@ def as_fragment(blocks: Iterable[Block]) -> str:
     return _environment().get_template("fragment.html").render(blocks=shown, link=escape)
 
 
-def as_page(title: str, blocks: Iterable[Block]) -> str:
-    """A whole page, whose technical terms link to their definitions at its foot."""
+def as_page(title: str, blocks: Iterable[Block], names: Container[str] = ()) -> str:
+    """A whole page, whose technical terms link to their definitions at its foot. The user's own `names` do not."""
     used: dict[str, str] = {}
     page = _environment().get_template("page.html")
-    return page.render(title=title, blocks=blocks, link=_linker(used), definitions=used)
+    return page.render(title=title, blocks=blocks, link=_linker(used, names), definitions=used)
 
 
 def _anchor(term: str) -> str:
     return "term-" + term.lower().replace(" ", "-")
 
 
-def _linker(used: dict[str, str]) -> Callable[[str], Markup]:
+def _linker(used: dict[str, str], names: Container[str]) -> Callable[[str], Markup]:
     """A function that escapes a text and links the terms in it, adding their definitions to `used`."""
 
     def link(text: str) -> Markup:
         pieces, linked = [], set()
         for piece, term in glossary.split_on_terms(text):
-            if term is None or term in linked:
+            if term is None or term in linked or piece in names:
                 pieces.append(escape(piece))
             else:
                 linked.add(term)

@@ -16,6 +16,7 @@ from ogive.core.errors import DataError, ModelError
 from ogive.core.parts import Held
 from ogive.core.wording import count, listing
 from ogive.data.columns import Column, Factor, is_missing
+from ogive.data.copies import first_copies, row_keys
 from ogive.data.design import Design, Features
 from ogive.data.folds import Folds, given_folds, make_folds
 from ogive.data.formula.evaluate import Evaluator, numbers
@@ -169,7 +170,10 @@ def prepare(table: Table, spec: Spec) -> Sample:
         rows = joined([outcome(rows) for outcome in outcomes])
     if not rows.n:
         raise no_counts()
-    return _learn(table, rows, spec, formula)
+    sample = _learn(table, rows, spec, formula)
+    if (compared := [name for name in spec.copies if name in rows.names]) and sample.rows_are_independent:
+        return replace(sample, originals=first_copies(row_keys(map(sample.table.column, compared))))
+    return sample
 
 
 def one_a_row(column: str, given: Any, n: int) -> Array:

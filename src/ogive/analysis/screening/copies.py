@@ -1,17 +1,17 @@
 """Rows that stand for more or less than one observation: duplicates, and the rows of a frequency table."""
 
-import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from ogive.analysis.screening.ledger import Ledger, Rank, words_of
-from ogive.core.arrays import Array, Indices, Mask
+from ogive.core.arrays import Array, Indices
 from ogive.core.seeds import stream
 from ogive.core.wording import count, listing
-from ogive.data.columns import Column, Factor
+from ogive.data.columns import Column
+from ogive.data.copies import first_copies, hashed, row_keys
 from ogive.data.roles import Assignment
 from ogive.data.table import Table
 
@@ -20,14 +20,21 @@ SMALLEST_SHARE = 0.005
 _COUNT_WORDS = {"freq", "frequency", "count", "counts", "n"}
 
 
-def _hashed(column: Column, position: int) -> Array:
-    bits = column.codes if isinstance(column, Factor) else np.where(np.isnan(column), np.nan, column + 0.0)
-    return pd.util.hash_array(pd.util.hash_array(bits) + np.uint64(position + 1))
+@dataclass(frozen=True, slots=True)
+class Copies:
+    """`originals` has the first row that each row equals in these `columns`."""
 
+    columns: tuple[str, ...]
+    originals: Indices
 
-def row_keys(columns: Iterable[Column]) -> Array:
-    """A 64-bit hash of each row: a sum over its columns, so that one can be taken out again."""
-    return functools.reduce(np.add, (_hashed(column, position) for position, column in enumerate(columns)))
+    @property
+    def rows(self) -> Indices:
+        """The rows that repeat an earlier one."""
+        return np.flatnonzero(self.originals != np.arange(len(self.originals)))
+
+    @property
+    def are_many(self) -> bool:
+        return len(self.rows) >= max(3, SMALLEST_SHARE * len(self.originals))
 
 
 def repeats(keys: Array) -> int:
@@ -36,8 +43,8 @@ def repeats(keys: Array) -> int:
     return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
 
 
-def find_copies(table: Table, names: Sequence[str]) -> Indices | None:
-    """The first row that each row equals in these columns, if more rows repeat than chance would give."""
+def find_copies(table: Table, names: Sequence[str]) -> Copies | None:
+    """The rows that are equal in these columns, if there are more than chance would give."""
     columns = [table.column(name) for name in names]
     if len(columns) < 2 or any(len(columns) > most and not repeats(row_keys(columns[:most])) for most in (3, 30)):
         return None
@@ -49,17 +56,19 @@ def find_copies(table: Table, names: Sequence[str]) -> Indices | None:
         return None
     if found <= 1.5 * _expected_from_near_misses(columns, keys, found):
         return None
-    _, first, which, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
-    return None if _only_commonplace_rows_repeat(columns, first, counts > 1) else first[which]
+    if (originals := first_copies(keys)) is None or _only_commonplace_rows_repeat(columns, originals):
+        return None
+    return Copies(tuple(names), originals)
 
 
-def _only_commonplace_rows_repeat(columns: Sequence[Column], distinct: Indices, is_repeated: Mask) -> bool:
+def _only_commonplace_rows_repeat(columns: Sequence[Column], originals: Indices) -> bool:
     """A slip copies any row alike. Chance matches only those that are made of common values."""
-    if is_repeated.sum() < 20:
+    distinct, rows = np.unique_counts(originals)
+    if (is_repeated := rows > 1).sum() < 20:
         return False
     commonness = np.zeros(len(distinct))
     for column in columns:
-        _, which, counts = np.unique(_hashed(column[distinct], 0), return_inverse=True, return_counts=True)
+        _, which, counts = np.unique(hashed(column[distinct], 0), return_inverse=True, return_counts=True)
         commonness += np.log(counts)[which]
     is_unusual = commonness <= np.median(commonness)
     return bool(is_repeated[is_unusual].mean() < is_repeated.mean() / 4)
@@ -69,15 +78,11 @@ def _expected_from_near_misses(columns: Sequence[Column], keys: Array, found: in
     """Related columns match more often than shuffled ones. But then many rows also match in all columns but one."""
     expected = 0.0
     for position, column in enumerate(columns):
-        own = _hashed(column, position)
+        own = hashed(column, position)
         shares = np.unique_counts(own[:: len(own) // 5000 + 1])[1]
         agreeing = min(float(shares @ (shares - 1)) / shares.sum() ** 2, 0.75)
         expected += (repeats(keys - own) - found) * agreeing / (1 - agreeing)
     return expected
-
-
-def are_many(originals: Indices) -> bool:
-    return bool(np.count_nonzero(originals != np.arange(len(originals))) >= max(3, SMALLEST_SHARE * len(originals)))
 
 
 def note_counted_copies(ledger: Ledger, frequency: str) -> None:
@@ -85,15 +90,13 @@ def note_counted_copies(ledger: Ledger, frequency: str) -> None:
     ledger.say(Rank.FOLDS, f"{text}, so a row's repeats stay in one fold, and no model is tested on a row it has seen.")
 
 
-def note_copies(ledger: Ledger, table: Table, originals: Indices) -> None:
-    copies = np.flatnonzero(originals != np.arange(len(originals)))
-    example = f"row {table.row_number(copies[0]):,} equals row {table.row_number(originals[copies[0]]):,}"
-    text = (
-        f"{count(len(copies), 'row repeats', 'rows repeat')} an earlier one{', IDs apart' * bool(ledger.having('id'))}"
-    )
+def note_copies(ledger: Ledger, table: Table, found: Copies) -> None:
     if ledger.group is not None:
         return
-    if are_many(originals):
+    copies, apart = found.rows, ", IDs apart" * bool(ledger.having("id"))
+    example = f"row {table.row_number(copies[0]):,} equals row {table.row_number(found.originals[copies[0]]):,}"
+    text = f"{count(len(copies), 'row repeats', 'rows repeat')} an earlier one{apart}"
+    if found.are_many:
         together = "Copies stay in one fold, so no model is tested on a row that it has seen"
         ledger.say(
             Rank.FOLDS, f"{text} ({example}), more than chance gives. {together}. Delete them if they are slips."

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from ogive.analysis.screening.copies import row_keys
 from ogive.analysis.screening.ledger import Ledger, lies_in_runs, ranks
 from ogive.core.arrays import Array, Floats, Mask
 from ogive.core.wording import compact, percent
 from ogive.data.columns import Column, Factor, as_factor, is_missing
+from ogive.data.copies import row_keys
 from ogive.data.response import Response
 
 MOST_EXAMINED = 200

@@ -112,6 +112,10 @@ class Ledger:
             return (f"is.na({quote(name)})",)
         return self.terms.get(name) or (quote(name),)
 
+    def entering_by(self, function: str) -> frozenset[str]:
+        """The columns whose first term is a call of this function."""
+        return frozenset(name for name in self.terms if self.terms_of(name)[0].startswith(f"{function}("))
+
     def say(self, rank: Rank, text: str, effect: str = "", option: str = "", *values: str) -> None:
         self.notices.append((rank, Notice(text, effect, option, values)))
 

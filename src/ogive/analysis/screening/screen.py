@@ -19,12 +19,11 @@ from ogive.analysis.screening.target import (
     target_reason,
     without_target_sentinels,
 )
-from ogive.core.arrays import Indices
 from ogive.core.errors import DataError, ModelError
 from ogive.core.wording import listing
 from ogive.data.formula.syntax import quote
 from ogive.data.roles import Assignment, natural_role
-from ogive.data.table import Table, as_frame
+from ogive.data.table import Table
 from ogive.models.sample import Sample, prepare
 
 
@@ -32,13 +31,15 @@ from ogive.models.sample import Sample, prepare
 class Screening:
     """`sample` has a main effect for each predictor. `suspects` are predictors that may leak, with the reason.
 
-    Duplicate rows are tied together by `sample.originals`, which a sample prepared afresh has to be given again.
+    `codes` are numbers that the models take as categories, and `periods` are text that they take as dates.
     """
 
     sample: Sample
     roles: dict[str, Assignment]
     notices: tuple[Notice, ...]
     suspects: dict[str, str]
+    codes: frozenset[str]
+    periods: frozenset[str]
 
     @property
     def predictors(self) -> list[str]:
@@ -46,48 +47,49 @@ class Screening:
 
 
 def screen(typed: pd.DataFrame, request: Request, threads: int | None) -> Screening:
-    target = target_of(request)
-    given = _given_roles(Table.of(typed), request)
-    frame, infinite = values.without_infinities(as_frame(typed), target)
-    frame, coded = without_target_sentinels(frame, request)
-    table = Table(frame)
-    table.encode_together(list(table.names))
+    target, table = target_of(request), Table.of(typed)
+    given = _given_roles(table, request)
+    table, infinite = values.without_infinities(table, target)
+    table, coded = without_target_sentinels(table, request)
     rows = rows_with_target(table, request, threads)
     given[target] = Assignment("target", target_reason(rows))
-    ledger, originals = _open_ledger(rows, request, given)
+    ledger, found = _open_ledger(rows, request, given)
     _decide(ledger, request)
-    sample = _sample(ledger, rows, originals, request)
+    sample = _sample(ledger, rows, found, request)
     ledger.notices += [(Rank.TARGET, notice) for notice in (*coded, *target_notices(sample, request))]
     ledger.notices += [(Rank.VALUES, notice) for notice in infinite]
     if request.frequency is not None and sample.originals is not None:
         copies.note_counted_copies(ledger, request.frequency)
-    elif request.frequency is None and originals is not None:
-        copies.note_copies(ledger, rows.table, originals)
+    elif request.frequency is None and found is not None:
+        copies.note_copies(ledger, rows.table, found)
     columns.note_telling_gaps(ledger, sample)
     columns.note_one_sided_level(ledger)
     columns.note_set_aside(ledger)
     columns.note_rare_levels(ledger, sample)
     notices = tuple(notice for _, notice in sorted(ledger.notices, key=lambda ranked: ranked[0]))
     suspects = {name: why for name, why in ledger.suspects.items() if name in sample.design.inputs}
-    return Screening(sample=sample, roles=ledger.roles, notices=notices, suspects=suspects)
+    codes, periods = ledger.entering_by("factor"), ledger.entering_by("as.Date")
+    return Screening(
+        sample=sample, roles=ledger.roles, notices=notices, suspects=suspects, codes=codes, periods=periods
+    )
 
 
-def _open_ledger(rows: Sample, request: Request, given: dict[str, Assignment]) -> tuple[Ledger, Indices | None]:
-    """A ledger on rows that are each there once, since a repeat is no fresh evidence, and each row's first copy."""
+def _open_ledger(rows: Sample, request: Request, given: dict[str, Assignment]) -> tuple[Ledger, copies.Copies | None]:
+    """A ledger on rows that are each there once, since a repeat is no fresh evidence, and the copies found."""
     table, y = rows.table, rows.y
     if request.frequency is not None:
         once = np.unique(table.positions, return_index=True)[1]
         table, y = table.take(once), y[once]
     roles = columns.first_roles(table, given, request.keep)
     compared = [name for name, role in roles.items() if role.role not in ("id", "constant", "ignored")]
-    originals = copies.find_copies(rows.table, compared)
-    if request.frequency is None and originals is not None and copies.are_many(originals):
-        once = np.unique(originals)
+    found = copies.find_copies(rows.table, compared)
+    if request.frequency is None and found is not None and found.are_many:
+        once = np.unique(found.originals)
         table, y = table.take(once), y[once]
         again = columns.first_roles(table, given, request.keep)
         roles = {name: role if role.role == "id" else again[name] for name, role in roles.items()}
     keep, group, time = frozenset(request.keep), request.group, request.time
-    return Ledger(table=table, y=y, response=rows.response, keep=keep, roles=roles, group=group, time=time), originals
+    return Ledger(table=table, y=y, response=rows.response, keep=keep, roles=roles, group=group, time=time), found
 
 
 def _decide(ledger: Ledger, request: Request) -> None:
@@ -147,16 +149,14 @@ def _spare_something(ledger: Ledger) -> None:
         raise DataError(f"No column is left to predict {target} from{': ' * bool(causes)}{causes}. Add predictors.")
 
 
-def _sample(ledger: Ledger, rows: Sample, originals: Indices | None, request: Request) -> Sample:
+def _sample(ledger: Ledger, rows: Sample, found: copies.Copies | None, request: Request) -> Sample:
     terms = " + ".join(term for name in ledger.predictors for term in ledger.terms_of(name))
     spec = replace(rows.spec, formula=f"{quote(target_of(request))} ~ {terms}", group=ledger.group, time=ledger.time)
     whole = rows.whole
     if ledger.group is not None and request.group is None and ((units := whole.factor(ledger.group).codes) < 0).any():
         # A row whose unit is unknown is a unit of its own, rather than lost.
         whole = Table(whole.frame().assign(**{ledger.group: np.where(units < 0, -1 - np.arange(whole.n), units)}))
-    sample = prepare(whole, spec)
-    is_tied = originals is not None and copies.are_many(originals) and sample.rows_are_independent
-    return replace(sample, originals=originals) if is_tied else sample
+    return prepare(whole, replace(spec, copies=found.columns) if found is not None and found.are_many else spec)
 
 
 def _given_roles(table: Table, request: Request) -> dict[str, Assignment]:

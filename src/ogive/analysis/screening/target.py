@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from ogive.analysis.notices import Notice
 from ogive.analysis.request import Request
@@ -31,25 +30,25 @@ def target_of(request: Request) -> str:
     return request.target
 
 
-def without_target_sentinels(frame: pd.DataFrame, request: Request) -> tuple[pd.DataFrame, list[Notice]]:
+def without_target_sentinels(table: Table, request: Request) -> tuple[Table, list[Notice]]:
     """A target of -999 is a missing target."""
     name = target_of(request)
-    return without_sentinels(frame, [] if name in request.keep or request.task == "classification" else [name])
+    return without_sentinels(table, [] if name in request.keep or request.task == "classification" else [name])
 
 
 def rows_with_target(table: Table, request: Request, threads: int | None) -> Sample:
     """The rows to analyse, with the task and the event settled."""
-    roles = (request.group, request.time, request.frequency)
     spec = Spec(
         f"{quote(target_of(request))} ~ 1",
-        request.task,
-        request.event,
-        "impute",
-        "missing",
-        *roles,
-        request.units,
-        request.seed,
-        threads,
+        task=request.task,
+        event=request.event,
+        unseen="missing",
+        group=request.group,
+        time=request.time,
+        frequency=request.frequency,
+        units=request.units,
+        seed=request.seed,
+        threads=threads,
         pooling=POOLING,
     )
     rows = prepare(table, spec)

@@ -35,7 +35,7 @@ def find_months(ledger: Ledger) -> None:
 
 
 def _is_date(ledger: Ledger, name: str) -> bool:
-    return ledger.table.kind(name) == "date" or ledger.terms_of(name)[0].startswith("as.Date(")
+    return ledger.table.kind(name) == "date" or name in ledger.entering_by("as.Date")
 
 
 def _is_calendar(ledger: Ledger, name: str) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
 from ogive.analysis.notices import Notice
@@ -26,16 +25,22 @@ LATEST_YEAR = 2100
 MOST_OUTLIERS, TAIL = 5, 20
 
 
-def without_infinities(frame: pd.DataFrame, target: str) -> tuple[pd.DataFrame, list[Notice]]:
+def without_infinities(table: Table, target: str | None) -> tuple[Table, list[Notice]]:
     """Infinite predictors become missing, as they will when the model predicts."""
-    floats = frame.loc[:, [dtype.kind == "f" for dtype in frame.dtypes]].drop(columns=target, errors="ignore")
-    counts = np.isinf(floats.to_numpy(float, na_value=np.nan)).sum(axis=0)
-    names = floats.columns[counts > 0].tolist()
-    if not names:
-        return frame, []
-    mended = frame.copy(deep=False)
-    mended[names] = floats[names].replace([np.inf, -np.inf], np.nan)
-    return mended, [Notice(f"{listing(names)}: {count(int(counts.sum()), 'infinite value')} counted as missing.")]
+    table.encode_together(list(table.names))
+    names = [name for name in table.names if name != target and table.kind(name) == "number"]
+    found = {name: cells for name in names if (cells := np.isinf(table.numbers(name, "screening"))).any()}
+    total = count(sum(map(np.count_nonzero, found.values())), "infinite value")
+    return _blanked(table, found), [Notice(f"{listing(found)}: {total} counted as missing.")] if found else []
+
+
+def _blanked(table: Table, cells: dict[str, Mask]) -> Table:
+    if not cells:
+        return table
+    frame = table.frame().copy(deep=False)
+    for name, blank in cells.items():
+        frame[name] = np.where(blank, np.nan, table.numbers(name, "screening"))
+    return Table(frame)
 
 
 def sentinels(column: Floats) -> list[float]:
@@ -77,35 +82,34 @@ def sentinel_notice(name: str, column: Floats, codes: list[float]) -> Notice:
     return Notice(text, f"use {shown} as written", "keep", (name,))
 
 
-def without_sentinels(frame: pd.DataFrame, names: Iterable[str]) -> tuple[pd.DataFrame, list[Notice]]:
+def without_sentinels(table: Table, names: Iterable[str]) -> tuple[Table, list[Notice]]:
     """Stand-ins for missing become missing, in those of the named columns that hold numbers."""
-    table, mended, notices = Table(frame), frame.copy(deep=False), []
+    found, notices = {}, []
     for name in (name for name in names if table.n and table.kind(name) == "number"):
         if codes := sentinels(column := table.numbers(name, "screening")):
-            mended[name] = np.where(np.isin(column, codes), np.nan, column)
+            found[name] = np.isin(column, codes)
             notices.append(sentinel_notice(name, column, codes))
-    return mended, notices
+    return _blanked(table, found), notices
 
 
 def mask_sentinels(ledger: Ledger) -> None:
-    found, coded = {}, {}
+    found = {}
     for name in ledger.having("numeric"):
         column = ledger.numbers(name)
         require_workable(name, float(np.fmin.reduce(column)), float(np.fmax.reduce(column)))
         if name not in ledger.keep and (codes := sentinels(column)):
-            found[name], listed = sentinel_phrase(column, codes), ", ".join(f"{code:.15g}" for code in codes)
-            coded[name] = (column, codes)
+            found[name], listed = (column, codes), ", ".join(f"{code:.15g}" for code in codes)
             ledger.mask(name, np.where(np.isin(column, codes), np.nan, column))
             ledger.terms[name] = (f"na_if({quote(name)}, {listed if len(codes) == 1 else f'c({listed})'})",)
             role = natural_role(ledger.table, name)
             ledger.roles[name] = replace(role, reason=f"{role.reason}, counting {listed} as missing")
     if len(found) > MOST_OF_A_KIND:
         first = next(iter(found))
-        text = f"{listing(found, most=4)} hold numbers taken to mean missing. For example, {first} {found[first]}."
+        example = f"For example, {first} {sentinel_phrase(*found[first])}."
+        text = f"{listing(found, most=4)} hold numbers taken to mean missing. {example}"
         ledger.say(Rank.VALUES, text, f"use {first} as written", "keep", first)
     else:
-        for name in found:
-            ledger.notices.append((Rank.VALUES, sentinel_notice(name, *coded[name])))
+        ledger.notices += [(Rank.VALUES, sentinel_notice(name, *coded)) for name, coded in found.items()]
 
 
 def query_impossible(ledger: Ledger) -> None:

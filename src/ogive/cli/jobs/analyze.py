@@ -8,7 +8,7 @@ from ogive.analysis.analyze import run_analysis
 from ogive.analysis.request import Request
 from ogive.cli.invocation import Invocation, located
 from ogive.cli.outputs import json_text, next_step
-from ogive.cli.phrasing import for_command_line
+from ogive.cli.phrasing import checks_for_command_line, for_command_line
 from ogive.cli.values import UsageError
 from ogive.core.files import PathLike, Writer, write_whole
 from ogive.core.text_view import as_text
@@ -29,7 +29,8 @@ def analyze(call: Invocation, given: dict[str, Any]) -> None:
 
     analysis = run_analysis(located(call.file), request, call.options, None)
     text, models = json_text(analysis.to_dict()), {out / name: write for name, write in analysis.saved().items()}
-    files: dict[PathLike, Writer | bytes] = {report: analysis.page(for_command_line=True).encode()}
+    page = analysis.page(lambda blocks: checks_for_command_line(blocks, "analyze", call.same_rows))
+    files: dict[PathLike, Writer | bytes] = {report: page.encode()}
     files.update([*models.items(), (figures, text.encode())])
     write_whole(files)
     if call.as_json:
