@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from operator import methodcaller
 from typing import Any, Self, cast
@@ -12,7 +13,7 @@ import pandas as pd
 
 from ogive.core import pool
 from ogive.core.arguments import require_level
-from ogive.core.arrays import Floats, Indices
+from ogive.core.arrays import Floats, Indices, spans
 from ogive.core.errors import DataError, ModelError, require_choice, require_count
 from ogive.core.result import Result
 from ogive.data.columns import Label
@@ -26,6 +27,16 @@ from ogive.models.spec import Spec
 
 # One row: a position in the model's own table (from 0), a dict, a Series or a frame of one row.
 Row = Any
+# A block of rows has about this many cells, which stay in the cache; but each block has a cost for each column.
+CELLS_A_BLOCK, FEWEST_ROWS_A_BLOCK, MOST_CELLS_A_BLOCK = 2**17, 2048, 2**22
+
+
+def in_blocks(work: Callable[[Features], Floats], features: Features, width: int) -> Floats:
+    """What `work` gives for each row, a block at a time on the pool. It makes `width` numbers of a row."""
+    size = max(CELLS_A_BLOCK // width, min(FEWEST_ROWS_A_BLOCK, MOST_CELLS_A_BLOCK // width), 1)
+    if features.n <= size:
+        return work(features)
+    return np.concatenate(pool.run(lambda rows: work(features.take(rows)), spans(features.n, size), "Predicting"))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

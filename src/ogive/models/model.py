@@ -302,7 +302,7 @@ class Model(Fitted, Generic[Options, State]):
         return said
 
     def _gap_remarks(self) -> list[str]:
-        how = "filled in from the other rows" if self.design.missing == "impute" else "sent down the better branch"
+        how = summary.FILLED_IN if self.design.missing == "impute" else "sent down the better branch"
         return summary.gaps(self.design.variables, how)
 
     def to_dict(self) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -30,8 +31,12 @@ class Standardizer:
         middle = shifted.mean(axis=0)
         shifted -= middle
         sds = np.sqrt(np.einsum("ij,ij->j", shifted, shifted) / max(len(matrix) - 1, 1))
-        varies = high - low > _ROUNDINGS * EPSILON * np.maximum(-low, high)
-        return cls(low + middle, np.where(varies, sds, 0.0))
+        return cls.between(low, high, low + middle, sds)
+
+    @classmethod
+    def between(cls, low: Floats, high: Floats, means: Floats, sds: Floats) -> Standardizer:
+        """For columns with these extremes, which may show that an sd is only rounding."""
+        return cls(means, np.where(high - low > _ROUNDINGS * EPSILON * np.maximum(-low, high), sds, 0.0))
 
     @property
     def varies(self) -> Mask:
@@ -42,15 +47,15 @@ class Standardizer:
         """What each centred column is multiplied by."""
         return np.asarray(self.varies / np.where(self.varies, self.sds, 1.0))
 
-    def apply(self, matrix: Floats) -> Floats:
-        """The standardised rows, as a new C-ordered array."""
-        scaled: Floats = np.subtract(matrix, self.means, order="C")
+    def apply(self, matrix: Floats, order: Literal["C", "K"] = "C") -> Floats:
+        """The standardised rows, as a new array: row by row, or with "K" laid out as they came, which is quicker."""
+        scaled: Floats = np.subtract(matrix, self.means, order=order)
         scaled *= self.factors
         return scaled
 
     def apply_to_new(self, matrix: Floats) -> Floats:
         """As `apply`, for rows that may be absurdly far out, or have gaps, which are put at the mean."""
-        scaled = self.apply(matrix)
+        scaled = self.apply(matrix, "K")
         if scaled.size and not -_FARTHEST <= scaled.min() <= scaled.max() <= _FARTHEST:
             np.nan_to_num(scaled.clip(-_FARTHEST, _FARTHEST, out=scaled), copy=False)
         return scaled

@@ -12,6 +12,7 @@ from ogive.models.sample import Schema
 from ogive.models.spec import Spec
 
 MOST_ROWS_PRINTED, MOST_COLUMNS_PRINTED = 12, 5
+FILLED_IN = "filled in from the other rows"
 
 
 def grid(table: pd.DataFrame) -> Grid:

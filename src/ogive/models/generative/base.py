@@ -10,23 +10,21 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from ogive.core import pool
 from ogive.core.archive import ensure
-from ogive.core.arrays import Floats, spans
+from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import DataError, ModelError
 from ogive.core.wording import count, listing, number, shorten
 from ogive.core.working import Math, Step, call, step, symbol, total, value, words
 from ogive.data.design import Features
 from ogive.data.table import Data
+from ogive.models.fitted import in_blocks
 from ogive.models.generative.priors import Priors, resolve
 from ogive.models.model import Model
 from ogive.models.sample import Sample
 from ogive.models.spec import FoldChoice, Spec
 
 MOST_SHOWN, MOST_CLASSES_SHOWN = 12, 6
-# Rows are predicted in blocks of about this many cells, which stay in the cache.
-BLOCK_CELLS = 2**17
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,20 +93,18 @@ class Generative(Model[Options, State]):
         return pd.Series(self.state.priors, pd.Index(self.classes), name="prior")
 
     def _estimate(self, features: Features) -> Floats:
-        chances = np.empty((len(self.classes), features.n))
-
-        def fill(rows: slice) -> None:
-            logs = self._log_densities(features.take(rows))
+        def posterior(block: Features) -> Floats:
+            logs = self._log_densities(block)
             logs -= logs.max(axis=0)
-            joint = np.exp(logs, out=logs) * self.state.priors[:, None]
-            np.divide(joint, joint.sum(axis=0), out=chances[:, rows])
+            joint = np.exp(logs, out=logs)
+            joint *= self.state.priors[:, None]
+            return np.asarray((joint / joint.sum(axis=0)).T)
 
-        pool.run(fill, spans(features.n, max(BLOCK_CELLS // self._width, 256)))
-        return chances.T
+        return in_blocks(posterior, features, self._width + len(self.classes))
 
     @property
     def _width(self) -> int:
-        return len(self.design.variables)
+        return len(self.design.sources)
 
     def _validate(self) -> None:
         shares = np.array([self.state.counts, self.state.priors])
@@ -135,8 +131,7 @@ class Generative(Model[Options, State]):
         leading = [self.design.variables[v].label for v in self.leading_variables()[:2] if separations[v] > 0]
         differ = f"; the classes differ most in {listing(leading)}" if leading and len(separations) > 2 else ""
         return (
-            f"This models the joint distribution of {self.response.label} and "
-            "the predictors, which it takes to "
+            f"This models the joint distribution of {self.response.label} and the predictors, which it takes to "
             f"be {self._assumption}{differ}. {self.performance.sentence(self.response, self.spec.modelled_units)}"
         )
 
@@ -195,11 +190,3 @@ class Generative(Model[Options, State]):
 
     def _figures(self) -> dict[str, Any]:
         return {"priors": self.priors, "performance": self.performance}
-
-
-def share_between(counts: Floats, means: Floats, variances: Floats) -> Floats:
-    """The share of each column's variance that is between classes, from arrays of classes x columns."""
-    shares = counts / counts.sum()
-    between = shares @ np.square(means - shares @ means)
-    whole = between + shares @ variances
-    return np.asarray(between / np.where(whole > 0, whole, 1.0))

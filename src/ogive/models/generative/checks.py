@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from ogive.core.arrays import Array, Floats
 from ogive.core.blocks import Check
 from ogive.core.wording import count, listing, number, p_phrase
 from ogive.models.generative.gaussians import by_class
-from ogive.models.standardize import Standardizer
+from ogive.models.generative.margins import NumberMargin
+from ogive.models.generative.moments import Moments, in_class_order
 
 if TYPE_CHECKING:
     from ogive.models.generative.base import Generative
@@ -30,14 +32,12 @@ def _beyond_chance(tests: int) -> float:
     return -float(special.ndtri(0.005 / tests))
 
 
-def _residuals(x: Floats, y: Array) -> Floats:
-    """Each value standardised within its class: NaN where it is missing, or the class has no spread."""
-    residuals = np.full(len(x), np.nan)
-    for position in np.unique(y):
-        rows = np.flatnonzero((y == position) & ~np.isnan(x))
-        if len(rows) > 2 and (scaler := Standardizer.learn(x[rows, None])).varies[0]:
-            residuals[rows] = scaler.apply(x[rows, None])[:, 0]
-    return residuals
+def _residuals(columns: Sequence[Array], y: Array) -> Floats:
+    """Columns x rows in order of class, standardised within it: NaN where missing, or the class has no spread."""
+    x, sizes = np.array(columns, float).reshape(-1, len(y))[:, in_class_order(y)], np.unique_counts(y).counts
+    found = Moments.of(x, sizes)
+    sds = np.where((found.counts > 2) & (found.variances > 1e-24), np.sqrt(found.variances) * found.scaler.sds, np.nan)
+    return np.where(np.isnan(x), np.nan, found.deviations / np.repeat(sds.T, sizes, axis=1))
 
 
 def _thinned(model: Generative[Any, Any]) -> tuple[list[Array], Array]:
@@ -53,11 +53,11 @@ def normal_within_classes(model: Generative[Any, Any], *, categories_allowed: bo
     name, (values, y), variables = "Normal within classes", _thinned(model), model.design.variables
     numbers = [v for v, variable in enumerate(variables) if variable.levels is None]
     faults = [f"{each.label} (a category)" for each in variables if each.levels and not categories_allowed]
-    for v in numbers[:MOST_COLUMNS]:
-        for column in values[v].reshape(len(y), -1).T:
-            if fault := _shape_fault(_residuals(column, y), _beyond_chance(2 * len(numbers))):
-                faults.append(f"{variables[v].label} ({fault})")
-                break
+    own = [(v, column) for v in numbers[:MOST_COLUMNS] for column in values[v].reshape(len(y), -1).T]
+    reach, shapes = _beyond_chance(2 * len(numbers) or 1), dict[int, str]()
+    for (v, _), residuals in zip(own, _residuals([column for _, column in own], y), strict=True):
+        shapes[v] = shapes.get(v) or _shape_fault(residuals, reach)
+    faults += [f"{variables[v].label} ({fault})" for v, fault in shapes.items() if fault]
     if faults:
         detail = (
             f"Not so for {listing(faults, most=3)}, so the probabilities may be off. "
@@ -95,9 +95,9 @@ def independent_within_classes(model: NaiveBayes) -> Check | None:
         return None
     if model.n < FEWEST_ROWS:
         return Check(name, "assumed", f"{count(model.n, 'row')} are too few to show how the predictors are related.")
-    residuals = np.nan_to_num([_residuals(column, y) for column in columns[:MOST_COLUMNS]]).T
+    residuals = np.nan_to_num(_residuals(columns[:MOST_COLUMNS], y)).T
     apart = np.not_equal.outer(owners[:MOST_COLUMNS], owners[:MOST_COLUMNS])
-    groups = [group for group in by_class(residuals, y) if len(group) > 2]
+    groups = [group for group in by_class(residuals, np.sort(y)) if len(group) > 2]
     df = max(sum(len(group) - 1 for group in groups), 1)
     # Squares, so that correlations of opposite sign in two classes do not cancel; less their share by chance.
     squares = sum((np.square(group.T @ group) / (len(group) - 1) for group in groups), 0.0 * apart) * apart
@@ -115,7 +115,9 @@ def independent_within_classes(model: NaiveBayes) -> Check | None:
 
 def every_class_varies(model: NaiveBayes) -> Check:
     name = "Variety in each class"
-    numbers = [model.name_of(margin) for margin in model.state.numbers if margin.borrowed]
+    numbers = [
+        model.name_of(margin) for margin in model.margins if margin.borrowed and isinstance(margin, NumberMargin)
+    ]
     categories = [model.name_of(margin) for margin in model.state.categories if margin.borrowed]
     if not numbers and not categories:
         return Check(name, "ok", "Each class has a spread of each number, and a chance of each level.")

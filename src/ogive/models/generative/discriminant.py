@@ -22,15 +22,9 @@ from ogive.data.table import Data
 from ogive.models import notes
 from ogive.models.entry import Entry, Tier
 from ogive.models.generative import checks, gaussians
-from ogive.models.generative.base import (
-    MOST_CLASSES_SHOWN,
-    MOST_SHOWN,
-    Classes,
-    Generative,
-    PriorOptions,
-    share_between,
-)
+from ogive.models.generative.base import MOST_CLASSES_SHOWN, MOST_SHOWN, Classes, Generative, PriorOptions
 from ogive.models.generative.gaussians import Gaussians
+from ogive.models.generative.moments import share_between
 from ogive.models.generative.priors import GivenPriors, by_name
 from ogive.models.sample import Sample
 from ogive.models.spec import Spec
@@ -88,10 +82,6 @@ class Discriminant(Generative[PriorOptions, Normals]):
             skipped = f"{count(columns, 'column')} have too many covariances for {count(rows, 'row')}{where}"
         return [Entry(cls.kind, PriorOptions(), skipped, Tier.LINEAR if cls.pooled else Tier.OTHER)]
 
-    @property
-    def _width(self) -> int:
-        return max(len(self.design.sources), 1)
-
     def points(self, features: Features) -> Floats:
         """The rows' standardised columns."""
         return self.state.scaler.apply_to_new(self.design.matrix(features))
@@ -118,7 +108,7 @@ class Discriminant(Generative[PriorOptions, Normals]):
         return pd.DataFrame(means, pd.Index(self.classes), pd.Index(self.design.column_names))
 
     def column_separations(self) -> Floats:
-        return share_between(self.state.counts, self.state.normals.means, self.state.normals.variances)
+        return share_between(self.state.counts[:, None], self.state.normals.means, self.state.normals.variances)
 
     def _separations(self) -> dict[int, float]:
         found = dict.fromkeys(range(len(self.design.variables)), 0.0)

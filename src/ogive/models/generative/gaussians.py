@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.core.arrays import Array, Floats
+from ogive.models.generative.moments import in_class_order
 
 # A direction with less than this share of the variance has none.
 _NEGLIGIBLE = 1e-12
@@ -39,8 +40,7 @@ class Gaussians:
 
 def by_class(points: Floats, y: Array) -> list[Floats]:
     """A copy of each class's rows."""
-    order = np.argsort(y.astype(np.uint8), kind="stable")
-    return np.split(points.take(order, axis=0), np.cumsum(np.bincount(y))[:-1])
+    return np.split(points.take(in_class_order(y), axis=0), np.cumsum(np.bincount(y))[:-1])
 
 
 def fit(points: Floats, y: Array, *, pooled: bool) -> Gaussians:
@@ -78,13 +78,11 @@ def _centre(group: Floats) -> Floats:
 def _whitening_basis(points: Floats) -> tuple[Floats, Floats]:
     """The directions in which the rows vary, scaled to unit variance, and the variance along each."""
     rows, columns = points.shape
-    if columns > rows:
-        _, singular, directions = np.linalg.svd(points, full_matrices=False)
-        spreads, basis = singular**2 / (rows - 1), directions.T
-    else:
-        spreads, basis = np.linalg.eigh(points.T @ points / (rows - 1))
+    wide = columns > rows  # The smaller of the two products has the same eigenvalues, but for zeros.
+    spreads, vectors = np.linalg.eigh((points @ points.T if wide else points.T @ points) / (rows - 1))
     kept = spreads > _NEGLIGIBLE * spreads.max(initial=0)
-    return basis[:, kept] / np.sqrt(spreads[kept]), spreads[kept]
+    basis = vectors[:, kept] / np.sqrt(spreads[kept])
+    return points.T @ (basis / np.sqrt(spreads[kept] * (rows - 1))) if wide else basis, spreads[kept]
 
 
 def _covariance(scatter: Floats, df: int, target: Floats) -> tuple[Floats, bool]:

@@ -3,26 +3,29 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from ogive.core import pool
 from ogive.core.archive import ensure
-from ogive.core.arrays import Array, Floats, Indices
+from ogive.core.arrays import Array, Floats, Indices, Mask, spans
 from ogive.core.working import Math, call, value
-from ogive.models.generative.base import share_between
+from ogive.models.generative.moments import Moments, in_class_order, share_between
 from ogive.models.standardize import Standardizer
 
 # e1071's stand-in for the chance of a level that a class never had.
 _UNSEEN_CHANCE = 0.001
 _NEGLIGIBLE = 1e-24
+_CELLS_AT_ONCE = 2**16
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True)
 class NumberMargin:
-    """Normal. `part` is the column of a basis such as poly(). A constant has `sds` of zero, and no say.
+    """One column's Normals, in the data's units. A constant has `sds` of zero, and no say.
 
-    `borrowed` marks that some class had no spread of its own, and so was given a little of the others'.
+    `part` is the column of a basis such as poly(). `borrowed` marks that some class had no spread of its own.
     """
 
     variable: int
@@ -32,51 +35,67 @@ class NumberMargin:
     separation: float
     borrowed: bool
 
-    @classmethod
-    def learn(cls, variable: int, part: int, x: Floats, y: Indices, classes: int) -> NumberMargin:
-        if (gaps := np.isnan(x)).any():
-            x, y = x[~gaps], y[~gaps]
-        scaler = Standardizer.learn(x[:, None] if len(x) else np.zeros((1, 1)))
-        z, counts = scaler.apply(x[:, None])[:, 0], np.bincount(y, minlength=classes).astype(float)
-        anchors = np.zeros(classes)
-        anchors[y] = z  # Summing gaps from one of its own values keeps a constant class's mean exact.
-        means = anchors + np.bincount(y, z - anchors[y], classes) / np.maximum(counts, 1)
-        squares = np.bincount(y, np.square(z - means[y]), classes)
-        variances = squares / np.maximum(counts - 1, 1)
-        pooled = squares.sum() / max(len(x) - np.count_nonzero(counts), 1)
-        lacking = variances <= _NEGLIGIBLE
-        lent = np.where(counts > 0, (pooled if pooled > _NEGLIGIBLE else 1) / np.maximum(counts, 1), 1)
-        return cls(
-            variable=variable,
-            part=part,
-            means=scaler.restore(means),
-            sds=np.sqrt(np.where(lacking, lent, variances)) * scaler.sds,
-            separation=share_between(counts + (not len(x)), means[:, None], variances[:, None]).item(),
-            borrowed=bool(lacking.any() and scaler.varies[0]),
-        )
-
-    def column(self, values: Array) -> Floats:
-        return values if values.ndim == 1 else values[:, self.part]
-
-    def log_densities(self, values: Array, has_gaps: bool) -> Floats | float:
-        if not self.sds[0]:
-            return 0.0
-        x = self.column(values)
-        logs = x - self.means[:, None]
-        logs *= math.sqrt(0.5) / self.sds[:, None]
-        np.square(logs.clip(-1e100, 1e100, out=logs), out=logs)
-        np.subtract(-np.log(self.sds * math.sqrt(2 * math.pi))[:, None], logs, out=logs)
-        return np.where(np.isnan(x), 0.0, logs) if has_gaps else logs
-
     def shown(self, values: Array, position: int) -> Math | None:
         """The density of a single row in one class."""
-        x = self.column(values)[0]
+        x = values.ravel()[self.part]
         return None if np.isnan(x) or not self.sds[0] else call("dnorm", x, self.means[position], self.sds[position])
 
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NumberMargins:
+    """Every numeric column, side by side. `means` and `variances` are classes x columns, standardised."""
+
+    scaler: Standardizer
+    means: Floats
+    variances: Floats
+    separations: Floats
+    borrowed: Mask
+
+    @classmethod
+    def learn(cls, columns: Sequence[Floats], y: Indices) -> NumberMargins:
+        """A class with no spread of its own is lent a little of the others'."""
+        order, sizes = in_class_order(y), np.bincount(y)
+
+        def summarise(own: slice) -> tuple[Floats, ...]:
+            found = Moments.of(np.array([x.take(order) for x in columns[own]]).reshape(-1, len(y)), sizes)
+            return found.scaler.means, found.scaler.sds, found.counts, found.means, found.squares
+
+        parts = pool.run(summarise, spans(len(columns) or 1, _CELLS_AT_ONCE // len(y) or 1))
+        centres, sds, counts, means, squares = map(np.hstack, zip(*parts, strict=True))
+        variances = squares / np.maximum(counts - 1, 1)
+        pooled = squares.sum(axis=0) / np.maximum(np.maximum(counts - 1, 0).sum(axis=0), 1)
+        lent = np.where(counts > 0, np.where(pooled > _NEGLIGIBLE, pooled, 1) / np.maximum(counts, 1), 1)
+        lacking = variances <= _NEGLIGIBLE
+        return cls(
+            scaler=Standardizer(centres, sds),
+            means=means,
+            variances=np.where(lacking, lent, variances),
+            separations=share_between(counts, means, variances),
+            borrowed=lacking.any(axis=0) & (sds > 0),
+        )
+
+    def each(self, places: Sequence[tuple[int, int]]) -> list[NumberMargin]:
+        """`places` has each column's variable and part."""
+        means, sds = self.scaler.restore(self.means).T, (np.sqrt(self.variances) * self.scaler.sds).T
+        figures = zip(places, means, sds, self.separations.tolist(), self.borrowed.tolist(), strict=True)
+        return [NumberMargin(*place, *own) for place, *own in figures]
+
+    def log_densities(self, x: Floats) -> Floats:
+        """From columns x rows to classes x rows."""
+        z, varies, known = self.scaler.apply_to_new(x.T).T, self.scaler.varies, ~np.isnan(x)
+        heights = -np.log(np.where(varies, np.sqrt(2 * math.pi * self.variances) * self.scaler.sds, 1.0))
+        complete, gaps = known.all(), np.empty_like(z)
+        logs: Floats = np.tile(heights.sum(axis=1, keepdims=True), x.shape[1]) if complete else heights @ known
+        for own, means, variances in zip(logs, self.means, self.variances, strict=True):
+            np.square(np.subtract(z, means[:, None], out=gaps), out=gaps)
+            own -= (0.5 / variances) @ (gaps if complete else gaps * known)
+        return logs
+
     def validate(self, classes: int, width: int) -> None:
-        shaped = self.means.shape == self.sds.shape == (classes,) and 0 <= self.part < width
-        ensure(shaped and np.isfinite([self.means, self.sds]).all(), "a predictor's distribution")
-        ensure((self.sds > 0).all() or not self.sds.any(), "a predictor's spread")
+        self.scaler.validate(width)
+        shaped = self.means.shape == self.variances.shape == (classes, width)
+        ensure(shaped and self.separations.shape == self.borrowed.shape == (width,), "the numbers' distributions")
+        ensure(np.isfinite([self.means, self.variances]).all() and (self.variances > 0).all(), "the numbers' spreads")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -110,7 +129,7 @@ class LevelMargin:
             borrowed=bool((chances == 0).any()),
         )
 
-    def log_densities(self, values: Array, has_gaps: bool) -> Floats | float:
+    def log_densities(self, values: Array) -> Floats:
         return np.append(np.log(self.chances), np.zeros((len(self.chances), 1)), axis=1).take(values, axis=1)
 
     def shown(self, values: Array, position: int) -> Math | None:

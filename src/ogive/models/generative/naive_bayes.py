@@ -4,24 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from ogive.core import pool
 from ogive.core.archive import ensure
 from ogive.core.arrays import Floats
 from ogive.core.blocks import Check
 from ogive.core.errors import FormulaError, require_number
 from ogive.core.working import Step, call, step, symbol, total, value, words
 from ogive.data.columns import Label
-from ogive.data.design import Features, Missing, Unseen
+from ogive.data.design import Design, Features, Missing, Unseen
 from ogive.data.table import Data
+from ogive.models import summary
 from ogive.models.entry import Entry
 from ogive.models.generative import checks
 from ogive.models.generative.base import MOST_CLASSES_SHOWN, MOST_SHOWN, Classes, Generative, PriorOptions
-from ogive.models.generative.margins import LevelMargin, NumberMargin
+from ogive.models.generative.margins import LevelMargin, NumberMargin, NumberMargins
 from ogive.models.generative.priors import GivenPriors, by_name
 from ogive.models.sample import Sample
 from ogive.models.spec import Spec
@@ -39,8 +40,24 @@ class BayesOptions(PriorOptions):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Margins(Classes):
-    numbers: tuple[NumberMargin, ...]
+    numbers: NumberMargins
     categories: tuple[LevelMargin, ...]
+
+
+def _places(design: Design) -> list[tuple[int, int]]:
+    """The variable of each numeric column, and its place in that variable's basis."""
+    own = [(v, design.variables[v]) for (v,) in design.terms]
+    return [(v, part) for v, variable in own if variable.levels is None for part in range(variable.width)]
+
+
+def _factors(design: Design) -> dict[int, int]:
+    """How many levels each category has, by its variable."""
+    return {v: len(levels) for (v,) in design.terms if (levels := design.variables[v].levels) is not None}
+
+
+def _columns(places: Sequence[tuple[int, int]], features: Features) -> list[Floats]:
+    values = features.values
+    return [values[v] if values[v].ndim == 1 else values[v][:, part] for v, part in places]
 
 
 class NaiveBayes(Generative[BayesOptions, Margins]):
@@ -63,28 +80,24 @@ class NaiveBayes(Generative[BayesOptions, Margins]):
                 "Join them with +, or use og.qda or og.logistic."
             )
 
-        def learn(v: int) -> list[Margin]:
-            levels, values = design.variables[v].levels, sample.features.values[v]
-            if levels is not None:
-                return [LevelMargin.learn(v, len(levels), values, y, classes, options.laplace)]
-            columns = values.reshape(sample.n, -1).T
-            return [NumberMargin.learn(v, part, column, y, classes) for part, column in enumerate(columns)]
-
-        variables = [v for (v,) in design.terms]
-        learnt = pool.run(learn, variables) if sample.n > 20_000 else map(learn, variables)
-        margins = [margin for each in learnt for margin in each]
         counts, priors = cls._counts_and_priors(sample, options)
+        values, factors = sample.features.values, _factors(design)
         return Margins(
             counts=counts,
             priors=priors,
-            numbers=tuple(margin for margin in margins if isinstance(margin, NumberMargin)),
-            categories=tuple(margin for margin in margins if isinstance(margin, LevelMargin)),
+            numbers=NumberMargins.learn(_columns(_places(design), sample.features), y),
+            categories=tuple(LevelMargin.learn(v, factors[v], values[v], y, classes, options.laplace) for v in factors),
         )
 
-    @property
+    @cached_property
+    def _number_places(self) -> list[tuple[int, int]]:
+        return _places(self.design)
+
+    @cached_property
     def margins(self) -> list[Margin]:
         """Each predictor's distribution within the classes, in the formula's order."""
-        return sorted([*self.state.numbers, *self.state.categories], key=lambda margin: margin.variable)
+        every: list[Margin] = [*self.state.numbers.each(self._number_places), *self.state.categories]
+        return sorted(every, key=lambda margin: margin.variable)
 
     def name_of(self, margin: Margin) -> str:
         variable = self.design.variables[margin.variable]
@@ -92,21 +105,23 @@ class NaiveBayes(Generative[BayesOptions, Margins]):
 
     @property
     def _width(self) -> int:
-        return 2 * len(self.classes)
+        return len(self._number_places)
 
     def _log_densities(self, features: Features) -> Floats:
-        logs = np.zeros((len(self.classes), features.n))
-        for margin in self.margins:
-            logs += margin.log_densities(features.values[margin.variable], margin.variable in features.gaps)
+        x = np.array(_columns(self._number_places, features)).reshape(-1, features.n)
+        logs = self.state.numbers.log_densities(x)
+        for margin in self.state.categories:
+            logs += margin.log_densities(features.values[margin.variable])
         return logs
 
     def _validate(self) -> None:
         super()._validate()
-        for margin in self.margins:
-            ensure(0 <= margin.variable < len(self.design.variables), "a predictor")
-            variable = self.design.variables[margin.variable]
-            ensure((variable.levels is None) == isinstance(margin, NumberMargin), "a predictor's kind")
-            margin.validate(len(self.classes), variable.width if variable.levels is None else len(variable.levels))
+        ensure(all(len(term) == 1 for term in self.design.terms), "the terms")
+        self.state.numbers.validate(len(self.classes), self._width)
+        factors = _factors(self.design)
+        ensure([margin.variable for margin in self.state.categories] == list(factors), "the categories")
+        for margin in self.state.categories:
+            margin.validate(len(self.classes), factors[margin.variable])
 
     def _separations(self) -> dict[int, float]:
         rising = sorted(self.margins, key=lambda margin: margin.separation)
@@ -130,9 +145,8 @@ class NaiveBayes(Generative[BayesOptions, Margins]):
 
         return margins(self)
 
-    def _remarks(self) -> list[str]:
-        passed_over = "left out of that row's product"
-        return [remark.replace("filled in from the other rows", passed_over) for remark in super()._remarks()]
+    def _gap_remarks(self) -> list[str]:
+        return summary.gaps(self.design.variables, "left out of that row's product")
 
     def _run_checks(self) -> Sequence[Check]:
         own = [

@@ -22,7 +22,7 @@ from ogive.data.columns import Label
 from ogive.data.design import Features, Missing, Unseen
 from ogive.data.response import Task
 from ogive.data.table import Data
-from ogive.models import notes
+from ogive.models import notes, summary
 from ogive.models.entry import Entry
 from ogive.models.model import MOST_CELLS_RETUNED, Model
 from ogive.models.neighbors import checks, tuning, words
@@ -210,14 +210,11 @@ class Neighbors(Model[NeighborOptions, Remembered]):
     def _body(self) -> Sequence[Block]:
         return words.body(self)
 
-    def _remarks(self) -> list[str]:
-        variables = [self.design.variables[v] for v in categories(self.design)]
-        gappy = [variable.label for variable in variables if variable.missing_rows]
-        if not gappy:
-            return super()._remarks()
-        others = [v.label for v in self.design.variables if v.missing_rows and v.label not in gappy]
-        said = [*super()._remarks()[:-1], f"A missing {listing(gappy, most=4, joiner='or')} counts as a level."]
-        return said + [f"Missing values of {listing(others, most=4)} are filled in from the other rows."] * bool(others)
+    def _gap_remarks(self) -> list[str]:
+        alone, variables = categories(self.design), self.design.variables
+        filled = summary.gaps((each for v, each in enumerate(variables) if v not in alone), summary.FILLED_IN)
+        gappy = [variables[v].label for v in alone if variables[v].missing_rows]
+        return [f"A missing {listing(gappy, most=4, joiner='or')} counts as a level."] * bool(gappy) + filled
 
     def _run_checks(self) -> Sequence[Check]:
         found = [checks.dimensions(self, self._voters.index), *checks.range_of_k(self)]

@@ -68,7 +68,7 @@ class Space:
         numeric, values = _numeric_part(design, features)
         scaled = self.scaler.apply_to_new(numeric.matrix(values))
         codes = [features.values[v] * 2 * gap for v, gap in zip(categories(design), self.mismatches, strict=True)]
-        return np.column_stack([scaled, *codes]) if codes else scaled
+        return np.ascontiguousarray(np.column_stack([scaled, *codes]) if codes else scaled)
 
     def index(self, points: Floats) -> Index:
         return Index(points, squared=self.distance == "euclidean", caps=self.mismatches, slack=self.slack)
