@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from ogive.core.errors import DataError
 from ogive.data.columns import kind_of
 from ogive.data.table import Data, Table, as_frame, is_partitioned, refuse_partitioned
 from ogive.models.sample import Sample, Schema, one_a_row, prepare
@@ -37,6 +38,19 @@ def _attach(frame: pd.DataFrame, column: str, given: Any) -> str:
     with warnings.catch_warnings(action="ignore", category=pd.errors.PerformanceWarning):  # One more column is no harm.
         frame[column] = values
     return column
+
+
+def require_classes(sample: Sample, function: str) -> Sample:
+    """For a family that only classifies, and so would take each value of a measurement for a class."""
+    labels = sample.response.classes
+    numeric = not any(isinstance(label, str) for label in labels)
+    measured = any(isinstance(label, float) for label in labels) or sample.n < 5 * len(labels)
+    if numeric and measured and len(labels) > 10:
+        raise DataError(
+            f"{sample.response.label} is a number with {len(labels)} different values, but og.{function} "
+            "predicts classes. Use og.lm or og.knn, or group the values with cut()."
+        )
+    return sample
 
 
 def typed_as_before(data: Data, schema: Schema) -> Data:

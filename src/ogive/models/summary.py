@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import pandas as pd
 
 from ogive.core.arrays import Floats
 from ogive.core.blocks import Check, Grid
 from ogive.core.wording import count, listing, number, shorten
+from ogive.data.design import Design
 from ogive.data.variables import Variable
 from ogive.models.sample import Schema
 from ogive.models.spec import Spec
@@ -38,6 +40,13 @@ def gaps(variables: Iterable[Variable], how: str) -> list[str]:
     """What becomes of missing values, if any of these variables had some."""
     gappy = [variable.label for variable in variables if variable.missing_rows]
     return [f"Missing values of {listing(gappy, most=4)} are {how}."] if gappy else []
+
+
+def by_weight(design: Design, weights: Floats) -> list[str]:
+    """The table's columns, by the largest of the standardised `weights` of their columns in the design matrix."""
+    order = np.argsort(-np.abs(np.atleast_2d(weights)).max(axis=0), kind="stable")
+    ranked = design.inputs_of(v for j in order for v, _ in design.sources[j].parts)
+    return list(dict.fromkeys([*ranked, *design.inputs]))
 
 
 def costed_verdict(schema: Schema, estimates: Floats) -> str:

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 import ogive as og
-from ogive.core.arrays import Array, Floats
+from ogive.core.arrays import Floats
 from ogive.data.table import Data
-from ogive.sklearn.base import FitError, parameters
+from ogive.sklearn.base import parameters
 from ogive.sklearn.supervised import Classifier, EitherTask, Regressor, SoftClassifier
 
 
@@ -147,7 +146,7 @@ class QDAClassifier(_Generative):
 
 @parameters
 class PerceptronClassifier(Classifier):
-    """`og.perceptron`, for two classes. It gives scores, not probabilities."""
+    """`og.perceptron`. It gives scores, not probabilities."""
 
     _function = og.perceptron
     passes: int | None = None
@@ -155,16 +154,5 @@ class PerceptronClassifier(Classifier):
     standardize: bool = True
 
     def decision_function(self, X: Data) -> Floats:
-        """Each row's score, which is positive for `classes_[1]`."""
+        """Each row's score, which is positive for `classes_[1]`; past two classes, a score for each."""
         return np.array(self._ask("decision_function", X), float)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
-
-    def _response(self, y: Array) -> Any:
-        classes = super()._response(y)
-        if len(self.classes_) > 2:
-            raise FitError("Only binary classification is supported. Wrap the perceptron in OneVsRestClassifier.")
-        return classes

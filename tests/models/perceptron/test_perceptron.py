@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import optimize, special
 from sklearn.linear_model import Perceptron, SGDClassifier
 
 import ogive as og
@@ -71,9 +72,48 @@ def test_the_error_bound_is_the_theorems_and_needs_independent_rows():
     assert og.perceptron("y ~ .", data.assign(g=np.arange(n) // 9), group="g").error_bound() == 1
 
 
-def test_three_classes_and_bad_options_are_refused():
-    with pytest.raises(og.ModelError, match="two classes"):
-        og.perceptron("Species ~ .", dataset("iris"))
+def sectors(n, classes, seed):
+    """Wedges of a disc, of which none can be cut from all the rest by one line."""
+    generator = np.random.default_rng(seed)
+    y, length = generator.integers(classes, size=n), generator.uniform(0.3, 3, n)
+    angle = (y + generator.uniform(0.1, 0.9, n)) * 2 * np.pi / classes
+    return pd.DataFrame({"a": length * np.cos(angle), "b": length * np.sin(angle), "y": y.astype(str)})
+
+
+@pytest.mark.parametrize("classes", [3, 5])
+def test_many_classes_follow_keslers_construction(classes):
+    data = sectors(150, classes, seed=classes)
+    x, y = np.column_stack([np.ones(150), data[["a", "b"]]]), data["y"].astype(int).to_numpy()
+    model, weights, mistakes = og.perceptron("y ~ a + b", data, **BY_HAND), np.zeros((classes, 3)), 0
+    for row, own in list(zip(x, y, strict=True)) * model.passes:
+        rival = max((k for k in range(classes) if k != own), key=lambda k, row=row: weights[k] @ row)
+        if weights[own] @ row <= weights[rival] @ row:
+            weights[own], weights[rival], mistakes = weights[own] + row, weights[rival] - row, mistakes + 1
+    gaps = [(row, weights[own] - weights[k]) for row, own in zip(x, y, strict=True) for k in range(classes) if k != own]
+
+    np.testing.assert_allclose(model.coef.T, weights, atol=1e-9)
+    np.testing.assert_allclose(model.decision_function(), x @ weights.T, atol=1e-9)
+    assert (model.predict() == data["y"]).all()
+    assert mistakes == model.mistakes <= model.mistake_bound < math.inf
+    assert model.margin == pytest.approx(min(row @ gap / np.linalg.norm(gap[1:]) for row, gap in gaps))
+    assert model.error_bound() == 1
+
+
+def test_many_classes_get_the_likeliest_steepness_and_save(tmp_path):
+    iris = dataset("iris")
+    model = og.perceptron("Species ~ Sepal.Length + Sepal.Width", iris, passes=50)
+    scores, targets = model.decision_function().to_numpy(), (pd.get_dummies(iris["Species"]).to_numpy() * 150 + 1) / 153
+    best = optimize.minimize_scalar(lambda by: -(targets * special.log_softmax(by * scores, axis=1)).sum()).x
+    model.save(tmp_path / "model")
+
+    np.testing.assert_allclose(model.predict_proba(), special.softmax(best * scores, axis=1), atol=1e-6)
+    pd.testing.assert_frame_equal(og.load(tmp_path / "model").predict_proba(iris), model.predict_proba())
+    assert "so the prediction is 'setosa'" in model.working(row=0).replace('"', "'")
+
+
+def test_a_measurement_and_bad_options_are_refused():
+    with pytest.raises(og.DataError, match="predicts classes"):
+        og.perceptron("Sepal.Length ~ .", dataset("iris"))
     for option in ({"passes": 0}, {"shuffle": "no"}):
         with pytest.raises(og.ModelError, match=next(iter(option))):
             og.perceptron("type ~ .", dataset("Pima.tr"), **option)

@@ -13,13 +13,14 @@ import pandas as pd
 from ogive.core.archive import ensure
 from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Check, Grid
-from ogive.core.errors import DataError, ModelError
+from ogive.core.errors import ModelError
 from ogive.core.wording import count, listing, number, shorten
 from ogive.core.working import Math, Step, call, step, symbol, total, value, words
 from ogive.data.design import Features
 from ogive.data.table import Data
 from ogive.models.fitted import in_blocks
 from ogive.models.generative.priors import Priors, resolve
+from ogive.models.intake import require_classes
 from ogive.models.model import Model
 from ogive.models.sample import Sample
 from ogive.models.spec import FoldChoice, Spec
@@ -72,16 +73,7 @@ class Generative(Model[Options, State]):
 
     @classmethod
     def sample_of(cls, data: Data, spec: Spec, *, folds: FoldChoice | None = None, weights: Any = None) -> Sample:
-        sample = super().sample_of(data, spec, folds=folds, weights=weights)
-        labels = sample.response.classes
-        numeric = not any(isinstance(label, str) for label in labels)
-        measured = any(isinstance(label, float) for label in labels) or sample.n < 5 * len(labels)
-        if numeric and measured and len(labels) > 10:
-            raise DataError(
-                f"{sample.response.label} is a number with {len(labels)} different values, but og.{cls.kind} "
-                "predicts classes. Use og.lm or og.knn, or group the values with cut()."
-            )
-        return sample
+        return require_classes(super().sample_of(data, spec, folds=folds, weights=weights), cls.kind)
 
     @staticmethod
     def _counts_and_priors(sample: Sample, options: PriorOptions) -> tuple[Floats, Floats]:

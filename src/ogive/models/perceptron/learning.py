@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from ogive.core import pool
 from ogive.core.arrays import Floats, Indices
 from ogive.core.errors import DataError
 from ogive.core.seeds import stream
-from ogive.models.perceptron.rule import ON_BOUNDARY, one_pass
+from ogive.models.perceptron.rule import ON_BOUNDARY, one_pass, one_pass_of_classes
 from ogive.models.sample import Sample
 from ogive.models.standardize import Standardizer
 
@@ -29,10 +29,10 @@ class PerceptronOptions:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Run:
-    """`weights` has the bias first. `history` is each pass's mistakes, and `wrong` the final rule's.
+    """`weights` has the bias first, and past two classes a row for each. `history` is each pass's mistakes.
 
-    `least` is the smallest training score on the right side, and `radius` the longest row, with its 1.
-    `steepness` turns a score into log odds.
+    A row's lead is its class's score less the best other's. `wrong` counts the training rows that have none, and
+    `least` is the smallest. `radius` is the longest update, and `steepness` turns a lead into log odds.
     """
 
     scaler: Standardizer
@@ -40,60 +40,104 @@ class Run:
     history: Indices
     wrong: int
     least: float
+    margin: float
     radius: float
     steepness: float
 
 
-def signed_rows(sample: Sample, options: PerceptronOptions) -> tuple[Standardizer, Floats]:
-    """The scaling, and the rows in the order visited: 1 and then the predictors, negated for a non-event."""
-    matrix = sample.design.matrix(sample.features)
-    scaler = Standardizer.learn(matrix)
-    if not options.standardize:
-        if np.abs(matrix).max(initial=0) > LARGEST_RAW:
-            raise DataError(f"A predictor passes {LARGEST_RAW:g} in size. Change its units, or standardize.")
-        scaler = Standardizer(np.zeros(matrix.shape[1]), np.ones(matrix.shape[1]))
-    signed = np.ones((sample.n, matrix.shape[1] + 1))
-    signed[:, 1:] = scaler.apply(matrix)
-    signed *= np.where(sample.y == sample.response.event, 1.0, -1.0)[:, None]
-    return scaler, signed[stream(sample.spec.seed, "order").permutation(sample.n)] if options.shuffle else signed
+@dataclass(frozen=True, slots=True)
+class Lesson:
+    """The rows in the order visited: 1 and then the predictors. With two classes, a non-event's are negated."""
+
+    scaler: Standardizer
+    rows: Floats
+    y: Indices
+    classes: int
+
+    @classmethod
+    def of(cls, sample: Sample, options: PerceptronOptions) -> Lesson:
+        matrix = sample.design.matrix(sample.features)
+        scaler = Standardizer.learn(matrix)
+        if not options.standardize:
+            if np.abs(matrix).max(initial=0) > LARGEST_RAW:
+                raise DataError(f"A predictor passes {LARGEST_RAW:g} in size. Change its units, or standardize.")
+            scaler = Standardizer(np.zeros(matrix.shape[1]), np.ones(matrix.shape[1]))
+        rows = np.ones((sample.n, matrix.shape[1] + 1))
+        rows[:, 1:] = scaler.apply(matrix, "K")
+        if sample.response.is_binary:
+            rows *= np.where(sample.y == sample.response.event, 1.0, -1.0)[:, None]
+        order = stream(sample.spec.seed, "order").permutation(sample.n) if options.shuffle else np.arange(sample.n)
+        return cls(scaler, rows.take(order, axis=0), sample.y[order].astype(np.int64), sample.response.outputs)
+
+    def no_weights(self) -> Floats:
+        return np.zeros((self.classes, self.rows.shape[1]) if self.classes > 2 else self.rows.shape[1])
+
+    def visit(self, rows: slice, weights: Floats, lagging: Floats, seen: int) -> int:
+        if self.classes > 2:
+            return one_pass_of_classes(self.rows[rows], self.y[rows], weights, lagging, seen)
+        return one_pass(self.rows[rows], weights, lagging, seen)
+
+    def leads(self, weights: Floats) -> Floats:
+        """How far each row's class scores above each other class, as others x rows."""
+        scores = np.atleast_2d(weights @ self.rows.T)
+        if self.classes == 2:
+            return scores
+        return np.asarray(np.take_along_axis(scores, self.y[None], 0) - np.take_along_axis(scores, self._rivals(), 0))
+
+    def distances(self, weights: Floats) -> Floats:
+        """How far each row is inside its class's region or, if negative, past a boundary of it."""
+        if self.classes == 2:
+            lengths = np.linalg.norm(weights[1:])
+        else:
+            apart = np.array([np.linalg.norm(weights[:, 1:] - own[1:], axis=1) for own in weights])
+            lengths = apart[self.y, self._rivals()]
+        return np.asarray((self.leads(weights) / np.where(lengths > 0, lengths, math.inf)).min(axis=0))
+
+    def _rivals(self) -> Indices:
+        return (self.y + np.arange(1, self.classes)[:, None]) % self.classes
 
 
 def run(sample: Sample, options: PerceptronOptions) -> Run:
     """If mistakes never cease the weights wander, so their mean is kept (Freund and Schapire, 1999)."""
-    scaler, signed = signed_rows(sample, options)
-    weights, lagging, history = np.zeros(signed.shape[1]), np.zeros(signed.shape[1]), list[int]()
-    for done in range(options.passes or min(max(CELLS_VISITED // signed.size, 10), 1000)):
+    lesson = Lesson.of(sample, options)
+    weights, lagging, history = lesson.no_weights(), lesson.no_weights(), list[int]()
+    for done in range(options.passes or min(max(CELLS_VISITED // (sample.n * weights.size), 10), 1000)):
         pool.checkpoint()
-        history.append(one_pass(signed, weights, lagging, done * sample.n))
+        history.append(lesson.visit(slice(None), weights, lagging, done * sample.n))
         if not history[-1]:
             break
-    if (signed @ weights).min() <= ON_BOUNDARY:
+    if lesson.leads(weights).min() <= ON_BOUNDARY:
         weights -= lagging / (len(history) * sample.n)
-    scores = signed @ weights
+    leads, changed = lesson.leads(weights), min(lesson.classes - 1, 2)
     return Run(
-        scaler=scaler,
+        scaler=lesson.scaler,
         weights=weights,
         history=np.array(history, np.int64),
-        wrong=int((scores <= ON_BOUNDARY).sum()),
-        least=float(scores.min()),
-        radius=float(np.sqrt(np.einsum("ij,ij->i", signed, signed).max())),
-        steepness=_steepness(scores),
+        wrong=int((leads.min(axis=0) <= ON_BOUNDARY).sum()),
+        least=float(leads.min()),
+        margin=float(lesson.distances(weights).min()),
+        radius=math.sqrt(changed * np.einsum("ij,ij->i", lesson.rows, lesson.rows).max()),
+        steepness=_steepness(leads),
     )
 
 
-def _steepness(scores: Floats) -> float:
+def _steepness(leads: Floats) -> float:
     """A logistic curve through the origin, to agree with the labels, on targets softened as by Platt.
 
-    The score equation is convex and falling, so Newton's steps from zero climb to its root.
+    The score equation is falling, so Newton's steps are halved where they leave the bracket on its root.
     """
-    size = float(np.sqrt(np.mean(scores**2)))
+    size = float(np.sqrt(np.mean(leads**2)))
     if size <= ON_BOUNDARY:
         return 0.0
-    scaled, target, slope = scores / size, (len(scores) + 1) / (len(scores) + 2), 0.0
+    scaled, lowest = leads / size, np.minimum(leads.min(axis=0), 0) / size
+    target, slope, low, high = scaled.sum() / (leads.shape[1] + len(leads) + 1), 0.0, 0.0, math.inf
     for _ in range(100):
-        chances = special.expit(slope * scaled)
-        change = float((target - chances) @ scaled / ((chances * (1 - chances)) @ scaled**2))
-        slope += change
-        if change < 1e-12 * slope or slope <= 0:
+        odds = np.exp(slope * (lowest - scaled))
+        parts = odds * scaled / (np.exp(slope * lowest) + odds.sum(axis=0))
+        means = parts.sum(axis=0)
+        change = float((means.sum() - target) / max(np.vdot(parts, scaled) - means @ means, 1e-100))
+        low, high = (slope, high) if change > 0 else (low, slope)
+        if abs(change) <= 1e-10 * slope or high <= 0:
             break
+        slope = slope + change if low < slope + change < high else (low + high) / 2
     return max(slope, 1e-3) / size

@@ -11,30 +11,35 @@ from matplotlib.ticker import LogLocator, MaxNLocator
 from ogive.core import figures
 from ogive.core.arrays import Floats
 from ogive.core.wording import compact
+from ogive.models.perceptron.learning import Lesson
 
 if TYPE_CHECKING:
     from ogive.models.perceptron.model import Perceptron
 
 
 def learning_and_margins(model: Perceptron) -> Figure:
-    y, history = model.sample.y, model.state.history
+    lesson, history, shown = Lesson.of(model.sample, model.options), model.state.history, len(figures.PALETTE)
     figure, (left, right) = figures.panels(1, 2, width=7.0, height=3.2)
     left.plot(np.arange(1, len(history) + 1), history, color=figures.BLUE, lw=1, marker="o" * (len(history) < 30), ms=4)
     left.set_ylim(bottom=0)
     for axis in (left.xaxis, left.yaxis):
         axis.set_major_locator(MaxNLocator(5, integer=True))
     figures.name_axes(left, "pass", "mistakes", "Learning")
-    distances = model.scores(model.sample.features) / (np.linalg.norm(model.state.weights[1:]) or 1)
+    y, distances, binary = lesson.y, lesson.distances(model.state.weights), model.response.is_binary
+    if binary:  # Each class is then drawn on its own side.
+        distances *= lesson.rows[:, 0]
     width = np.abs(distances).max() / 16 or 1
     edges = np.arange(np.floor(distances.min() / width), np.floor(distances.max() / width) + 2) * width
     handles = [
         right.stairs(*np.histogram(distances[y == k], edges), color=figures.colour(k), alpha=0.5, fill=True)
-        for k in range(2)
+        for k in range(min(len(model.classes), shown))
     ]
     right.margins(y=0.3)
     right.axvline(0, ymax=0.8, color=figures.INK, lw=1)
-    figures.legend(right, handles, model.classes)
-    figures.name_axes(right, "distance from the boundary", "rows", "Margins")
+    figures.legend(right, handles, model.classes[:shown])
+    figures.name_axes(
+        right, "distance from the boundary" if binary else "distance inside its class's region", "rows", "Margins"
+    )
     return figure
 
 

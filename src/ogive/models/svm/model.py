@@ -19,7 +19,7 @@ from ogive.data.columns import Label
 from ogive.data.design import Features, Missing, Unseen
 from ogive.data.response import Task
 from ogive.data.table import Data
-from ogive.models import notes
+from ogive.models import notes, summary
 from ogive.models.entry import Entry
 from ogive.models.model import Model
 from ogive.models.performance import HeldOut
@@ -305,11 +305,7 @@ class SupportVectorMachine(Model[Options, Fit]):
         return pd.DataFrame(values, index, pd.Index(self.machine_names))
 
     def leading_columns(self) -> list[str]:
-        if self.kernel != "linear":
-            return super().leading_columns()
-        order = np.argsort(-np.abs(self.planes).max(axis=0), kind="stable")
-        ranked = self.design.inputs_of(v for k in order for v, _ in self.design.sources[k].parts)
-        return list(dict.fromkeys([*ranked, *self.design.inputs]))
+        return summary.by_weight(self.design, self.planes) if self.kernel == "linear" else super().leading_columns()
 
     # ---- Describing itself
 
