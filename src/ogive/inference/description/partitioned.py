@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ogive.core.arrays import Array, Floats, Indices
+from ogive.core.arrays import Array, Floats, Indices, spans
 from ogive.core.errors import DataError
 from ogive.core.parts import Parts, glimpse, itemwise
 from ogive.core.wording import listing
@@ -30,7 +30,7 @@ from ogive.inference.description.profile import (
 )
 from ogive.inference.description.shape import Ordered, fences
 from ogive.inference.hypothesis.result import Question
-from ogive.inference.samples import mean_and_sd, unit_of
+from ogive.inference.moments import extremes, mean_and_sd, unit_of
 
 MOST_PROFILES = 5000
 # Distinct values are counted exactly in a table of up to this many cells, whose hashes can all be held at once.
@@ -38,14 +38,21 @@ MOST_CELLS_HASHED = 2**22
 # Past that, a partition's summary has this many hashes at most, since a dozen summaries may wait on one worker.
 _MOST_HASHES, _FEWEST_A_PROFILE = 2**19, 1000
 _MOST_COUNTS = 5_000_000
+# Dask's workers hand freed memory back at once, so arithmetic on longer stretches spends its time asking for more.
+_STRETCH = 8000
 
 Key = tuple[str, str]
 
 
 def _smallest(hashes: Array, room: int) -> Array:
-    """The smallest that differ. Sorting is many times quicker here than `np.unique`, which hashes them again."""
-    ordered = np.sort(hashes)
-    return np.append(ordered[:1], ordered[1 + np.flatnonzero(ordered[1:] != ordered[:-1])[: room - 1]])
+    """The smallest that differ. It sorts in place, which is many times quicker here than `np.unique`."""
+    hashes.sort()
+    return np.append(hashes[:1], hashes[1 + np.flatnonzero(hashes[1:] != hashes[:-1])[: room - 1]])
+
+
+def _usable_of(values: Floats) -> Floats:
+    whole = not len(values) or is_usable(np.array(extremes(values))).all()
+    return values if whole else values[is_usable(values)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,10 +73,12 @@ class _Outline:
         if isinstance(column, Factor):
             n, names = int(column.counts().sum()), np.array([level_name(one) for one in column.used().levels], object)
             return cls(len(column), n, len(column) - n, _smallest(pd.util.hash_array(names), room), room)
-        values, missing = column[is_usable(column)] + 0.0, int(np.isnan(column).sum())
-        hashes = _smallest(pd.util.hash_array(values), room)
-        figures = (float(values.min()), float(values.max()), mean_and_sd(values, 0)[0]) if len(values) else ()
-        return cls(len(column), len(values), missing, hashes, room, *figures)
+        values = _usable_of(column)
+        hashes = np.empty(len(values), np.uint64)
+        for rows in spans(len(values), _STRETCH):
+            hashes[rows] = pd.util.hash_array(values[rows] + 0.0)  # Zero has two signs.
+        figures = (*extremes(values), mean_and_sd(values, 0)[0]) if len(values) else ()
+        return cls(len(column), len(values), int(np.isnan(column).sum()), _smallest(hashes, room), room, *figures)
 
     def __add__(self, other: _Outline) -> _Outline:
         n, hashes = self.n + other.n, _smallest(np.append(self.hashes, other.hashes), self.room)
@@ -120,16 +129,18 @@ def _first_look(
 
 
 def _usable(by: str | None, names: Sequence[str], table: Table) -> Mapping[Any, Floats]:
-    return {key: np.asarray(own)[is_usable(np.asarray(own))] for key, own in _grouped(by, names, table)}
+    return {key: _usable_of(np.asarray(own)) for key, own in _grouped(by, names, table)}
 
 
 def _powers(about: Mapping[Key, tuple[float, ...]], every: Mapping[Key, Floats]) -> dict[Key, Floats]:
     """The sums of the first three powers about a rough mean, and the count beyond the fences."""
-    found = {}
-    for key in about.keys() & every.keys():
-        (mean, unit, low, high), values = about[key], every[key]
-        z = values / unit - mean / unit
-        found[key] = np.array([z.sum(), z @ z, (z * z) @ z, np.count_nonzero((values < low) | (values > high))])
+    found = {key: np.zeros(4) for key in about.keys() & every.keys()}
+    for key in found:
+        mean, unit, low, high = about[key]
+        for rows in spans(len(every[key]), _STRETCH):
+            values = every[key][rows]
+            z = values / unit - mean / unit
+            found[key] += z.sum(), z @ z, (z * z) @ z, np.count_nonzero((values < low) | (values > high))
     return found
 
 
