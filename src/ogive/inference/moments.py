@@ -22,6 +22,8 @@ def unit_of(values: Floats | float) -> float:
 
 def extremes(values: Floats) -> tuple[float, float]:
     """The least and the greatest of at least one value. Both are NaN if any is."""
+    if values.flags.carray:  # These are quicker, but would copy any other array.
+        return values.item(values.argmin()), values.item(values.argmax())
     return float(np.minimum.reduce(values, None)), float(np.maximum.reduce(values, None))
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ogive.core.arrays import Floats, Indices, Mask
 from ogive.core.errors import DataError, suggest
-from ogive.data.columns import Factor, as_factor, level_name, match_levels
+from ogive.data.columns import Factor, level_name, match_levels
 from ogive.data.table import Data, Table
 from ogive.probability.statement import as_floats
 
@@ -120,13 +120,14 @@ def _combined(factors: Sequence[Factor], weights: Floats) -> tuple[Indices, Floa
     example[cell] = np.arange(len(cell))
     occurs = example >= 0
     totals = np.bincount(cell, weights, size)[occurs]
-    return (np.cumsum(occurs) - 1).take(cell), totals, [factor[example[occurs]] for factor in factors]
+    places = cell if occurs.all() else (np.cumsum(occurs) - 1).take(cell)
+    return places, totals, [factor[example[occurs]] for factor in factors]
 
 
 def _factor(table: Table, name: str) -> Factor:
     if table.kind(name) == "date":
         return Table(table.frame()[[name]].astype("str")).factor(name)
-    return as_factor(table.column(name))
+    return table.factor(name)
 
 
 def _amounts(table: Table, weights: Any) -> Floats:

@@ -15,15 +15,14 @@ from ogive.core.arrays import Array, Floats, Indices
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import DataError, require_count, suggest
 from ogive.core.result import Result
-from ogive.core.wording import compact, count, date, listing, shorten
+from ogive.core.wording import compact, count, date, shorten
 from ogive.core.working import Step, step, value
 from ogive.data.columns import Column, Factor, Kind, Label, as_factor, level_name
 from ogive.data.partitions.frames import empty_like
 from ogive.data.table import Data, Table, is_partitioned
+from ogive.inference.description import findings
 from ogive.inference.description.profile import Profile, is_usable, number_steps, profile_of, table_with_rows
 from ogive.inference.description.shape import Ordered
-from ogive.inference.hypothesis.curves import Bell
-from ogive.inference.hypothesis.exact import clopper_pearson
 from ogive.inference.hypothesis.result import Question
 from ogive.inference.hypothesis.steps import positions
 from ogive.inference.samples import by_level
@@ -56,6 +55,7 @@ def describe(data: Data, by: str | None = None, *, ddof: int = 1, units: str | N
     if by is not None:
         require_groups(by, len(table.factor(by).used().levels), len(table.names), MOST_PROFILES)
     groups = groups_of(table, by)
+    table.encode_together(list(table.names))
     columns = {name: table.column(name) for name in table.names if name != by}
     profiles = {
         (name, group): profile_of(columns[name][rows], ddof) for name in columns for group, rows in groups.items()
@@ -139,10 +139,12 @@ class Description(Result):
 
     @property
     def conclusion(self) -> str:
-        return (
-            " ".join(filter(None, (self._estimate(), self._skews())))
-            or "No column has a mean or a share that can be estimated for the population."
-        )
+        numeric = self._of_kind("number")
+        counted = {key: p for key, p in self._of_kind("category", "boolean").items() if self._is_counted(key[0])}
+        estimate = findings.mean(numeric, self.by, self.ddof, self._question)
+        estimate = estimate or findings.share(counted, self.by, self._question)
+        nothing = "No column has a mean or a share that can be estimated for the population."
+        return " ".join(filter(None, (estimate, findings.skews(numeric, self.by)))) or nothing
 
     def plot(self) -> Figure:
         """A histogram over a boxplot for each numeric column, or boxplots by group; bars for categories."""
@@ -178,51 +180,6 @@ class Description(Result):
 
     def _of_kind(self, *kinds: Kind) -> dict[tuple[str, str], Profile]:
         return {key: profile for key, profile in self._profiles.items() if self.kinds[key[0]] in kinds}
-
-    def _where(self, key: tuple[str, str]) -> str:
-        return f"{key[0]} for {self.by} = {key[1]}" if self.by else key[0]
-
-    def _estimate(self) -> str:
-        """The first column that varies, as an estimate for the population."""
-        opening = "If these rows are a random sample,"
-        if numeric := {key: profile for key, profile in self._of_kind("number").items() if profile.sd > 0}:
-            # A column that only numbers the rows comes last.
-            name = min(numeric, key=lambda key: numeric[key].range + 1 == numeric[key].distinct == numeric[key].n)[0]
-            means = sorted((profile.mean, key[1]) for key, profile in numeric.items() if key[0] == name)
-            ends = [
-                self._mean(numeric[name, group]) + f" for {self.by} = {group}" * bool(self.by)
-                for _, group in (means[0], means[-1])
-            ]
-            found = ends[0] if len(means) == 1 else f"lowest at {ends[0]} and highest at {ends[1]}"
-            return f"{opening} mean {name} in the population is estimated to be {found}."
-        for key, profile in self._of_kind("category", "boolean").items():
-            if 1 < profile.distinct < profile.n and self._is_counted(key[0]):
-                interval = clopper_pearson(int(profile.mode_count), profile.n, 0.025)
-                share = self._question.share(profile.mode_count / profile.n, interval)
-                return f"{opening} {self._where(key)} is {profile.mode!r} in an estimated {share} of the population."
-        return ""
-
-    def _mean(self, profile: Profile) -> str:
-        error = profile.sd * math.sqrt((profile.n - self.ddof) / (profile.n - 1) / profile.n)
-        return self._question.amount(profile.mean, Bell(profile.n - 1).interval(profile.mean, error, self._question))
-
-    def _skews(self) -> str:
-        phrases = {
-            "right-skewed": "skewed to the right",
-            "left-skewed": "skewed to the left",
-            "symmetric": "roughly symmetric",
-        }
-        numeric = self._of_kind("number")
-        clauses: list[str] = []
-        for shape, phrase in phrases.items():
-            names = [self._where(key) for key, profile in numeric.items() if profile.shape == shape]
-            if names and not (self.by and shape == "symmetric" and clauses):
-                clauses.append(
-                    f"{listing(names, most=3 if self.by else 5)} {'is' if len(names) == 1 else 'are'} {phrase}"
-                )
-        skewed = any(profile.shape.endswith("skewed") for profile in numeric.values())
-        advice = " Where there is skew, the median is a better guide to a typical value than the mean." * skewed
-        return f"In the sample, {'; '.join(clauses)}.{advice}" if clauses else ""
 
     def _subject(self) -> str:
         what = next(iter(self._columns)) if len(self._columns) == 1 else count(len(self._columns), "column")
@@ -268,69 +225,19 @@ class Description(Result):
         said = [f"Left out for having no {self.by}: {count(self.dropped, 'row')}."] * bool(self.dropped)
         return said + ["Variances divide by n, not n - 1."] * (self.ddof == 0)
 
-    def _totals(self, figure: Callable[[Profile], float]) -> dict[str, int]:
-        """Each column's total of a figure over the groups, largest first, where it is above zero."""
-        totals = {
-            name: int(np.nansum([figure(self._profiles[name, group]) for group in self._groups]))
-            for name in self._columns
-        }
-        return {name: totals[name] for name in sorted(totals, key=lambda name: -totals[name]) if totals[name]}
-
     def _run_checks(self) -> Sequence[Check]:
-        def tally(name: str, found: Mapping[str, int], notable: float, template: str, none: str) -> Check:
-            if not found:
-                return Check(name, "ok", none)
-            listed = listing((f"{column} ({amount:,})" for column, amount in found.items()), most=5)
-            return Check(name, "caution" if max(found.values()) > notable else "ok", template.format(listed))
-
-        far = self._totals(lambda p: p.outliers if p.distinct > 2 else 0)
-        extreme = self._totals(
-            lambda p: p.distinct > 2 and max(p.max - p.q3, p.q1 - p.min) > max(3, math.log10(p.n)) * p.iqr
-        )
-        varied = self._totals(lambda p: p.distinct > 1)
-        flat = [name for name in self._columns if name not in varied]
-        return [
-            tally(
-                "Missing values",
-                self._totals(lambda p: p.missing),
-                0,
-                "Left out of {}. The figures assume that they resemble the rest.",
-                "No value is missing.",
-            ),
-            tally(
-                "Finite values",
-                self._totals(lambda p: p.infinite),
-                0,
-                "Infinite values are left out of {}.",
-                "No value is infinite.",
-            ),
-            tally(
-                "Outliers",
-                far,
-                0 if extreme else math.inf,
-                "Beyond the boxplot's whiskers in {}. Check that they are real.",
-                "No value is beyond the boxplot's whiskers.",
-            ),
-            Check(
-                "Variation",
-                "caution" if flat else "ok",
-                f"Nothing varies in {listing(flat)}{' within a group' * bool(self.by)}."
-                if flat
-                else "Every column varies.",
-            ),
-            Check("Random sample", "assumed", "The rows are independent, and stand for the population."),
-        ]
+        return findings.checks(self._profiles, grouped=bool(self.by))
 
     def _steps(self) -> Sequence[Step]:
         steps = []
         for key, profile in [item for item in self._profiles.items() if item[1].n][:MOST_WORKED]:
             if self.kinds[key[0]] in ("number", "date"):
-                steps += number_steps(self._where(key), self._ordered(key), profile, self.ddof)
+                steps += number_steps(findings.where(key, self.by), self._ordered(key), profile, self.ddof)
             elif self._is_counted(key[0]):
                 share = profile.mode_count / profile.n
                 steps.append(
                     step(
-                        f"{self._where(key)}: the share of {profile.mode!r}",
+                        f"{findings.where(key, self.by)}: the share of {profile.mode!r}",
                         value(profile.mode_count) / profile.n,
                         share,
                     )

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from ogive.core.arrays import Floats
 from ogive.core.figures import BLUE, GREY, INK, ORANGE, colour, label, name_axes, panels, scatter
 from ogive.inference.description.shape import box_of, standardised, thinned
-from ogive.inference.moments import mean_and_sd
+from ogive.inference.moments import is_constant, mean_and_sd
 
 MOST_BOXES = 24
 MOST_PANELS = 16
@@ -23,8 +23,8 @@ def name_ticks(axes: Axes, names: Sequence[str]) -> None:
     axes.set_xticks(range(len(names)), names, rotation=40 * crowded, ha="right" if crowded else "center")
 
 
-def _draw_box(axes: Axes, values: Floats, position: float, width: float, *, flat: bool = False) -> None:
-    box = box_of(np.sort(values))
+def _draw_box(axes: Axes, ordered: Floats, position: float, width: float, *, flat: bool = False) -> None:
+    box = box_of(ordered)
     far = np.unique(box.outliers)
     figures = {"med": box.median, "q1": box.hinges[0], "q3": box.hinges[1], "whislo": box.whiskers[0]}
     figures_far = {"whishi": box.whiskers[1], "fliers": np.append(thinned(far, 300), far[-1]) if len(far) else far}
@@ -46,7 +46,7 @@ def boxes(axes: Axes, samples: Sequence[Floats], names: Sequence[str]) -> None:
     """Boxplots side by side. A small sample also shows each of its values."""
     for position, values in enumerate(samples[:MOST_BOXES]):
         if len(values):
-            _draw_box(axes, values, position, 0.45)
+            _draw_box(axes, np.sort(values), position, 0.45)
         if len(values) <= 60:
             spread = 0.3 * (np.arange(len(values)) * 0.618 % 1 - 0.5)
             axes.scatter(position + spread, values, s=9, color=BLUE, alpha=0.4, lw=0)
@@ -56,15 +56,16 @@ def boxes(axes: Axes, samples: Sequence[Floats], names: Sequence[str]) -> None:
 
 def histogram(axes: Axes, values: Floats) -> None:
     """A histogram over its boxplot. Whole numbers in a short range get a bar each."""
-    low, high = float(values.min()), float(values.max())
-    if high - low <= 30 and max(-low, high) < 1e9 and (values % 1 == 0).all():
+    ordered = np.sort(values)
+    low, high = float(ordered[0]), float(ordered[-1])
+    if high - low <= 30 and max(-low, high) < 1e9 and (values == np.floor(values)).all():
         edges = np.arange(low - 0.5, high + 1)
     else:
-        pad = 0.0 if mean_and_sd(values)[1] else abs(low) / 100
+        pad = abs(low) / 100 * is_constant(low, high)
         edges = np.unique(np.linspace(low - pad, high + pad, min(max(round(2 * len(values) ** (1 / 3)), 6), 50) + 1))
-    counts = np.histogram(values, edges)[0]
+    counts = np.diff(ordered.searchsorted(edges[:-1]), append=len(ordered))
     axes.bar(edges[:-1], counts, np.diff(edges), align="edge", color=BLUE, alpha=0.65, ec="white", lw=0.4)
-    _draw_box(axes, values, -0.12 * counts.max(), 0.11 * counts.max(), flat=True)
+    _draw_box(axes, ordered, -0.12 * counts.max(), 0.11 * counts.max(), flat=True)
     axes.set_ylim(-0.24 * counts.max(), 1.05 * counts.max())
     axes.set_yticks([tick for tick in axes.get_yticks() if 0 <= tick <= counts.max() and tick % 1 == 0])
     axes.locator_params(axis="x", nbins=4)
@@ -126,9 +127,10 @@ def cloud(x: Floats, y: Floats, names: tuple[str, str], title: str, *, line: boo
         r = float(np.mean(standardised(x) * standardised(y)))
         axes.plot(ends, y_mean + r * y_sd * ((ends - x_mean) / x_sd), color=GREY, lw=1.5)
     if len(x) >= 30:
-        edges = np.unique(np.quantile(x, np.linspace(0, 1, min(len(x) // 7, 12) + 1)[1:-1]))
-        slices = np.unique_inverse(edges.searchsorted(x)).inverse_indices
-        centres = [np.bincount(slices, values) / np.bincount(slices) for values in (x, y)]
+        edges = np.unique(np.quantile(np.sort(x), np.linspace(0, 1, min(len(x) // 7, 12) + 1)[1:-1]))
+        slices = edges.searchsorted(x)
+        sizes = np.bincount(slices)
+        centres = [np.bincount(slices, values)[sizes > 0] / sizes[sizes > 0] for values in (x, y)]
         axes.plot(*centres, "o-", color=ORANGE, ms=4, lw=1.5)
         title += "; orange is the local mean"
     name_axes(axes, *names, title)

@@ -11,15 +11,15 @@ from ogive.core.wording import compact, count, listing, number
 from ogive.core.working import Math, call, value
 from ogive.inference.description.shape import box_of, quantile, skewness, standardised
 from ogive.inference.hypothesis.steps import digits_for
-from ogive.inference.moments import is_constant, mean_and_sd, rounding_noise
+from ogive.inference.moments import extremes, is_constant, mean_and_sd, rounding_noise
 
 METHODS = ("zscore", "minmax", "clip", "log", "log1p", "bucket", "quantile_bucket", "none")
 
 
 @dataclass(frozen=True, slots=True)
 class Unchanged:
-    def forward(self, x: Floats) -> Floats:
-        return x.copy()
+    def forward(self, x: Floats, out: Floats | None = None) -> Floats:
+        return np.positive(x, out=out)
 
     def backward(self, y: Floats) -> Floats:
         return y.copy()
@@ -37,8 +37,8 @@ class Linear(Unchanged):
     start: float = 0.0
     length: float = 1.0
 
-    def forward(self, x: Floats) -> Floats:
-        scaled = x - self.origin
+    def forward(self, x: Floats, out: Floats | None = None) -> Floats:
+        scaled = np.subtract(x, self.origin, out=out)
         scaled /= self.unit
         if (self.start, self.length) != (0, 1):
             scaled *= self.length
@@ -59,8 +59,8 @@ class Clip(Unchanged):
     lower: float
     upper: float
 
-    def forward(self, x: Floats) -> Floats:
-        return np.clip(x, self.lower, self.upper)
+    def forward(self, x: Floats, out: Floats | None = None) -> Floats:
+        return np.clip(x, self.lower, self.upper, out=out)
 
     def formula(self, x: Math) -> Math:
         return call("min", call("max", x, value(self.lower, 6)), value(self.upper, 6))
@@ -71,14 +71,14 @@ class Log(Unchanged):
     name: str
     plus_one: bool
 
-    def forward(self, x: Floats) -> Floats:
+    def forward(self, x: Floats, out: Floats | None = None) -> Floats:
         if beyond := int(np.count_nonzero(x <= -self.plus_one)):
             raise DataError(
                 f"{self.name!r} has {count(beyond, 'value')} at or below {-self.plus_one}, where the "
                 "log is undefined. "
                 'Use "log1p" for counts with zeros, or "zscore" or "quantile_bucket" for any values.'
             )
-        return np.asarray(np.log1p(x) if self.plus_one else np.log(x))
+        return np.asarray((np.log1p if self.plus_one else np.log)(x, out=out))
 
     def backward(self, y: Floats) -> Floats:
         return np.asarray(np.expm1(y) if self.plus_one else np.exp(y))
@@ -93,10 +93,10 @@ class Buckets(Unchanged):
 
     edges: tuple[float, ...]
 
-    def forward(self, x: Floats) -> Floats:
+    def forward(self, x: Floats, out: Floats | None = None) -> Floats:
         inner = np.array(self.edges[1:-1])
         noise = rounding_noise(np.array([np.median(np.abs(self.edges))])) + rounding_noise(np.ones(1)) * np.abs(inner)
-        return np.where(np.isnan(x), np.nan, (inner + noise).searchsorted(x))
+        return np.add((inner + noise).searchsorted(x), 0 * x, out=out)  # Zero times NaN keeps it missing.
 
     def backward(self, y: Floats) -> Floats:
         edges = np.array(self.edges)
@@ -111,7 +111,7 @@ def learn(
     name: str, values: Floats, method: str, span: tuple[float, float], bounds: tuple[float, float] | None, bins: int
 ) -> Unchanged:
     """The rescaling of a column with these finite values. A constant column is shifted but not stretched."""
-    low, high = float(values.min()), float(values.max())
+    low, high = extremes(values)
     match method:
         case "zscore":
             mean, sd = mean_and_sd(values)

@@ -62,7 +62,7 @@ def scaler(
     fitted = {}
     for name, asked in wanted.items():
         values = floats_of(table.numbers(name, "scaling"), name)
-        values = values[~missing] if (missing := np.isnan(values)).any() else values
+        values = values[~missing] if np.count_nonzero(missing := np.isnan(values)) else values
         if len(values):
             chosen, reason = choose(np.sort(values)) if asked == "auto" else (asked, "")
             fitted[name] = Scaling(chosen, reason, learn(name, values, chosen, span, limits, pieces))
@@ -142,8 +142,11 @@ class Scaler(Result):
         for scaled, (name, scaling) in zip(block, self._fitted.items(), strict=True):
             values = floats_of(table.numbers(name, "scaling"), name)
             with np.errstate(over="ignore"):
-                scaled[:] = scaling.rule.forward(values) if forward else scaling.rule.backward(values)
-            if np.isinf(scaled).any():
+                if forward:
+                    scaling.rule.forward(values, scaled)
+                else:
+                    scaled[:] = scaling.rule.backward(values)
+            if np.count_nonzero(np.isinf(scaled)):
                 raise DataError(f"Rescaling {name!r} overflows. Check that its values are on the scale expected.")
         rescaled = pd.DataFrame(block.T, frame.index, pd.Index(list(kinds), name=frame.columns.name), copy=False)
         if lone:

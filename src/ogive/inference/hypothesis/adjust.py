@@ -33,8 +33,8 @@ def adjust_p(p: Any, method: str = "bonferroni") -> pd.Series[float] | Floats:
     require_choice("method", method, METHODS)
     given = pd.Series(dict(p), dtype=object) if isinstance(p, Mapping) else [p] if isinstance(p, float) else p
     listed = isinstance(given, list | tuple) or (isinstance(given, pd.Series) and given.dtype == object)
-    values = floats_of(column_of([getattr(x, "p_value", x) for x in given] if listed else given, "p"), "p")
-    adjusted = _adjusted(values, method)
+    column = column_of([getattr(x, "p_value", x) for x in given] if listed else given, "p")
+    adjusted = _adjusted(column if isinstance(column, np.ndarray) else floats_of(column, "p"), method)
     return pd.Series(adjusted, given.index, name=given.name) if isinstance(given, pd.Series) else adjusted
 
 

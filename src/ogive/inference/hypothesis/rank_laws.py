@@ -6,11 +6,11 @@ import math
 import numpy as np
 from scipy import special
 
-from ogive.core.arrays import Floats, Indices
+from ogive.core.arrays import EPSILON, Floats, Indices
 from ogive.inference.hypothesis.result import Interval
-from ogive.inference.moments import rounding_noise
 
 MOST_SUMS = 200_000  # Pairwise sums held at once.
+PICKS = 50_001  # Those from which pivots are chosen.
 MOST_COMPARED = 200  # So few values are quicker to compare pair by pair.
 
 
@@ -51,27 +51,41 @@ def untied_cdf(m: int, n: int | None) -> Floats:
 
 def kth_sum(a: Floats, b: Floats, first: Indices, k: int) -> float:
     """The kth smallest, from 0, of a[i] + b[j] over j >= first[i], in O(n) memory. `b` is sorted."""
-    low, high = first, np.full(len(a), len(b))
+    # Searches for rising values are the quicker. Rows with no candidate left are dropped on the way.
+    a, low, high = a[::-1].copy(), first[::-1].copy(), np.full(len(a), len(b))
     while True:
-        ends = np.cumsum(high - low)
+        widths = high - low
+        if 2 * np.count_nonzero(widths) < len(a):
+            a, low, high, widths = (each.compress(widths > 0) for each in (a, low, high, widths))
+        ends = np.cumsum(widths)
         left = int(ends[-1])
-        picks = np.arange(left) if left <= MOST_SUMS else np.linspace(0, left - 1, 10_001).astype(np.int64)
+        picks = np.arange(left) if left <= MOST_SUMS else np.linspace(0, left - 1, PICKS).astype(np.int64)
         rows = ends.searchsorted(picks, "right")
         sums = a[rows] + b[high[rows] - (ends[rows] - picks)]
+        sums[np.abs(sums) <= 4 * EPSILON * np.abs(a[rows])] = 0.0
         if left <= MOST_SUMS:
             return float(np.partition(sums, k)[k])
-        # A pivot just on the inner side of the target throws away the larger part.
-        chosen = np.argsort(sums)[round(10_000 * (0.96 * k / left + 0.02))]
-        pivot = sums[chosen]
-        noise = rounding_noise(np.array([pivot])) + rounding_noise(np.ones(1)) * np.abs(a)
-        below = np.clip(b.searchsorted(pivot - a - noise), low, high)
-        if k < (below - low).sum():
-            high = below
-            continue
-        upto = np.clip(b.searchsorted(pivot - a + noise, "right"), low, high)
-        if k < (passed := int((upto - low).sum())):
-            return float(pivot)
-        low, k = upto, k - passed
+        # Pivots just either side of the target throw away all but a sliver, and with it their own ties.
+        middle, margin = k / left * PICKS, math.sqrt(PICKS)
+        lower, upper = np.sort(sums)[np.clip([int(middle - margin), int(middle + margin)], 0, PICKS - 1)].tolist()
+        for pivot, is_under in ((lower, True), (upper, False)):
+            cuts = _cuts(a, b, pivot, low, high, inclusive=is_under)
+            if (k >= (passed := int((cuts - low).sum()))) != is_under:
+                cuts = _cuts(a, b, pivot, low, high, inclusive=not is_under)
+                if (k >= (passed := int((cuts - low).sum()))) == is_under:
+                    return pivot
+            low, high, k = (cuts, high, k - passed) if k >= passed else (low, cuts, k)
+
+
+def _cuts(a: Floats, b: Floats, pivot: float, low: Indices, high: Indices, *, inclusive: bool) -> Indices:
+    """For each a, how many of b give a sum below the pivot or, if `inclusive`, equal to it but for rounding."""
+    bounds = np.abs(a)
+    bounds += abs(pivot)
+    bounds *= 4 * EPSILON if inclusive else -4 * EPSILON
+    bounds -= a
+    bounds += pivot
+    cuts = b.searchsorted(bounds, "right" if inclusive else "left")
+    return np.clip(cuts, low, high, out=cuts)
 
 
 def inversions(places: Indices) -> int:

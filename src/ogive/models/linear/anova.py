@@ -6,7 +6,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from ogive.core.wording import listing, number, p_phrase, p_value, percent, shor
 from ogive.core.working import Step, step, symbol, value, words
 from ogive.data.formula.terms import expand
 from ogive.data.table import Table
-from ogive.inference.hypothesis.one_way import one_way
+from ogive.inference.hypothesis.one_way import OneWay, one_way
 from ogive.inference.hypothesis.result import grade
 from ogive.models.linear.least_squares import Rows, decompose
 from ogive.models.linear.lm import lm
@@ -242,13 +242,19 @@ def _require_nested(small: Regression, large: Regression) -> None:
         )
 
 
+@overload
+def anova(model: Regression, /, *others: Regression, alpha: float | None = ...) -> Anova: ...
+@overload
+def anova(
+    *arguments: Any, equal_variance: bool = ..., level: float = ..., alpha: float | None = ..., units: str | None = ...
+) -> OneWay | Anova: ...
 def anova(
     *arguments: Any,
     equal_variance: bool = True,
     level: float = 0.95,
     alpha: float | None = None,
     units: str | None = None,
-) -> Any:
+) -> OneWay | Anova:
     """Analysis of variance.
 
     `anova("y ~ group", data)`, or several samples, compares the groups' means. `anova(model)`, or a formula
@@ -257,7 +263,7 @@ def anova(
     """
     if len(arguments) == 2 and isinstance(arguments[0], str):
         table = Table.of(arguments[1])
-        arguments = (arguments[0], table.frame())
+        arguments = (arguments[0], table)
         if len(expand(arguments[0], tuple(table.names)).variables) > 1:
             arguments = (lm(*arguments, units=units),)
             units = None
