@@ -86,6 +86,16 @@ def test_a_late_cell_counts_as_much_as_an_early_one(reading):
     assert "'see notes' in row 501" in result.notes[0]
 
 
+def test_a_late_cell_among_decimal_commas(reading):
+    cells, numbers = [f" {i},5" for i in range(50)], [i + 0.5 for i in range(50)]
+    frame = reading(table([*cells, "?", "1.234,5"], ";")).frame
+    assert values(frame["x"]) == [*numbers, None, 1234.5]
+    assert values(reading(table([*cells, "?", "1,234"], ";")).frame["x"]) == [*numbers, None, 1.234]
+    with pytest.raises(og.DataError, match="mixes decimal points and commas"):
+        reading(table([*cells, "2.5"], ";"))
+    assert reading(table(["1,234"] * 50 + ["0,5"], ";")).frame["x"][0] == 1.234
+
+
 def test_spellings_merge_and_the_cells_keep_theirs(reading):
     cells = ["Male", "male", "male ", "female"]
     result = reading(table(cells))

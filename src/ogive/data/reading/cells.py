@@ -15,7 +15,7 @@ from ogive.core.arrays import Array, Mask
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-_THREADED_CELLS = 100_000
+_THREADED_CELLS = 20_000
 TRUE, FALSE = ("true", "t", "1", "1.0", "yes", "y"), ("false", "f", "0", "0.0", "no", "n")
 
 
@@ -62,8 +62,8 @@ def stacked(columns: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
     return pa.chunked_array([joined.combine_chunks()]) if len(joined) < 1000 * len(chunks) else joined
 
 
-def each(work: Callable[[Item], Outcome], items: Sequence[Item], cells: int) -> list[Outcome]:
-    """`work` on each item, on Arrow's share of threads where the cells are many. The pool in `core` loads SciPy."""
+def each(work: Callable[[Item], Outcome], items: Sequence[Item], *, cells: int) -> list[Outcome]:
+    """`work` on each item, on Arrow's share of threads if each has many `cells`. The pool in `core` loads SciPy."""
     if cells < _THREADED_CELLS or len(items) < 2:
         return list(map(work, items))
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
@@ -90,4 +90,4 @@ def matches(text: pa.Array | pa.ChunkedArray, pattern: str) -> Mask:
 
 
 def among(text: pa.Array, spellings: Iterable[str]) -> Mask:
-    return mask(pc.is_in(text, value_set=pa.array(list(spellings), text.type)))
+    return mask(pc.is_in(text, value_set=pa.array(list(spellings), text.type))) if len(text) else np.zeros(0, bool)

@@ -20,13 +20,14 @@ from .cells import FALSE, TRUE, among, as_text, each, is_text, matches, writable
 from .conventions import Conventions
 from .dates import DAY_COUNT, MAY_BE_DATE, Dates, are_day_counts, from_day_counts
 from .digest import Digest
-from .levels import MANY_LEVELS, Levels
+from .levels import MANY_LEVELS, PLAIN_GAPS, Levels
 from .numbers import MAY_BE_NUMERAL, Numerals, are_codes, are_exact, as_floats, currencies, integers_if_whole
 from .options import ReadOptions, option, quote
-from .plain import plain_numbers
+from .plain import PlainNumbers
 
 KINDS = ("number", "category", "boolean", "date")
 _STR: Any = pd.StringDtype("pyarrow", na_value=np.nan)
+_NUMERIC = (None, "number")
 _SAMPLED_LEVELS = 200
 _CODES = "codes that would lose digits as numbers"
 _DECIMAL_COMMA = "decimal comma"
@@ -56,12 +57,12 @@ class Typist:
         typed = {i: self._ready(name, column) for i, (name, column) in enumerate(zip(names, columns, strict=True))}
         texts = {i: as_text(columns[i]) for i, values in typed.items() if values is None}
         conventions = self.settled or Conventions(self.options, self.delimiter, self.in_frame)
-        tried = [i for i in texts if self._may_be_plain(names[i])]
-        found, proved = plain_numbers([texts[i] for i in tried], trust_point=conventions.trusts_point)
-        conventions.marks.update("." * proved)
-        typed |= {tried[position]: self._numbers(found.pop(position)) for position in list(found)}
+        found = self._plain(
+            {i: cells for i, cells in texts.items() if self._kind(names[i]) in _NUMERIC}, names, conventions
+        )
+        typed |= {i: self._numbers(found.pop(i)) for i in list(found)}
         rest = [i for i in texts if typed[i] is None]
-        scans = each(lambda i: self._scan(self._levels(names[i], texts[i])), rest, len(rest) * len(table))
+        scans = each(lambda i: self._scan(self._levels(names[i], texts[i])), rest, cells=len(table))
         for _, scan in scans:
             conventions.learn(scan)
         typed |= {i: self._convert(*scanned, conventions) for i, scanned in zip(rest, scans, strict=True)}
@@ -69,14 +70,19 @@ class Typist:
 
     def digest(self, table: pa.Table) -> dict[str, Digest]:
         """A digest of each of the model's columns that is read from text, in one part of a file."""
-        pairs = zip(table.column_names, table.columns, strict=True)
-        texts = {name: as_text(cells) for name, cells in pairs if self._kind(name) and self._ready(name, cells) is None}
-        tried = [name for name in texts if self._may_be_plain(name)]
-        found, _ = plain_numbers([texts[name] for name in tried], trust_point=False)
-        plain = {tried[i]: Digest.of_plain(texts[tried[i]], values, self.rows) for i, values in found.items()}
+        names = table.column_names
+        pairs = enumerate(zip(names, table.columns, strict=True))
+        texts = {
+            i: as_text(cells) for i, (name, cells) in pairs if self._kind(name) and self._ready(name, cells) is None
+        }
+        digests: dict[int, Digest] = {}
+        for mark in self.options.decimal or ".,":
+            tried = {i: cells for i, cells in texts.items() if self._kind(names[i]) == "number" and i not in digests}
+            found, _ = PlainNumbers(mark, False, self._gaps).among(tried)
+            digests |= {i: Digest.of_plain(texts[i], values, self.rows) for i, values in found.items()}
         return {
-            name: plain.get(name) or Digest.of(*self._scan(self._levels(name, cells)), self.rows)
-            for name, cells in texts.items()
+            names[i]: digests.get(i) or Digest.of(*self._scan(self._levels(names[i], cells)), self.rows)
+            for i, cells in texts.items()
         }
 
     def settled_by(self, digests: Mapping[str, Digest]) -> "Typist":
@@ -89,9 +95,31 @@ class Typist:
             replace(self, rows=digest.rows)._convert(*scanned, conventions)
         return replace(self, digests=digests, settled=conventions)
 
-    def _may_be_plain(self, name: str) -> bool:
-        comma = self.options.decimal == "," or _DECIMAL_COMMA in self.manners.get(name, "")
-        return not comma and self._kind(name) in (None, "number")
+    def _plain(self, texts: dict[int, pa.ChunkedArray], names: list[str], conventions: Conventions) -> dict[int, Array]:
+        """The columns of bare numbers, with a decimal point or else a decimal comma."""
+        plain: dict[int, Array] = {}
+        for mark in self.options.decimal or ".,":
+            tried = {i: cells for i, cells in texts.items() if i not in plain and self._may_have(names[i], mark)}
+            trusted = mark == self.options.decimal or (mark == "." and conventions.trusts_point)
+            found, proved = PlainNumbers(mark, trusted, self._gaps).among(tried)
+            conventions.marks.update(mark * proved)
+            if mark == ",":
+                self.manners |= {names[i]: _DECIMAL_COMMA for i in found}
+            plain |= found
+        return plain
+
+    @property
+    def _only_blanks(self) -> bool:
+        """Whether `na=[]` was given."""
+        return self.options.na is not None and not self.options.missing
+
+    @property
+    def _gaps(self) -> list[str]:
+        return [""] if self._only_blanks else ["", *PLAIN_GAPS, *self.options.missing]
+
+    def _may_have(self, name: str, mark: str) -> bool:
+        """Whether the mark agrees with what the whole column has shown, if this is a part of it."""
+        return name not in self.digests or (mark == ",") == (_DECIMAL_COMMA in self.manners.get(name, ""))
 
     def _levels(self, name: str, column: pa.ChunkedArray) -> Levels:
         levels = Levels.of(name, column, self.options.missing)
@@ -213,8 +241,7 @@ class Typist:
 
     def _words(self, levels: Levels) -> Any:
         trained = self.kinds is not None
-        only_blanks = self.options.na is not None and not self.options.missing
-        missing = levels.blank if only_blanks else levels.missing_among_words(trained=trained)
+        missing = levels.blank if self._only_blanks else levels.missing_among_words(trained=trained)
         if missing.all() and not trained:
             return np.full(len(levels.codes), np.nan)
         if (errors := missing & levels.worded_gaps()).any():
@@ -277,7 +304,7 @@ def _booleans(flags: Mask, missing: Mask) -> Any:
 
 
 def _strings(text: pa.Array | pa.ChunkedArray) -> Any:
-    return _STR.__from_arrow__(text.cast(pa.large_string()))
+    return pd.arrays.ArrowStringArray(text.cast(pa.large_string()), dtype=_STR)
 
 
 def require_kinds(kinds: Mapping[str, str] | None) -> None:

@@ -13,7 +13,7 @@ from .cells import FALSE, TRUE, among, matches
 from .dates import Dates
 from .levels import Levels, is_capital_code, is_symbol
 from .numbers import Numerals, currency_of, unit_of
-from .plain import PROVES_POINT
+from .plain import proof_of
 
 # More than any rule of typing counts up to.
 _KEPT_OF_A_SORT = 30
@@ -38,13 +38,13 @@ class Digest:
 
     @classmethod
     def of_plain(cls, column: pa.ChunkedArray, values: Array, rows: Indices) -> "Digest":
-        """For bare numbers, whose first rows show any decimal point. The rest need only be counted."""
+        """For bare numbers, whose first rows show any decimal mark. The rest need only be counted."""
         levels = Levels.of("", column.slice(0, _PLAIN_ROWS), ())
         if (present := np.flatnonzero(~levels.absent)).size < _KEPT_OF_A_SORT:
             levels = Levels.of("", column, ())
         else:
             levels.counts[present[-1]] += np.isfinite(values[_PLAIN_ROWS:]).sum()
-        return cls._sorted(levels, _labels([matches(levels.present(), PROVES_POINT)]), rows)
+        return cls._sorted(levels, _labels([matches(levels.present(), proof_of(mark)) for mark in ".,"]), rows)
 
     @classmethod
     def _sorted(cls, levels: Levels, sorts: pa.Array, rows: Indices) -> "Digest":

@@ -19,6 +19,7 @@ ERROR_CELLS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPI
 _MISSING_AMONG_WORDS = ("N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "\\N", "n.a.")
 _SYMBOLS = ("-", "--", "---", "–", "—", ".", "..", "...", "?")
 _MISSING_WORDS = ("none", "nil", "missing", "unknown", *map(str.lower, ERROR_CELLS))
+PLAIN_GAPS = ("NA", *_MISSING_AMONG_WORDS, *_SYMBOLS)  # Missing among numbers, with no need of a note.
 MISSING_AMONG_VALUES = ("na", "n.a", "n/d", *map(str.lower, _MISSING_AMONG_WORDS), *_SYMBOLS, *_MISSING_WORDS)
 
 
@@ -65,7 +66,8 @@ class Levels:
     def worded_gaps(self) -> Mask:
         """Missing values whose spelling may have meant something, and so deserves a note."""
         worded = self.absent & ~self.blank
-        worded[worded] = among(pc.ascii_lower(self.text.filter(worded)), _MISSING_WORDS)
+        if worded.any():
+            worded[worded] = among(pc.ascii_lower(self.text.filter(worded)), _MISSING_WORDS)
         return worded
 
     def missing_among_words(self, *, trained: bool) -> Mask:
@@ -87,8 +89,8 @@ class Levels:
 
     def doubtful_gaps(self, missing: Mask) -> Mask:
         """`NA` taken as missing although a tenth of the other rows are codes just like it."""
-        na = missing & ~self.blank
-        na[na] = among(self.text.filter(na), ["NA"])
+        if (na := missing & ~self.blank).any():
+            na &= among(self.text, ["NA"])
         if not na.any():
             return na
         counts = self.counts[~self.absent]

@@ -127,9 +127,8 @@ def integers_if_whole(values: Array) -> Array:
 
 def are_exact(values: Array) -> bool:
     """Whether every integer up to their size is a float too."""
-    return bool(
-        -EXACT_INTEGERS < np.fmin.reduce(values, initial=0) <= np.fmax.reduce(values, initial=0) < EXACT_INTEGERS
-    )
+    low, high = np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)
+    return bool(low > -EXACT_INTEGERS and high < EXACT_INTEGERS)
 
 
 def zero_padded(text: pa.Array | pa.ChunkedArray) -> Mask:

@@ -1,70 +1,100 @@
 """Columns of bare numbers, which Arrow converts outright. Whatever needs judgement is left for the full rules."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ogive.core.arrays import Array, Mask
+from ogive.core.arrays import Array
 
-from .cells import each, mask, matches, stacked, writable
+from .cells import among, each, matches, stacked, writable
 from .numbers import EXACT_INTEGERS, POWER, are_exact, zero_padded
 
-PROVES_POINT = rf"[-+]?(?:\d*\.(?:\d{{1,2}}|\d{{4,}})|(?:0|\d{{4,}})?\.\d+){POWER}"
-_COMMON_GAPS = ("NA", "NaN", "N/A", "NULL", "null")
-_WHOLE = "|".join((r"-?\d{1,15}", *_COMMON_GAPS))
-_BARE = "|".join((rf"[-+]?(?:\d+\.?\d*|\.\d+){POWER}", *_COMMON_GAPS))
 _SCREENED_ROWS = 16
+_PROVING_ROWS = 10_000
 _BATCH_CELLS = 2**18
+_SWAPPED_MARKS = bytes.maketrans(b".,", b",.")
 
 
-def plain_numbers(columns: Sequence[pa.ChunkedArray], *, trust_point: bool) -> tuple[dict[int, Array], bool]:
-    """The columns that hold nothing but bare numbers, by position, and whether any proves a decimal point."""
-    if not columns or not len(columns[0]):
-        return {}, False
-    head = stacked([column.slice(0, _SCREENED_ROWS) for column in columns]).fill_null(_COMMON_GAPS[0])
-    bare, whole, points = (matches(head, form).reshape(len(columns), -1) for form in (_BARE, _WHOLE, PROVES_POINT))
-    integers, proved = whole.all(axis=1), np.asarray(points.any(axis=1))
-    settled, size = proved | trust_point, max(1, _BATCH_CELLS // len(columns[0]))
-    batches = [
-        (alike[start : start + size].tolist(), types)
-        for alike, types in (
-            (np.flatnonzero(bare.all(axis=1) & ~integers), [pa.float64()]),
-            (np.flatnonzero(integers), [pa.int64(), pa.float64()]),  # Integers convert faster.
-        )
-        for start in range(0, len(alike), size)
-    ]
-    parts = each(lambda batch: _converted(columns, *batch, settled), batches, len(columns) * len(columns[0]))
-    found = {i: values for part in parts for i, values in part.items()}
-    return found, bool(proved[list(found)].any())
+def proof_of(mark: str) -> str:
+    """A pattern for the numbers in which `mark` cannot be grouping thousands."""
+    return rf" *[-+]?(?:\d*[{mark}](?:\d{{1,2}}|\d{{4,}})|(?:0|\d{{4,}})?[{mark}]\d+){POWER} *"
 
 
-def _converted(
-    columns: Sequence[pa.ChunkedArray], batch: list[int], types: Sequence[pa.DataType], settled: Mask
-) -> dict[int, Array]:
-    """Several columns in one cast, halved if that fails. `settled` says where a point is surely a decimal point."""
-    text = stacked([columns[i] for i in batch])
-    if (values := _cast(text, types)) is None:
-        if not (half := len(batch) // 2):
-            return {}
-        return _converted(columns, batch[:half], types, settled) | _converted(columns, batch[half:], types, settled)
-    doubtful = zero_padded(text)
-    if not are_exact(values):
-        doubtful |= (values >= EXACT_INTEGERS) | (values <= -EXACT_INTEGERS)
-    if values.dtype.kind == "f" and not settled[batch].all():
-        doubtful |= mask(pc.match_substring(text, ".")) & np.repeat(~settled[batch], len(columns[0]))
-    rows, doubts = values.reshape(len(batch), -1), doubtful.reshape(len(batch), -1).any(axis=1)
-    return {i: row for i, row, doubt in zip(batch, rows, doubts, strict=True) if not doubt}
+@dataclass(frozen=True, slots=True)
+class PlainNumbers:
+    """Converts columns whose decimal mark is `mark`. Unless it is `trusted`, each that has it must prove it."""
+
+    mark: str
+    trusted: bool
+    gaps: Sequence[str]
+
+    def among(self, columns: Mapping[int, pa.ChunkedArray]) -> tuple[dict[int, Array], bool]:
+        """The columns that hold nothing but bare numbers, and whether any proves the mark."""
+        if not (rows := len(next(iter(columns.values()), ()))):
+            return {}, False
+        floats, integers, proving = self._screened(columns)
+        size = max(1, _BATCH_CELLS // rows)
+        batches = [
+            (alike[start : start + size], types)
+            for alike, types in ((floats, [pa.float64()]), (integers, [pa.int64(), pa.float64()]))
+            for start in range(0, len(alike), size)
+        ]
+        parts = each(lambda batch: self._converted(columns, *batch), batches, cells=min(size, len(columns)) * rows)
+        found = {key: values for part in parts for key, values in part.items()}
+        proved = found.keys() & proving
+        for key in () if self.trusted else found.keys() - proved:
+            if found[key].dtype.kind == "f" and pc.any(pc.match_substring(columns[key], self.mark)).as_py():
+                if matches(columns[key][:_PROVING_ROWS], proof_of(self.mark)).any():
+                    proved.add(key)
+                else:
+                    del found[key]
+        return found, bool(proved)
+
+    def _screened(self, columns: Mapping[int, pa.ChunkedArray]) -> tuple[list[int], list[int], list[int]]:
+        """Those whose first rows are fractions, are integers (which convert faster), and prove the mark."""
+        keys, shape = np.array(list(columns)), (len(columns), -1)
+        head = pc.ascii_trim_whitespace(stacked([column[:_SCREENED_ROWS] for column in columns.values()])).fill_null("")
+        gaps, number = among(head, self.gaps), rf"[-+]?(?:\d+[{self.mark}]?\d*|[{self.mark}]\d+){POWER}"
+        if not (bare := (matches(head, number) | gaps).reshape(shape).all(axis=1)).any():
+            return [], [], []
+        whole = (matches(head, r"-?\d{1,15}") | gaps).reshape(shape).all(axis=1)
+        proving = (matches(head, proof_of(self.mark)) & ~gaps).reshape(shape).any(axis=1)
+        return keys[bare & ~whole].tolist(), keys[whole].tolist(), keys[proving].tolist()
+
+    def _converted(
+        self, columns: Mapping[int, pa.ChunkedArray], batch: list[int], types: Sequence[pa.DataType]
+    ) -> dict[int, Array]:
+        """Several columns in one cast, halved if that fails."""
+        text = stacked([columns[key] for key in batch])
+        if (values := self._cast(text, types[:1])) is None:
+            text = pc.ascii_trim_whitespace(text)
+            text = pc.if_else(pc.is_in(text, value_set=pa.array(self.gaps, text.type)), None, text)
+            values = self._cast(text, types)
+        if values is None:
+            halves = [batch[: len(batch) // 2], batch[len(batch) // 2 :]] if len(batch) > 1 else []
+            return {key: row for half in halves for key, row in self._converted(columns, half, types).items()}
+        doubtful = zero_padded(text)
+        if not are_exact(values):
+            doubtful |= (values >= EXACT_INTEGERS) | (values <= -EXACT_INTEGERS)
+        rows, doubts = values.reshape(len(batch), -1), doubtful.reshape(len(batch), -1).any(axis=1)
+        return {key: row for key, row, doubt in zip(batch, rows, doubts, strict=True) if not doubt}
+
+    def _cast(self, text: pa.ChunkedArray, types: Sequence[pa.DataType]) -> Array | None:
+        """As the first of the types that takes every cell. A gap makes floats of integers."""
+        if self.mark == ",":
+            text = pa.chunked_array(map(_with_marks_swapped, filter(len, text.chunks)), text.type)
+        for wanted in types:
+            with contextlib.suppress(pa.ArrowInvalid):
+                text[:_SCREENED_ROWS].cast(wanted)  # A cast that fails is slow, so a few cells go first.
+                return writable(text.cast(wanted))
+        return None
 
 
-def _cast(text: pa.ChunkedArray, types: Sequence[pa.DataType]) -> Array | None:
-    """As the first of the types that takes every cell but the gaps. A gap makes floats of integers."""
-    with contextlib.suppress(pa.ArrowInvalid):
-        return writable(text.cast(types[0]))
-    text = pc.if_else(pc.is_in(text, value_set=pa.array(_COMMON_GAPS, text.type)), None, text)
-    for wanted in types:
-        with contextlib.suppress(pa.ArrowInvalid):
-            return writable(text.cast(wanted))
-    return None
+def _with_marks_swapped(text: pa.Array) -> pa.Array:
+    valid, offsets, letters = text.buffers()
+    swapped = pa.py_buffer(letters.to_pybytes().translate(_SWAPPED_MARKS))
+    return pa.Array.from_buffers(text.type, len(text), [valid, offsets, swapped], offset=text.offset)
