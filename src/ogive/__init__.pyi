@@ -107,5 +107,5 @@ from .models.generative.discriminant import lda as lda
 from .models.generative.discriminant import qda as qda
 from .models.neighbors.knn import knn as knn
 from .models.trees.forest import forest as forest
-from .models.svm.model import svm as svm
+from .models.svm.call import svm as svm
 from .models.perceptron.model import perceptron as perceptron

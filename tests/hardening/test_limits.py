@@ -21,7 +21,7 @@ MESSAGES = {
     "coefficients": "limit of 5,000",
     "coefficients of a glm": "limit of 5,000",
     "crossed factors": "200,000 columns",
-    "dense indicators": "500,000,000 cells",
+    "dense indicators": "100,000,000 cells",
     "classes": "250 classes",
     "frequencies": "200,000,000 cells",
     "model": "16 GiB",

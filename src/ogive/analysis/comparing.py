@@ -19,8 +19,9 @@ from ogive.analysis.screening.screen import Screening
 from ogive.core import pool
 from ogive.core.errors import require_choice
 from ogive.models.envelope import Envelope
+from ogive.models.findings import Findings
 from ogive.models.intervals import Intervals
-from ogive.models.model import Findings, Model
+from ogive.models.model import Model
 from ogive.models.performance import judge
 
 

@@ -6,7 +6,7 @@ import functools
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, TypeVar
 
@@ -16,7 +16,7 @@ from ogive.core.archive import ensure
 from ogive.core.arrays import Array, Floats, Indices, Mask
 from ogive.core.errors import DataError
 from ogive.core.wording import compact, shorten
-from ogive.data.columns import Factor, Kind, as_factor, is_missing, level_name
+from ogive.data.columns import DATE_ORDERS, Factor, Kind, as_factor, is_missing, level_name
 from ogive.data.formula.evaluate import Evaluator, numbers
 from ogive.data.formula.syntax import Name, Node, deparse, names_in, parse
 from ogive.data.formula.terms import Term, sides
@@ -30,7 +30,7 @@ Unseen = Literal["error", "missing"]
 MOST_COLUMNS = 200_000
 MOST_CELLS = 4_000_000_000
 # A dense matrix takes eight bytes for each indicator, so an ID left among the predictors would fill the memory.
-MOST_DENSE_INDICATORS, MANY_INDICATORS = 500_000_000, 1000
+MOST_DENSE_INDICATORS, MANY_INDICATORS = 100_000_000, 1000
 # With fewer missing rows than this, their being missing is too rare to be given a coefficient.
 FEWEST_FLAGGED = 5
 
@@ -78,6 +78,14 @@ class Design:
     offsets: tuple[str, ...]
     learnt: dict[str, tuple[float, ...]]
     missing: Missing
+    dayfirst: dict[str, bool] = field(default_factory=dict)  # For inputs read from dates such as 03/04/2020.
+
+    @cached_property
+    def wanted(self) -> dict[str, str]:
+        """The kinds by which new rows are read: `inputs`, with the order of day and month where that is known."""
+        ordered = {first: kind for kind, first in DATE_ORDERS.items()}
+        dates = {name: ordered[first] for name, first in self.dayfirst.items() if self.inputs.get(name) == "date"}
+        return {**self.inputs, **dates}
 
     @cached_property
     def nodes(self) -> list[Node]:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ogive.core.arrays import Array, Floats
+from ogive.core.arrays import Array, Floats, spans
 from ogive.core.blocks import Block, Facts
 from ogive.core.errors import ModelError, require_choice
 from ogive.core.files import PathLike
@@ -26,6 +26,7 @@ from ogive.models.model import Model
 from ogive.models.sample import Sample
 from ogive.models.spec import Spec
 
+CELLS_A_BLOCK = 2**23
 _TASKS: dict[object, Task] = {"classifier": "classification", "regressor": "regression"}
 _NOT_SAVED = (
     "An external model cannot be saved: an ogive file holds no code, and the estimator is code. "
@@ -119,7 +120,11 @@ class External(Model[Template, Trained]):
         return self.state.estimator
 
     def _estimate(self, features: Features) -> Floats:
-        x = self.design.matrix(features)
+        """A block at a time, and in turn, since the estimator may have threads of its own."""
+        blocks = spans(features.n, max(CELLS_A_BLOCK // len(self.design.sources), 1)) or [slice(0)]
+        return np.concatenate([self._ask_of_known(self.design.matrix(features.take(rows))) for rows in blocks])
+
+    def _ask_of_known(self, x: Floats) -> Floats:
         known = np.isfinite(x).all(axis=1)
         estimates = np.full((len(x), len(self.classes)) if self.classes else len(x), np.nan)
         if known.any():

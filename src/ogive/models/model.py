@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, Generic, Self, TypeVar
 
@@ -27,7 +27,7 @@ from ogive.data.table import Data, Table
 from ogive.models import summary
 from ogive.models.calls import arguments, changed, literal
 from ogive.models.entry import Entry
-from ogive.models.envelope import Envelope
+from ogive.models.findings import Findings
 from ogive.models.fitted import Fitted, Row
 from ogive.models.intake import take_in, typed_as_before
 from ogive.models.intervals import Intervals
@@ -47,25 +47,6 @@ State = TypeVar("State")
 MOST_CELLS_RETUNED = 200_000
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Findings:
-    """What a model works out from its rows at first use, and so must keep in order to do without them."""
-
-    checks: tuple[Check, ...] | None = None
-    performance: Performance | None = None
-    intervals: Intervals | None = None
-    envelope: Envelope | None = None
-
-    def validate(self, schema: Schema) -> None:
-        archive.ensure(all(check.name for check in self.checks or ()), "the checks")
-        if self.performance is not None:
-            self.performance.validate(schema.response)
-        if self.intervals is not None:
-            self.intervals.validate()
-        if self.envelope is not None:
-            self.envelope.validate(schema.design)
-
-
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Model(Fitted, Generic[Options, State]):
     """A fitted model: a result that also predicts, refits and saves, and that any call for judging models takes."""
@@ -81,7 +62,7 @@ class Model(Fitted, Generic[Options, State]):
 
     options: Options
     state: State
-    findings: Findings = Findings()
+    findings: Findings = field(default_factory=Findings)
 
     # ---- What a family must provide, besides `_estimate`, `method`, `table` and `_steps`
 
@@ -167,7 +148,7 @@ class Model(Fitted, Generic[Options, State]):
         return replace(self, **changes)
 
     def _for_workers(self, *, intervals: bool) -> Self:
-        inner = {field.name: part for field in fields(self) if isinstance(part := getattr(self, field.name), Model)}
+        inner = {own.name: part for own in fields(self) if isinstance(part := getattr(self, own.name), Model)}
         findings = self.findings
         if intervals and self._has_held_out_intervals:
             findings = replace(findings, intervals=self._intervals)

@@ -2,34 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ogive.core.arguments import require_values
 from ogive.core.arrays import Array, Floats, Indices, Mask
 from ogive.core.errors import DataError, ModelError
 from ogive.core.parts import Held
-from ogive.core.wording import count, listing
-from ogive.data.columns import Column, Factor, is_missing
+from ogive.core.wording import count
+from ogive.data.columns import is_missing
 from ogive.data.copies import first_copies, row_keys
 from ogive.data.design import Design, Features
 from ogive.data.folds import Folds, given_folds, make_folds
-from ogive.data.formula.evaluate import Evaluator, numbers
-from ogive.data.formula.syntax import Call, Name, Node, deparse, parse
+from ogive.data.formula.evaluate import Evaluator
 from ogive.data.formula.terms import Formula, expand, sides
-from ogive.data.partitions.frames import joined, with_columns
+from ogive.data.partitions.frames import joined
 from ogive.data.response import Response, learn_response
 from ogive.data.table import Table
-from ogive.data.variables import Variable, learn_variable, require_workable
+from ogive.data.variables import learn_variable
+from ogive.models.evaluated import Evaluated, account_for, design_of
+from ogive.models.repeating import no_counts, repeated, trial_outcomes
 from ogive.models.spec import GIVEN_FOLDS, GIVEN_WEIGHTS, Spec
-
-MOST_REPEATED_CELLS = 200_000_000
-_OUTCOME = "(outcome)"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -197,117 +194,6 @@ def formula_of(table: Table, spec: Spec) -> Formula:
     return expand(spec.formula, tuple(table.names), tuple(name for name in roles if name is not None))
 
 
-def no_counts() -> DataError:
-    return DataError("The counts add up to 0 rows. Give some that are above zero.")
-
-
-def repeated(frequency: str, table: Table) -> Table:
-    return table.take(_repeats(table, table.numbers(frequency, "frequency="), frequency))
-
-
-def _repeats(table: Table, counts: Floats, name: str) -> Indices:
-    bad = np.flatnonzero(~((counts >= 0) & (counts == np.floor(counts))))
-    if len(bad):
-        found = f"row {table.row_number(bad[0]):,} has {counts[bad[0]]:g}"
-        raise DataError(f"{name} must hold counts (whole numbers, zero or more), but {found}.")
-    if counts.sum() * len(table.names) > MOST_REPEATED_CELLS:
-        raise DataError(
-            f"The counts in {name} add up to {counts.sum():,.0f} rows, and must give between 1 and "
-            f"{MOST_REPEATED_CELLS:,} cells. For larger counts, use weights= in og.lm or og.glm."
-        )
-    return np.repeat(np.arange(len(counts)), counts.astype(np.int64))
-
-
-def trials_in(response: Node) -> tuple[Node, Node] | None:
-    """The two sides of a `cbind(successes, failures)` response."""
-    if isinstance(response, Call) and response.function == "cbind" and len(response.arguments) == 2:
-        return response.arguments[0][1], response.arguments[1][1]
-    return None
-
-
-def trial_outcomes(formula: Formula) -> list[Callable[[Table], Table]]:
-    """For a `cbind` response, what gives a row for each failure, and what gives one for each success."""
-    return [
-        partial(_one_row_a_trial, node, code) for code, node in enumerate((trials_in(formula.response) or ())[::-1])
-    ]
-
-
-def _one_row_a_trial(counts: Node, code: int, table: Table) -> Table:
-    rows = _repeats(table, numbers(Evaluator(table).column(counts)), deparse(counts))
-    outcome = pd.Categorical.from_codes(np.full(len(rows), code), pd.Index(["failure", "success"]))
-    return with_columns(table.take(rows), {_OUTCOME: outcome})
-
-
-def outcome_of(formula: Formula) -> Node:
-    return Name(_OUTCOME) if trials_in(formula.response) else formula.response
-
-
-def weights_node(table: Table, weights: str) -> Node:
-    return Name(weights) if weights in table.names else parse(weights)
-
-
-def weights_of(evaluator: Evaluator, node: Node) -> Floats:
-    values: Floats = numbers(evaluator.column(node))
-    if (values < 0).any() or np.isinf(values).any():
-        raise DataError("Some weights are negative or infinite. Each must be a finite number, zero or more.")
-    return np.where(values == 0, np.nan, values)
-
-
-@dataclass(frozen=True, slots=True)
-class Evaluated:
-    """A formula's columns on a table, before any row is left out. A row must have each of those `needed`."""
-
-    name: str
-    y: Column
-    raw: dict[str, Column]
-    offsets: dict[str, Floats]
-    weights: Floats | None
-    needed: dict[str, Column]
-
-    @classmethod
-    def of(cls, table: Table, spec: Spec, formula: Formula, evaluator: Evaluator, aside: Evaluator) -> Evaluated:
-        """`evaluator` takes what the design will replay, and `aside` the response and the weights."""
-        outcome = outcome_of(formula)
-        name = outcome.name if isinstance(outcome, Name) else deparse(outcome)
-        if isinstance(outcome, Name):
-            table.require(name)
-        y = aside.column(outcome)
-        table.encode_together([node.name for node in formula.variables if isinstance(node, Name)])
-        raw = {deparse(node): evaluator.column(node) for node in formula.variables}
-        offsets = {deparse(node): numbers(evaluator.column(node)) for node in formula.offsets}
-        weights = None if spec.weights is None else weights_of(aside, weights_node(table, spec.weights))
-        needed: dict[str, Column] = {name: y, **offsets, **(raw if spec.missing == "drop" else {})}
-        needed |= {role: table.column(role) for role in (spec.group, spec.time, spec.fold_labels) if role is not None}
-        needed |= {} if weights is None else {"a weight above zero": weights}
-        return cls("outcome" if name == _OUTCOME else name, y, raw, offsets, weights, needed)
-
-    def complete(self) -> tuple[Indices | None, dict[str, int]]:
-        """The rows that have everything needed (None if all do), and how many lack each thing."""
-        suspects = {k: v for k, v in self.needed.items() if isinstance(v, Factor) or np.isnan(v.min())}
-        missing = {name: gaps for name, column in suspects.items() if (gaps := is_missing(column)).any()}
-        kept = np.flatnonzero(~np.logical_or.reduce(list(missing.values()))) if missing else None
-        return kept, {name: int(gaps.sum()) for name, gaps in missing.items()}
-
-    def offset(self, rows: Indices | slice) -> Floats | None:
-        if not self.offsets:
-            return None
-        offset: Floats = np.sum(list(self.offsets.values()), axis=0)[rows]
-        require_workable(f"offset({listing(self.offsets)})", float(offset.min()), float(offset.max()))
-        return offset
-
-
-def design_of(table: Table, spec: Spec, formula: Formula, used: Evaluator, variables: Sequence[Variable]) -> Design:
-    return Design(
-        inputs={column: table.kind(column) for column in used.columns_used},
-        variables=tuple(variables),
-        terms=formula.terms,
-        intercept=formula.intercept,
-        offsets=tuple(dict.fromkeys(map(deparse, formula.offsets))),
-        learnt=used.learnt,
-        missing=spec.missing,
-    )
-
-
 def _learn(whole: Table, table: Table, spec: Spec, formula: Formula) -> Sample:
     """Transforms see their columns first, as in R, and then incomplete rows are left out."""
     evaluator = Evaluator(table)
@@ -332,14 +218,3 @@ def _learn(whole: Table, table: Table, spec: Spec, formula: Formula) -> Sample:
 
 def _gaps(value: Array) -> Mask:
     return value < 0 if value.dtype == np.int32 else is_missing(value)
-
-
-def account_for(missing: Mapping[str, int], left: int, n: int) -> str:
-    """A sentence on the rows left out, given how many lack each thing. Too few left is an error."""
-    worst = sorted(missing, key=lambda name: -missing[name])
-    causes = listing((f"{name} ({missing[name]:,})" for name in worst), most=4, joiner="or")
-    if left < 2:
-        lacking = f" The others lack {causes}: leave such columns out, or fill them in." if missing else ""
-        raise DataError(f"Too few rows: {count(left, 'row')} of {n:,} can be used, and a model needs two.{lacking}")
-    lack = worst[0] if len(worst) == 1 else causes
-    return f"{count(n - left, 'row was', 'rows were')} left out for lack of {lack}." if missing else ""

@@ -20,7 +20,8 @@ from ogive.data.formula.terms import sides
 from ogive.models.linear.least_squares import Rows, decompose
 from ogive.models.linear.residuals import Residuals
 from ogive.models.linear.thresholds import ALARM, FEWEST_TO_JUDGE, too_few
-from ogive.models.sample import formula_of, prepare, trial_outcomes
+from ogive.models.repeating import trial_outcomes
+from ogive.models.sample import formula_of, prepare
 
 if TYPE_CHECKING:
     from ogive.models.linear.regression import Regression

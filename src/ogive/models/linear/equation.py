@@ -22,11 +22,11 @@ from ogive.data.formula.syntax import quote
 from ogive.data.response import Response, labels_of
 from ogive.data.table import Data, Table, as_frame
 from ogive.models.baseline import NoOptions
+from ogive.models.findings import Findings
 from ogive.models.linear.families import FamilyName, validate_family
 from ogive.models.linear.predictor import INTERCEPT, LinearPredictor
 from ogive.models.linear.published import design_of, with_indicators
 from ogive.models.linear.reading import Reader
-from ogive.models.model import Findings
 from ogive.models.sample import Sample, Schema
 from ogive.models.spec import Spec
 

@@ -23,6 +23,7 @@ from ogive.data.columns import Label
 from ogive.data.design import Features, Missing, Unseen
 from ogive.data.table import Data
 from ogive.models.entry import Entry, holds_counts
+from ogive.models.findings import Findings
 from ogive.models.linear import glm_checks, steps
 from ogive.models.linear.entries import regression_entries
 from ogive.models.linear.estimates import Estimates, RegressionOptions
@@ -35,7 +36,7 @@ from ogive.models.linear.regression import Regression
 from ogive.models.linear.residuals import Residuals
 from ogive.models.linear.robust import Robust
 from ogive.models.linear.trials import share_deviances, tallies_of
-from ogive.models.model import Findings, Model
+from ogive.models.model import Model
 from ogive.models.sample import Sample
 from ogive.models.spec import Spec
 

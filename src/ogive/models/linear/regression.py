@@ -24,6 +24,7 @@ from ogive.core.wording import count, shorten
 from ogive.data.design import Features
 from ogive.data.table import Data
 from ogive.models import notes
+from ogive.models.findings import Findings
 from ogive.models.linear import checks, robust, summary
 from ogive.models.linear.estimates import Estimates, RegressionOptions
 from ogive.models.linear.families import FamilyName
@@ -31,7 +32,6 @@ from ogive.models.linear.predictor import LinearPredictor
 from ogive.models.linear.residuals import Residuals, with_residuals
 from ogive.models.linear.selection.search import CRITERIA, charge, select
 from ogive.models.linear.stacking import by_blocks, squared_lengths
-from ogive.models.model import Findings
 from ogive.models.sample import Sample
 
 if TYPE_CHECKING:

@@ -10,7 +10,8 @@ from scipy import special
 from ogive.core.arrays import Floats, Indices
 from ogive.data.formula.evaluate import Evaluator, numbers
 from ogive.data.formula.terms import sides
-from ogive.models.sample import Sample, trials_in
+from ogive.models.repeating import trials_in
+from ogive.models.sample import Sample
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import fields
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -35,7 +36,7 @@ def dimensions(model: Neighbors, index: Index) -> Check:
     detail = f"Over {count(columns, 'column')}, a row's nearest neighbour is {percent(share)} as far as a random row"
     if share <= CROWDED or columns < FEWEST_COLUMNS:
         return Check(name, "ok", f"{detail}.")
-    remedy = model.call(function="forest", k=None, kernel=None, distance=None, folds=None, repeats=None)
+    remedy = model.call(None, "forest", **dict.fromkeys(field.name for field in fields(model.options)))
     advice = "so neighbours are not much alike. Use fewer columns, or a model that picks among them."
     return Check(name, "failed" if share > MEANINGLESS else "caution", f"{detail}, {advice}", remedy)
 

@@ -1,4 +1,4 @@
-"""The one neighbour search: exact, with every tie reported, in memory that grows with the rows alone.
+"""The search among complete rows: exact, with every tie reported, in memory that grows with the rows alone.
 
 It knows nothing of models. A distance sums the columns' gaps, or their squares. The last columns may have
 caps on their gaps, which is how a category counts the same for any two different levels.

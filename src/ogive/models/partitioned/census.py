@@ -17,7 +17,8 @@ from ogive.data.partitions.frames import excerpt
 from ogive.data.response import Task
 from ogive.data.table import Table
 from ogive.data.variables import Pooling, Variable, learn_factor, learn_variable, require_workable
-from ogive.models.sample import Evaluated, outcome_of
+from ogive.models.evaluated import Evaluated
+from ogive.models.repeating import outcome_of
 
 Key = TypeVar("Key")
 # Far more than a response can have classes.

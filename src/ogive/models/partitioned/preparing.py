@@ -20,10 +20,12 @@ from ogive.data.partitions.learning import Counting, Witness, learnt_from
 from ogive.data.response import learn_response
 from ogive.data.table import Data, Table
 from ogive.data.variables import median_step
+from ogive.models import repeating
 from ogive.models import sample as samples
+from ogive.models.evaluated import Evaluated, account_for, design_of, weights_node, weights_of
 from ogive.models.partitioned.census import Census, added, known_values, outcomes_seen, variable_of
 from ogive.models.partitioned.sample import PartitionedSample, Piece
-from ogive.models.sample import Evaluated, Sample, Schema
+from ogive.models.sample import Sample, Schema
 from ogive.models.spec import GIVEN_FOLDS, GIVEN_WEIGHTS, Spec
 
 
@@ -57,7 +59,7 @@ class _Recipe:
 
     def piece(self, schema: Schema, table: Table) -> Sample:
         evaluator, response, weights = Evaluator(table, self.learnt), schema.response, self.spec.weights
-        y = evaluator.column(samples.outcome_of(self.formula))
+        y = evaluator.column(repeating.outcome_of(self.formula))
         if response.classes:
             y = as_factor(y)
             y = y.lookup(response.positions(y.levels), -1, np.int32)
@@ -69,7 +71,7 @@ class _Recipe:
             table=table,
             features=schema.design.features(table),
             y=y,
-            weights=None if weights is None else samples.weights_of(evaluator, samples.weights_node(table, weights)),
+            weights=None if weights is None else weights_of(evaluator, weights_node(table, weights)),
         )
 
 
@@ -82,7 +84,7 @@ def prepare_partitions(data: Data, spec: Spec, folds: Any, weights: Any) -> Samp
     blank = Table(empty_like(data).assign(**dict.fromkeys(arrays, 0.0)))
     samples.require_roles(blank, spec)
     formula = samples.formula_of(blank, spec)
-    weighting = [] if spec.weights is None else [samples.weights_node(blank, spec.weights)]
+    weighting = [] if spec.weights is None else [weights_node(blank, spec.weights)]
     _require_columns(blank, formula, weighting)
     nodes = [*weighting, *formula.variables, *formula.offsets]
     names = {name for node in (formula.response, *nodes) for name in names_in(node)}
@@ -91,7 +93,7 @@ def prepare_partitions(data: Data, spec: Spec, folds: Any, weights: Any) -> Samp
     for column, given in arrays.items():
         tables = tables.beside(partial(_with_column, column), _as_numbers(column, given, tables.n))
     tables = _expanded(tables, spec, formula)
-    recipe = _Recipe(spec, formula, learnt_from(tables, [samples.outcome_of(formula), *nodes]))
+    recipe = _Recipe(spec, formula, learnt_from(tables, [repeating.outcome_of(formula), *nodes]))
     # Columns that the formula only takes away are never read, but it must still find them.
     unread = {name for name in names_in(sides(spec.formula)[1]) if name in blank.names} - names
     return _sample(tables, recipe, unread)
@@ -118,7 +120,7 @@ def _require_columns(blank: Table, formula: Formula, others: Sequence[Node]) -> 
     """Before any row is read, and while every column is still there to be suggested."""
     if isinstance(formula.response, Name):
         blank.require(formula.response.name)
-    outcomes = samples.trials_in(formula.response) or [formula.response]
+    outcomes = repeating.trials_in(formula.response) or [formula.response]
     for node in (*outcomes, *formula.variables, *formula.offsets, *others):
         if set(names_in(node)) - {*blank.names, *CONSTANTS}:
             Evaluator(blank, {}).column(node)
@@ -143,12 +145,12 @@ def _expanded(tables: Parts[Table], spec: Spec, formula: Formula) -> Parts[Table
         return changed.sized(changed.each(lambda table: table.n))
 
     if spec.frequency is not None:
-        tables = recounted(tables.map(partial(samples.repeated, spec.frequency)))
-    if outcomes := samples.trial_outcomes(formula):
+        tables = recounted(tables.map(partial(repeating.repeated, spec.frequency)))
+    if outcomes := repeating.trial_outcomes(formula):
         failures, successes = (tables.map(outcome) for outcome in outcomes)
         tables = recounted(failures.followed_by(successes))
     if not tables.n:
-        raise samples.no_counts()
+        raise repeating.no_counts()
     return tables
 
 
@@ -162,7 +164,7 @@ def _surveyed(tables: Parts[Table], recipe: _Recipe) -> tuple[Schema, Parts[Tabl
     found = Evaluated.of(table, spec, formula, evaluator, aside)
     lacking, sizes = added([census.lacking for census in censuses]), [census.kept for census in censuses]
     n = sum(sizes)
-    why = samples.account_for({name: lacking[name] for name in found.needed if lacking[name]}, n, tables.n)
+    why = account_for({name: lacking[name] for name in found.needed if lacking[name]}, n, tables.n)
     used = tables.map(recipe.complete).sized(sizes) if lacking else tables
     censuses = [census for census in censuses if census.kept]
     seen = outcomes_seen(found.y, [census.response for census in censuses])
@@ -172,7 +174,7 @@ def _surveyed(tables: Parts[Table], recipe: _Recipe) -> tuple[Schema, Parts[Tabl
         variable_of(label, column, [census.variables[v] for census in censuses], n, spec.pooling, spaced[v])
         for v, (label, column) in enumerate(found.raw.items())
     ]
-    design = samples.design_of(table, spec, formula, evaluator, variables)
+    design = design_of(table, spec, formula, evaluator, variables)
     return Schema(spec=spec, design=design, response=response, n=n, dropped=tables.n - n, why_dropped=why), used
 
 

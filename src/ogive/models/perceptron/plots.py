@@ -37,9 +37,8 @@ def learning_and_margins(model: Perceptron) -> Figure:
     right.margins(y=0.3)
     right.axvline(0, ymax=0.8, color=figures.INK, lw=1)
     figures.legend(right, handles, model.classes[:shown])
-    figures.name_axes(
-        right, "distance from the boundary" if binary else "distance inside its class's region", "rows", "Margins"
-    )
+    across = "distance from the boundary" if binary else "distance inside its class's region"
+    figures.name_axes(right, across, "rows", "Margins")
     return figure
 
 

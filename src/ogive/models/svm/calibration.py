@@ -30,10 +30,11 @@ def vote_scores(decisions: Floats, classes: int) -> Floats:
     """Uncalibrated shares, of shape (rows, classes), whose largest is the class with most votes."""
     if classes == 2:
         return chances(decisions, np.array([UNCALIBRATED]), 2)
-    tally = np.zeros((classes, decisions.shape[1]))
-    for (first, second), won in zip(pairs_of(classes), vote(decisions, classes), strict=True):
-        tally[first] += 1 + 1 / classes - won
-        tally[second] += won
+    tally, votes = np.zeros((classes, decisions.shape[1])), vote(decisions, classes)
+    # The machines of each first class lie together, with the later classes in order.
+    for first, won in enumerate(np.split(votes, np.cumsum(np.arange(classes - 1, 1, -1)))):
+        tally[first] += len(won) * (1 + 1 / classes) - won.sum(axis=0)
+        tally[first + 1 :] += won
     return np.asarray(special.softmax(UNCALIBRATED[0] * tally.T, axis=1))
 
 
@@ -91,7 +92,7 @@ def chances(decisions: Floats, curves: Floats, classes: int) -> Floats:
     odds = log_odds(decisions, curves)
     if classes == 2:
         return np.asarray(special.expit(np.stack([-odds[0], odds[0]], axis=1)))
-    first, second = np.array(pairs_of(classes)).T
+    first, second = np.triu_indices(classes, 1)
     beats = np.zeros((decisions.shape[1], classes, classes))
     beats[:, second, first] = np.clip(special.expit(odds.T), _SUREST, 1 - _SUREST)
     beats[:, first, second] = 1 - beats[:, second, first]

@@ -50,7 +50,7 @@ class Training:
         return cls(scaling, scaling.apply(matrix), (y - centre) / spread, 0, tube, centre, spread)
 
     def members(self, pair: Pair) -> Indices:
-        return np.flatnonzero(np.isin(self.y, pair)) if self.classes > 2 else np.arange(len(self.y))
+        return np.flatnonzero((self.y == pair[0]) | (self.y == pair[1])) if self.classes > 2 else np.arange(len(self.y))
 
     def problem(self, kernel: Kernel, pair: Pair, *, final: bool) -> Problem:
         members = self.members(pair) if self.classes > 2 else slice(None)

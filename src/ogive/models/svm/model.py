@@ -1,4 +1,4 @@
-"""`og.svm`, and the model that it returns."""
+"""The model that `og.svm` returns."""
 
 from __future__ import annotations
 
@@ -13,22 +13,19 @@ import pandas as pd
 from ogive.core import pool
 from ogive.core.arrays import Floats, Indices, spans
 from ogive.core.blocks import Block, Check
-from ogive.core.errors import DataError, FormulaError, ModelError, OgiveError, warn
+from ogive.core.errors import DataError, ModelError, OgiveError
 from ogive.core.working import Step
-from ogive.data.columns import Label
-from ogive.data.design import Features, Missing, Unseen
-from ogive.data.response import Task
+from ogive.data.design import Features, Unseen
 from ogive.data.table import Data
 from ogive.models import notes, summary
 from ogive.models.entry import Entry
 from ogive.models.model import Model
 from ogive.models.performance import HeldOut
 from ogive.models.sample import Sample
-from ogive.models.spec import FoldChoice, Spec
 from ogive.models.svm import calibration, checks, steps, words
 from ogive.models.svm.fitting import Fit, fit
 from ogive.models.svm.kernels import KernelName
-from ogive.models.svm.options import Options, checked_options
+from ogive.models.svm.options import Options
 from ogive.models.svm.solve import TOLERANCE
 
 if TYPE_CHECKING:
@@ -39,52 +36,6 @@ MOST_ROWS_RETUNED = 2000
 ROWS_PER_PIECE, LINEAR_ROWS_PER_PIECE, CELLS_PER_PIECE = 2048, 16384, 2**21
 NEARLY_HARD = 1e4
 MOST_ROWS_FINELY_TUNED, MOST_ROWS_COMPARED, MOST_CLASSES_COMPARED = 1500, 4000, 12
-
-
-def svm(
-    formula: str,
-    data: Data,
-    *,
-    kernel: KernelName = "rbf",
-    cost: float | Sequence[float] | None = None,
-    gamma: float | Sequence[float] | None = None,
-    degree: int | Sequence[int] | None = None,
-    coef0: float | Sequence[float] | None = None,
-    epsilon: float | None = None,
-    folds: FoldChoice = 5,
-    repeats: int = 1,
-    probability: bool = True,
-    task: Task | None = None,
-    event: Label | None = None,
-    missing: Missing = "impute",
-    unseen: Unseen = "error",
-    group: str | None = None,
-    time: str | None = None,
-    frequency: str | None = None,
-    units: str | None = None,
-    seed: int = 0,
-    threads: int | None = None,
-) -> SupportVectorMachine:
-    """A support vector machine on standardised columns, for two classes, many classes or a number.
-
-    It minimises |w|² / 2 + cost * sum(slack), and `cost=math.inf` allows no slack: the hard margin. The
-    kernels are "linear" u'v, "poly" (gamma u'v + coef0)^degree, "rbf" exp(-gamma |u - v|²) and "sigmoid"
-    tanh(gamma u'v + coef0). Each of `cost`, `gamma`, `degree` and `coef0` is one value, a grid to
-    cross-validate over `folds`, or left out for a good grid; `coef0` is then 0, unless the degree
-    is left out too.
-
-    For a number, errors within `epsilon` standard deviations of the response (0.1) cost nothing.
-    `probability=False` skips the calibration on held-out rows, and with it `predict_proba`.
-    """
-    tuned: dict[str, object] = {"cost": cost, "gamma": gamma, "degree": degree, "coef0": coef0}
-    options = checked_options(kernel, tuned, epsilon, folds, repeats, probability)
-    spec = Spec(formula, task, event, missing, unseen, group, time, frequency, units, seed, threads)
-    model = SupportVectorMachine.of(data, spec, options, folds=folds)
-    if not model.design.terms:
-        raise FormulaError("A support vector machine needs a predictor. Name one after the ~.")
-    if not model.converged:
-        warn("The solver stopped short of the optimum, so this fit is rough. Lower cost=, gamma= or degree=.")
-    return model
 
 
 class SupportVectorMachine(Model[Options, Fit]):

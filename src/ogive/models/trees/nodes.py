@@ -16,7 +16,7 @@ from ogive.core.errors import ModelError
 from ogive.data.design import Design, Features
 from ogive.data.variables import Pooling
 from ogive.models.sample import Sample
-from ogive.models.trees import binning, growing, routing
+from ogive.models.trees import binning, growing, layout, routing
 
 Bits = np.ndarray[tuple[Any, ...], np.dtype[np.uint64]]
 
@@ -57,7 +57,7 @@ def block_of(columns: Sequence[Floats], rows: slice | Indices) -> Floats:
 
 @dataclass(frozen=True, slots=True)
 class Nodes:
-    """One tree's splits, laid out as `growing.Output` describes."""
+    """One tree's splits, laid out as `layout.Output` describes."""
 
     links: Codes
     cuts: Floats
@@ -141,16 +141,16 @@ class Binned:
         by_level, xlogx = np.array(on_levels(design)), counts * np.log(np.maximum(counts, 1.0))
         # By row, since the rows of a small node are scattered: its columns then share cache lines.
         by_row = np.ascontiguousarray(bins.T)
-        self._data = growing.Data(by_row, sizes, by_level, lows, highs, self.y, xlogx, response.is_binary)
+        self._data = layout.Data(by_row, sizes, by_level, lows, highs, self.y, xlogx, response.is_binary)
         self._thread = threading.local()
 
-    def _space(self) -> tuple[growing.Scratch, growing.Output]:
+    def _space(self) -> tuple[layout.Scratch, layout.Output]:
         (n, columns), data = self._data.bins.shape, self._data
         most, subsets = 2 * n + 1, np.empty((n if data.on_levels.any() else 0, 2 * self._words), np.uint64)
-        out = growing.Output(
+        out = layout.Output(
             np.empty((most, 2), np.int32), np.empty(most), np.empty((most, self._width)), np.empty(most), subsets
         )
-        return growing.Scratch.sized(n, columns, int(data.sizes.max()) + 1, self._width), out
+        return layout.Scratch.sized(n, columns, int(data.sizes.max()) + 1, self._width), out
 
     def grow(self, counts: Codes, *, min_gain: float = 0.0, seed: int = 0) -> Grown:
         """The tree's arrays are this thread's scratch space, and last only until it grows another."""
@@ -158,7 +158,7 @@ class Binned:
             self._thread.space = self._space()
         (work, out), rules = self._thread.space, self._rules
         min_split, work.state[0] = max(rules.min_split, 2 * rules.min_leaf), seed
-        limits = growing.Limits(
+        limits = layout.Limits(
             rules.candidates, float(rules.min_leaf), float(min_split), float(min_gain), rules.level_toll
         )
         size, level_splits = growing.grow(self._data, counts, limits, work, out)

@@ -21,7 +21,7 @@ from ogive.data.formula.syntax import Call, Name, deparse, names_in, parse, quot
 from ogive.data.response import Response, labels_of
 from ogive.data.table import Table
 from ogive.data.variables import Variable
-from ogive.models.model import Findings
+from ogive.models.findings import Findings
 from ogive.models.sample import Schema
 from ogive.models.spec import Spec
 from ogive.models.trees.growing import LEEWAY, MISSING_RIGHT, ON_LEVELS

@@ -25,8 +25,9 @@ from ogive.data.response import Task
 from ogive.data.table import Data, Table
 from ogive.models.contributions import Contributions
 from ogive.models.entry import Entry, Tier
+from ogive.models.findings import Findings
 from ogive.models.fitted import Row
-from ogive.models.model import Findings, Model
+from ogive.models.model import Model
 from ogive.models.sample import Sample
 from ogive.models.spec import FoldChoice, Spec, fold_count, tuning_values
 from ogive.models.trees import nodes, pruning, words
