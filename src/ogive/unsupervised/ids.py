@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import array
 import contextlib
 import re
-import struct
+from collections import deque
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -44,7 +45,7 @@ def ids_of(table: Table, name: str, option: str) -> Factor:
 def whole_codes(column: pd.Series[Any]) -> tuple[Codes, Any]:
     """Each row's place among the distinct whole numbers, and those in order. A narrow range needs no hashing."""
     if isinstance(column.dtype, np.dtype) and column.min() >= 0 and (top := int(column.max())) < 4 * len(column):
-        present, values = np.zeros(top + 1, bool), column.to_numpy()
+        present, values = np.zeros(top + 1, bool), column.to_numpy(np.intp)
         present[values] = True
         return (np.cumsum(present, dtype=np.int32) - 1).take(values), np.flatnonzero(present)
     codes, levels = pd.factorize(column, sort=True)
@@ -69,10 +70,19 @@ def ids_among(listed: list[Any], option: str) -> Factor:
     return ids_of(Table(_as_series(listed).to_frame(option)), option, option)
 
 
+def ids_within(lists: Sequence[list[Any]], option: str) -> Factor:
+    """As `ids_of`, for the IDs in some lists, end to end."""
+    if type(next((own[0] for own in lists if own), None)) is int:
+        with contextlib.suppress(TypeError, OverflowError):  # Four times as quick as Arrow, if all are counts.
+            packed = array.array("I")
+            deque(map(packed.fromlist, lists), maxlen=0)
+            return ids_of(Table(pd.DataFrame({option: np.asarray(packed)}, copy=False)), option, option)
+    flat: list[Any] = []
+    deque(map(flat.extend, lists), maxlen=0)  # A third quicker than a loop.
+    return ids_among(flat, option)
+
+
 def _as_series(listed: list[Any]) -> pd.Series[Any]:
-    if listed and type(listed[0]) is int:
-        with contextlib.suppress(TypeError, struct.error):  # Over twice as quick as Arrow, if all are whole numbers.
-            return pd.Series(np.frombuffer(struct.Struct(f"{len(listed)}q").pack(*listed), np.int64), copy=False)
     try:
         return pa.array(listed, from_pandas=True).to_pandas(integer_object_nulls=True)  # type: ignore[no-any-return]
     except (pa.ArrowException, OverflowError, TypeError, UnicodeError):  # They are of mixed types, or very long.

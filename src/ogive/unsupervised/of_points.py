@@ -8,7 +8,7 @@ from ogive.data.partitions.frames import by_partitions
 from ogive.data.table import Data, is_partitioned
 from ogive.unsupervised.intake import Intake
 from ogive.unsupervised.points import Points, TallPoints
-from ogive.unsupervised.structure import Options, Structure, call_again
+from ogive.unsupervised.structure import Options, Structure
 
 
 class _HasIntake(Protocol):
@@ -21,7 +21,7 @@ State = TypeVar("State", bound=_HasIntake)
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class OfPoints(Structure[Options, State]):
-    """`own_points` is None once loaded. The `kind` is also the name of the function that fits it."""
+    """`own_points` is None once loaded."""
 
     own_points: Points | None = None
 
@@ -36,9 +36,6 @@ class OfPoints(Structure[Options, State]):
     @property
     def points(self) -> Points:
         return self.own_points or self.state.intake.points(self.rows)
-
-    def call(self, data: str = "data", **changes: object) -> str:
-        return call_again(self.kind, self.options, data, **changes)
 
     def without_rows(self) -> Self:
         """A copy light enough to send to workers."""

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, BinaryIO, ClassVar, Generic, Self, TypeVar
+from typing import BinaryIO, ClassVar, Generic, Self, TypeVar
 
 from ogive.core import archive, pool
 from ogive.core.blocks import Check
@@ -48,6 +48,14 @@ class Structure(Result, Generic[Options, State]):
         with pool.using(self.threads):
             return tuple(self._run_checks())
 
+    def call(self, data: str = "data", **changes: object) -> str:
+        """The Python that fits this to `data`, with some changes. None puts an option back to its default."""
+        return f"og.{self._function}({data}{arguments({**changed(self.options), **changes})})"
+
+    @property
+    def _function(self) -> str:
+        return self.kind
+
     def save(self, path: PathLike) -> None:
         """Write it, with its checks, for `og.load`."""
         write_whole({path: self.write})
@@ -69,8 +77,3 @@ class Structure(Result, Generic[Options, State]):
         archive.ensure(all(check.name for check in found.checks), "the checks")
         found._validate()
         return found
-
-
-def call_again(function: str, options: Any, data: str = "data", **changes: object) -> str:
-    """The call that `options` came from, with some changes. None puts an option back to its default."""
-    return f"og.{function}({data}{arguments({**changed(options), **changes})})"

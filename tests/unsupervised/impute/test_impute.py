@@ -282,3 +282,15 @@ def test_errors_are_those_of_the_rounded_guesses():
     data = holed(related().assign(flag=np.arange(400) % 4 == 0).astype(float))
     # Always guessing 0 misses a quarter of the flags by 1, where the mean itself would have an RMSE of 0.43.
     assert og.impute(data, method="mean").table()["error"]["flag"] == pytest.approx(data["flag"].mean() ** 0.5)
+
+
+@pytest.mark.parametrize("method", ["mean", "median"])
+def test_a_wide_table_of_several_types_is_filled_as_pandas_fills_it(method):
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.normal(size=(30, 150))).mask(random.random((30, 150)) < 0.05).add_prefix("x")
+    data = data.astype({"x3": "float32", "x70": "Float64"}).set_axis([7] * 30)
+    before, imputer = data.copy(), og.impute(data, method=method)
+    expected = data.fillna({name: column.agg(method) for name, column in data.items()})
+    pd.testing.assert_frame_equal(imputer.data, expected)
+    pd.testing.assert_frame_equal(imputer.transform(data.iloc[:, ::-1]), expected.iloc[:, ::-1])
+    pd.testing.assert_frame_equal(data, before)

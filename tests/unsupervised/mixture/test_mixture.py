@@ -276,3 +276,12 @@ def test_coded_categories_hide_no_groups_and_invent_none():
 def test_the_conclusion_says_when_ties_capped_the_number_of_components():
     spend = np.repeat([0, 1, 2, 20, 21, 22], [90, 30, 10, 60, 20, 10])
     assert "with one more collapsed onto ties in x1" in og.mixture(spend, k=(1, 2, 3)).conclusion
+
+
+@pytest.mark.parametrize("missing", [0, 0.4])
+def test_one_sphere_pools_the_observed_cells_whatever_the_columns_units(missing):
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.normal(size=(200, 3)) * [1, 10, 500]).mask(random.random((200, 3)) < missing)
+    gaps = (data - data.mean()).stack().dropna()
+    expected = stats.norm.logpdf(gaps, scale=np.sqrt((gaps**2).mean())).sum()
+    assert og.mixture(data, k=1, covariance="spherical").log_likelihood == pytest.approx(expected, rel=1e-10)

@@ -51,6 +51,8 @@ def rmse(model, rows):
 def test_each_users_traits_are_the_dense_weighted_ridge_solution(rating, size):
     data = simulated(users=6, items=400).query("seen")  # More items to a user than the kernel gathers at once.
     data = pd.concat([data, pd.DataFrame({"user": 0, "item": range(400, 600), "rating": 3.0})])
+    few = pd.DataFrame({"user": np.repeat([7, 8, 9], [1, 4, 12]), "item": range(17), "rating": np.arange(17) % 5})
+    data = pd.concat([data, few])  # And users with fewer items than factors.
     state = og.recommender(data, rating=rating, factors=size, penalty=2).state
     values, rated = state.known.rows.toarray(), state.known.filled(np.ones(len(state.known))).toarray()
     x = np.column_stack([np.ones(len(state.items)), state.fit.items[:, 1:]])
@@ -124,6 +126,14 @@ def test_the_reported_error_covers_the_true_one_and_defaults_near_the_noise():
     assert rmse(model, fresh) < 0.5  # The noise alone gives 0.4.
     assert table["rmse"].idxmin() == "factors"
     assert model.cv["factors"].nunique() > 1
+
+
+def test_a_single_setting_is_fitted_until_clean_ratings_are_recovered():
+    random = np.random.default_rng(0)
+    truth = random.normal(size=(300, 3)) @ random.normal(size=(3, 200))
+    data = pd.DataFrame(truth).stack().rename_axis(["user", "item"]).reset_index(name="rating")
+    model = og.recommender(data.sample(frac=0.12, random_state=0), rating="rating", factors=3, penalty=0.3)
+    assert rmse(model, data) < 0.1 * truth.std()
 
 
 @pytest.mark.parametrize("rating", ["rating", None])

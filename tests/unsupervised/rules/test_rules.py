@@ -278,3 +278,17 @@ def test_a_file_with_impossible_itemsets_is_refused(column, tmp_path):
 
     with pytest.raises(og.ModelError, match="damaged"):
         og.load(tmp_path / "broken.ogive")
+
+
+@pytest.mark.parametrize("shift", [0, -3, 2**40])
+def test_one_hot_columns_of_any_type_give_what_lists_of_whole_numbers_do(shift):
+    held = np.random.default_rng(0).random((200, 6)) < 0.5
+    types = (bool, float, np.uint8, "boolean", bool, "Int64")
+    table = pd.DataFrame({shift + k: pd.Series(held[:, k]).astype(own) for k, own in enumerate(types)})
+    lists = [(shift + np.flatnonzero(row)).tolist() for row in held]
+    for data in (table, lists, [tuple(basket) for basket in lists]):
+        found = og.rules(data, support=0.005).itemsets
+        assert len(found) == 63
+        assert found["count"].tolist() == [
+            held[:, [int(item) - shift for item in items]].all(axis=1).sum() for items in found["items"]
+        ]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from ogive.core import figures
 from ogive.core.arrays import Floats
@@ -45,7 +45,7 @@ def _scree(axes: Axes, fit: PrincipalComponents) -> None:
     bars(axes, spectrum.variances / spectrum.total, fit.findings.featured)
     noise = fit.findings.advice.noise[: len(axes.patches)] / spectrum.total
     line = axes.plot(np.arange(1, len(noise) + 1), noise, "o-", color=figures.ORANGE, ms=3)
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
     axes.margins(y=0.15)
     figures.legend(axes, line, ["shuffled columns"])
     figures.name_axes(axes, "component", "share of the variance", "Scree plot")

@@ -15,7 +15,7 @@ from ogive.unsupervised.impute.fillers import Filler, normal_width
 from ogive.unsupervised.impute.limits import Limits
 from ogive.unsupervised.impute.result import Imputer, labels_of
 from ogive.unsupervised.impute.state import METHODS, Gaps, Options, State
-from ogive.unsupervised.selection import column_names
+from ogive.unsupervised.selection import Selection, column_names
 from ogive.unsupervised.tables import table_from
 
 _USUAL_KS, _MOST_K = (1, 3, 5, 10, 20), 1000
@@ -58,15 +58,17 @@ def impute(
     )
     table = table_from(data)
     with pool.using(threads):
-        state = _learn(table, options)
-        imputer = Imputer(options=options, state=state, own_rows=table, own_labels=labels_of(data), threads=threads)
+        selection = select(table, options.columns)
+        cells = Cells.of(table, selection)
+        state = _learn(table, selection, cells, options)
+        imputer = Imputer(
+            options=options, state=state, own_rows=table, own_labels=labels_of(data), own_cells=cells, threads=threads
+        )
         imputer.guesses  # noqa: B018  The work is done here, where its progress and errors are expected.
     return imputer
 
 
-def _learn(table: Table, options: Options) -> State:
-    selection = select(table, options.columns)
-    cells = Cells.of(table, selection)
+def _learn(table: Table, selection: Selection, cells: Cells, options: Options) -> State:
     entries, limits = _entries(cells, options), Limits.learn(cells, clip=options.clips, snap=options.rounds)
     allowed = METHODS if options.method == "auto" else (options.method,)
     chosen, *others = (entry for entry in entries if entry.method in allowed)

@@ -53,4 +53,4 @@ def _errors(axes: Axes, imputer: Imputer) -> None:
     axes.set_yticks(range(len(scores)), [words.short_name(entry) for entry in scores])
     axes.invert_yaxis()
     axes.margins(x=0.12)
-    figures.name_axes(axes, "error, as a multiple of the mean's", "", "Restoring hidden cells: the one used is blue")
+    figures.name_axes(axes, "error, as a multiple of the mean's", "", "Restoring hidden cells")

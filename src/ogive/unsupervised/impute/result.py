@@ -23,7 +23,7 @@ from ogive.unsupervised.impute.cells import Cells, names_of
 from ogive.unsupervised.impute.contest import Contest, Entry
 from ogive.unsupervised.impute.fillers import Normal
 from ogive.unsupervised.impute.state import Options, State
-from ogive.unsupervised.structure import Structure, call_again
+from ogive.unsupervised.structure import Structure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,6 +37,7 @@ class Imputer(Structure[Options, State]):
 
     # A table's names are text, and these are the user's own, such as 0 and 1.
     own_labels: Any = None
+    own_cells: Cells | None = None
 
     @property
     def method(self) -> str:
@@ -132,10 +133,6 @@ class Imputer(Structure[Options, State]):
 
         return overview(self)
 
-    def call(self, **changes: object) -> str:
-        """The Python that does this to `data`, perhaps with other options."""
-        return call_again("impute", self.options, "data", **changes)
-
     @cached_property
     def names(self) -> list[str]:
         """The columns used, numbers first."""
@@ -164,9 +161,9 @@ class Imputer(Structure[Options, State]):
         with pool.using(self.threads):
             return contest.hold(self.cells, self.names, self.state.entries, self.state.limits, self.options.seed)
 
-    @cached_property
+    @property
     def cells(self) -> Cells:
-        return Cells.of(self.rows, self.state.selection)
+        return self.own_cells or Cells.of(self.rows, self.state.selection)
 
     @cached_property
     def guesses(self) -> tuple[Cells, Indices, Floats]:
@@ -192,9 +189,7 @@ class Imputer(Structure[Options, State]):
         frame, selection = table.frame().copy(deep=False), self.state.selection
         gappy = np.flatnonzero(cells.missing.any(axis=0)).tolist()
         # pandas is slow to take columns one at a time, and doubles need no converting.
-        doubles = {
-            name: k for k, (name, dtype) in enumerate(zip(table.names, frame.dtypes, strict=True)) if dtype == float
-        }
+        doubles = {name: k for k, (name, dtype) in enumerate(frame.dtypes.items()) if dtype == np.float64}
         plain = [k for k in gappy if self.names[k] in doubles and selection.kinds[self.names[k]] == "number"]
         if plain:
             block = cells.values.T[plain].T
@@ -214,6 +209,10 @@ class Imputer(Structure[Options, State]):
             else:
                 frame[name] = writing.with_numbers(frame[name], holes, own)
         return frame
+
+    @property
+    def _function(self) -> str:
+        return "impute"
 
     def _saved_state(self) -> State:
         return replace(self.state, contest=self.contest)

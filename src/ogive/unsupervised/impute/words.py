@@ -118,11 +118,12 @@ def remarks(imputer: Imputer) -> list[str]:
         said += [f'The table is too large to try method="{each}" unasked.' for each in METHODS if each not in tried]
         said += ["Too few cells are known to compare the methods."] * (not finalists(imputer))
     stepped = dict(zip(state.selection.numeric, state.limits.steps, strict=True))
+    normal = state.filler.normal
+    limits = ["kept within the range observed"] * (normal is not None and imputer.options.clips)
     if imputer.options.rounds and any(stepped.get(name) for name in imputer.holes):
-        said.append("Filled numbers are rounded as the observed ones are.")
-    if state.filler.normal is not None:
-        if imputer.options.clips:
-            said.append("Filled numbers are kept within the range observed.")
-        if state.filler.normal.ridge > 1:
-            said.append("Correlations are shrunk towards zero, since few rows are complete.")
+        limits.append("rounded as the observed ones are")
+    if limits:
+        said.append(f"Filled numbers are {listing(limits)}.")
+    if normal is not None and normal.ridge > 1:
+        said.append("Correlations are shrunk towards zero, since few rows are complete.")
     return said

@@ -41,14 +41,15 @@ def draw(fit: KMeans) -> Figure:
 
 def _choice(axes: Axes, choice: Choice) -> None:
     ks, left = np.array([(trial.k, 1 - trial.explained) for trial in choice.trials]).T
-    separate = np.array([trial.is_separated for trial in choice.trials])
+    partings = np.array([bool(trial.valleys) + trial.is_separated for trial in choice.trials])
     axes.plot(ks, left, color=figures.GREY, lw=1, zorder=1)
+    fills = {"valleys at every border": figures.BLUE, "at some": figures.GREY, "at none": "white"}
     marks = [
-        axes.scatter(ks[separate], left[separate], color=figures.BLUE),
-        axes.scatter(ks[~separate], left[~separate], color="white", edgecolors=figures.GREY),
-        axes.axvline(choice.k, color=figures.ORANGE, lw=1.2, ls="--", zorder=0),
+        axes.scatter(ks[partings == parting], left[partings == parting], color=fill, edgecolors=figures.GREY)
+        for parting, fill in zip((2, 1, 0), fills.values(), strict=True)
     ]
-    figures.legend(axes, marks, ["all separate", "not all separate", "chosen"])
+    chosen = axes.axvline(choice.k, color=figures.ORANGE, lw=1.2, ls="--", zorder=0)
+    figures.legend(axes, [*marks, chosen], [*fills, "chosen"])
     axes.set_ylim(0, 1.05)
     axes.xaxis.set_major_locator(MaxNLocator(10, integer=True))
     axes.yaxis.set_major_formatter(PercentFormatter(1))

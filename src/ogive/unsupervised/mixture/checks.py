@@ -73,11 +73,7 @@ def _ties(model: Mixture) -> Iterator[Check]:
     column = model.encoded.z[:, model.state.selection.numeric.index(name)]
     few = len(np.unique(column[~np.isnan(column)])) <= 12
     others = tuple(other for other in model.state.selection.kinds if other != name)
-    remedy = (
-        model.call().replace("(data", f"(data.astype({{{name!r}: 'category'}})", 1)
-        if few
-        else model.call(columns=others)
-    )
+    remedy = model.call(f"data.astype({{{name!r}: 'category'}})") if few else model.call(columns=others)
     yield Check("Tied values", "caution", detail, remedy if others else "")
 
 

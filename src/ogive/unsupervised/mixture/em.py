@@ -149,7 +149,8 @@ class Rows:
 
     def blank(self, shape: Shape, k: int) -> Fit:
         """`k` equal components, with no correlations and even chances."""
-        spread = np.eye(self.d) if shape.full else np.ones(self.d)
+        variances = np.ones(self.d) if shape.units is None else shape.units.mean() / shape.units
+        spread = np.diag(variances) if shape.full else variances
         chances = [np.full(size, 1 / size) for size in self.sizes]
         return Fit(shape, np.tile(np.concatenate([[1 / k], np.zeros(self.d), spread.ravel(), *chances]), (k, 1)))
 

@@ -18,6 +18,8 @@ PLAIN, GIVEN, KEEP = range(3)
 # How `climb` ends. From 0 up, it is the column in which a component collapsed.
 CONVERGED, UNFINISHED, EMPTIED = -1, -2, -3
 _LOG_TWO_PI = math.log(2 * math.pi)
+# One plain step that gains only this share of the tolerance spares the rest of its cycle.
+_STANDSTILL = 1e-3
 _SINGULAR, _LEAST_CHANCE = 1e-10, 1e-12
 
 
@@ -364,6 +366,8 @@ def climb(
             if passes >= steps:
                 return objective, UNFINISHED
             reached = objective
+        elif phase == 1 and abs(objective - reached) <= tolerance * _STANDSTILL:
+            return reached, CONVERGED
         _maximise(source, sums, n, d, width, units, ridge, edges)
         for k in range(parts):
             sums[k, 0] = (n * sums[k, 0] + (0.0 if k else tilt)) / (n + tilt)

@@ -22,7 +22,7 @@ from ogive.inference.estimation.fitted import CRITERIA
 from ogive.unsupervised.clusters import Profiles
 from ogive.unsupervised.mixture import checks, em, words
 from ogive.unsupervised.mixture.state import Options, State, Trial, log_scales, rows_of
-from ogive.unsupervised.structure import Structure, call_again
+from ogive.unsupervised.structure import Structure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -159,10 +159,6 @@ class Mixture(Structure[Options, State]):
         from ogive.unsupervised.mixture.plots import overview
 
         return overview(self)
-
-    def call(self, **changes: object) -> str:
-        """The Python that fits this to `data`, perhaps with other options."""
-        return call_again("mixture", self.options, "data", **changes)
 
     def score_of(self, trial: Trial, criterion: str | None = None) -> float:
         return -2 * trial.log_likelihood + CRITERIA[criterion or self.options.criterion](self.n) * trial.parameters

@@ -32,6 +32,8 @@ _SHORT, _LONG, _LAST = 9, 60, 3000
 _ROUGH, _FAIR, _FINE = 1e-4, 1e-6, 1e-13
 # Fits whose criterion is within this of the best, or this much a row, are finished before the choice is made.
 _CONTENDING, _CONTENDING_A_ROW = 10.0, 5e-4
+# A short run that trails the leader by this much a row is not worth a long one.
+_HOPELESS = 2.0
 _MOST_LEVELS, _FAR = 20, 5.0
 
 
@@ -70,9 +72,8 @@ class Search:
         singles = dict(zip(structures, pool.run(self._single, structures), strict=True))
         wanted = [(k, structure) for k in sorted(ks, reverse=True) for structure in reversed(structures)]
         fewest = max(_FEWEST_STARTS, _FEWEST_IN_ALL // len(wanted))
-        found = pool.run(lambda pair: self._candidate(*pair, singles[pair[1]], fewest), wanted, "Fitting mixtures")[
-            ::-1
-        ]
+        found = pool.run(lambda pair: self._candidate(*pair, singles[pair[1]], fewest), wanted, "Fitting mixtures")
+        found.reverse()
         waiting, margin = set(range(len(found))), max(_CONTENDING, _CONTENDING_A_ROW * self._rows.n)
         while True:
             bar = min(candidate.score(charge) for candidate in found) + margin
@@ -170,10 +171,11 @@ class _Starts:
         """Long runs from the most promising, until `wanted` have stayed whole. Those, and the collapsed ones."""
         whole: list[Fit] = []
         ended = [fit for fit in begun if fit.collapsed]
+        rows = self._rows
         for fit in _ranked(fit for fit in begun if not fit.collapsed):
-            climbed = collapse.judged(
-                self._rows.climb(fit, _LONG, _FAIR if self._rows.n < _SAMPLE else _ROUGH), self._rows.n
-            )
+            hopeless = whole and fit.objective < whole[0].objective - _HOPELESS * rows.n
+            climbed = fit if hopeless else rows.climb(fit, _LONG, _FAIR if rows.n < _SAMPLE else _ROUGH)
+            climbed = collapse.judged(climbed, rows.n)
             (ended if climbed.collapsed else whole).append(climbed)
             if len(whole) == wanted:
                 break

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +15,7 @@ from ogive.core.errors import DataError
 from ogive.core.wording import count
 from ogive.data.columns import Factor, Label, level_name
 from ogive.data.table import Data, Table
-from ogive.unsupervised.ids import ids_among, ids_of, whole_codes
+from ogive.unsupervised.ids import ids_of, ids_within, whole_codes
 from ogive.unsupervised.tables import columns_at, plain_places
 
 MOST_LEVELS, _CELLS_AT_ONCE = 50, 2**24
@@ -92,11 +91,9 @@ def _from_lists(data: Iterable[Any]) -> Baskets:
                 f"Each basket must be a list of items, but one is of type {kind.__name__}. "
                 "Give baskets as in [['milk', 'bread'], ['milk']]."
             )
-        if not issubclass(kind, Sized):
-            baskets = [list(basket) if isinstance(basket, kind) else basket for basket in baskets]
-    flat: list[Any] = []
-    deque(map(flat.extend, baskets), maxlen=0)  # A third quicker than a loop.
-    items = ids_among(flat, "item")
+        if not issubclass(kind, list):
+            baskets = [list(basket) if type(basket) is kind else basket for basket in baskets]
+    items = ids_within(baskets, "item")
     owners = np.repeat(np.arange(len(baskets), dtype=np.int32), np.fromiter(map(len, baskets), np.int64, len(baskets)))
     held = incidence(owners, items.codes, (len(baskets), len(items.levels)))
     index = data.index if isinstance(data, pd.Series) else pd.RangeIndex(len(baskets))
@@ -131,10 +128,8 @@ def _marked_rows(frame: pd.DataFrame) -> dict[str, Array]:
             part = columns_at(frame, alike[span])
             cells = part.to_numpy().T
             ones = np.ascontiguousarray(cells if dtype.kind == "b" else cells == 1)
-            sound = (ones | (cells == 0) | np.isnan(cells)).all(axis=1) if dtype.kind != "b" else np.ones(len(ones))
-            marked |= {
-                name: own.nonzero()[0] for name, own, ok in zip(part.columns.tolist(), ones, sound, strict=True) if ok
-            }
+            if dtype.kind == "b" or (ones | (cells == 0) | np.isnan(cells)).all():
+                marked |= {name: own.nonzero()[0] for name, own in zip(part.columns.tolist(), ones, strict=True)}
     return marked
 
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from ogive.core.blocks import Check
 from ogive.core.wording import compact, count
-from ogive.models.calls import arguments
 from ogive.unsupervised.rules.thresholds import FEW_BASKETS
 
 if TYPE_CHECKING:
@@ -24,14 +23,9 @@ def run(result: Rules) -> list[Check]:
     )
     if not len(result.found):
         loose = result.options == dataclasses.replace(result.options, support=None, confidence=None, max_length=None)
-        remedy = "" if loose else _call(result, support=None, confidence=None, max_length=None)
+        remedy = "" if loose else result.call(support=None, confidence=None, max_length=None)
         return [Check("Any rules", "failed", "No rule meets the thresholds.", remedy), independence]
     return [*_top_lifts(result), _above_the_base_rate(result), independence]
-
-
-def _call(result: Rules, **changes: float | None) -> str:
-    options = dataclasses.asdict(result.options) | changes
-    return f"og.rules(data{arguments(options)})"
 
 
 def _top_lifts(result: Rules) -> list[Check]:
@@ -41,7 +35,7 @@ def _top_lifts(result: Rules) -> list[Check]:
     doubtful, fewest = sum(map(result.could_be_chance, top)), min(rule.both for rule in top)
     higher = float(compact(max(3 * result.support, FEW_BASKETS / result.baskets), 2))
     reachable = result.lattice.counts[result.found.whole[result.useful]].max() >= higher * result.baskets
-    remedy = _call(result, support=higher) if reachable else ""
+    remedy = result.call(support=higher) if reachable else ""
     lifts = "the highest lift" if len(top) == 1 else f"the {len(top)} highest lifts"
     which = f"{doubtful} of {lifts}" if 0 < doubtful < len(top) else lifts
     chance = (

@@ -164,7 +164,7 @@ class Rules(Structure[RuleOptions, RuleState]):
             conviction = (baskets - holders) * given / (baskets * (given - both))
         columns = {
             "antecedent": self._tuples(rules.antecedent),
-            "consequent": pd.Index(self.roll.at(self.state.frequent)).infer_objects().take(rules.consequent),
+            "consequent": self.roll.index.take(self.state.frequent[rules.consequent]),
             "support": both / baskets,
             "confidence": rules.confidence,
             "lift": rules.lift,

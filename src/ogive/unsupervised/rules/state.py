@@ -10,11 +10,11 @@ from ogive.data.columns import Label
 class RuleOptions:
     """As the user gave them: None is left to be chosen."""
 
-    basket: str | None
-    item: str | None
-    support: float | None
-    confidence: float | None
-    max_length: int | None
+    basket: str | None = None
+    item: str | None = None
+    support: float | None = None
+    confidence: float | None = None
+    max_length: int | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
