@@ -3,9 +3,9 @@
 import contextlib
 import math
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,8 @@ from ogive.data.spelling import fold, merge_spellings
 
 Label = str | bool | int | float
 Kind = Literal["number", "category", "boolean", "date"]
+# What a model asks of new rows in place of "date", if its own dates were written as 03/04/2020.
+DATE_ORDERS = {"day-first date": True, "month-first date": False}
 
 _KIND_OF_OBJECTS: dict[str, Kind] = {
     "boolean": "boolean",
@@ -131,6 +133,21 @@ def _as_number(name: str) -> float | str:
         if math.isfinite(number := float(name)) and abs(number) < 2**53 and "_" not in name:
             return number
     return name
+
+
+def plain_kind(wanted: str) -> Kind:
+    return "date" if wanted in DATE_ORDERS else cast("Kind", wanted)
+
+
+def note_date_orders(frame: pd.DataFrame, dayfirst: Mapping[str, bool]) -> None:
+    """Keep with a frame whether its dates were written day first, for a model to learn."""
+    if dayfirst:
+        frame.attrs["dayfirst"] = date_orders(frame) | dict(dayfirst)
+
+
+def date_orders(frame: pd.DataFrame) -> dict[str, bool]:
+    noted = frame.attrs.get("dayfirst")
+    return {name: first for name, first in noted.items() if isinstance(first, bool)} if isinstance(noted, dict) else {}
 
 
 def kind_of(series: "pd.Series[Any]") -> Kind:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ import pandas as pd
 from ogive.core.arrays import Array, Floats, Indices
 from ogive.core.errors import DataError, suggest, warn
 from ogive.core.wording import count, listing
-from ogive.data.columns import Column, Factor, Kind, as_factor, encode, kind_of, logical
+from ogive.data.columns import Column, Factor, Kind, as_factor, date_orders, encode, kind_of, logical, plain_kind
 from ogive.data.formula.dates import first_month, from_text
 
 # A pandas or Polars frame, an Arrow table, a NumPy array, a mapping of columns or a path.
@@ -33,7 +33,7 @@ PARTITIONED_CALLS = (
 )
 
 
-def as_frame(data: Data, kinds: Mapping[str, Kind] | None = None) -> pd.DataFrame:
+def as_frame(data: Data, kinds: Mapping[str, str] | None = None) -> pd.DataFrame:
     """`data` as a pandas frame with text column names, which later edits to `data` cannot reach."""
     if isinstance(data, str | os.PathLike):
         from ogive.data.reading.read import ReadOptions, read_file
@@ -77,7 +77,7 @@ def _from_fields(records: Array) -> pd.DataFrame:
     return pd.DataFrame({name: _plain(field) for name, field in fields.items()}).infer_objects()
 
 
-def _from_cells(cells: Array, kinds: Mapping[str, Kind] | None) -> pd.DataFrame:
+def _from_cells(cells: Array, kinds: Mapping[str, str] | None) -> pd.DataFrame:
     """The columns are x1, x2 and so on. New rows must end at the last column wanted, or they may be out of step."""
     if cells.ndim == 1:
         cells = cells[None, :] if kinds and len(kinds) > 1 else cells[:, None]
@@ -165,7 +165,7 @@ class Table:
         self.n = len(frame) if rows is None else len(rows)
 
     @classmethod
-    def of(cls, data: Data, kinds: Mapping[str, Kind] | None = None) -> Table:
+    def of(cls, data: Data, kinds: Mapping[str, str] | None = None) -> Table:
         """The table of `data`. With `kinds`, those columns must be there, and are read as those kinds."""
         table = data if isinstance(data, Table) else cls(as_frame(data, kinds))
         if kinds is not None:
@@ -181,6 +181,10 @@ class Table:
         """Each row's place in the user's table, counting from 0."""
         rows = np.arange(self.n) if self._rows is None else self._rows
         return rows if self._places is None else self._places[rows]
+
+    def dayfirst(self, names: Container[str]) -> dict[str, bool]:
+        """Whether those of these columns that were read from dates such as 03/04/2020 had the day first."""
+        return {name: first for name, first in date_orders(self._frame).items() if name in names}
 
     def row_number(self, position: int) -> int:
         """A row's place in the user's table, counting from 1."""
@@ -270,7 +274,7 @@ class Table:
             return column.codes
         return self.frame()[name].to_numpy(np.int64) if series.dtype.kind in "iu" else column
 
-    def _conform(self, kinds: Mapping[str, Kind]) -> None:
+    def _conform(self, kinds: Mapping[str, str]) -> None:
         if absent := [name for name in kinds if name not in self.names]:
             spare = [name for name in self.names if name not in kinds]
             hint = f" {suggest(absent[0], spare)}".partition(" The choices")[0] if spare else ""
@@ -279,12 +283,12 @@ class Table:
                 "Add or rename the columns."
             )
         self.encode_together(list(kinds))
-        for name, kind in kinds.items():
-            if self.kind(name) != kind:
-                self._columns[name] = self._converted(name, kind)
+        for name, wanted in kinds.items():
+            if self.kind(name) != (kind := plain_kind(wanted)):
+                self._columns[name] = self._converted(name, kind, wanted)
                 self._kinds[name] = kind
 
-    def _converted(self, name: str, kind: Kind) -> Column:
+    def _converted(self, name: str, kind: Kind, wanted: str) -> Column:
         column, found = self.column(name), self.kind(name)
         if kind == "category":
             return self.factor(name) if found != "date" else encode(self._frame[name].astype("str"), kind)
@@ -298,4 +302,4 @@ class Table:
                 return column
         from ogive.data.reading.read import type_frame
 
-        return encode(type_frame(self._frame[[name]].astype("str"), {name: kind}).frame[name], kind)
+        return encode(type_frame(self._frame[[name]].astype("str"), {name: wanted}).frame[name], kind)

@@ -83,6 +83,7 @@ def design_of(table: Table, spec: Spec, formula: Formula, used: Evaluator, varia
         intercept=formula.intercept,
         offsets=tuple(dict.fromkeys(map(deparse, formula.offsets))),
         learnt=used.learnt,
+        dayfirst=table.dayfirst(used.columns_used),
         missing=spec.missing,
     )
 

@@ -193,7 +193,7 @@ class Fitted(Result):
         return features
 
     def new_table(self, new: Data) -> Table:
-        return Table.of(new, self.design.inputs)
+        return Table.of(new, self.design.wanted)
 
     def _estimates(self, features: Features) -> Floats:
         if not features.n:

@@ -59,8 +59,8 @@ def typed_as_before(data: Data, schema: Schema) -> Data:
         return data
     from ogive.data.reading.read import type_frame
 
-    inputs, response = schema.design.inputs, schema.response
-    kinds = {name: kind for name, kind in inputs.items() if kind in ("number", "date")}
+    inputs, response = schema.design.wanted, schema.response
+    kinds = {name: kind for name, kind in inputs.items() if kind not in ("category", "boolean")}
     if not response.classes and response.label not in inputs:
         kinds[response.label] = "number"
     frame = as_frame(data, inputs)

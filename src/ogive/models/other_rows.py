@@ -80,7 +80,7 @@ def sample_to_score(model: Model[Any, Any], data: Data, unseen: Unseen | None = 
         frequency=spec.frequency if spec.frequency in whole.names else None,
     )
     found = prepare(whole, outcomes)
-    table, y, why = found.table if data is None else Table.of(found.table, design.inputs), found.y, ""
+    table, y, why = found.table if data is None else Table.of(found.table, design.wanted), found.y, ""
     if model.classes:
         y = positions_in(model.response, found.response.classes, found.response.label, "the model")[y]
     features = design.features(table, unseen or spec.unseen)

@@ -57,6 +57,14 @@ def both(data, kinds, size=SIZE, **options):
     return parts
 
 
+@pytest.mark.parametrize("mark", ".,")
+def test_a_decimal_mark_that_is_shown_late_in_a_batch_holds_for_all(mark):
+    cells = [f"1{mark}234"] * 2000
+    cells[150] = f"2{mark}5"
+    frame, _, _ = both("".join(f"{cell};a\n" for cell in ["x", *cells]).encode(), {"x": "number"})
+    assert set(frame["x"]) == {1.234, 2.5}
+
+
 @pytest.mark.parametrize("seed", range(60))
 def test_batches_give_what_the_whole_file_gives(seed):
     rng, columns, kinds = random.Random(seed), {}, {}

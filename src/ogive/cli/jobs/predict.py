@@ -54,7 +54,7 @@ def _use(call: Invocation, saved: Any, given: dict[str, Any], tally: _Tally) -> 
     if unseen := take(given, "unseen"):
         saved = replace(saved, schema=replace(saved.schema, spec=replace(saved.spec, **unseen)))
     made = f"predictions of {saved.response.label}"
-    return adding(saved.design.inputs, lambda frame: tally.note(saved.predict_with_notes(frame, **given)), made)
+    return adding(saved.design.wanted, lambda frame: tally.note(saved.predict_with_notes(frame, **given)), made)
 
 
 def _batches(call: Invocation, use: Use, tally: _Tally, bar: Bar) -> Generator[pa.Table]:

@@ -1,7 +1,6 @@
 """What each column holds: numbers, dates, booleans or text. Decided per column, never per cell."""
 
 import contextlib
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,26 +13,22 @@ import pyarrow.compute as pc
 from ogive.core.arrays import Array, Mask
 from ogive.core.errors import DataError
 from ogive.core.wording import listing
-from ogive.data.spelling import merge_spellings
+from ogive.data.columns import DATE_ORDERS, plain_kind
 
-from .cells import FALSE, TRUE, among, as_text, each, is_text, matches, writable
+from .cells import FALSE, TRUE, among, as_text, each, is_text, writable
 from .conventions import Conventions
-from .dates import DAY_COUNT, MAY_BE_DATE, Dates, are_day_counts, from_day_counts
-from .digest import Digest
-from .levels import MANY_LEVELS, PLAIN_GAPS, Levels
-from .numbers import MAY_BE_NUMERAL, Numerals, are_codes, are_exact, as_floats, currencies, integers_if_whole
-from .options import ReadOptions, option, quote
+from .dates import Dates, are_day_counts, from_day_counts
+from .digest import PLAIN_ROWS, Digest
+from .levels import Levels
+from .numbers import Numerals, are_codes, are_exact, as_floats, currencies, integers_if_whole
+from .options import ReadOptions, option
 from .plain import PlainNumbers
+from .scans import Scan, are_plainly_codes, best_scan, is_valid, mostly, scan_as
+from .words import spelt, strings
 
-KINDS = ("number", "category", "boolean", "date")
-_STR: Any = pd.StringDtype("pyarrow", na_value=np.nan)
-_NUMERIC = (None, "number")
-_SAMPLED_LEVELS = 200
+KINDS = ("number", "category", "boolean", "date", *DATE_ORDERS)
 _CODES = "codes that would lose digits as numbers"
 _DECIMAL_COMMA = "decimal comma"
-_HAS_A_VALUE = re.compile(r"\d|^-?[Ii]nf$")
-
-Scan = Numerals | Dates | None
 
 
 @dataclass(slots=True, kw_only=True)
@@ -47,6 +42,7 @@ class Typist:
     in_frame: bool = False
     notes: list[str] = field(default_factory=list)
     manners: dict[str, str] = field(default_factory=dict)  # How a column's type was spelled, by its name.
+    dayfirst: dict[str, bool] = field(default_factory=dict)  # For the dates that could have had either order.
     # For a file read in parts: what stands for each whole column, and what the whole table shows.
     digests: Mapping[str, Digest] = field(default_factory=dict)
     settled: Conventions | None = None
@@ -57,9 +53,7 @@ class Typist:
         typed = {i: self._ready(name, column) for i, (name, column) in enumerate(zip(names, columns, strict=True))}
         texts = {i: as_text(columns[i]) for i, values in typed.items() if values is None}
         conventions = self.settled or Conventions(self.options, self.delimiter, self.in_frame)
-        found = self._plain(
-            {i: cells for i, cells in texts.items() if self._kind(names[i]) in _NUMERIC}, names, conventions
-        )
+        found = self._plain(texts, names, conventions)
         typed |= {i: self._numbers(found.pop(i)) for i in list(found)}
         rest = [i for i in texts if typed[i] is None]
         scans = each(lambda i: self._scan(self._levels(names[i], texts[i])), rest, cells=len(table))
@@ -78,7 +72,7 @@ class Typist:
         digests: dict[int, Digest] = {}
         for mark in self.options.decimal or ".,":
             tried = {i: cells for i, cells in texts.items() if self._kind(names[i]) == "number" and i not in digests}
-            found, _ = PlainNumbers(mark, False, self._gaps).among(tried)
+            found, _ = PlainNumbers(mark, self.options, proving_rows=PLAIN_ROWS).among(tried)
             digests |= {i: Digest.of_plain(texts[i], values, self.rows) for i, values in found.items()}
         return {
             names[i]: digests.get(i) or Digest.of(*self._scan(self._levels(names[i], cells)), self.rows)
@@ -101,25 +95,18 @@ class Typist:
         for mark in self.options.decimal or ".,":
             tried = {i: cells for i, cells in texts.items() if i not in plain and self._may_have(names[i], mark)}
             trusted = mark == self.options.decimal or (mark == "." and conventions.trusts_point)
-            found, proved = PlainNumbers(mark, trusted, self._gaps).among(tried)
+            found, proved = PlainNumbers(mark, self.options, trusted).among(tried)
             conventions.marks.update(mark * proved)
             if mark == ",":
                 self.manners |= {names[i]: _DECIMAL_COMMA for i in found}
             plain |= found
         return plain
 
-    @property
-    def _only_blanks(self) -> bool:
-        """Whether `na=[]` was given."""
-        return self.options.na is not None and not self.options.missing
-
-    @property
-    def _gaps(self) -> list[str]:
-        return [""] if self._only_blanks else ["", *PLAIN_GAPS, *self.options.missing]
-
     def _may_have(self, name: str, mark: str) -> bool:
-        """Whether the mark agrees with what the whole column has shown, if this is a part of it."""
-        return name not in self.digests or (mark == ",") == (_DECIMAL_COMMA in self.manners.get(name, ""))
+        """Whether numbers with this mark agree with the model, and with the whole column if this is a part of it."""
+        if name in self.digests and (mark == ",") != (_DECIMAL_COMMA in self.manners.get(name, "")):
+            return False
+        return self._kind(name) in (None, "number")
 
     def _levels(self, name: str, column: pa.ChunkedArray) -> Levels:
         levels = Levels.of(name, column, self.options.missing)
@@ -135,13 +122,13 @@ class Typist:
         self.notes.append(f"Column {name!r} has a spreadsheet's day counts, read as dates: 43831 is 1 January 2020.")
 
     def _kind(self, name: str) -> str | None:
-        return None if self.kinds is None else self.kinds.get(name)
+        return plain_kind(self.kinds[name]) if self.kinds is not None and name in self.kinds else None
 
     def _ready(self, name: str, column: pa.ChunkedArray) -> Any:
         """The column's values if they need no reading from text, else None."""
         kind = self._kind(name)
         if self.kinds is not None and kind is None:
-            return _strings(as_text(column))
+            return strings(as_text(column))
         if is_text(column):
             return None
         held = column.type
@@ -156,38 +143,19 @@ class Typist:
         return None
 
     def _scan(self, levels: Levels) -> tuple[Levels, Scan]:
-        name, text, kind = levels.name, levels.present(), self._kind(levels.name)
-        if kind is not None:
-            return levels, Numerals.scan(text) if kind == "number" else Dates.scan(text) if kind == "date" else None
-        sample = text[:: len(text) // _SAMPLED_LEVELS + 1]
-        if not any(map(_HAS_A_VALUE.search, words := sample.to_pylist())):
+        if (kind := self._kind(levels.name)) is not None:
+            return levels, scan_as(levels, kind)
+        if are_plainly_codes(levels):
+            self.manners[levels.name] = _CODES
             return levels, None
-        if matches(sample, r"\d+").all() and are_codes(sample):
-            self.manners[name] = _CODES  # There may be millions, so the rest go unread.
-            return levels, None
-        readers: list[type[Numerals | Dates]] = [Numerals] if any(map(MAY_BE_NUMERAL.match, words)) else []
-        if any(map(MAY_BE_DATE.match, words)):  # Day counts are dates only beside dates that are written out.
-            readers.insert(0 if _mixes_day_counts(text, sample) else 1, Dates)
-        for reader in readers:
-            if len(sample) == len(text) or _is_valid(reader.scan(sample)).mean() > 0.5:
-                scan = reader.scan(text)
-                only_counts = isinstance(scan, Dates) and not (scan.valid & ~scan.counted).any()
-                if not only_counts and _mostly(_is_valid(scan), levels):
-                    return levels, scan
-        return levels, None
+        return levels, best_scan(levels)
 
     def _convert(self, levels: Levels, scan: Scan, conventions: Conventions) -> Any:
         kind = self._kind(levels.name)
         if isinstance(scan, Numerals):
             return self._from_numerals(levels, scan, conventions)
         if isinstance(scan, Dates):
-            day_first = conventions.is_day_first(levels, scan, self.rows)
-            if scan.two_way().any():
-                self.manners[levels.name] = "day first" if day_first else "month first"
-            if scan.counted.any():
-                self._note_day_counts(levels.name)
-            moments = scan.day_first if day_first else scan.month_first
-            return self._spread(levels, moments, np.isnat(moments), np.datetime64("NaT", "us"), "dates")
+            return self._from_dates(levels, scan, conventions)
         if kind == "boolean" or (kind is None and _are_booleans(levels)):
             lower = pc.ascii_lower(levels.present())
             true, false = among(lower, TRUE), among(lower, FALSE)
@@ -195,8 +163,19 @@ class Typist:
             return _booleans(flags == 1, np.isnan(flags))
         return self._words(levels)
 
+    def _from_dates(self, levels: Levels, scan: Dates, conventions: Conventions) -> Any:
+        fitted = DATE_ORDERS.get((self.kinds or {}).get(levels.name, ""))
+        day_first = conventions.is_day_first(levels, scan, self.rows, fitted)
+        if scan.two_way().any() or scan.proved_orders():
+            self.dayfirst[levels.name] = day_first
+            self.manners[levels.name] = "day first" if day_first else "month first"
+        if scan.counted.any():
+            self._note_day_counts(levels.name)
+        moments = scan.day_first if day_first else scan.month_first
+        return self._spread(levels, moments, np.isnat(moments), np.datetime64("NaT", "us"), "dates")
+
     def _from_numerals(self, levels: Levels, scan: Numerals, conventions: Conventions) -> Any:
-        text = levels.present().filter(_is_valid(scan))
+        text = levels.present().filter(is_valid(scan))
         if self.kinds is None and are_codes(text):
             self.manners[levels.name] = _CODES
             return self._words(levels)
@@ -217,7 +196,7 @@ class Typist:
         stray = np.zeros(len(levels.text), bool)
         stray[~levels.absent] = unread
         # Strays that training would have read as missing must not stop a file from being scored.
-        if stray.any() and self.kinds is not None and not _mostly(~unread, levels):
+        if stray.any() and self.kinds is not None and not mostly(~unread, levels):
             word = str(levels.text[int(stray.argmax())])
             remedy = "set them to missing" if self.in_frame else f"mark them missing, as in {option('na', word[:40])}"
             raise DataError(
@@ -241,7 +220,7 @@ class Typist:
 
     def _words(self, levels: Levels) -> Any:
         trained = self.kinds is not None
-        missing = levels.blank if self._only_blanks else levels.missing_among_words(trained=trained)
+        missing = levels.blank if self.options.only_blanks_are_missing else levels.missing_among_words(trained=trained)
         if missing.all() and not trained:
             return np.full(len(levels.codes), np.nan)
         if (errors := missing & levels.worded_gaps()).any():
@@ -251,44 +230,8 @@ class Typist:
         if not trained and (doubted := levels.doubtful_gaps(missing)).any():
             remedy = "" if self.in_frame else " To keep it as a level, give na=[]."
             self.notes.append(f"Column {levels.name!r} has {levels.cite(doubted, self.rows)}, read as missing.{remedy}")
-        text = pc.if_else(pa.array(missing), None, levels.text) if missing.any() else levels.text
         # New rows are matched against the model's levels, which know better than these rows what case means.
-        if not trained and len(text) <= MANY_LEVELS:
-            text = self._merged(levels, text, ~missing)
-        return _strings(levels.spelt_as(text))
-
-    def _merged(self, levels: Levels, text: pa.Array, kept: Mask) -> pa.Array:
-        spellings = text.filter(kept).to_pylist()
-        chosen = merge_spellings(spellings, levels.counts[kept].tolist())
-        if chosen == spellings:
-            return text
-        pairs = sorted({(old, new) for old, new in zip(spellings, chosen, strict=True) if old != new})
-        changes = listing([f"{quote(old)} as {quote(new)}" for old, new in pairs])
-        self.notes.append(f"Column {levels.name!r} spells some levels in several ways, and was read with {changes}.")
-        return pc.replace_with_mask(text, pa.array(kept), pa.array(chosen, text.type))
-
-
-def _mixes_day_counts(text: pa.Array, sample: pa.Array) -> bool:
-    return bool(matches(sample, DAY_COUNT).mean() > 0.5 and Dates.scan(text).valid.all())
-
-
-def _is_valid(scan: Numerals | Dates) -> Mask:
-    return scan.valid if isinstance(scan, Dates) else scan.valid["."] | scan.valid[","]
-
-
-def _mostly(valid: Mask, levels: Levels) -> bool:
-    """Whether the other texts are strays among values, not levels beside them as in 0, 1, 2, 3+."""
-    counts = levels.counts[~levels.absent]
-    good, bad = int(counts[valid].sum()), int(counts[~valid].sum())
-    if not bad:
-        return good > 0
-    distinct, words = (len(pc.unique(levels.present().filter(flags))) for flags in (valid, ~valid))
-    few_words = words <= 5
-    if distinct > 25:
-        return few_words or 20 * bad <= good
-    if 2 * distinct > good:
-        return few_words and 2 * bad <= good
-    return good >= 4 and bad <= max(1, good // 100)
+        return spelt(levels, missing, self.notes, merge=not trained)
 
 
 def _are_booleans(levels: Levels) -> bool:
@@ -301,10 +244,6 @@ def _are_booleans(levels: Levels) -> bool:
 
 def _booleans(flags: Mask, missing: Mask) -> Any:
     return pd.arrays.BooleanArray(flags.copy(), missing.copy()) if missing.any() else flags.copy()
-
-
-def _strings(text: pa.Array | pa.ChunkedArray) -> Any:
-    return pd.arrays.ArrowStringArray(text.cast(pa.large_string()), dtype=_STR)
 
 
 def require_kinds(kinds: Mapping[str, str] | None) -> None:

@@ -1,4 +1,4 @@
-"""Settling `1,234` and `03/04/2020`: by the option, then the column, then the rest of the table."""
+"""Settling `1,234` and `03/04/2020`: by the option, then the column, then the rest of the table, then a model."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +13,7 @@ from .dates import Dates
 from .levels import Levels
 from .numbers import Numerals
 from .options import ReadOptions, option, quote
+from .scans import Scan
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +29,7 @@ class Conventions:
         """Whether a lone point is a decimal point whatever other columns do."""
         return self.options.decimal == "." or self.delimiter in (None, ",")
 
-    def learn(self, scan: Numerals | Dates | None) -> None:
+    def learn(self, scan: Scan) -> None:
         if isinstance(scan, Numerals):
             self.marks.update(scan.proved_marks())
         elif isinstance(scan, Dates):
@@ -64,7 +65,8 @@ class Conventions:
             f"mark starts the decimals or groups the thousands. Say which, with {marks[0]} or {marks[1]}."
         )
 
-    def is_day_first(self, levels: Levels, scan: Dates, rows: Any) -> bool:
+    def is_day_first(self, levels: Levels, scan: Dates, rows: Any, fitted: bool | None) -> bool:
+        """`fitted` is the order that the column had for a model, if these are new rows."""
         own = scan.proved_orders()
         choices = ("dayfirst=True (--dayfirst)", "dayfirst=False (--no-dayfirst)")
         if (given := self.options.dayfirst) is not None:
@@ -88,6 +90,8 @@ class Conventions:
             return True  # Where dates are written with points, the day comes first.
         if len(self.orders) == 1:
             return True in self.orders
+        if fitted is not None:
+            return fitted
         remedy = (
             "Convert it first, with pandas.to_datetime(column, dayfirst=True or False)"
             if self.in_frame

@@ -14,10 +14,11 @@ from .dates import Dates
 from .levels import Levels, is_capital_code, is_symbol
 from .numbers import Numerals, currency_of, unit_of
 from .plain import proof_of
+from .scans import Scan
 
 # More than any rule of typing counts up to.
 _KEPT_OF_A_SORT = 30
-_PLAIN_ROWS = 100
+PLAIN_ROWS = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,17 +34,17 @@ class Digest:
     counts: Indices
 
     @classmethod
-    def of(cls, levels: Levels, scan: Numerals | Dates | None, rows: Indices) -> "Digest":
+    def of(cls, levels: Levels, scan: Scan, rows: Indices) -> "Digest":
         return cls._sorted(levels, _sorts(levels.present(), scan), rows)
 
     @classmethod
     def of_plain(cls, column: pa.ChunkedArray, values: Array, rows: Indices) -> "Digest":
         """For bare numbers, whose first rows show any decimal mark. The rest need only be counted."""
-        levels = Levels.of("", column.slice(0, _PLAIN_ROWS), ())
+        levels = Levels.of("", column.slice(0, PLAIN_ROWS), ())
         if (present := np.flatnonzero(~levels.absent)).size < _KEPT_OF_A_SORT:
             levels = Levels.of("", column, ())
         else:
-            levels.counts[present[-1]] += np.isfinite(values[_PLAIN_ROWS:]).sum()
+            levels.counts[present[-1]] += np.isfinite(values[PLAIN_ROWS:]).sum()
         return cls._sorted(levels, _labels([matches(levels.present(), proof_of(mark)) for mark in ".,"]), rows)
 
     @classmethod
@@ -82,7 +83,7 @@ class Digest:
         return Digest(self.text.take(kept), self.sorts.take(kept), self.rows[kept], counts[kept])
 
 
-def _sorts(text: pa.Array, scan: Numerals | Dates | None) -> pa.Array:
+def _sorts(text: pa.Array, scan: Scan) -> pa.Array:
     """A label for each text, equal for those that the rules cannot tell apart."""
     if isinstance(scan, Numerals):
         marks = _labels([*scan.valid.values(), scan.percent, matches(text, r".*\..*"), matches(text, ".*,.*")])

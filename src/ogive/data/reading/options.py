@@ -67,6 +67,10 @@ class ReadOptions:
         return int(text) or None if text.isdecimal() else None
 
     @property
+    def only_blanks_are_missing(self) -> bool:
+        return self.na is not None and not self.missing
+
+    @property
     def missing(self) -> list[str]:
         if self.na is None:
             return []

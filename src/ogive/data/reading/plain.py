@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 from ogive.core.arrays import Array
 
 from .cells import among, each, matches, stacked, writable
+from .levels import PLAIN_GAPS
 from .numbers import EXACT_INTEGERS, POWER, are_exact, zero_padded
+from .options import ReadOptions
 
 _SCREENED_ROWS = 16
-_PROVING_ROWS = 10_000
 _BATCH_CELLS = 2**18
 _SWAPPED_MARKS = bytes.maketrans(b".,", b",.")
 
@@ -29,8 +30,13 @@ class PlainNumbers:
     """Converts columns whose decimal mark is `mark`. Unless it is `trusted`, each that has it must prove it."""
 
     mark: str
-    trusted: bool
-    gaps: Sequence[str]
+    options: ReadOptions
+    trusted: bool = False
+    proving_rows: int = 10_000
+
+    @property
+    def gaps(self) -> list[str]:
+        return [""] if self.options.only_blanks_are_missing else ["", *PLAIN_GAPS, *self.options.missing]
 
     def among(self, columns: Mapping[int, pa.ChunkedArray]) -> tuple[dict[int, Array], bool]:
         """The columns that hold nothing but bare numbers, and whether any proves the mark."""
@@ -48,7 +54,7 @@ class PlainNumbers:
         proved = found.keys() & proving
         for key in () if self.trusted else found.keys() - proved:
             if found[key].dtype.kind == "f" and pc.any(pc.match_substring(columns[key], self.mark)).as_py():
-                if matches(columns[key][:_PROVING_ROWS], proof_of(self.mark)).any():
+                if matches(columns[key][: self.proving_rows], proof_of(self.mark)).any():
                     proved.add(key)
                 else:
                     del found[key]

@@ -12,6 +12,7 @@ from pandas.api.internals import create_dataframe_from_blocks  # type: ignore[im
 
 from ogive.core.arrays import Indices
 from ogive.core.errors import DataError, warn
+from ogive.data.columns import note_date_orders
 
 from . import delimited, layout, records, totals
 from .cells import as_text, text_array
@@ -111,6 +112,7 @@ def typed_reading(cells: pa.Table, typist: Typist) -> Reading:
         for name, values in columns.items()
     ]
     frame.attrs["decisions"] = "\n".join(types + typist.notes)
+    note_date_orders(frame, typist.dayfirst)
     return Reading(frame, tuple(typist.notes), cells)
 
 
@@ -128,6 +130,7 @@ def type_frame(frame: pd.DataFrame, kinds: Mapping[str, str] | None = None) -> R
     typed = frame.copy(deep=False)
     for position, values in zip(positions, typist.type_columns(cells), strict=True):
         typed.isetitem(position, values)
+    note_date_orders(typed, typist.dayfirst)
     return Reading(typed, tuple(typist.notes), cells)
 
 
