@@ -26,12 +26,13 @@ class Difference:
         return not (self.lower > 0 or self.upper < 0)
 
 
-def _long_run_variance(series: Floats) -> tuple[float, int]:
-    """The variance of its slowest cosines, which is what moves a series' mean, and how many those are."""
-    size = len(series)
-    df = max(min(size - 1, 4), int(0.4 * size ** (2 / 3)))
-    cosines = np.cos(np.pi * np.outer(np.arange(1, df + 1), np.arange(size) + 0.5) / size)
-    return 2 * float(np.square(cosines @ series).mean()) / size, df
+@dataclass(frozen=True, slots=True)
+class Marks:
+    """A model's score and, for each split, a number that varies as the score does."""
+
+    metric: Metric
+    score: float
+    swings: Floats
 
 
 class Judge:
@@ -40,7 +41,6 @@ class Judge:
     def __init__(self, truth: Array, splits: Sequence[Split]) -> None:
         self._tests = [split.test for split in splits]
         self._truths = [truth[test] for test in self._tests]
-        self._pooled = np.concatenate(self._truths)
         self._sizes = np.array([len(test) for test in self._tests], float)
         self.overlap = float(
             np.mean([len(test) / split.trains.sum() for test, split in zip(self._tests, splits, strict=True)])
@@ -49,53 +49,49 @@ class Judge:
     def held_out(self, estimates: Sequence[Floats]) -> HeldOut:
         return HeldOut(np.concatenate(self._tests), np.concatenate(estimates))
 
-    def _parts(self, metric: Metric, estimates: Sequence[Floats]) -> Floats:
-        """Each split's mean loss, or its own score. A split that lacks a class has no AUC."""
+    def marks(self, metric: Metric, estimates: Sequence[Floats]) -> Marks:
+        """Scores are pooled over the rows. The AUC is averaged over the splits, whose scores need not share a scale."""
         rows = squared_errors if metric.whole is r_squared else metric.rows
         pairs = zip(self._truths, estimates, strict=True)
-        return np.array([metric.score(truth, own) if rows is None else rows(truth, own).mean() for truth, own in pairs])
+        parts = np.array(
+            [metric.score(truth, own) if rows is None else rows(truth, own).mean() for truth, own in pairs]
+        )
+        if not (known := ~np.isnan(parts)).any():  # A split that lacks a class has no AUC.
+            return Marks(metric, metric.score(np.concatenate(self._truths), np.concatenate(estimates)), parts)
+        counted = known if rows is None else slice(None)
+        mean = float(np.average(parts[counted], weights=self._sizes[counted]))
+        if metric.rooted:  # By the delta method.
+            return Marks(metric, math.sqrt(mean), parts / (2 * math.sqrt(mean) or 1.0))
+        if metric.whole is r_squared:
+            spread = float(np.var(np.concatenate(self._truths)))
+            return Marks(metric, 1 - mean / spread if spread else math.nan, parts / (spread or 1.0))
+        return Marks(metric, mean, parts)
 
     def score(self, metric: Metric, estimates: Sequence[Floats]) -> float:
-        """Pooled over the rows. The AUC is averaged over the splits, whose scores need not share a scale."""
-        if metric.rows is None and metric.for_classes:
-            parts = self._parts(metric, estimates)
-            if (known := ~np.isnan(parts)).any():
-                return float(np.average(parts[known], weights=self._sizes[known]))
-        return metric.score(self._pooled, np.concatenate(estimates))
+        return self.marks(metric, estimates).score
 
-    def _swings(self, metric: Metric, estimates: Sequence[Floats]) -> Floats:
-        """Each split's part, scaled to move as the score does, by the delta method."""
-        parts = self._parts(metric, estimates)
-        if metric.rooted:
-            return parts / (2 * self.score(metric, estimates) or 1.0)
-        return parts / (float(np.var(self._pooled)) or 1.0) if metric.whole is r_squared else parts
+    def difference(self, metric: Metric, estimates: Sequence[Floats], against: Sequence[Floats]) -> Difference:
+        return self.between(self.marks(metric, estimates), self.marks(metric, against))
 
-    def gaps(self, metric: Metric, estimates: Sequence[Floats], against: Sequence[Floats]) -> Floats:
-        """For each split, a number that varies as the difference of the two scores does."""
-        return self._swings(metric, estimates) - self._swings(metric, against)
-
-    def difference(
-        self, metric: Metric, estimates: Sequence[Floats], against: Sequence[Floats], *, in_time: bool = False
-    ) -> Difference:
-        """Nadeau and Bengio's (2003) corrected interval: training sets overlap, so the splits' gaps are alike.
-
-        `in_time` is for splits that follow one another, whose gaps may also persist from one to the next.
-        """
-        own, other = self.score(metric, estimates), self.score(metric, against)
-        gaps = self.gaps(metric, estimates, against)
-        known, worse = ~np.isnan(gaps), other - own if metric.higher_is_better else own - other
+    def between(self, own: Marks, other: Marks) -> Difference:
+        """Nadeau and Bengio's (2003) corrected interval: training sets overlap, so the splits' gaps are alike."""
+        gaps, worse = (
+            own.swings - other.swings,
+            other.score - own.score if own.metric.higher_is_better else own.score - other.score,
+        )
+        known = ~np.isnan(gaps)
         if (count := int(known.sum())) < 2:
             return Difference(worse, math.inf, -math.inf, math.inf)
         gaps, sizes = gaps[known], self._sizes[known]
         gaps, df = gaps - np.average(gaps, weights=sizes), count - 1
         variance = float(np.average(gaps**2, weights=sizes)) * count / df
-        if in_time:
-            variance, df = _long_run_variance(gaps * sizes / sizes.mean())
         error = math.sqrt(variance * (1 / count + self.overlap))
         margin = t_multiplier(df) * error
         return Difference(worse, error, worse - margin, worse + margin)
 
+    def perfect(self, metric: Metric) -> Marks:
+        """Those of predictions that never miss. A score is as uncertain as its distance from them."""
+        return Marks(metric, float(metric.higher_is_better), np.zeros(len(self._tests)))
+
     def uncertainty(self, metric: Metric, estimates: Sequence[Floats]) -> Difference:
-        """A score is as uncertain as its distance from perfect predictions."""
-        perfect = [np.eye(estimates[0].shape[1])[own] for own in self._truths] if metric.for_classes else self._truths
-        return self.difference(metric, estimates, perfect)
+        return self.between(self.marks(metric, estimates), self.perfect(metric))

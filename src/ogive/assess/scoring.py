@@ -1,4 +1,4 @@
-"""Choosing a metric, and keeping the log loss finite where votes or leaves rule out what then happens."""
+"""Choosing a metric, checking a gain on the baseline, and keeping the log loss finite."""
 
 import math
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ogive.core.arrays import Array, Floats
+from ogive.core.blocks import Check
 from ogive.core.errors import require_choice
 from ogive.core.metrics import METRICS, SMALLEST_PROBABILITY, Metric
 from ogive.core.wording import percent
@@ -21,6 +22,16 @@ def chosen_metric(given: str | None, response: Response) -> str:
     if given is not None:
         require_choice("metric", given, metrics_for(response))
     return given or metrics_for(response)[0]
+
+
+def against_baseline(who: str, rival: str, least_gain: float, most_gain: float) -> Check:
+    """From the interval for how much better than the `rival` it scores."""
+    name = "Beats the baseline"
+    if least_gain > 0:
+        return Check(name, "ok", f"{who} does clearly better than {rival}.")
+    if most_gain < 0:
+        return Check(name, "failed", f"{who} does worse than {rival}.")
+    return Check(name, "caution", f"{who} is not clearly better than {rival}.")
 
 
 def smoothing_needed(truth: Array, estimates: Floats, rows: int) -> float:

@@ -11,7 +11,7 @@ from ogive.core.wording import listing
 from ogive.data.columns import Column, Factor
 from ogive.data.design import Design
 from ogive.data.table import Table
-from ogive.explain.dependence import some_rows
+from ogive.explain.dependence import commonest, some_rows
 from ogive.models import notes
 
 MOST_ROWS, MOST_COLUMNS, MOST_LEVELS = 2000, 200, 5
@@ -23,7 +23,7 @@ NOT_CAUSAL = Check("Not causal", "assumed", "This describes the model, not what 
 def _scores(column: Column) -> list[Floats]:
     """Unit vectors whose products are correlations: of the ranks, or of each of the commonest levels."""
     if isinstance(column, Factor):
-        raw = [1.0 * (column.codes == k) for k in np.argsort(-column.counts(), kind="stable")[:MOST_LEVELS]]
+        raw = [1.0 * (column.codes == k) for k in commonest(column, MOST_LEVELS)]
     else:
         ranks = pd.Series(column).rank()
         raw = [ranks.fillna((ranks.count() + 1) / 2).to_numpy()]

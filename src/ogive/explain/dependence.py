@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive.core.arrays import Floats, spans
+from ogive.core.arrays import Codes, Floats, spans
 from ogive.core.seeds import stream
 from ogive.core.wording import compact, date
 from ogive.data.columns import Column, Factor, level_name
@@ -30,12 +30,16 @@ class Dependence:
         return np.asarray(self.estimates.mean(axis=1))
 
 
+def commonest(column: Factor, most: int) -> Codes:
+    """The codes of up to `most` levels that occur, in the levels' order."""
+    counts = column.counts()
+    return np.sort(np.argsort(-counts, kind="stable")[: min(most, np.count_nonzero(counts))]).astype(np.int32)
+
+
 def usual_values(column: Column, points: int, trim: float) -> Column:
     """The `points` commonest levels, or observed values at even quantiles between `trim` and 1 - `trim`."""
     if isinstance(column, Factor):
-        counts = column.counts()
-        commonest = np.sort(np.argsort(-counts, kind="stable")[: min(points, np.count_nonzero(counts))])
-        return Factor(commonest.astype(np.int32), column.levels)
+        return Factor(commonest(column, points), column.levels)
     known = column[np.isfinite(column)]
     values = (
         np.unique(np.quantile(known, np.linspace(trim, 1 - trim, points), method="nearest")) if len(known) else known

@@ -19,7 +19,7 @@ from ogive.core.wording import alike, count, listing, shorten, with_interval
 from ogive.core.working import Step, plus_minus, step, value, words
 from ogive.data.table import Data
 from ogive.explain.checks import NOT_CAUSAL, separate_columns
-from ogive.explain.rows import explicable
+from ogive.explain.rows import explicable, other_columns
 from ogive.models import importance as shuffling
 from ogive.models.contributions import require_finite
 from ogive.models.freshness import freshness
@@ -108,7 +108,7 @@ class PermutationImportance(Result):
         for name, *figures in table.head(MOST_SHOWN).itertuples():
             rise, low, high = alike(*figures)
             rows.append([shorten(name), rise, f"{low} to {high}"])
-        note = f"{count(len(table) - len(rows), 'more column')} in .table()." * (len(table) > len(rows))
+        note = other_columns(len(table), len(rows))
         return [Grid(["", f"rise in {self.loss}", "95% interval"], rows, note=note)]
 
     def _remarks(self) -> list[str]:

@@ -15,7 +15,7 @@ from ogive.core.blocks import Block, Check, Grid, Status
 from ogive.core.errors import DataError, ModelError, require_count, require_number
 from ogive.core.result import Result
 from ogive.core.seeds import stream
-from ogive.core.wording import alike, count, listing, number, percent, shorten
+from ogive.core.wording import alike, listing, number, percent, shorten
 from ogive.core.working import Step, step, symbol, total, value, words
 from ogive.data.columns import Label
 from ogive.data.design import Design, Unseen
@@ -23,7 +23,7 @@ from ogive.data.table import Data, Table
 from ogive.explain.checks import NOT_CAUSAL, within_range
 from ogive.explain.dependence import MOST_CELLS_AT_ONCE, some_rows
 from ogive.explain.neighbourhood import Nearby, draw
-from ogive.explain.rows import cell_text, column_index, holding, read_rows
+from ogive.explain.rows import cell_text, column_index, holding, other_columns, read_rows
 from ogive.explain.target import Target, named_output, target_of
 from ogive.models.contributions import Mixer, require_finite
 from ogive.models.fitted import Row
@@ -56,7 +56,7 @@ def _fit(shifts: Sequence[Floats], y: Floats, weights: Floats) -> LocalFit:
     mean = float(np.average(y, weights=weights))
     if not np.ptp(y):
         return LocalFit(at_row=float(y[0]), effects=effects, std_errors=errors, unexplained=0.0, variance=0.0)
-    block = basis.block(shifts, slice(0, len(y)))
+    block = basis.matrix(shifts, len(y))
     residuals = y - mean - (slopes := solution.coefficients[1:]) @ block[1:]
     residuals -= np.average(residuals, weights=weights)
     # The weights say what matters, not what is precise, so the errors are the sandwich's.
@@ -161,7 +161,7 @@ class Lime(Result):
             [shorten(name), shorten(cell, 20), self._change(name, cell), *alike(largest, 0, largest, effect, error)[3:]]
             for name, cell, effect, error, _ in table.head(MOST_SHOWN).itertuples()
         ]
-        note = f"{count(len(table) - len(rows), 'more column')} in .table()." * (len(table) > len(rows))
+        note = other_columns(len(table), len(rows))
         return [Grid(["", "value", "change", "adds", "std error"], rows, "lrlrr", note)]
 
     def _remarks(self) -> list[str]:

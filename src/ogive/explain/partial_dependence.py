@@ -13,7 +13,7 @@ from ogive.core import metrics, pool
 from ogive.core.arguments import require_values
 from ogive.core.arrays import Array, Floats
 from ogive.core.blocks import Block, Check, Grid
-from ogive.core.errors import DataError, ModelError, require_count, suggest
+from ogive.core.errors import DataError, require_count
 from ogive.core.result import Result
 from ogive.core.wording import alike, count, percent, shorten
 from ogive.core.working import Step, step, value, words
@@ -22,7 +22,7 @@ from ogive.data.design import Design
 from ogive.data.table import Data, Table
 from ogive.explain.checks import NOT_CAUSAL, separate_columns, within_range
 from ogive.explain.dependence import Dependence, dependence, some_rows, usual_values
-from ogive.explain.rows import holding
+from ogive.explain.rows import holding, require_used
 from ogive.explain.target import Target, named_output, target_of
 from ogive.models.contributions import require_finite
 from ogive.models.model import Model
@@ -192,8 +192,7 @@ def partial_dependence(
     with pool.using(threads):
         model = holding(model, data)
         named_output(model, of)
-        if not isinstance(column, str) or column not in model.design.inputs:
-            raise ModelError(f"The model does not use {column!r}. {suggest(str(column), model.design.inputs)}")
+        require_used(model.design, column)
         sample = rows_held(model)
         table = some_rows(sample.table, rows, require_count("seed", seed, least=0))
         units = np.arange(table.n) if sample.spec.group is None else table.factor(sample.spec.group).codes

@@ -44,5 +44,5 @@ def dependence_curve(curve: Dependence, output: int, lower: Floats, upper: Float
     axes.fill_between(x, lower, upper, color=BLUE, alpha=0.2, lw=0)
     thick = axes.plot(x, means, "o-", color=BLUE, lw=2, ms=3)
     figures.legend(axes, [thick[0], thin[0]], ["average", "single rows"], beside=True)
-    figures.name_axes(axes, curve.column, title=axis)
+    figures.name_axes(axes, curve.column, axis)
     return figure

@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 
 from ogive.core.arrays import Indices
-from ogive.core.errors import DataError, ModelError, OgiveError, require_count
-from ogive.core.wording import compact, date
+from ogive.core.errors import DataError, ModelError, OgiveError, require_count, suggest
+from ogive.core.wording import compact, count, date
 from ogive.data.columns import Column, Factor, is_missing, level_name
-from ogive.data.design import Unseen
+from ogive.data.design import Design, Unseen
 from ogive.data.table import Data, Table
 from ogive.models import notes
 from ogive.models.fitted import Row
 from ogive.models.model import Model
 from ogive.models.other_rows import GivenModel, as_model, rows_held, table_for
 from ogive.models.sample import Sample, prepare
-from ogive.models.spec import GIVEN_FOLDS, GIVEN_WEIGHTS, Spec
+from ogive.models.spec import GIVEN_FOLDS, GIVEN_WEIGHTS
 
 
 def explicable(given: GivenModel) -> Model[Any, Any]:
@@ -26,16 +26,6 @@ def explicable(given: GivenModel) -> Model[Any, Any]:
     if not model.design.inputs:
         raise ModelError("The model uses no columns, so there is nothing to explain. Add a predictor.")
     return model
-
-
-def spec_for_other_rows(model: Model[Any, Any]) -> Spec:
-    """The model's options, less what was given as an array tied to its own rows."""
-    spec = model.spec
-    return replace(
-        spec,
-        weights=None if spec.weights == GIVEN_WEIGHTS else spec.weights,
-        fold_labels=None if spec.fold_labels == GIVEN_FOLDS else spec.fold_labels,
-    )
 
 
 def read_rows(model: Model[Any, Any], new: Data | Row, unseen: Unseen | None) -> tuple[Table, Indices]:
@@ -65,7 +55,13 @@ def holding(given: GivenModel, data: Data, unseen: Unseen | None = None) -> Mode
     model = explicable(given)
     if data is None:
         return model
-    spec, whole = spec_for_other_rows(model), table_for(model, data)
+    spec, whole = model.spec, table_for(model, data)
+    # What was given as an array is tied to the model's own rows.
+    spec = replace(
+        spec,
+        weights=None if spec.weights == GIVEN_WEIGHTS else spec.weights,
+        fold_labels=None if spec.fold_labels == GIVEN_FOLDS else spec.fold_labels,
+    )
     try:
         table = prepare(whole, spec).table
     except OgiveError:  # Rows that could not be fitted, as when they lack the response, all count once.
@@ -82,6 +78,15 @@ def cell_text(column: Column, row: int, is_date: bool) -> str:
     if isinstance(column, Factor):
         return level_name(column.levels[column.codes[row]])
     return date(column[row]) if is_date else compact(column[row], 5)
+
+
+def require_used(design: Design, column: object) -> None:
+    if not isinstance(column, str) or column not in design.inputs:
+        raise ModelError(f"The model does not use {column!r}. {suggest(str(column), design.inputs)}")
+
+
+def other_columns(every: int, shown: int) -> str:
+    return f"{count(every - shown, 'more column')} in .table()." * (every > shown)
 
 
 def column_index(names: Iterable[str]) -> "pd.Index[str]":

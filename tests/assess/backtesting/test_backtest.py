@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import signal
+from scipy import signal, stats
 
 import ogive as og
 
@@ -53,6 +53,16 @@ def test_each_series_has_its_own_past():
         og.lagged(data, "y", time="t")
 
 
+def test_lags_match_a_merge_where_series_have_holes():
+    random = np.random.default_rng(0)
+    data = pd.DataFrame({"shop": np.arange(90) % 3, "t": np.arange(90) // 3, "y": random.normal(size=90)})
+    data = data[(data.shop == 0) | (random.random(90) < 0.7)].sample(frac=1, random_state=0)
+    lags = og.lagged(data, "y", [1, 4, 200], time="t", group="shop")
+    for lag in (1, 4, 200):
+        earlier = data[["shop", "t"]].merge(data.assign(t=data.t + lag), "left").y
+        np.testing.assert_array_equal(lags[f"y_lag{lag}"], earlier)
+
+
 def test_lags_that_see_the_future_are_refused():
     with pytest.raises(og.ModelError, match="at least 3"):
         og.lagged(AIR, "passengers", [2], time="month", horizon=2, gap=1)
@@ -93,13 +103,13 @@ def test_refusals(given):
         og.backtest(og.lm("passengers ~ t", AIR), **{"time": "t", **given})
 
 
-@pytest.mark.parametrize(("persistence", "least"), [(0.0, 0.9), (0.9, 0.85)])
-def test_the_interval_covers_the_true_gap(persistence, least):
+@pytest.mark.parametrize("persistence", [0.0, 0.9, 0.97])
+def test_the_interval_covers_the_true_gap(persistence):
     """A forecast of zero misses by a mean square of 1, and the last value by 2 - 2 * persistence."""
     random, model, covered = np.random.default_rng(0), og.equation({"x": 1.0}), []
     for _ in range(100):
         y = signal.lfilter([np.sqrt(1 - persistence**2)], [1, -persistence], random.normal(size=300))[100:]
         result = og.backtest(model, pd.DataFrame({"y": y, "x": 0.0, "t": range(200)}), time="t", threads=1)
         covered.append(result.difference().lower < 1 - np.sqrt(2 - 2 * persistence) < result.difference().upper)
-    assert np.mean(covered) >= least
+    assert sum(covered) >= stats.binom.ppf(0.01, 100, 0.95)
     assert ("Errors persist" in str(result)) == bool(persistence)

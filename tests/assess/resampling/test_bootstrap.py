@@ -209,3 +209,31 @@ def test_the_result_shows_itself(method):
     assert result.working(latex=True).startswith(r"\begin")
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["interval"] == list(result.interval)
     assert result.plot().axes[0].get_xlabel() == "mean"
+
+
+@pytest.mark.parametrize("roles", [{}, {"strata": np.arange(40) % 2}, {"group": np.arange(40) % 7}])
+@pytest.mark.parametrize("name", ["mean", "sd"])
+def test_sums_by_unit_and_calls_along_an_axis_give_what_single_calls_do(name, roles):
+    one, calls = BY_HAND[name], []
+
+    def along(x, axis):
+        calls.append(x.ndim)
+        return x.mean(axis) if name == "mean" else x.std(axis, ddof=1)
+
+    def gap(x, y, axis=None):
+        return along(x, axis) - along(y, axis)
+
+    expected = og.bootstrap(SKEWED, one, resamples=99, **roles).table().to_numpy()
+    for statistic in (name, along):
+        np.testing.assert_allclose(og.bootstrap(SKEWED, statistic, resamples=99, **roles).table(), expected)
+    assert len(calls) < 50 or "group" in roles  # Groups of unequal sizes make no matrix.
+    pair = SKEWED[:15], SKEWED[15:]
+    expected = og.bootstrap(pair, lambda x, y: one(x) - one(y), resamples=99, **roles).table().to_numpy()
+    for statistic in (name, gap):
+        np.testing.assert_allclose(og.bootstrap(pair, statistic, resamples=99, **roles).table(), expected)
+
+
+def test_a_function_that_misuses_its_axis_is_called_on_each_resample():
+    expected = og.bootstrap(SKEWED, lambda x: x.mean() / x.std(), resamples=50).replicates
+    for careless in (lambda x, axis=None: x.mean(axis) / x.std(), lambda x, axis=None: x.mean() / x.std()):
+        np.testing.assert_array_equal(og.bootstrap(SKEWED, careless, resamples=50).replicates, expected)

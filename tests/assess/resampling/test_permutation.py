@@ -153,3 +153,11 @@ def test_a_text_response_of_two_levels_is_a_share():
     assert og.permutation_test("supp ~ len", TEETH).estimate == pytest.approx(TEETH.len.corr(TEETH.supp == "VC"))
     with pytest.raises(og.DataError, match="fisher_test"):
         og.permutation_test("species ~ island", dataset("penguins"))
+
+
+def test_a_function_written_for_scipy_gives_its_p_value():
+    def gap(x, y, axis):
+        return x.max(axis) - y.mean(axis)
+
+    expected = stats.permutation_test((X, Y), gap, alternative="greater").pvalue
+    assert og.permutation_test(X, Y, gap, alternative="greater").p_value == pytest.approx(expected)

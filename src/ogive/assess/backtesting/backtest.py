@@ -13,9 +13,8 @@ from ogive.assess.backtesting.lags import require_known_lags
 from ogive.assess.backtesting.plan import Plan
 from ogive.assess.backtesting.result import LAST, MODEL, SEASONAL, Backtest
 from ogive.assess.backtesting.timeline import History, Timeline
-from ogive.assess.validation.entrants import Entrant
+from ogive.assess.validation.entrants import Entrant, shared_role
 from ogive.core import pool
-from ogive.core.arguments import type_of
 from ogive.core.arrays import Floats
 from ogive.core.errors import ModelError, OgiveError, require_choice, require_count
 from ogive.core.metrics import METRICS
@@ -58,14 +57,11 @@ def backtest(
     A loaded model needs `data`.
     """
     model = as_model(model)
-    for option, name in (("time", time), ("group", group)):
-        if not isinstance(name, str | None):
-            raise ModelError(f"{option}= takes the name of a column, not {type_of(name)}.")
-    if (time := time or model.spec.time) is None:
+    time, group = shared_role([model], "time", time), shared_role([model], "group", group)
+    if time is None:
         raise ModelError("A backtest needs the order of the rows. Name their column of times with time=.")
     suited = ("accuracy", "brier") if model.classes else ("rmse", "mae")
     require_choice("metric", metric, (None, *suited))
-    group = group or model.spec.group
     with pool.using(threads):
         sample = _in_time(model, data, time, seed)
         # Steps are counted in the whole table, as og.lagged counts them, whatever rows the model drops.

@@ -20,7 +20,7 @@ from ogive.data.table import Data, Table, as_frame
 from ogive.models.sample import Sample
 
 MOST_LAGS = 10_000
-_FEWEST_MATCHES, _ROWS_SCREENED = 8, 500
+_FEWEST_MATCHES, _ROWS_SCREENED = 8, 200
 
 
 def lagged(
@@ -51,13 +51,13 @@ def lagged(
     names = require_values("columns", columns)
     for name in names:
         table.require(name, " to lag")
-    history, added = History(timeline, np.arange(table.n)[:, None]), dict[str, Any]()
+    added = dict[str, Any]()
     for lag in wanted:
-        rows = np.nan_to_num(history.back(min(lag, table.n))[:, 0], nan=-1).astype(np.int64)
+        rows = timeline.rows_before(min(lag, table.n))
         added |= {f"{name}_lag{lag}": frame[name].array.take(rows, allow_fill=True) for name in names}
     if taken := [name for name in added if name in table.names]:
         raise DataError(f"The data already have a column {taken[0]!r}. Drop or rename it.")
-    return pd.concat([frame, pd.DataFrame(added, frame.index)], axis=1, sort=False)
+    return pd.concat([frame, pd.DataFrame(added, frame.index, copy=False)], axis=1, sort=False)
 
 
 def _lags(lags: int | Iterable[int], shortest: int) -> list[int]:
@@ -89,13 +89,19 @@ def require_known_lags(sample: Sample, timeline: Timeline, time: str, reach: int
     """Refuse a predictor that is, by its values, the response of fewer than `reach` steps before."""
     table = sample.table
     sources = [name for name in names_in(sides(sample.spec.formula)[0]) if name in table.names]
-    inputs = {name: _numbers(table, name) for name in sample.design.inputs if name != time}
+    # In a series that repeats exactly, a long lag can equal a short one.
+    names = [name for name in sample.design.inputs if name != time and stated_lag(name) < reach]
+    if reach < 2 or not names:
+        return
     history = History(timeline, np.column_stack([sample.y, *(_numbers(table, name) for name in sources)]))
+    # A few rows rule out nearly every pair of a column and a lag, which a long horizon has thousands of.
+    few = np.linspace(0, table.n - 1, _ROWS_SCREENED).astype(np.int64)
+    screened = np.stack([_numbers(table.take(few), name) for name in names])[:, :, None]
     for lag in range(1, reach):
-        earlier = history.back(lag)
-        for name, values in inputs.items():
-            # In a series that repeats exactly, a long lag can equal a short one.
-            if stated_lag(name) < reach and any(_same(values, column) for column in earlier.T):
+        earlier = history.back(few, lag)
+        differs = ((screened < earlier) | (screened > earlier)).any(axis=1)
+        for name, source in ((names[j], k) for j, k in np.argwhere(~differs)):
+            if _same(_numbers(table, name), history.back(np.arange(table.n), lag)[:, source]):
                 raise DataError(
                     f"{name} is the response of {count(lag, 'step')} before, which is not known "
                     f"{reach} steps ahead. Use lags of at least {reach}: give og.lagged the same "
@@ -104,8 +110,6 @@ def require_known_lags(sample: Sample, timeline: Timeline, time: str, reach: int
 
 
 def _same(values: Floats, earlier: Floats) -> bool:
-    if (values[:_ROWS_SCREENED] > earlier[:_ROWS_SCREENED]).any():
-        return False
     both = ~(np.isnan(values) | np.isnan(earlier))
     telling = both.sum() >= _FEWEST_MATCHES and values[both].min() < values[both].max()
     return bool(telling and (values == earlier)[both].all())

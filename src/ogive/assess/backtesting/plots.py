@@ -10,11 +10,14 @@ from matplotlib.figure import Figure
 from ogive.assess.backtesting.result import MODEL, NAMES, Backtest
 from ogive.core import figures
 
+MOST_HORIZONS = 100
+
 
 def overview(result: Backtest) -> Figure:
     figure, (course, errors) = figures.panels(2, width=7.5, height=6)
     _over_time(course, result)
     table, lines = result.table(), []
+    table = table.iloc[:: -(-len(table) // MOST_HORIZONS)]
     for name, tint in zip(result.estimates, (figures.ORANGE, figures.GREY, figures.BLUE), strict=False):
         lines += errors.plot(table.index, table[name], "o-", color=tint, ms=4)
     errors.set_xticks(table.index[:: -(-len(table) // 12)])
@@ -25,18 +28,19 @@ def overview(result: Backtest) -> Figure:
 
 
 def _over_time(axes: Axes, result: Backtest) -> None:
-    """Rows of one time are averaged. For classes, the share of one class is drawn."""
+    """Rows of one time, or of a run of times in a long series, are averaged. Of classes, one's share is drawn."""
     sample, steps, response = result.sample, result.plan.timeline.steps, result.sample.response
     actual = sample.y == response.event if response.classes else sample.y
-    means = pd.Series(actual).groupby(steps).mean()
+    runs = steps - steps % (steps.max() // figures.MOST_POINTS + 1)
+    means = pd.Series(actual).groupby(runs).mean()
     lines = axes.plot(means.index, means, color=figures.INK, lw=1)
     for split, given in zip(result.plan.splits, result.estimates[MODEL], strict=True):
-        path = pd.Series(given[:, response.event] if response.classes else given).groupby(steps[split.test]).mean()
+        path = pd.Series(given[:, response.event] if response.classes else given).groupby(runs[split.test]).mean()
         lines += axes.plot(path.index, path, ".-", color=figures.ORANGE, lw=1.2, ms=4)
     figures.legend(axes, lines[:2], ["actual", "forecast"])
     places, rows = np.unique(steps, return_index=True)
     marked = np.unique(np.linspace(0, len(places) - 1, 5).astype(int))
-    times = sample.table.frame()[result.time].iloc[rows[marked]]
+    times = sample.table.take(rows[marked]).frame()[result.time]
     axes.set_xticks(places[marked], [figures.label(str(time).removesuffix(" 00:00:00"), 19) for time in times])
     name = f"share where {response.event_phrase}" if response.classes else response.label
     figures.name_axes(axes, result.time, name, "Forecasts from each origin")

@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from ogive.assess.backtesting.lags import stated_lag
+from ogive.assess.backtesting.persistence import FEWEST_UNRELATED, lasting_difference, unrelated
 from ogive.assess.backtesting.plan import Plan
-from ogive.assess.paired import Difference, Judge
+from ogive.assess.paired import Difference, Judge, Marks
 from ogive.core.arrays import Array, Floats, Indices
 from ogive.core.blocks import Block, Check, Grid, Status
 from ogive.core.errors import require_choice
@@ -56,8 +57,12 @@ class Backtest(Result):
         return np.concatenate([split.test for split in self.plan.splits])
 
     @cached_property
+    def _sizes(self) -> Indices:
+        return np.array([len(part) for part in self.estimates[MODEL]])
+
+    @cached_property
     def _origins(self) -> Array:
-        return np.repeat(self.plan.origins, [len(part) for part in self.estimates[MODEL]])
+        return np.repeat(self.plan.origins, self._sizes)
 
     @cached_property
     def _horizons(self) -> Array:
@@ -72,9 +77,13 @@ class Backtest(Result):
         return self.sample.table.frame()[self.time]
 
     @cached_property
+    def _marks(self) -> dict[str, Marks]:
+        return {name: self._judge.marks(self.metric, parts) for name, parts in self.estimates.items()}
+
+    @property
     def scores(self) -> dict[str, float]:
         """The score of the `model`, `last_value` and perhaps `seasonal` forecasts, over every horizon."""
-        return {name: self._judge.score(self.metric, parts) for name, parts in self.estimates.items()}
+        return {name: marks.score for name, marks in self._marks.items()}
 
     @property
     def score(self) -> float:
@@ -83,14 +92,31 @@ class Backtest(Result):
     def difference(self, against: str = LAST) -> Difference:
         """How much worse the model scores than the `last_value` or the `seasonal` forecast."""
         require_choice("against", against, tuple(self.estimates)[1:])
-        return self._judge.difference(self.metric, self.estimates[MODEL], self.estimates[against], in_time=True)
+        own, other = self.score, self.scores[against]
+        if self.metric.higher_is_better:
+            own, other = 1 - own, 1 - other
+        gaps, worth = self._gaps[against], self._unrelated_origins(against)
+        return lasting_difference(own - other, gaps, worth=worth, overlap=self._judge.overlap, loss=max(own, other))
 
-    def _unrelated_origins(self) -> float:
-        """How many unrelated origins these are worth, given how each one's gap resembles the one before."""
-        gaps = self._judge.gaps(self.metric, self.estimates[MODEL], self.estimates[LAST])
-        gaps = (gaps - gaps.mean()) / (np.ptp(gaps) or 1.0)
-        alike = max(float(gaps[1:] @ gaps[:-1]) / (float(gaps @ gaps) or 1.0), 0.0)
-        return len(gaps) * (1 - alike) / (1 + alike)
+    @cached_property
+    def _gaps(self) -> dict[str, Floats]:
+        """For each simple forecast, each origin's pull on the model's gap from it."""
+        sizes, pulls = self._sizes, {}
+        for name in list(self.estimates)[1:]:
+            gaps = self._marks[MODEL].swings - self._marks[name].swings
+            pulls[name] = (gaps - np.average(gaps, weights=sizes)) * sizes / sizes.mean()
+        return pulls
+
+    @cached_property
+    def _errors(self) -> Floats:
+        """Each forecast less what happened or, for classes, the chance of the event less whether it did."""
+        given, truth, event = self._pooled[MODEL], self.sample.y[self.rows], self.sample.response.event
+        return np.asarray(given[:, event] - (truth == event) if self.metric.for_classes else given - truth)
+
+    def _unrelated_origins(self, against: str = LAST) -> float:
+        """The errors show persistence that noise hides in the gaps."""
+        errors = np.add.reduceat(self._errors, self._sizes.cumsum() - self._sizes) / self._sizes
+        return min(unrelated(self._gaps[against]), unrelated(errors))
 
     @property
     def splits(self) -> pd.DataFrame:
@@ -114,12 +140,12 @@ class Backtest(Result):
 
     def table(self) -> pd.DataFrame:
         """By horizon: the count of forecasts, and each forecaster's score."""
-        truth, rows = self.sample.y[self.rows], {}
-        for horizon in np.unique(self._horizons).tolist():
-            at = self._horizons == horizon
-            scores = {name: self.metric.score(truth[at], given[at]) for name, given in self._pooled.items()}
-            rows[horizon] = {"n": int(at.sum()), **scores}
-        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("horizon")
+        assert self.metric.rows is not None
+        truth = self.sample.y[self.rows]
+        horizons, which, counts = np.unique(self._horizons, return_inverse=True, return_counts=True)
+        means = {k: np.bincount(which, self.metric.rows(truth, given)) / counts for k, given in self._pooled.items()}
+        scores = {name: np.sqrt(mean) if self.metric.rooted else mean for name, mean in means.items()}
+        return pd.DataFrame({"n": counts, **scores}, pd.Index(horizons, name="horizon"))
 
     @property
     def method(self) -> str:
@@ -184,13 +210,8 @@ class Backtest(Result):
         details = {"ok": "It does better.", "caution": "It is not clearly better.", "failed": "It does worse."}
         statuses = {name: self._verdict(name)[0] for name in list(self.estimates)[1:]}
         checks = [Check(f"Beats {NAMES[name]}", status, details[status]) for name, status in statuses.items()]
-        origins, worth = len(self.plan.origins), self._unrelated_origins()
-        enough: Status = "ok" if origins >= _FEW_ORIGINS else "caution"
-        detail = f"The comparison rests on {count(origins, 'origin')}."
-        if worth < min(origins / 3, _FEW_UNRELATED):
-            enough = "caution"
-            detail += f" Errors persist, so they count as about {math.ceil(worth)}, and intervals may be too narrow."
-        checks.append(Check("Enough origins", enough, detail))
+        origins = len(self.plan.origins)
+        checks.append(self._enough(origins))
         if self.failures:
             where = f"{len(self.failures):,} of {count(origins, 'origin')}"
             detail = f"The fit failed at {where}, where the baseline stood in. Raise initial= or window=."
@@ -201,6 +222,14 @@ class Backtest(Result):
             checks.append(self._known(inputs))
         return checks
 
+    def _enough(self, origins: int) -> Check:
+        detail, worth = f"The comparison rests on {count(origins, 'origin')}.", self._unrelated_origins()
+        if worth >= min(origins / 3, _FEW_UNRELATED):
+            return Check("Enough origins", "ok" if origins >= _FEW_ORIGINS else "caution", detail)
+        effect = "which widens the intervals" if worth > FEWEST_UNRELATED else "and intervals may still be too narrow"
+        detail += f" Errors persist, so they count as about {max(math.ceil(worth), 1)}, {effect}."
+        return Check("Enough origins", "caution", detail)
+
     def _known(self, inputs: list[str]) -> Check:
         reach = self.plan.gap + self.plan.horizon
         if short := [name for name in inputs if 0 < stated_lag(name) < reach]:
@@ -210,7 +239,7 @@ class Backtest(Result):
         return Check("Known in advance", "assumed", detail)
 
     def _bias(self) -> Check:
-        errors = self._pooled[MODEL] - self.sample.y[self.rows]
+        errors = self._errors
         mean, error = mean_and_error(errors, self._origins)
         clear = abs(mean) > t_multiplier(len(self.plan.origins) - 1) * error
         matters = abs(mean) > max(np.abs(errors).mean() / 2, 1e-9 * self.sample.y.std())

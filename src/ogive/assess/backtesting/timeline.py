@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from ogive.core.arrays import Array, Floats, Indices
 from ogive.data.table import Table
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Timeline:
     """`moments` are the distinct times in order. Each row has a step among them and a series, or -1."""
 
@@ -29,17 +30,34 @@ class Timeline:
             codes += table.factor(group).codes
         return cls(moments, np.where(known, np.searchsorted(moments, times), -1), codes)
 
-    @property
+    @cached_property
     def keys(self) -> Indices:
         """One number for each series and step, in order of time within a series. -1 if either is missing."""
         placed = (self.steps >= 0) & (self.series >= 0)
         return np.where(placed, self.series * len(self.moments) + self.steps, -1)
 
+    @cached_property
+    def _sorted(self) -> tuple[Indices, Indices]:
+        """The rows that have a key, in its order, and their keys."""
+        order = np.argsort(self.keys, kind="stable")[np.count_nonzero(self.keys < 0) :]
+        return order, self.keys[order]
+
     @property
     def repeats(self) -> bool:
         """Whether some series has several rows at one time."""
-        keys = self.keys
-        return bool((np.diff(np.sort(keys[keys >= 0])) == 0).any())
+        return not np.diff(self._sorted[1]).all()
+
+    def rows_before(self, lag: int) -> Indices:
+        """For every row, the row of its series `lag` steps earlier, or -1. No series may repeat a time."""
+        (order, keys), rows = self._sorted, np.full(len(self.steps), -1)
+        # Unless the series has holes, that row is `lag` places back, and needs no search.
+        found, wanted = np.roll(order, lag), keys - lag
+        holes = np.flatnonzero(np.roll(keys, lag) != wanted)
+        places = np.searchsorted(keys, wanted[holes])
+        found[holes] = np.where(keys[places] == wanted[holes], order[places], -1)
+        rows[order] = found
+        rows[self.steps < lag] = -1
+        return rows
 
 
 class History:
@@ -61,7 +79,6 @@ class History:
         found = (first >= 0) & (key >= first) & (or_before | (key == wanted))
         return np.where(found[:, None], self._means[place], np.nan)
 
-    def back(self, lag: int) -> Floats:
-        """For every row, the values of its series `lag` steps earlier."""
-        steps = self._timeline.steps
-        return self.at(np.arange(len(steps)), steps - lag)
+    def back(self, rows: Indices, lag: int) -> Floats:
+        """The values of the rows' series `lag` steps before them."""
+        return self.at(rows, self._timeline.steps[rows] - lag)

@@ -166,34 +166,10 @@ class BiasVariance(Result):
         return {**{part: found[0] for part, found in self._parts.items()}, "repeats": len(self.fits)}
 
     def plot(self) -> Figure:
-        from ogive.core import figures
+        from ogive.assess.curves.plots import sources_of_error
 
-        figure, (left, right) = figures.panels(1, 2, width=8.0, height=3.3)
-        truth, fits, sample = self.world.truth[self.rows], self.fits, self.world.sample
-        response, what = sample.response, sample.response.label
-        if response.classes:
-            truth, fits, what = (
-                truth[:, response.event],
-                fits[:, :, response.event],
-                f"chance of {response.quoted(response.event)}",
-            )
-        inputs, along, name = sample.design.inputs, truth, f"true {what}"
-        if list(inputs.values()) == ["number"]:
-            (name,) = inputs
-            along = sample.table.numbers(name, "the plot")[self.rows]
-        order = np.argsort(along)
-        lines = [
-            left.plot(along[order], fits[:20, order].T, color=figures.GREY, lw=0.6, alpha=0.4)[0],
-            *left.plot(along[order], fits.mean(axis=0)[order], color=figures.BLUE, lw=1.8),
-            *left.plot(along[order], truth[order], color=figures.ORANGE, lw=1.8, ls="--"),
-        ]
-        figures.legend(left, lines, ["single refits", "their mean", "the truth"])
-        figures.name_axes(left, name, f"predicted {what}", "Refits against the truth")
-        parts = [self.squared_bias, self.variance, self.noise]
-        bars = right.bar(list(PARTS.values())[:3], parts, 0.6, color=[figures.ORANGE, figures.BLUE, figures.GREY])
-        right.bar_label(bars, [number(part) for part in parts], fontsize=9)
-        figures.name_axes(right, "", "Brier score" if response.classes else "squared error", "Sources of error")
-        return figure
+        parts = {PARTS[part]: self._parts[part][0] for part in ("squared_bias", "variance", "noise")}
+        return sources_of_error(self.world, self.rows, self.fits, parts)
 
 
 def bias_variance(

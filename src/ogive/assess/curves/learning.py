@@ -13,7 +13,7 @@ import pandas as pd
 
 from ogive.assess.paired import Difference, Judge
 from ogive.assess.scoring import chosen_metric
-from ogive.assess.validation.base import Validated
+from ogive.assess.validation.base import NAME, Validated
 from ogive.assess.validation.entrants import field_of
 from ogive.assess.validation.trials import BaselineRecord, Record, Trial, attempt_all
 from ogive.assess.validation.verdict import Fit, Verdict
@@ -22,7 +22,7 @@ from ogive.core.arrays import Indices
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import ModelError, require_count, require_number
 from ogive.core.seeds import stream
-from ogive.core.wording import alike, listing, number, shorten
+from ogive.core.wording import alike, listing, number
 from ogive.core.working import Step, step
 from ogive.data.table import Data
 from ogive.models.other_rows import GivenModel, as_model
@@ -32,7 +32,6 @@ from ogive.models.spec import FoldChoice, tuning_values
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-NAME = "The model"
 SHARES = (0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
 FEWEST_ROWS = 8
 # A smaller gain than this share of the score is not worth twice the rows.
@@ -96,12 +95,8 @@ class LearningCurve(Validated):
             outlook = "These rows cannot show whether more of them would help."
         return (
             f"Going from {self._half.rows:,.0f} training rows to {last.rows:,.0f} is estimated to improve the "
-            f"{self._label} on {self.new_rows} by {self._with_interval(gain.value, gain.lower, gain.upper)}. {outlook}"
+            f"{self._label} on {self._new_rows} by {self._with_interval(gain.value, gain.lower, gain.upper)}. {outlook}"
         )
-
-    def _subject(self) -> str:
-        model = self.field.entrants[NAME].model
-        return f"{model.method}, {shorten(model.formula, 100)}"
 
     def _body(self) -> Sequence[Block]:
         rows = []

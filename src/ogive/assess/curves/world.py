@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,10 @@ from ogive.data.formula.terms import sides
 from ogive.data.table import Table
 from ogive.models.other_rows import as_model, positions_in
 from ogive.models.sample import Sample, prepare
+from ogive.models.spec import Spec
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class World:
     """`truth` has each row's mean, or its chance of each class. Without `sd`, numbers are Poisson."""
 
@@ -42,26 +44,32 @@ class World:
             return "classes drawn with the true chances"
         return "Poisson counts" if self.sd is None else f"Normal noise of sd {number(self.sd)}"
 
-    def draw(self, random: np.random.Generator) -> Sample:
-        """The same rows with fresh outcomes, put in the table itself so that inner folds see them."""
-        sample, truth, response = self.sample, self.truth, self.sample.response
-        outcomes: Any
-        if response.classes:
-            drawn = (random.random((len(truth), 1)) >= truth.cumsum(axis=1)[:, :-1]).sum(axis=1)
-            outcomes = pd.Categorical.from_codes(drawn, pd.Index(response.classes))
-        else:
-            outcomes = random.poisson(truth) if self.sd is None else random.normal(truth, self.sd)
+    @cached_property
+    def _setting(self) -> tuple[pd.DataFrame, Spec]:
+        """The rows without what their outcomes were made from, and a spec that reads outcomes from one column."""
+        sample, response = self.sample, self.sample.response
         left, right = sides(sample.spec.formula)
         spent = {*names_in(left), sample.spec.frequency} - set(sample.design.inputs)
         frame = sample.table.frame()
-        frame = frame.drop(columns=[name for name in frame if name in spent or name == "(outcome)"])
-        frame[response.label] = outcomes
         spec = replace(
             sample.spec,
             formula=f"{deparse(Name(response.label))} ~ {deparse(right)}",
             task="classification" if response.classes else "regression",
             frequency=None,
         )
+        return frame.drop(columns=[name for name in frame if name in spent or name == "(outcome)"]), spec
+
+    def draw(self, random: np.random.Generator) -> Sample:
+        """The same rows with fresh outcomes, put in the table itself so that inner folds see them."""
+        (frame, spec), truth, response = self._setting, self.truth, self.sample.response
+        outcomes: Any
+        if response.classes:
+            drawn = (random.random((len(truth), 1)) >= truth.cumsum(axis=1)[:, :-1]).sum(axis=1)
+            outcomes = pd.Categorical.from_codes(drawn, pd.Index(response.classes))
+        else:
+            outcomes = random.poisson(truth) if self.sd is None else random.normal(truth, self.sd)
+        frame = frame.copy(deep=False)
+        frame[response.label] = outcomes
         return prepare(Table(frame), spec)
 
 

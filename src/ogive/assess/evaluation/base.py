@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.assess.evaluation.cases import Cases
+from ogive.assess.scoring import against_baseline
 from ogive.core import metrics
 from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Check, Grid
@@ -96,12 +97,7 @@ class Evaluation(Result):
 
     def _against_baseline(self, gains: Floats, rival: str) -> Check:
         gain, margin = self._mean(gains)
-        name = "Beats the baseline"
-        if gain - margin > 0:
-            return Check(name, "ok", f"It does clearly better than {rival}.")
-        if gain + margin < 0:
-            return Check(name, "failed", f"It does worse than {rival}.")
-        return Check(name, "caution", f"It is not clearly better than {rival}.")
+        return against_baseline("It", rival, gain - margin, gain + margin)
 
     def _run_checks(self) -> Sequence[Check]:
         unit = "row is a different individual" if self.cases.clusters is None else "group is unrelated"

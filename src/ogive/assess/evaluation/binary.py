@@ -18,7 +18,7 @@ from ogive.assess.evaluation.classes import ClassEvaluation
 from ogive.assess.evaluation.ranking import Ranking
 from ogive.core import metrics
 from ogive.core.arrays import Array, Floats, Mask
-from ogive.core.blocks import Check, Grid
+from ogive.core.blocks import Check, Grid, Status
 from ogive.core.errors import DataError, ModelError
 from ogive.core.wording import compact, number, percent
 from ogive.core.working import Step, plus_minus, step, symbol, total, value
@@ -205,7 +205,7 @@ class BinaryEvaluation(ClassEvaluation):
             f"{percent(actual[worst])} of the time."
         )
         if p < 0.01 and gap > min(NOTABLE_GAP, self._shares.min() / 4):
-            status: Any = "failed" if gap > 0.1 else "caution"
+            status: Status = "failed" if gap > 0.1 else "caution"
             return Check("Calibration", status, f"{detail} Do not read the scores as probabilities.")
         if self._counts.sum(axis=1).min() < 25:
             return Check("Calibration", "assumed", "Too few rows to show whether the probabilities are right.")

@@ -18,7 +18,7 @@ from ogive.data.columns import Column, Factor, Label, as_factor, is_missing
 from ogive.data.design import Unseen
 from ogive.data.response import Response, Task, learn_response, natural_task
 from ogive.data.table import Data, as_frame
-from ogive.inference.samples import column_of, floats_of, name_of
+from ogive.inference.values import column_of, floats_of, name_of
 from ogive.models.freshness import UNKNOWN, freshness
 from ogive.models.model import Model
 from ogive.models.other_rows import positions_in, sample_to_score

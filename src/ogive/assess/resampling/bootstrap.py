@@ -21,7 +21,7 @@ from ogive.core.seeds import stream
 from ogive.core.wording import listing
 from ogive.data.table import Data
 from ogive.inference.hypothesis.result import Question
-from ogive.inference.simulation.statistics import threads_for
+from ogive.inference.simulation.statistics import statistic_name, threads_for
 
 RESAMPLES, REFITS = 9999, 999
 MOST_RESAMPLES, MOST_REPLICATES = 10**7, 2 * 10**8
@@ -51,10 +51,11 @@ def bootstrap(
 ) -> Bootstrap:
     """The standard error, bias and interval of any statistic, by resampling with replacement.
 
-    `sample` is a sample, two samples `(x, y)`, a table, a fitted model, or a column's name or "y ~ group"
-    with `data=`. `statistic` is "mean" (the default), "median", "sd", "variance", "ml_sd", "ml_variance",
-    "q1", "q3", "iqr", "correlation", or a function that returns one number or several. Of two samples, a
-    named statistic gives the first's minus the second's or, with `paired=True`, that of the differences.
+    `sample` is a sample, two samples `(x, y)`, a table, a fitted model or an analysis, or a column's name or
+    "y ~ group" with `data=`. `statistic` is "mean" (the default), "median", "sd", "variance", "ml_sd",
+    "ml_variance", "q1", "q3", "iqr", "correlation", or a function that returns one number or several. One that
+    takes `axis` is given many resamples at once. Of two samples, a named statistic gives the first's minus the
+    second's or, with `paired=True`, that of the differences.
 
     A model is refitted on each resample. The result covers its coefficients and how often each term is
     chosen; or its predictions for `new`; or `statistic(model)`; or, lacking all those, its out-of-bag scores.
@@ -78,7 +79,7 @@ def bootstrap(
     recipe = partial(_subject, sample, statistic, data, new, strata, group, paired)
     with np.errstate(all="ignore"):
         subject = recipe()
-    own_function = callable(statistic) and subject.target.one_by_one
+    own_function = callable(statistic) and not statistic_name(statistic)
     resamples = resamples or (REFITS if is_model and subject.target.one_by_one else RESAMPLES)
     with pool.using(threads_for(threads, calls_python=own_function)):
         draw = partial(_drawn, subject) if executor is None else partial(_sent_out, subject, recipe, executor)
@@ -136,7 +137,7 @@ def _replicates(
         )
     if resamples is None:
         every, chances = scheme.every_resample()
-        return _in_batches(subject, len(every), lambda batch: scheme.by_row(every[batch])), chances
+        return _in_batches(subject, len(every), lambda batch: every[batch]), chances
     if target.shortcut is not None and scheme.is_simple:
         return target.shortcut(stream(seed, "bootstrap"), resamples)[:, None], None
     return draw(resample_keys(seed, "bootstrap", resamples)), None
@@ -164,7 +165,7 @@ def _jackknife(subject: Subject, resamples: int, seed: int) -> tuple[Floats, Ind
     scheme = subject.scheme
     block, strata = scheme.jackknife_blocks(min(max(resamples // 10, FEWEST_BLOCKS), MOST_BLOCKS), seed)
     blocks = np.arange(len(strata))[:, None]
-    return _in_batches(subject, len(blocks), lambda batch: scheme.by_row(block != blocks[batch])), strata
+    return _in_batches(subject, len(blocks), lambda batch: block != blocks[batch]), strata
 
 
 def _batch_size(subject: Subject, total: int) -> int:
@@ -173,16 +174,16 @@ def _batch_size(subject: Subject, total: int) -> int:
             f"{total:,} resamples of {width:,} quantities are past the limit of {MOST_REPLICATES:,} values. "
             "Ask for fewer of either."
         )
-    return max(min(BATCH_CELLS // subject.scheme.n, BATCH_ONE_BY_ONE if subject.target.one_by_one else total), 1)
+    return max(min(BATCH_CELLS // subject.cells, BATCH_ONE_BY_ONE if subject.target.one_by_one else total), 1)
 
 
-def _in_batches(subject: Subject, total: int, counts_of: Callable[[slice], Floats]) -> Floats:
+def _in_batches(subject: Subject, total: int, counts_of: Callable[[slice], Array]) -> Floats:
     size = _batch_size(subject, total)
     found = np.empty((total, subject.width))
 
     def work(batch: slice) -> None:
         with np.errstate(all="ignore"):
-            found[batch] = subject.target.of_counts(counts_of(batch)).reshape(-1, subject.width)
+            found[batch] = subject.values(counts_of(batch))
 
     pool.run(work, spans(total, size), "Resampling")
     return found

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from ogive.assess.resampling.arrangements import Arrangements
+from ogive.assess.resampling.functions import UserFunction
 from ogive.core.arrays import Floats
 from ogive.core.errors import ModelError
-from ogive.inference.description.shape import dense_ranks, midranks
-from ogive.inference.samples import unit_of
-from ogive.inference.simulation.statistics import NAMED, ask, label_of, one_number
+from ogive.inference.description.ranking import dense_ranks, midranks
+from ogive.inference.moments import unit_of
+from ogive.inference.simulation.statistics import NAMED, one_number
 
 Kind = Literal["difference", "spread of means", "association", "signs"]
+Given = str | UserFunction
 CORRELATIONS = {"correlation": "correlation", "spearman": "rank correlation"}
 
 
@@ -35,30 +37,38 @@ class Contrast:
     response: Floats | None = None
 
 
-def _called(function: Callable[..., Any], parts: list[Floats]) -> Floats:
+def _called(function: UserFunction, parts: list[Floats]) -> Floats:
     """A user's function of the same row of each matrix."""
-    return np.array([one_number(ask(function, *(row.copy() for row in rows))) for rows in zip(*parts, strict=True)])
+    if (found := function.together(parts)) is not None:
+        return found
+    return np.array([one_number(function(*(row.copy() for row in rows))) for rows in zip(*parts, strict=True)])
 
 
-def between_groups(groups: list[Floats], name: str, function: Any, resamples: int, seed: int) -> Contrast:
+def between_groups(groups: list[Floats], given: Given, resamples: int, seed: int) -> Contrast:
     """The first group's statistic minus the second's; past two, the share of variation between means."""
     order = np.argsort([len(group) for group in groups], kind="stable")
     sizes = np.array([len(groups[k]) for k in order])
     ways, deck = (Arrangements(sizes=sizes, resamples=resamples, seed=seed), np.concatenate([groups[k] for k in order]))
-    if name == "mean":
+    if given == "mean":
         return _mean_difference(ways, deck, 1 - 2 * int(order[0])) if len(groups) == 2 else _mean_spread(ways, deck)
-    if name and len(groups) > 2:
-        raise ModelError(f"{name!r} compares two groups. For more, leave statistic= out or give a function of them.")
-    if name and sizes[0] < NAMED[name].fewest:
-        raise ModelError(f"A {NAMED[name].label} needs at least two values in each group. Give more, or use the mean.")
+
+    def parts(dealt: Floats) -> list[Floats]:
+        by_size = np.split(dealt, sizes.cumsum()[:-1], axis=1)
+        return [by_size[k] for k in np.argsort(order)]
+
+    if isinstance(given, UserFunction):
+        return _contrast("difference", "", given.label, ways, deck, lambda d: _called(given, parts(d)), ways.n)
+    named = NAMED[given]
+    if len(groups) > 2:
+        raise ModelError(f"{given!r} compares two groups. For more, leave statistic= out or give a function of them.")
+    if sizes[0] < named.fewest:
+        raise ModelError(f"A {named.label} needs at least two values in each group. Give more, or use the mean.")
 
     def statistic(dealt: Floats) -> Floats:
-        dealt_parts = np.split(dealt, sizes.cumsum()[:-1], axis=1)
-        parts = [dealt_parts[k] for k in np.argsort(order)]
-        return NAMED[name].of_rows(parts[0]) - NAMED[name].of_rows(parts[1]) if name else _called(function, parts)
+        first, second = map(named.of_rows, parts(dealt))
+        return first - second
 
-    label = f"difference in {NAMED[name].label}" if name else label_of(function)
-    return _contrast("difference", name, label, ways, deck, statistic, ways.n)
+    return _contrast("difference", given, f"difference in {named.label}", ways, deck, statistic, ways.n)
 
 
 def _contrast(
@@ -114,35 +124,35 @@ def _mean_spread(ways: Arrangements, deck: Floats) -> Contrast:
     return _contrast("spread of means", "mean", "eta squared", ways, _direction(deck), share, int(sizes[:-1].sum()))
 
 
-def association(first: Floats, second: Floats, name: str, function: Any, resamples: int, seed: int) -> Contrast:
+def association(first: Floats, second: Floats, given: Given, resamples: int, seed: int) -> Contrast:
     """The first column is shuffled against the second. Of a correlation, only the cross-product changes."""
     ways = Arrangements(sizes=np.ones(len(first), np.int64), resamples=resamples, seed=seed)
-    if not name:
+    if isinstance(given, UserFunction):
 
         def statistic(dealt: Floats) -> Floats:
-            return _called(function, [dealt, np.broadcast_to(second, dealt.shape)])
+            return _called(given, [dealt, np.broadcast_to(second, dealt.shape)])
 
-        return _contrast("association", "", label_of(function), ways, first, statistic, ways.n)
+        return _contrast("association", "", given.label, ways, first, statistic, ways.n)
     deck, fixed = (
-        _direction(midranks(dense_ranks(column)) if name == "spearman" else column) for column in (first, second)
+        _direction(midranks(dense_ranks(column)) if given == "spearman" else column) for column in (first, second)
     )
-    return _contrast("association", name, CORRELATIONS[name], ways, deck, lambda d: np.clip(d @ fixed, -1, 1), ways.n)
+    return _contrast("association", given, CORRELATIONS[given], ways, deck, lambda d: np.clip(d @ fixed, -1, 1), ways.n)
 
 
-def within_pairs(columns: list[Floats], name: str, function: Any, resamples: int, seed: int) -> Contrast:
+def within_pairs(columns: list[Floats], given: Given, resamples: int, seed: int) -> Contrast:
     """Each pair is swapped or not, which flips its difference's sign. A lone column is the differences."""
-    if name not in ("", "mean", "median"):
-        raise ModelError(f'Flipping signs tests a centre, not {name!r}. Use "mean", "median" or a function.')
+    if isinstance(given, str) and given not in ("mean", "median"):
+        raise ModelError(f'Flipping signs tests a centre, not {given!r}. Use "mean", "median" or a function.')
     n = len(columns[0])
     ways, ones = Arrangements(sizes=np.array([n]), flips=True, resamples=resamples, seed=seed), np.ones(n)
-    if not name and len(columns) == 2:
+    if isinstance(given, UserFunction) and len(columns) == 2:
 
         def statistic(signs: Floats) -> Floats:
-            return _called(function, [np.where(side, *columns) for side in (signs > 0, signs < 0)])
+            return _called(given, [np.where(side, *columns) for side in (signs > 0, signs < 0)])
 
-        return _contrast("signs", "", label_of(function), ways, ones, statistic, n)
+        return _contrast("signs", "", given.label, ways, ones, statistic, n)
     deck = columns[0] - columns[1] if len(columns) == 2 else columns[0]
-    if not name:
-        return _contrast("signs", "", label_of(function), ways, deck, lambda d: _called(function, [d]), n)
-    response = ways.values(ones, NAMED[name].of_rows, n) if name == "mean" else None
-    return _contrast("signs", name, name, ways, deck, NAMED[name].of_rows, n, response)
+    if isinstance(given, UserFunction):
+        return _contrast("signs", "", given.label, ways, deck, lambda d: _called(given, [d]), n)
+    response = ways.values(ones, NAMED[given].of_rows, n) if given == "mean" else None
+    return _contrast("signs", given, given, ways, deck, NAMED[given].of_rows, n, response)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from ogive.core.arrays import EPSILON, Floats, Indices
-from ogive.inference.samples import unit_of
+from ogive.inference.moments import unit_of
 
 METHODS = {"bca": "BCa", "percentile": "percentile", "basic": "basic"}
 

@@ -92,7 +92,7 @@ def counted_quantiles(counts: Floats, order: Indices, ordered: Floats, shares: F
         row = counts[resample]
         total = 0.0
         for i in range(order.size):
-            total += row[np.uint64(order[i])]
+            total += row[i]
         at, passed = -1, 0.0
         for q in range(shares.size):
             if total == 0:

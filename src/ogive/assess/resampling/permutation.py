@@ -11,7 +11,8 @@ import numpy as np
 
 from ogive.assess.resampling import contrasts
 from ogive.assess.resampling.bootstrap import MOST_RESAMPLES, bootstrap
-from ogive.assess.resampling.contrasts import CORRELATIONS, Contrast
+from ogive.assess.resampling.contrasts import CORRELATIONS, Contrast, Given
+from ogive.assess.resampling.functions import UserFunction
 from ogive.assess.resampling.permutation_result import Compared, PermutationTest, Tally
 from ogive.assess.resampling.subject import require_variation
 from ogive.core import pool
@@ -20,8 +21,9 @@ from ogive.core.errors import DataError, ModelError, require_choice, require_cou
 from ogive.data.columns import Factor
 from ogive.data.table import Data, Table
 from ogive.inference import samples
-from ogive.inference.description.shape import dense_ranks, midranks
+from ogive.inference.description.ranking import dense_ranks, midranks
 from ogive.inference.hypothesis.result import Interval, Question
+from ogive.inference.moments import rounding_noise, unit_of
 from ogive.inference.simulation.statistics import statistic_name, threads_for
 
 INTERVAL_RESAMPLES = 1999
@@ -47,6 +49,7 @@ def permutation_test(
     Give two samples, or "y ~ x" and the data. The default statistic is the difference in means of two groups,
     F for more, and the correlation where x is numeric with over two values. `statistic` may be a name
     ("median", "sd", "correlation", "spearman" and so on) or a function of the samples, in their order.
+    One that takes `axis` is given many arrangements at once.
     With `paired=True`, or one sample of differences, signs are flipped instead.
 
     p = (1 + count) / (resamples + 1); or exactly count / arrangements, when there are no more of those than
@@ -64,7 +67,9 @@ def permutation_test(
     if compared.kind == "spread of means" and name and alternative != "two-sided":
         raise ModelError("Three or more groups can differ in any direction. Leave alternative= out.")
     with pool.using(threads_for(threads, calls_python=not name)), np.errstate(all="ignore"):
-        contrast = _contrast(compared, name, statistic, resamples, seed)
+        contrast = _contrast(
+            compared, UserFunction(statistic) if callable(statistic) and not name else name, resamples, seed
+        )
         tally = _tally(contrast, compared, question)
         interval = _interval(contrast, compared, question, seed)
     return PermutationTest.of(compared, contrast, tally, question, interval)
@@ -85,7 +90,7 @@ def _compared(given: list[Any], name: str | None, paired: bool) -> Compared:
         read.require_groups(2, math.inf, "A permutation test")
     values = [group.values for group in read.raw()]
     if paired or len(values) == 1:
-        if np.abs(values[0] - (values[1] if paired else 0)).max() <= samples.rounding_noise(*values):
+        if np.abs(values[0] - (values[1] if paired else 0)).max() <= rounding_noise(*values):
             raise DataError("Every difference is zero, so there are no signs to flip. Give values that differ.")
         return Compared("signs", read)
     require_variation(np.concatenate(values), read.response or read.subject)
@@ -118,13 +123,13 @@ def _is_measured(found: samples.Columns) -> bool:
     return len(found.columns) == 2 and not isinstance(right, Factor) and len(np.unique(right)) > 2
 
 
-def _contrast(compared: Compared, name: str, function: Any, resamples: int, seed: int) -> Contrast:
+def _contrast(compared: Compared, given: Given, resamples: int, seed: int) -> Contrast:
     values = compared.values
     if compared.kind == "association":
-        found = contrasts.association(values[0], values[1], name, function, resamples, seed)
+        found = contrasts.association(values[0], values[1], given, resamples, seed)
     else:
         build = contrasts.within_pairs if compared.kind == "signs" else contrasts.between_groups
-        found = build(values, name, function, resamples, seed)
+        found = build(values, given, resamples, seed)
     if not (math.isfinite(found.observed) and np.isfinite(found.arranged).all()):
         raise DataError(
             f"The {found.label} is undefined or infinite for some arrangements of the data. Use a statistic "
@@ -135,9 +140,9 @@ def _contrast(compared: Compared, name: str, function: Any, resamples: int, seed
 
 def _tally(contrast: Contrast, compared: Compared, question: Question) -> Tally:
     """The arrangements at least as extreme as the one observed, with ties judged to within rounding."""
-    unit = samples.unit_of(np.append(contrast.arranged, contrast.observed))
+    unit = unit_of(np.append(contrast.arranged, contrast.observed))
     arranged, observed = contrast.arranged / unit, contrast.observed / unit
-    noise = max(samples.rounding_noise(g.values) / g.sd if g.sd else 0.0 for g in compared.samples.raw())
+    noise = max(rounding_noise(g.values) / g.sd if g.sd else 0.0 for g in compared.samples.raw())
     slack = (1e-13 + min(noise, 1e-6)) * max(abs(observed), float(arranged.std()))
     below, above = int((arranged <= observed + slack).sum()), int((arranged >= observed - slack).sum())
     if question.alternative != "two-sided" or (contrast.kind == "spread of means" and contrast.name):

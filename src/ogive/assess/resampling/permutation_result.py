@@ -11,12 +11,13 @@ import numpy as np
 
 from ogive.assess.resampling.contrasts import Contrast, Kind
 from ogive.core.arrays import Floats
-from ogive.core.blocks import Block, Check, Grid
+from ogive.core.blocks import Block, Check, Grid, Status
 from ogive.core.wording import count, number, p_phrase, percent, shorten
 from ogive.core.working import Step, call, step, symbol, value, words
 from ogive.inference.hypothesis.checks import pooled_sd
 from ogive.inference.hypothesis.result import Claims, HypothesisTest, Interval, Question
-from ogive.inference.samples import Samples, mean_and_sd
+from ogive.inference.moments import mean_and_sd
+from ogive.inference.samples import Samples
 from ogive.inference.simulation.statistics import NAMED, value_phrase
 
 if TYPE_CHECKING:
@@ -258,7 +259,7 @@ class PermutationTest(HypothesisTest):
             f"The spreads ({number(first.sd)} and {number(second.sd)}) and the sizes differ, so as a test of "
             f"centres alone, p is too {'small' if own > pooled else 'large'}."
         )
-        status: Any = "failed" if own > 1.5 * pooled and min(first.n, second.n) >= 8 else "caution"
+        status: Status = "failed" if own > 1.5 * pooled and min(first.n, second.n) >= 8 else "caution"
         return [Check("Equal spread", status, detail, self.compared.samples.call("t_test", **self.question.changed()))]
 
     def _steps(self) -> Sequence[Step]:
@@ -288,6 +289,7 @@ class PermutationTest(HypothesisTest):
 
         figure, (axes,) = grid(1)
         histogram(axes, self.contrast.arranged)
+        axes.margins(y=0.22)
         lines = [axes.axvline(self.estimate, color=figures.ORANGE)]
         if "zero" in self.tally.sense:
             lines.append(axes.axvline(-self.estimate, color=figures.ORANGE, ls=":"))

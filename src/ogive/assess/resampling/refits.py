@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ogive.assess.resampling import targets
+from ogive.assess.resampling.functions import lined_up, named_numbers
 from ogive.assess.resampling.scheme import Scheme
 from ogive.assess.resampling.subject import Layout, Subject
 from ogive.core import metrics
@@ -18,6 +19,7 @@ from ogive.core.errors import DataError, ModelError
 from ogive.data.table import Data, Table
 from ogive.inference.simulation.statistics import ask, label_of
 from ogive.models.model import Model
+from ogive.models.other_rows import rows_held
 from ogive.models.sample import Sample
 
 AnyModel = Model[Any, Any]
@@ -29,7 +31,7 @@ class _Measure:
 
     names: tuple[str, ...]
     estimates: Floats
-    of_fit: Callable[[AnyModel, Indices], Floats]
+    of_fit: Callable[[AnyModel, Indices], Sequence[float] | Floats]
     phrase: str
     rough: str = ""
 
@@ -39,19 +41,18 @@ def of_model(model: AnyModel, statistic: Any, data: Data, new: Data, strata: Any
         raise ModelError(
             "For a model, give a function of the fitted model as the statistic, or rows to predict as new=, or neither."
         )
-    if data is None and model.own_rows is None:
-        raise ModelError("A loaded model does not hold its rows. Give them as data=.")
     model = model if data is None else model.refit(data)
-    sample, measure = model.sample, _measure(model, statistic, new)
+    sample, measure = rows_held(model), _measure(model, statistic, new)
     chooses = model.selected_terms() is not None
     scope = tuple(sample.subset(np.arange(sample.n)).design.term_labels) if chooses else ()
 
-    def of_rows(rows: Indices) -> Floats:
+    def of_rows(rows: Indices) -> list[float]:
         fit = type(model).train(sample.subset(rows), model.options)
         chosen = set(fit.selected_terms() or ())
-        return np.append(measure.of_fit(fit, rows), [term in chosen for term in scope])
+        return [*measure.of_fit(fit, rows), *(float(term in chosen) for term in scope)]
 
-    quick = model.quick_refit() if statistic is None and new is None and not chooses else None
+    of_coefficients = statistic is None and new is None and model.parameters() is not None
+    quick = model.quick_refit() if of_coefficients and not chooses else None
     jumps = "the fit jumps as terms come and go, which a jackknife cannot follow" if chooses else ""
     target = targets.Target(
         names=measure.names,
@@ -66,8 +67,9 @@ def of_model(model: AnyModel, statistic: Any, data: Data, new: Data, strata: Any
         title=f"{model.method}, {model.formula}",
         phrase=measure.phrase,
         dropped=model.dropped,
-        notes=_notes(model, of_coefficients=statistic is None and new is None),
+        notes=_notes(model, of_coefficients=of_coefficients),
         scope=scope,
+        of_coefficients=of_coefficients,
     )
 
 
@@ -75,7 +77,7 @@ def _notes(model: AnyModel, *, of_coefficients: bool) -> tuple[str, ...]:
     said = [model.schema.why_dropped] if model.dropped else []
     if model.response.is_binary:
         said.append(f"The event is that {model.response.event_phrase}.")
-    if of_coefficients and model.design.learnt and model.parameters() is not None:
+    if of_coefficients and model.design.learnt:
         said.append(
             "Transforms such as poly() and scale() are learnt afresh in each refit, so their coefficients "
             "also vary with their scale. Predictions, with new=, do not."
@@ -96,27 +98,25 @@ def _scheme(sample: Sample, strata: Any, group: Any) -> Scheme:
 
 def _measure(model: AnyModel, statistic: Any, new: Data) -> _Measure:
     if statistic is not None:
-        names, estimates = targets.named_numbers(ask(statistic, model), label_of(statistic))
-        return _Measure(
-            names, estimates, lambda fit, _: targets.lined_up(ask(statistic, fit), names), "The value of {name}"
-        )
+        names, estimates = named_numbers(ask(statistic, model), label_of(statistic))
+        return _Measure(names, estimates, lambda fit, _: lined_up(ask(statistic, fit), names), "The value of {name}")
     if new is not None:
         return _predictions(model, new)
     return _out_of_bag(model) if model.parameters() is None else _parameters(model)
 
 
 def _parameters(model: AnyModel) -> _Measure:
-    names, estimates = targets.named_numbers(model.parameters(), "")
+    names, estimates = named_numbers(model.parameters(), "")
     absent = math.nan if model.selected_terms() is None else 0.0
     baselines = {variable.label: (variable.levels or ())[:1] for variable in model.design.variables}
 
-    def of_fit(fit: AnyModel, _: Indices) -> Floats:
+    def of_fit(fit: AnyModel, _: Indices) -> Sequence[float]:
         # Without a baseline level or class, coefficients of the same name would mean something else.
         firsts = {variable.label: (variable.levels or ())[:1] for variable in fit.design.variables}
         if fit.classes != model.classes or any(baselines.get(k, first) != first for k, first in firsts.items()):
-            return np.full(len(names), np.nan)
+            return [math.nan] * len(names)
         found = fit.parameters()
-        return np.full(len(names), absent) if found is None or found.empty else targets.lined_up(found, names, absent)
+        return [absent] * len(names) if found is None or found.empty else lined_up(found, names, absent)
 
     return _Measure(names, estimates, of_fit, "The coefficient of {name}")
 
@@ -133,7 +133,7 @@ def _predictions(model: AnyModel, new: Data) -> _Measure:
         names = tuple(f"{row} being {response.quoted(k)}" for row in names for k in range(response.outputs))
 
     def of_fit(fit: AnyModel, _: Indices) -> Floats:
-        return fit.estimates_for(Table.of(table, fit.design.inputs), response)[..., kept].ravel()
+        return fit.estimates_for(Table.of(table, fit.design.wanted), response)[..., kept].ravel()
 
     what = f"chance that {response.event_phrase}" if response.is_binary else f"mean {response.label}"
     phrase = "The chance of {name}" if len(model.classes) > 2 else f"The {what} for {{name}}"

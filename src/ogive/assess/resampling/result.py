@@ -128,7 +128,7 @@ class Bootstrap(Result):
     @cached_property
     def _leading(self) -> tuple[str, Spread, Reading]:
         """The quantity to speak of: the first or, of coefficients, the clearest but the intercept."""
-        if "coefficient" not in self.subject.phrase.partition("{name}")[0]:
+        if not self.subject.of_coefficients:
             return self._judged[0]
         return max(
             self._judged,
@@ -166,6 +166,7 @@ class Bootstrap(Result):
             histogram(axes, spread.values, spread.chances)
             band = axes.axvspan(read.lower, read.upper, color=figures.ORANGE, alpha=0.15, lw=0, zorder=0)
             line = axes.axvline(spread.estimate, color=figures.ORANGE)
+            axes.margins(y=0.22)
             figures.name_axes(axes, name, "share of resamples")
             if axes is every[0]:
                 figures.legend(axes, [line, band], ["estimate", self.question.interval_name])

@@ -1,4 +1,4 @@
-"""What a bootstrap draws: rows or whole groups, within strata. Every resample is a count for each row."""
+"""What a bootstrap draws: rows or whole groups, within strata. Every resample is a count for each."""
 
 from __future__ import annotations
 
@@ -35,16 +35,18 @@ class Scheme:
     def of(cls, n: int, strata: Array | None, groups: Array | None, noun: str = "group") -> Scheme:
         if strata is None and groups is None:
             return cls(n, np.array([n]))
-        unit = np.arange(n) if groups is None else np.unique_inverse(groups)[1]
+        unit = np.arange(n) if groups is None else _renumbered(groups)
         stratum = np.zeros(unit.max() + 1, np.int64)
         if strata is not None:
-            stratum[unit] = of_row = np.unique_inverse(strata)[1]
+            stratum[unit] = of_row = _renumbered(strata)
             if (stratum[unit] != of_row).any():
                 raise DataError(
                     f"A {noun} has rows in more than one stratum or sample, so it cannot be drawn whole "
                     "within one. Leave strata= out, or give a function of the whole table."
                 )
-        unit = np.argsort(np.argsort(stratum, kind="stable"))[unit]
+        renamed = np.empty(len(stratum), np.int64)
+        renamed[np.argsort(stratum.astype(np.min_scalar_type(stratum.max())), kind="stable")] = np.arange(len(stratum))
+        unit = renamed[unit]
         in_order = np.array_equal(unit, np.arange(n))
         scheme = cls(n, np.bincount(stratum), None if in_order else unit, "row" if groups is None else noun)
         if scheme.sizes.max() < 2:
@@ -72,10 +74,16 @@ class Scheme:
         """Counts of units as counts of rows."""
         return np.asarray(counts if self.unit is None else counts.take(self.unit, axis=1), float)
 
+    def by_unit(self, terms: Floats) -> Floats:
+        """Each column's sum over the rows of each unit."""
+        unit = self.unit
+        return terms if unit is None else np.array([np.bincount(unit, column) for column in terms.T], float).T
+
     def draw(self, keys: Array) -> Floats:
+        """How often each key's resample has each unit."""
         counts = np.empty((len(keys), self.units))
         kernels.draw_counts(keys, *self._ranges, counts)
-        return self.by_row(counts)
+        return counts
 
     def every_resample(self) -> tuple[Array, Floats]:
         """The units' counts in each distinct resample, and its probability."""
@@ -107,6 +115,11 @@ class Scheme:
         block = np.empty(self.units, np.int64)
         block[order[np.argsort(stratum[order], kind="stable")]] = np.arange(self.units) % most
         return block, np.zeros(most, np.int64)
+
+
+def _renumbered(codes: Array) -> Indices:
+    """Codes of zero or more, in the same order without gaps."""
+    return np.asarray(np.cumsum(np.bincount(codes) > 0)[codes] - 1)
 
 
 def _compositions(size: int) -> Array:

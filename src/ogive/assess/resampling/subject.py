@@ -5,23 +5,27 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ogive.assess.resampling import targets
+from ogive.assess.resampling.functions import UserFunction
 from ogive.assess.resampling.scheme import Scheme
 from ogive.core.arguments import require_values
 from ogive.core.arrays import Array, Floats, Indices
 from ogive.core.errors import DataError, ModelError
-from ogive.core.wording import compact, count, listing
+from ogive.core.wording import compact, count, dropped_remark, listing
 from ogive.data.columns import Column, Factor, as_factor, is_missing
 from ogive.data.table import Data, Table, has_columns
 from ogive.inference import samples
+from ogive.inference.moments import mean_and_sd
 from ogive.inference.simulation.statistics import NAMED, label_of, statistic_name
+from ogive.inference.values import column_of, floats_of, name_of
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Subject:
     """`phrase` names a quantity in a sentence, with the quantity's own name in place of "{name}".
 
@@ -35,10 +39,25 @@ class Subject:
     dropped: int = 0
     notes: tuple[str, ...] = ()
     scope: tuple[str, ...] = ()
+    of_coefficients: bool = False
 
     @property
     def width(self) -> int:
         return len(self.target.names) + len(self.scope)
+
+    @cached_property
+    def _terms(self) -> Floats | None:
+        return None if self.target.terms is None else self.scheme.by_unit(self.target.terms)
+
+    @property
+    def cells(self) -> int:
+        """How many counts a resample takes."""
+        return self.scheme.n if self._terms is None else self.scheme.units
+
+    def values(self, counts: Array) -> Floats:
+        """The target, as (resamples, `width`), from how often each resample has each unit."""
+        given = self.scheme.by_row(counts) if self._terms is None else counts @ self._terms
+        return self.target.of_counts(given).reshape(-1, self.width)
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +122,7 @@ def of_sample(sample: Any, statistic: Any, data: Data, strata: Any, group: Any, 
         raise ModelError("A correlation needs pairs. Leave paired=False out.")
     else:
         subject = _of_rows(found, name, statistic, layout)
-    return replace(subject, dropped=found.dropped, notes=(*subject.notes, *samples.dropped_remark(found.dropped)))
+    return replace(subject, dropped=found.dropped, notes=(*subject.notes, *dropped_remark(found.dropped)))
 
 
 def _read(sample: Any, data: Data, roles: list[str], name: str) -> tuple[Table | None, samples.Columns | None]:
@@ -115,14 +134,14 @@ def _read(sample: Any, data: Data, roles: list[str], name: str) -> tuple[Table |
         return table, samples.from_formula(sample, table)
     is_pair = isinstance(sample, list | tuple) and len(sample) == 2
     if is_pair and hasattr(sample[0], "__len__") and not isinstance(sample[0], str):
-        own_names = tuple(map(samples.name_of, sample, "xy"))
+        own_names = tuple(map(name_of, sample, "xy"))
         both = own_names if own_names[0] != own_names[1] else ("x", "y")
-        return None, samples.Columns(columns=tuple(map(samples.column_of, sample, both)), names=both)
+        return None, samples.Columns(columns=tuple(map(column_of, sample, both)), names=both)
     if isinstance(sample, np.ndarray) and sample.ndim == 2:
         sample = {f"column {k + 1}": column for k, column in enumerate(sample.T)}
     if not (isinstance(sample, str | os.PathLike | Mapping) or has_columns(sample)):
-        own = samples.name_of(sample, "x")
-        return None, samples.Columns(columns=(samples.column_of(sample, own),), names=(own,))
+        own = name_of(sample, "x")
+        return None, samples.Columns(columns=(column_of(sample, own),), names=(own,))
     table = Table.of(sample)
     names = [column for column in table.names if column not in roles]
     wanted = 2 if name == "correlation" else 1
@@ -148,7 +167,7 @@ def _of_table(table: Table, as_array: bool, function: Any, layout: Layout) -> Su
     def take(rows: Indices) -> tuple[Any]:
         return (frame.take(rows).reset_index(drop=True) if matrix is None else matrix[rows],)
 
-    target = targets.function_target(function, take, table.n, label_of(function))
+    target = targets.function_target(UserFunction(function), take, table.n)
     return Subject(target=target, scheme=scheme, title=label_of(function), phrase="The value of {name}")
 
 
@@ -156,11 +175,11 @@ def _values(column: Column, name: str) -> Array:
     """A column as a function gets it: numbers, or text if that is what it holds."""
     if isinstance(column, Factor) and any(isinstance(level, str) for level in column.levels):
         return np.array(column.levels, object)[column.codes]
-    return samples.floats_of(column, name)
+    return floats_of(column, name)
 
 
 def require_variation(values: Floats, name: str) -> None:
-    if not samples.mean_and_sd(values)[1]:
+    if not mean_and_sd(values)[1]:
         raise DataError(
             f"{name} is constant ({compact(float(values[0]))} in every row), so resampling can show nothing "
             "about how it varies. Give a sample with different values."
@@ -171,7 +190,7 @@ def _of_rows(found: samples.Columns, name: str, statistic: Any, layout: Layout) 
     """A statistic of one sample, or of pairs."""
     n, about = len(found.columns[0]), listing(found.names)
     scheme, label = layout.scheme(n), NAMED[name].label if name in NAMED else name or label_of(statistic)
-    columns = list(map(samples.floats_of if name else _values, found.columns, found.names))
+    columns = list(map(floats_of if name else _values, found.columns, found.names))
     if name == "correlation" and len(columns) == 1:
         raise DataError("A correlation takes two columns. Give them as (x, y), or as a table of two.")
     names = list(found.names)
@@ -182,7 +201,7 @@ def _of_rows(found: samples.Columns, name: str, statistic: Any, layout: Layout) 
         for values, own in zip(columns, names, strict=True):
             require_variation(values, own)
     if not name:
-        target = targets.function_target(statistic, lambda rows: [c[rows] for c in columns], n, label)
+        target = targets.samples_target(UserFunction(statistic), columns, paired=True)
     else:
         target = targets.named_target(name, columns[0]) if name in NAMED else targets.correlation_target(*columns)
     pairs = len(columns) == 2 and not name
@@ -207,16 +226,12 @@ def _of_two_samples(found: samples.Columns, name: str, statistic: Any, layout: L
     which = as_factor(found.columns[1]).used().codes
     if layout.groups is None:
         layout = Layout(which if layout.strata is None else 2 * layout.strata + which, None)
-    scheme, both = layout.take(np.argsort(which, kind="stable")).scheme(len(which)), np.append(first, second)
-
-    def take(rows: Indices) -> list[Floats]:
-        return np.split(both[rows], [int(np.searchsorted(rows, len(first)))])
-
+    scheme = layout.take(np.argsort(which, kind="stable")).scheme(len(which))
     if name:
         target = targets.difference_target(name, first, second)
         phrase = f"The {{name}} {split.response}".rstrip() + f", {split.label(0)} minus {split.label(1)},"
     else:
-        target = targets.function_target(statistic, take, len(both), label_of(statistic))
+        target = targets.samples_target(UserFunction(statistic), [first, second], paired=False)
         phrase = f"The value of {{name}} for {split.label(0)} and {split.label(1)}"
     about = split.subject if found.formula else f"{split.label(0)} and {split.label(1)}"
     label = target.names[0] if name else label_of(statistic)

@@ -2,70 +2,80 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
+from scipy import linalg
 
 from ogive.assess.resampling import kernels
-from ogive.core.arrays import EPSILON, Floats, Indices
-from ogive.core.errors import DataError, ModelError, OgiveError
-from ogive.inference.samples import unit_of
-from ogive.inference.simulation.statistics import NAMED, QUANTILES, as_numbers, ask, quantile_or_gap
+from ogive.assess.resampling.functions import UserFunction, lined_up, named_numbers
+from ogive.core.arrays import EPSILON, Array, Floats, Indices
+from ogive.core.errors import DataError, OgiveError
+from ogive.inference.moments import unit_of
+from ogive.inference.simulation.statistics import NAMED, QUANTILES, quantile_or_gap
 
 # From counts (resamples x rows) to values (resamples, or resamples x quantities), NaN where undefined.
 OfCounts = Callable[[Floats], Floats]
+Shortcut = Callable[[np.random.Generator, int], Floats]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Target:
-    """`shortcut` draws the replicates of a simple bootstrap without drawing its rows.
+    """A statistic of sums has each row's `terms`, and `of_counts` is then given each resample's sums of those.
 
-    `one_by_one` marks work done in Python for each resample, and `rough` says why BCa cannot serve.
+    `shortcut` draws the replicates of a simple bootstrap without drawing its rows. `one_by_one` marks work
+    done in Python for each resample, and `rough` says why BCa cannot serve.
     """
 
     names: tuple[str, ...]
     estimates: Floats
     of_counts: OfCounts
-    shortcut: Callable[[np.random.Generator, int], Floats] | None = None
+    terms: Floats | None = None
+    shortcut: Shortcut | None = None
     one_by_one: bool = False
     rough: str = ""
 
 
+def _of_sums(name: str, terms: Floats, of_sums: OfCounts) -> Target:
+    return Target(names=(name,), estimates=of_sums(terms.sum(axis=0)[None]), of_counts=of_sums, terms=terms)
+
+
 def named_target(name: str, values: Floats) -> Target:
     """A statistic of one sample."""
-    if name in QUANTILES:
-        quantiles = _Quantiles(values, QUANTILES[name])
-        return _target(NAMED[name].label, len(values), quantiles.of_counts, quantiles.draw)
-    return _target(NAMED[name].label, len(values), _moments(name, values))
+    if name not in QUANTILES:
+        return _moments(name, values)
+    quantiles = _Quantiles(values, QUANTILES[name])
+    estimates = quantiles.of_counts(np.ones((1, len(values))))
+    return Target(
+        names=(NAMED[name].label,), estimates=estimates, of_counts=quantiles.of_counts, shortcut=quantiles.draw
+    )
 
 
 def difference_target(name: str, first: Floats, second: Floats) -> Target:
     """A statistic of the first sample less that of the second, whose rows follow the first's."""
-    one, other, split = named_target(name, first), named_target(name, second), len(first)
-
-    def of_counts(counts: Floats) -> Floats:
-        return one.of_counts(counts[:, :split]) - other.of_counts(counts[:, split:])
-
-    return _target(f"difference in {NAMED[name].label}", split + len(second), of_counts)
+    one, other = named_target(name, first), named_target(name, second)
+    split, terms = len(first), None
+    if one.terms is not None and other.terms is not None:
+        split, terms = one.terms.shape[1], np.asfortranarray(linalg.block_diag(one.terms, other.terms), float)
+    return Target(
+        names=(f"difference in {NAMED[name].label}",),
+        estimates=one.estimates - other.estimates,
+        of_counts=lambda counts: one.of_counts(counts[:, :split]) - other.of_counts(counts[:, split:]),
+        terms=terms,
+    )
 
 
 def correlation_target(x: Floats, y: Floats) -> Target:
     u, v = _standardised(x)[0], _standardised(y)[0]
-    powers = np.array([np.ones(len(u)), u, v, u * u, v * v, u * v]).T
 
-    def of_counts(counts: Floats) -> Floats:
-        n, su, sv, suu, svv, suv = (counts @ powers).T
+    def of_sums(sums: Floats) -> Floats:
+        n, su, sv, suu, svv, suv = sums.T
         spread = np.sqrt(_about_mean(suu, su, n)) * np.sqrt(_about_mean(svv, sv, n))
         return np.asarray(np.clip((suv - su * sv / n) / np.where(spread > 0, spread, np.nan), -1, 1))
 
-    return _target("correlation", len(u), of_counts)
-
-
-def _target(name: str, n: int, of_counts: OfCounts, shortcut: Any = None) -> Target:
-    return Target(names=(name,), estimates=of_counts(np.ones((1, n))), of_counts=of_counts, shortcut=shortcut)
+    return _of_sums("correlation", np.array([np.ones(len(u)), u, v, u * u, v * v, u * v]).T, of_sums)
 
 
 def _standardised(values: Floats) -> tuple[Floats, float, float]:
@@ -82,20 +92,20 @@ def _about_mean(squares: Floats, sums: Floats, n: Floats) -> Floats:
     return np.where(found > 16 * EPSILON * squares, found, 0.0)
 
 
-def _moments(name: str, values: Floats) -> OfCounts:
+def _moments(name: str, values: Floats) -> Target:
     gaps, centre, unit = _standardised(values)
     if name.endswith("variance") and unit < 1e-145:
         raise DataError("The values are too small to square. Use smaller units, or the standard deviation.")
-    powers = np.array([np.ones(len(gaps)), gaps, gaps * gaps]).T
 
-    def of_counts(counts: Floats) -> Floats:
-        n, sums, squares = (counts @ powers).T
+    def of_sums(sums: Floats) -> Floats:
+        n = sums[:, 0]
         if name == "mean":
-            return np.asarray(centre + unit * (sums / n))
-        variance = _about_mean(squares, sums, n) / (n - NAMED[name].fewest + 1)
+            return np.asarray(centre + unit * (sums[:, 1] / n))
+        variance = _about_mean(sums[:, 2], sums[:, 1], n) / (n - NAMED[name].fewest + 1)
         return np.asarray(unit * np.sqrt(variance) if name.endswith("sd") else unit * variance * unit)
 
-    return of_counts
+    powers = [np.ones(len(gaps)), gaps] + ([] if name == "mean" else [gaps * gaps])
+    return _of_sums(NAMED[name].label, np.array(powers).T, of_sums)
 
 
 class _Quantiles:
@@ -124,43 +134,48 @@ class _Quantiles:
         return quantile_or_gap(below + ranks % 1 * (above - below))
 
 
-def function_target(function: Callable[..., Any], take: Callable[[Indices], Any], n: int, label: str) -> Target:
+def function_target(function: UserFunction, take: Callable[[Indices], Sequence[Any]], n: int) -> Target:
     """A user's function, called with the arguments that `take` makes of a resample's rows."""
-    names, estimates = named_numbers(ask(function, *take(np.arange(n))), label)
-
-    def of_rows(rows: Indices) -> Floats:
-        return lined_up(ask(function, *take(rows)), names)
-
-    return Target(names=names, estimates=estimates, of_counts=row_by_row(of_rows, len(names)), one_by_one=True)
+    names, estimates = named_numbers(function(*take(np.arange(n))), function.label)
+    of_counts = row_by_row(lambda rows: lined_up(function(*take(rows)), names), len(names))
+    return Target(names=names, estimates=estimates, of_counts=of_counts, one_by_one=True)
 
 
-def named_numbers(answer: Any, label: str) -> tuple[tuple[str, ...], Floats]:
-    """The names and the values in a function's answer: a number, a sequence, a dict or a Series."""
-    if isinstance(answer, Mapping | pd.Series):
-        names = tuple(str(name) for name, _ in answer.items())
-        if len(set(names)) < len(names):
-            raise ModelError("Your function returned two numbers under one name. Give each its own.")
-        return names, as_numbers([number for _, number in answer.items()])
-    found = as_numbers(answer)
-    return (label,) if len(found) == 1 else tuple(f"{label}[{k}]" for k in range(len(found))), found
+def samples_target(function: UserFunction, samples: Sequence[Array], *, paired: bool) -> Target:
+    """A user's function of columns that share their rows, or of two samples whose rows follow one another."""
+    firsts = [0, 0 if paired else len(samples[0])]
+    parts = [(values, slice(first, first + len(values))) for values, first in zip(samples, firsts, strict=False)]
+
+    def take(rows: Indices) -> list[Array]:
+        if paired:
+            return [values[rows] for values in samples]
+        split = np.searchsorted(rows, firsts[1])
+        return [samples[0][rows[:split]], samples[1][rows[split:] - firsts[1]]]
+
+    def of_counts(counts: Floats) -> Floats:
+        even = not any(np.ptp(counts[:, span].sum(axis=1)) for _, span in parts)
+        found = function.together([_matrix(values, counts[:, span]) for values, span in parts]) if even else None
+        return target.of_counts(counts) if found is None else found
+
+    target = function_target(function, take, parts[-1][1].stop)
+    if not function.takes_axis or len(target.names) > 1:
+        return target
+    return replace(target, of_counts=of_counts, one_by_one=False)
 
 
-def lined_up(answer: Any, names: tuple[str, ...], absent: float = np.nan) -> Floats:
-    """A resample's answer, in the order of the sample's."""
-    if isinstance(answer, Mapping | pd.Series):
-        by_name = dict(zip(*named_numbers(answer, ""), strict=True))
-        return np.array([by_name.get(name, absent) for name in names])
-    found = as_numbers(answer)
-    return found if len(found) == len(names) else np.full(len(names), np.nan)
+def _matrix(values: Array, counts: Floats) -> Array:
+    """A row for each resample. All have the same size."""
+    places = kernels.repeated_rows(counts.ravel()).reshape(len(counts), -1)
+    return np.asarray(values[places - len(values) * np.arange(len(counts))[:, None]])
 
 
-def row_by_row(of_rows: Callable[[Indices], Floats], width: int) -> OfCounts:
+def row_by_row(of_rows: Callable[[Indices], Sequence[float]], width: int) -> OfCounts:
     """`of_rows` applied to each resample. One on which it fails is undefined, and a check counts those."""
 
-    def attempt(counts: Floats) -> Floats:
+    def attempt(counts: Floats) -> Sequence[float]:
         try:
             return of_rows(kernels.repeated_rows(counts))
         except OgiveError:
-            return np.full(width, np.nan)
+            return [np.nan] * width
 
     return lambda counts: np.array([attempt(row) for row in counts])

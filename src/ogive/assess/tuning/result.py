@@ -105,8 +105,9 @@ class Tuning(Result):
         from ogive.core import figures
 
         scored, names = self.trials.dropna(subset="score"), list(self.space.axes)[:5]
-        rows, scores = len(names) // 2 + 1, scored["score"].to_numpy()
-        figure, (progress, *others) = figures.panels(rows, 2, width=8, height=3 * rows)
+        across, scores = 2 + (len(names) not in (1, 3)), scored["score"].to_numpy()
+        down = len(names) // across + 1
+        figure, (progress, *others) = figures.panels(down, across, width=3.2 * across, height=3 * down)
         figures.scatter(progress, scored.index.to_numpy(), scores)
         leading = (np.maximum if self.metric.higher_is_better else np.minimum).accumulate(scores)
         progress.step(scored.index, leading, where="post", color=figures.ORANGE)

@@ -8,16 +8,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.assess.paired import Difference
-from ogive.assess.scoring import smoothing_remark
+from ogive.assess.scoring import against_baseline, smoothing_remark
 from ogive.assess.validation.entrants import Field
 from ogive.assess.validation.trials import Record
 from ogive.core.blocks import Check
 from ogive.core.metrics import METRICS
 from ogive.core.result import Result
-from ogive.core.wording import alike, count, listing, unit_suffix
+from ogive.core.wording import alike, count, listing, shorten, unit_suffix
 from ogive.core.working import Step, call, plus_minus, step, symbol, value
 
 FEWEST_FOLDS = 4
+# What a lone entrant is called.
+NAME = "The model"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -44,9 +46,16 @@ class Validated(Result):
         return unit_suffix(self.field.sample.spec.modelled_units) if self.metric in ("rmse", "mae") else ""
 
     @property
-    def new_rows(self) -> str:
+    def _new_rows(self) -> str:
         field = self.field
         return "later rows" if field.time else f"rows from a new {field.group}" if field.group else "new rows"
+
+    def _subject(self) -> str:
+        model = self.field.entrants[NAME].model
+        return f"{model.method}, {shorten(model.formula, 100)}"
+
+    def _beats(self, who: str, behind: Difference) -> Check:
+        return against_baseline(who, "ignoring the predictors", -behind.upper, -behind.lower)
 
     def _with_interval(self, estimate: float, lower: float, upper: float) -> str:
         middle, low, high = alike(estimate, lower, upper)
@@ -99,12 +108,3 @@ class Validated(Result):
             ),
             step("95% interval, by Student's t", plus_minus(gap.value, value(reach) * gap.std_error)),
         ]
-
-
-def against_baseline(gap: Difference, who: str) -> Check:
-    name = "Beats the baseline"
-    if gap.upper < 0:
-        return Check(name, "ok", f"{who} does clearly better than ignoring the predictors.")
-    if gap.lower > 0:
-        return Check(name, "failed", f"{who} does worse than ignoring the predictors.")
-    return Check(name, "caution", f"{who} is not clearly better than ignoring the predictors.")

@@ -13,7 +13,7 @@ import pandas as pd
 
 from ogive.assess.paired import Difference
 from ogive.assess.scoring import chosen_metric, metrics_for
-from ogive.assess.validation.base import Validated, against_baseline
+from ogive.assess.validation.base import Validated
 from ogive.assess.validation.entrants import field_of
 from ogive.assess.validation.trials import Record, run_folds
 from ogive.assess.validation.verdict import Fit
@@ -86,7 +86,7 @@ class Comparison(Validated):
     def _table(self) -> pd.DataFrame:
         rows = {}
         for name, gap in self._behind.items():
-            record = self.records[name]
+            record, outdone_by = self.records[name], None if gap.tied else self._fits[self.winner]
             scores = {key: record.score(key) for key in metrics_for(self.field.sample.response)}
             rows[name] = {
                 "score": scores[self.metric],
@@ -97,9 +97,7 @@ class Comparison(Validated):
                 "upper": gap.upper,
                 "tied": gap.tied,
                 "training": record.training(self.metric),
-                "verdict": ""
-                if name == BASELINE
-                else self._fits[name].verdict(None if gap.tied else self._fits[self.winner]),
+                "verdict": "" if name == BASELINE else self._fits[name].verdict(outdone_by),
             }
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
 
@@ -112,10 +110,12 @@ class Comparison(Validated):
         winner, rivals, tied = self.winner, self._ranking[1:], self.tied[1:]
         score = f"{number(self.records[winner].score(self.metric))}{self._units}"
         if winner == BASELINE:
-            return f"On {self.new_rows}, no model is estimated to beat ignoring the predictors ({self._label} {score})."
+            return (
+                f"On {self._new_rows}, no model is estimated to beat ignoring the predictors ({self._label} {score})."
+            )
         gap = self._behind[rivals[0]]
         lead = (
-            f"On {self.new_rows}, {winner} has the best estimated {self._label}, {score}, ahead of "
+            f"On {self._new_rows}, {winner} has the best estimated {self._label}, {score}, ahead of "
             f"{rivals[0]} by {self._with_interval(gap.value, gap.lower, gap.upper)}."
         )
         if BASELINE in tied:
@@ -149,7 +149,7 @@ class Comparison(Validated):
 
     def _run_checks(self) -> Sequence[Check]:
         leader = next(name for name in self._ranking if name != BASELINE)
-        beats = against_baseline(self.difference(leader, BASELINE), leader)
+        beats = self._beats(leader, self.difference(leader, BASELINE))
         return [beats, self._agreement(), *self._fold_checks()]
 
     def _agreement(self) -> Check:

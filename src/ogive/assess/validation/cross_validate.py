@@ -13,14 +13,14 @@ import pandas as pd
 
 from ogive.assess.paired import Difference
 from ogive.assess.scoring import chosen_metric, metrics_for
-from ogive.assess.validation.base import Validated, against_baseline
+from ogive.assess.validation.base import NAME, Validated
 from ogive.assess.validation.entrants import field_of
 from ogive.assess.validation.trials import Record, run_folds
 from ogive.assess.validation.verdict import Fit, Verdict
 from ogive.core import pool
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.metrics import METRICS
-from ogive.core.wording import alike, compact, listing, shorten
+from ogive.core.wording import alike, compact, listing
 from ogive.core.working import Step, step
 from ogive.data.table import Data
 from ogive.models.other_rows import GivenModel, as_model
@@ -28,8 +28,6 @@ from ogive.models.spec import FoldChoice
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-NAME = "The model"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -123,14 +121,10 @@ class CrossValidation(Validated):
         *_, baseline, training = alike(self.score, *self.interval, self.baseline, self.training)
         verdict = f" {verdicts[self.verdict]} ({training})." if self._learns else ""
         return (
-            f"On {self.new_rows}, its {self._label} is estimated at "
+            f"On {self._new_rows}, its {self._label} is estimated at "
             f"{self._with_interval(self.score, *self.interval)}, "
             f"against {baseline} for ignoring the predictors.{verdict}"
         )
-
-    def _subject(self) -> str:
-        model = self.field.entrants[NAME].model
-        return f"{model.method}, {shorten(model.formula, 100)}"
 
     def _body(self) -> Sequence[Block]:
         rows = []
@@ -143,7 +137,7 @@ class CrossValidation(Validated):
         return self._fold_remarks({NAME: self.record})
 
     def _run_checks(self) -> Sequence[Check]:
-        return [against_baseline(self.difference, "It"), *[self._fit.check()] * self._learns, *self._fold_checks()]
+        return [self._beats("It", self.difference), *[self._fit.check()] * self._learns, *self._fold_checks()]
 
     def _steps(self) -> Sequence[Step]:
         each = listing(map(compact, self.record.fold_scores(self.metric)), most=12)

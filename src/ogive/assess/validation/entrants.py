@@ -84,7 +84,8 @@ class Field:
         return made if repeats == 1 else f"{repeats} repeats of {made}"
 
 
-def _shared_role(models: Iterable[Model[Any, Any]], role: str, given: object) -> str | None:
+def shared_role(models: Iterable[Model[Any, Any]], role: str, given: object) -> str | None:
+    """The column given for `group` or `time`, or else the models' own."""
     if not isinstance(given, str | None):
         raise ModelError(f"{role}= takes the name of a column, not {type_of(given)}.")
     own = sorted({getattr(model.spec, role) for model in models} - {None})
@@ -133,10 +134,7 @@ def field_of(
     labels = {"folds": folds if isinstance(folds, str) else list(folds)} if isinstance(folds, Iterable) else {}
     if labels and overridden:
         raise ModelError("folds= already says which rows go together. Leave out group= and time=, or give a count.")
-    roles = {
-        "group": _shared_role(models.values(), "group", group),
-        "time": _shared_role(models.values(), "time", time),
-    }
+    roles = {role: shared_role(models.values(), role, name) for role, name in (("group", group), ("time", time))}
     data = None if data is None else as_frame(data)
     lent = next((model.sample.whole.frame() for model in models.values() if model.own_rows is not None), None)
 

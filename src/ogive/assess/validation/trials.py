@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ogive.assess.paired import Difference, Judge
+from ogive.assess.paired import Difference, Judge, Marks
 from ogive.assess.scoring import smoothed, smoothing_needed
 from ogive.assess.validation.entrants import Entrant, Field
 from ogive.core import metrics, pool
@@ -61,6 +62,7 @@ class Record:
     truth: Array
     trials: Sequence[Trial]
     estimates: Sequence[Floats]
+    _marks: dict[str, Marks] = dataclasses.field(default_factory=dict, init=False)
 
     @cached_property
     def held(self) -> list[Floats]:
@@ -81,11 +83,16 @@ class Record:
     def _ready(self, key: str, estimates: Sequence[Floats]) -> Sequence[Floats]:
         return [smoothed(own, self.smoothing) for own in estimates] if key == "log_loss" else estimates
 
+    def marks(self, key: str) -> Marks:
+        if key not in self._marks:
+            self._marks[key] = self.judge.marks(METRICS[key], self._ready(key, self.held))
+        return self._marks[key]
+
     def score(self, key: str) -> float:
-        return self.judge.score(METRICS[key], self._ready(key, self.held))
+        return self.marks(key).score
 
     def behind(self, other: Record, key: str) -> Difference:
-        return self.judge.difference(METRICS[key], self._ready(key, self.held), other._ready(key, other.held))
+        return self.judge.between(self.marks(key), other.marks(key))
 
     def fold_scores(self, key: str) -> Floats:
         pairs = zip(self.trials, self._ready(key, self.held), strict=True)
@@ -101,7 +108,7 @@ class Record:
 
     def interval(self, key: str) -> Figure95:
         metric = METRICS[key]
-        gap, score = self.judge.uncertainty(metric, self._ready(key, self.held)), self.score(key)
+        gap, score = self.judge.between(self.marks(key), self.judge.perfect(metric)), self.score(key)
         margin = (gap.upper - gap.lower) / 2
         lower = score - margin if key == "r_squared" else max(score - margin, 0.0)
         upper = min(score + margin, 1.0) if metric.higher_is_better else score + margin

@@ -40,10 +40,10 @@ class Fit:
         outdone = outdone_by is not None and outdone_by.held_out > self.training
         return "underfit" if self.training < LITTLE_LEARNT or outdone else "balanced"
 
-    def check(self, who: str = "It") -> Check:
-        held = f"{percent(self.held_out)}" if self.held_out > 0 else "none"
+    def check(self) -> Check:
+        held = percent(self.held_out) if self.held_out > 0 else "none"
         facts = (
-            f"{who} removes {percent(max(self.training, 0))} of the baseline's squared error on its training "
+            f"It removes {percent(max(self.training, 0))} of the baseline's squared error on its training "
             f"rows, and {held} on held-out rows."
         )
         if (verdict := self.verdict()) == "overfit":

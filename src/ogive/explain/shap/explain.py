@@ -46,7 +46,7 @@ def shap(
         model = holding(model, data, unseen)
         named_output(model, of)
         table, kept = read_rows(model, new, unseen)
-        rows = table.take(kept)
+        rows = table if len(kept) == table.n else table.take(kept)
         against = None if background is None else predictable_rows(model, background, unseen)
         found = model.exact_shapley(rows, against)
         if found is None:

@@ -16,6 +16,7 @@ from ogive.core.figures import BLUE, GREY, INK, ORANGE, label, name_axes, panels
 from ogive.core.wording import number
 from ogive.data.columns import Column, Factor, is_missing, level_name
 from ogive.data.table import Table
+from ogive.explain.dependence import commonest
 from ogive.explain.plots import along, name_rows
 
 MOST_SWARMED, MOST_LEVELS = 600, 12
@@ -75,10 +76,9 @@ def beeswarm(rows: Table, values: Mapping[str, Floats], axis: str) -> Figure:
     return figure
 
 
-def _commonest(column: Factor, most: int) -> tuple[Floats, list[str]]:
+def _places(column: Factor, most: int) -> tuple[Floats, list[str]]:
     """Each row's place among the commonest levels, the others and the missing, and the places' names."""
-    counts = column.counts()
-    kept = np.sort(np.argsort(-counts, kind="stable")[: min(most, np.count_nonzero(counts))])
+    counts, kept = column.counts(), commonest(column, most)
     names = [level_name(column.levels[k]) for k in kept]
     names += ["(other)"] * int(np.count_nonzero(counts) > most)
     places = np.full(len(counts), len(kept))
@@ -90,7 +90,7 @@ def _tints(figure: Figure, axes: Axes, column: Column, name: str) -> Floats:
     if not isinstance(column, Factor):
         _key(figure, axes, name)
         return _shades(column)
-    places, names = _commonest(column, len(figures.PALETTE) - 2)
+    places, names = _places(column, len(figures.PALETTE) - 2)
     figures.legend(axes, [Line2D([], [], ls="", marker="o", color=t) for t in figures.PALETTE[: len(names)]], names)
     return np.asarray(to_rgba_array(figures.PALETTE)[places.astype(int)])
 
@@ -102,7 +102,7 @@ def against_column(rows: Table, name: str, values: Floats, by: str | None, title
     tints = BLUE if by is None else _tints(figure, axes, rows.column(by)[shown], by)
     axes.axhline(0, color=GREY, lw=1, zorder=0)
     if isinstance(column, Factor):
-        places, names = _commonest(column, MOST_LEVELS)
+        places, names = _places(column, MOST_LEVELS)
         x = places + np.arange(len(places)) * 0.618 % 1 / 2 - 0.25
         axes.set_xticks(range(len(names)), [label(own, 16) for own in names], rotation=30 * (len(names) > 5))
     else:

@@ -12,14 +12,14 @@ import pandas as pd
 
 from ogive.core.arrays import Floats, Indices
 from ogive.core.blocks import Block, Check, Grid
-from ogive.core.errors import ModelError, require_count, suggest
+from ogive.core.errors import ModelError, require_count
 from ogive.core.result import Result
 from ogive.core.wording import alike, count, listing, number, percent, shorten
 from ogive.core.working import Step, show, step, total, value, words
 from ogive.data.design import Design
 from ogive.data.table import Table
 from ogive.explain.checks import NOT_CAUSAL, separate_columns, within_range
-from ogive.explain.rows import cell_text, column_index
+from ogive.explain.rows import cell_text, column_index, other_columns, require_used
 from ogive.explain.target import Target
 from ogive.models.contributions import Contributions
 
@@ -66,12 +66,12 @@ class Shapley(Result):
     @property
     def values(self) -> pd.DataFrame:
         """What each column adds to each row's prediction."""
-        return pd.DataFrame(self._for_every_row(self._values), self.index, self._names)
+        return pd.DataFrame(self._for_every_row(self._values), self.index, self._names, copy=False)
 
     @property
     def std_errors(self) -> pd.DataFrame:
         """The values' sampling errors, which are zero where they are exact."""
-        return pd.DataFrame(self._for_every_row(self._errors), self.index, self._names)
+        return pd.DataFrame(self._for_every_row(self._errors), self.index, self._names, copy=False)
 
     @property
     def predictions(self) -> pd.Series[float]:
@@ -79,6 +79,8 @@ class Shapley(Result):
         return pd.Series(self._for_every_row(self._predictions), self.index, name="prediction")
 
     def _for_every_row(self, found: Floats) -> Floats:
+        if not self.dropped:
+            return found.copy("K")
         every = np.full((len(self.index), *found.shape[1:]), np.nan)
         every[self.kept] = found
         return every
@@ -180,9 +182,8 @@ class Shapley(Result):
         from ogive.explain.shap.plots import against_column
 
         column = self._names[self._order[0]] if column is None else column
-        for name in (column, by):
-            if name is not None and name not in self._names:
-                raise ModelError(f"The model does not use {name!r}. {suggest(str(name), self._names)}")
+        for name in [column] if by is None else [column, by]:
+            require_used(self.design, name)
         values = self._values[:, self._names.index(column)]
         return against_column(self.rows, column, values, by, self.target.name)
 
@@ -201,7 +202,7 @@ class Shapley(Result):
             [shorten(c) if isinstance(c, str) else alike(largest, 0, largest, c)[3] for c in cells]
             for cells in shown.itertuples()
         ]
-        hidden = f"{count(len(table) - len(shown), 'more column')} in .table()." * (len(table) > len(shown))
+        hidden = other_columns(len(table), len(shown))
         return [Grid(["", *(titles.get(name, name) for name in table.columns)], rows, note=hidden)]
 
     def _remarks(self) -> list[str]:
