@@ -18,7 +18,7 @@ from scipy import special
 
 import ogive as og
 
-ROWS, LIMIT_MB, WORKERS, COLUMNS, ROWS_A_FILE = 36_000_000, 800, 2, 20, 200_000
+ROWS, LIMIT_MB, WORKERS, COLUMNS, ROWS_A_FILE = 27_000_000, 800, 2, 20, 200_000
 NAMES = [f"x{j}" for j in range(COLUMNS)]
 
 
