@@ -12,7 +12,8 @@ from ogive.assess.resampling.arrangements import Arrangements
 from ogive.assess.resampling.functions import UserFunction
 from ogive.core.arrays import Floats
 from ogive.core.errors import ModelError
-from ogive.inference.description.ranking import dense_ranks, midranks
+from ogive.inference.description.ranking import midranks
+from ogive.inference.description.shape import dense_ranks
 from ogive.inference.moments import unit_of
 from ogive.inference.simulation.statistics import NAMED, one_number
 

@@ -21,7 +21,8 @@ from ogive.core.errors import DataError, ModelError, require_choice, require_cou
 from ogive.data.columns import Factor
 from ogive.data.table import Data, Table
 from ogive.inference import samples
-from ogive.inference.description.ranking import dense_ranks, midranks
+from ogive.inference.description.ranking import midranks
+from ogive.inference.description.shape import dense_ranks
 from ogive.inference.hypothesis.result import Interval, Question
 from ogive.inference.moments import rounding_noise, unit_of
 from ogive.inference.simulation.statistics import statistic_name, threads_for
