@@ -91,3 +91,15 @@ def test_moments_match_exact_arithmetic(offset, unit):
     values = offset + unit * np.random.default_rng(1).normal(size=200)
     expected = statistics.mean(values.tolist()), statistics.stdev(values.tolist())
     np.testing.assert_allclose(mean_and_sd(values), expected, rtol=1e-14)
+
+
+def test_later_edits_do_not_reach_a_series_or_a_frame():
+    series, frame = pd.Series(np.arange(5.0)), pd.DataFrame({"y": np.arange(5.0), "g": list("aabbb")})
+    held = [
+        read_samples(series).groups[0].values,
+        read_columns(series, frame["y"]).numbers(1),
+        read_samples("y", frame).groups[0].values,
+        read_samples("y ~ g", frame).groups[1].values,
+    ]
+    series.iloc[4] = frame.loc[4, "y"] = 0
+    assert [values[-1] for values in held] == [4] * 4

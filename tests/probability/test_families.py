@@ -4,6 +4,7 @@ import math
 import mpmath
 import numpy as np
 import pytest
+from scipy import stats
 
 import ogive as og
 from ogive import Beta, ChiSquared, F, Geometric, Logistic
@@ -137,3 +138,18 @@ def test_degenerate_and_heavy_tailed_members():
 def test_impossible_input_is_refused(make):
     with pytest.raises(og.OgiveError):
         make()
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (og.Binomial(40, 0.3), stats.binom(40, 0.3)),
+        (og.Poisson(1e7), stats.poisson(1e7)),
+        (og.NegativeBinomial(0.5, 0.01), stats.nbinom(0.5, 0.01)),
+    ],
+)
+def test_many_counts_at_once_match_scipy(ours, theirs):
+    p = np.random.default_rng(2).random(300)
+    counts = ours.quantile(p)
+    np.testing.assert_array_equal(counts, theirs.ppf(p))
+    np.testing.assert_allclose(ours.cdf(np.tile(counts, 250)), np.tile(theirs.cdf(counts), 250), rtol=1e-11)

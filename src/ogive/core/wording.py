@@ -83,6 +83,10 @@ def count(amount: int, noun: str, plural: str | None = None) -> str:
     return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"
 
 
+def dropped_remark(dropped: int) -> list[str]:
+    return [f"{count(dropped, 'row was', 'rows were')} left out for missing values."] if dropped else []
+
+
 def listing(items: Iterable[object], *, most: int = 6, joiner: str = "and") -> str:
     """As in "a, b and c", or "a, b and 7 more"."""
     words = [str(item) for item in items]

@@ -40,15 +40,24 @@ def mean_and_sd(values: Floats, ddof: int = 1) -> tuple[float, float]:
 
 def moments(values: Floats, ddof: int) -> tuple[float, float, float]:
     """The mean in two parts, which hold more digits than their sum does, and the sd."""
+    with np.errstate(all="ignore"):
+        rough, slip, sd = _two_passes(values, ddof)
+    if 1e-100 < sd < 1e100 and sd > 16 * EPSILON * abs(rough):
+        return rough, slip, sd
     low, high = extremes(values)
     if is_constant(low, high):
         return float(values[0]), 0.0, 0.0
-    n, size = len(values), max(-low, high)
-    unit = 1.0 if 1e-100 < size < 1e100 else unit_of(size)
-    scaled = values if unit == 1 else values / unit
-    rough, slip, squares = float(np.add.reduce(scaled)) / n, 0.0, 0.0
+    unit = unit_of(max(-low, high))
+    rough, slip, sd = _two_passes(values / unit, ddof)
+    return rough * unit, slip * unit, sd * unit
+
+
+def _two_passes(values: Floats, ddof: int) -> tuple[float, float, float]:
+    """As `moments`, where the squares neither overflow nor underflow."""
+    n = len(values)
+    rough, slip, squares = float(np.add.reduce(values)) / n, 0.0, 0.0
     for first in range(0, n, CACHED_ROWS):
-        gaps = scaled[first : first + CACHED_ROWS] - rough
+        gaps = values[first : first + CACHED_ROWS] - rough
         slip += float(np.add.reduce(gaps)) / n
         squares += float(np.add.reduce(np.square(gaps, out=gaps)))
-    return rough * unit, slip * unit, math.sqrt((squares - n * slip**2) / (n - ddof)) * unit
+    return rough, slip, math.sqrt(max(squares - n * slip * slip, 0.0) / max(n - ddof, 1))

@@ -14,7 +14,7 @@ import numpy as np
 
 from ogive.core.arrays import Array, Floats
 from ogive.core.errors import DataError, FormulaError
-from ogive.core.wording import count, listing, shorten
+from ogive.core.wording import count, dropped_remark, listing, shorten  # noqa: F401
 from ogive.data.columns import Column, Factor, Label, as_factor, is_missing, level_name
 from ogive.data.formula.evaluate import Evaluator
 from ogive.data.formula.syntax import Name, Node, deparse, quote
@@ -67,10 +67,6 @@ def _present(values: Floats, name: str) -> Numbers:
         state = "holds only missing values" if len(values) else "is empty"
         raise DataError(f"The sample {name} {state}. Give it some numbers.")
     return Numbers(kept, name, len(values) - len(kept))
-
-
-def dropped_remark(dropped: int) -> list[str]:
-    return [f"{count(dropped, 'row was', 'rows were')} left out for missing values."] if dropped else []
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -49,7 +49,8 @@ class Cells:
         places, totals, factors = _combined([self.column(name) for name in names], weights)
         if len(names) == 1:
             return places, totals, pd.Index(factors[0].levels, name=names[0]).take(factors[0].codes)
-        levels, codes = [pd.Index(factor.levels) for factor in factors], [factor.codes for factor in factors]
+        levels: Any = [pd.Index(factor.levels) for factor in factors]
+        codes: Any = [factor.codes for factor in factors]
         return places, totals, pd.MultiIndex(levels, codes, names=names, verify_integrity=False)
 
     def totals(self, names: list[str], weights: Floats) -> Floats:
@@ -119,7 +120,7 @@ def _combined(factors: Sequence[Factor], weights: Floats) -> tuple[Indices, Floa
     example = np.full(size, -1)
     example[cell] = np.arange(len(cell))
     occurs = example >= 0
-    totals = np.bincount(cell, weights, size)[occurs]
+    totals = np.asarray(np.bincount(cell, weights, size)[occurs], float)
     places = cell if occurs.all() else (np.cumsum(occurs) - 1).take(cell)
     return places, totals, [factor[example[occurs]] for factor in factors]
 

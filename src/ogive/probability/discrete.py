@@ -43,7 +43,7 @@ class Counting(Distribution):
         low, high = np.append(first, grid[:-1] + 1).take(places), grid.take(places)
         if len(skipped := np.flatnonzero(low < high)):
             high[skipped] = self._search(tails[skipped], low[skipped], high[skipped], whole=True)
-        return high
+        return np.asarray(high)
 
     def _reach(self, tails: Tails) -> tuple[float, float]:
         """Counts that bracket all the quantiles, by Cantelli's inequality."""
@@ -57,7 +57,7 @@ class Counting(Distribution):
         """Counts repeat, and each is worked out once."""
         low, high = x.min(initial=LARGEST), x.max(initial=-LARGEST)
         if 0 <= high - low < len(x) / 2 and abs(high) < LARGEST and (x == np.floor(x)).all():
-            return formula(np.arange(low, high + 1)).take((x - low).astype(np.intp))
+            return np.asarray(formula(np.arange(low, high + 1)).take((x - low).astype(np.intp)))
         return formula(x)
 
 
@@ -196,7 +196,7 @@ class Geometric(NegativeBinomial):
         self.parameters = {"p": self.p}
 
     def draw(self, generator: np.random.Generator, shape: Shape) -> Floats:
-        return generator.geometric(self.p, shape) - 1.0
+        return np.asarray(generator.geometric(self.p, shape) - 1, float)
 
 
 class DiscreteUniform(Counting):

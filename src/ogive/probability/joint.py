@@ -12,7 +12,7 @@ import pandas as pd
 from ogive.core.arrays import Floats, Mask
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import DataError, warn
-from ogive.core.wording import count, listing, number, percent, shorten
+from ogive.core.wording import dropped_remark, listing, number, percent, shorten
 from ogive.core.working import Math, Step, call, step, words
 from ogive.data.table import Data
 from ogive.probability.cells import Event, gather
@@ -276,7 +276,7 @@ class JointTable(Statement):
         return [Grid([*names, "probability"], rows, "l" * len(names) + "r", note)]
 
     def _remarks(self) -> list[str]:
-        return [f"Left out for missing values: {count(self.dropped, 'row')}."] * bool(self.dropped)
+        return dropped_remark(self.dropped)
 
     def _run_checks(self) -> Sequence[Check]:
         total = float(self._cells.weights.sum())

@@ -12,7 +12,7 @@ from scipy import special
 from ogive.core.arrays import EPSILON, Floats
 from ogive.core.blocks import Check
 from ogive.core.errors import DataError, require_choice
-from ogive.core.wording import count, listing, number, with_interval
+from ogive.core.wording import count, dropped_remark, listing, number, with_interval
 from ogive.core.working import Step, step, symbol
 from ogive.data.table import Data, Table, is_cells
 from ogive.probability.display import exact
@@ -107,7 +107,7 @@ class FittedNormal(MultivariateNormal):
         return [
             f"Log-likelihood {self.log_likelihood:,.1f}, AIC {self.aic:,.1f}, BIC {self.bic:,.1f}. "
             "Variances divide by n.",
-            *[f"Left out for missing values: {count(self.dropped, 'row')}."] * bool(self.dropped),
+            *dropped_remark(self.dropped),
             *[f"Left out as not numeric: {listing(self._unused)}."] * bool(self._unused),
         ]
 

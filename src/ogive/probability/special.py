@@ -37,7 +37,7 @@ def _stirling_error(k: Real) -> Floats:
 
 def _odd_powers(v: Floats) -> Floats:
     """v^3 / 3 + v^5 / 5 + ..., for v under a tenth."""
-    square, total = v * v, 1 / 19
+    square, total = v * v, np.full_like(v, 1 / 19)
     for order in range(17, 2, -2):
         total = total * square + 1 / order
     return np.asarray(total * square * v)

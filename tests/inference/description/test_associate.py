@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 import ogive as og
+from ogive.inference.description import links
 
 from support import dataset, matrix, reference
 
@@ -86,3 +87,23 @@ def test_every_answer_is_whole(names):
 def test_a_level_may_share_its_name_with_a_column():
     result = og.associate({"a": list("xxyy"), "b": list("abaa")}, "a", "b")
     assert result.to_dict()["table"][1] == {"a (rows)": "y", "a": 2, "b": 0}
+
+
+@pytest.mark.parametrize("batch_cells", [links.BATCH_CELLS, 500])
+def test_columns_with_shared_and_own_gaps_match_pandas(monkeypatch, batch_cells):
+    monkeypatch.setattr(links, "BATCH_CELLS", batch_cells)
+    generator = np.random.default_rng(5)
+    data = pd.DataFrame(generator.gamma(2, size=(200, 9)).cumsum(axis=1).round(1)).add_prefix("c")
+    data.loc[::7, ["c1", "c6"]] = data.loc[::3, "c4"] = data.loc[1::3, "c5"] = np.nan
+    for method in ("pearson", "spearman"):
+        pd.testing.assert_frame_equal(og.associate(data).matrix(method), data.corr(method), rtol=1e-12)
+    row, known = og.associate(data, "c6").table().loc["c6", "c4"], data[["c6", "c4"]].dropna()
+    assert row.n == len(known)
+    assert row.p_value == pytest.approx(stats.pearsonr(known.c6, known.c4).pvalue, rel=1e-10, abs=0)
+
+
+def test_too_many_columns_with_gaps_of_their_own_are_refused():
+    data = np.random.default_rng(6).normal(size=(501, 501))
+    np.fill_diagonal(data, np.nan)
+    with pytest.raises(og.DataError, match="missing values of their own"):
+        og.associate(data)

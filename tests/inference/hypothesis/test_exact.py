@@ -145,3 +145,13 @@ def test_figures_that_wait_for_first_use_survive_edits_to_the_data_and_pickling(
     expected, waiting = test(first, second).to_dict(), test(first, second)
     first[:] = 9
     assert pickle.loads(pickle.dumps(waiting)).to_dict() == waiting.to_dict() == expected
+
+
+@pytest.mark.parametrize("decimals", [0, 1, 12])
+def test_a_large_shift_estimate_is_the_median_of_every_gap(decimals):
+    x, y = np.random.default_rng(8).normal(size=(2, 901)).round(decimals)
+    assert og.wilcoxon_test(x + 0.25, y).estimate == pytest.approx(np.median(x[:, None] + 0.25 - y), abs=1e-14)
+
+
+def test_a_shift_that_is_only_rounding_is_zero():
+    assert og.wilcoxon_test([0.1 + 0.2] * 3 + [0, 1], [0.3] * 3 + [0, 1]).estimate == 0

@@ -75,7 +75,8 @@ class Associations(Result):
 
     def table(self) -> pd.DataFrame:
         """A row for each pair, strongest first. `p_adjusted` allows for all of them, by Holm's method."""
-        links, names = self._links, pd.Index(self._names, object)
+        links: Any = self._links
+        names: Any = pd.Index(self._names, dtype=object)
         figures = {name: links[name].copy() for name in ("n", "measure", "strength", "p_value", "spearman")}
         figures |= {"curved": links["rough"] & (links["measure"] == "r"), "p_adjusted": self._adjusted.copy()}
         index = pd.MultiIndex([names, names], [links["a"], links["b"]], names=["a", "b"], verify_integrity=False)

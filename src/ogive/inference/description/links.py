@@ -27,6 +27,7 @@ MOST_LEVELS = 100
 MOST_FOR_CURVE = 2000
 MOST_APART = 500
 BATCH_CELLS = 2**20
+STACK_CELLS = 2**15
 
 
 class Link(NamedTuple):
@@ -51,47 +52,53 @@ def present(column: Column) -> Mask:
 
 def flaw(column: Column, rows: Mask) -> str:
     """Why a column with values in these rows can be related to no other, if it cannot."""
-    if (n := np.count_nonzero(rows)) < 3:
+    if (n := int(np.count_nonzero(rows))) < 3:
         return "under 3 values"
     if not isinstance(column, Factor):
         return "constant" * is_constant(*extremes(column if n == len(column) else column[rows]))
-    levels = np.count_nonzero(column.counts())
+    levels = int(np.count_nonzero(column.counts()))
     return "constant" if levels == 1 else "too many levels" if levels > min(MOST_LEVELS, n - 1) else ""
-
-
-class _Scores:
-    """A batch on some of its rows, standardised in the ways that its pairs need. Each column is a row here."""
-
-    def __init__(self, values: Floats, places: Indices) -> None:
-        self.values, self.ranks = standardised(values), standardised(midranks(places))
-        self.varies = self.ranks.any(axis=1)
-        self.few = self.values
-        if values.shape[1] > MOST_FOR_CURVE:
-            self.few = standardised(thinned(self.values, MOST_FOR_CURVE))
-        self.cubics = Cubics(self.few)
 
 
 class _Batch:
     """Numeric columns that have values in the same rows, and so share them with any other column."""
 
     def __init__(self, columns: Mapping[int, Floats], rows: Mask) -> None:
-        self.positions, self.rows, self._columns = np.array(list(columns)), rows, list(columns.values())
-        self._n = np.count_nonzero(rows)
+        self.positions, self.rows, self.n = np.array(list(columns)), rows, int(np.count_nonzero(rows))
+        self._columns = list(columns.values())
 
     def values(self, rows: Mask) -> Floats:
         return _among(np.array(self._columns), rows)
+
+    def places(self, rows: Mask) -> Indices:
+        return _among(self._places, rows[self.rows])
 
     @cached_property
     def _places(self) -> Indices:
         return Ranking(self.values(self.rows)).places()
 
     @cached_property
-    def _own(self) -> _Scores:
-        return _Scores(self.values(self.rows), self._places)
+    def own(self) -> _Scores:
+        return _Scores([self], [self.rows])
 
-    def scores(self, rows: Mask, n: int) -> _Scores:
-        """On the n `rows`, which are among its own."""
-        return self._own if n == self._n else _Scores(self.values(rows), _among(self._places, rows[self.rows]))
+
+class _Scores:
+    """Batches of one size, each on as many of its rows, standardised. The axes are batch, column and row."""
+
+    def __init__(self, batches: Sequence[_Batch], shared: Sequence[Mask]) -> None:
+        sides = list(zip(batches, shared, strict=True))
+        self.values = standardised(_stacked([batch.values(rows) for batch, rows in sides]))
+        room = len(batches[0].positions) * len(shared[0])  # Keeps each batch's places clear of the others'.
+        self.ranks = standardised(midranks(_stacked([b.places(rows) + k * room for k, (b, rows) in enumerate(sides)])))
+        self.varies, self.positions = self.ranks.any(axis=-1), np.array([batch.positions for batch in batches])
+        self.few = self.values
+        if self.values.shape[-1] > MOST_FOR_CURVE:
+            self.few = standardised(thinned(self.values, MOST_FOR_CURVE))
+        self.cubics = Cubics(self.few)
+
+
+def _stacked(matrices: Sequence[Array]) -> Array:
+    return matrices[0][None] if len(matrices) == 1 else np.array(matrices)
 
 
 class _Category(NamedTuple):
@@ -129,14 +136,17 @@ def links_of(columns: Mapping[int, tuple[Column, Mask]], focus: int | None) -> A
         pairs = list(itertools.combinations_with_replacement(others, 2))
     else:
         pairs = list(itertools.product(_gathered({focus: columns[focus]}), others))
-    links = np.concatenate([np.empty(0, RECORD), *itertools.starmap(_between, pairs)], dtype=RECORD)
+    numeric = [(a, b) for a, b in pairs if isinstance(a, _Batch) and isinstance(b, _Batch)]
+    mixed = [pair for pair in pairs if _Category in map(type, pair)]
+    found = [*itertools.starmap(_correlations, _scored(numeric)), *itertools.starmap(_with_category, mixed)]
+    links = np.concatenate([np.empty(0, RECORD), *found], dtype=RECORD)
     a, b = links["a"], links["b"]
     turned = a > b if focus is None else b == focus
     a[turned], b[turned] = b[turned], a[turned]
     return links.take(np.lexsort((b, a, -np.abs(links["strength"]))))
 
 
-def _between(first: _Batch | _Category, second: _Batch | _Category) -> Array:
+def _with_category(first: _Batch | _Category, second: _Batch | _Category) -> Array:
     """The pairs on their shared rows, but for those with too few or with a column that is constant on them."""
     rows = first.rows & second.rows
     batches = [side for side in (first, second) if isinstance(side, _Batch)]
@@ -144,8 +154,6 @@ def _between(first: _Batch | _Category, second: _Batch | _Category) -> Array:
     factors = [category.factor[rows].used() for category in categories]
     if (n := int(np.count_nonzero(rows))) < 3 or not all(1 < len(factor.levels) < n for factor in factors):
         return np.empty(0, RECORD)
-    if not factors:
-        return _correlations(batches[0], batches[1], rows, n)
     if batches:
         return _ratios(categories[0].position, factors[0], batches[0].positions, standardised(batches[0].values(rows)))
     return np.array([] if first is second else [_cramer(categories, factors)], RECORD)
@@ -158,17 +166,33 @@ def _records(size: int, *fields: object) -> Array:
     return records
 
 
-def _correlations(first: _Batch, second: _Batch, rows: Mask, n: int) -> Array:
-    if first is second and len(first.positions) == 1:
-        return np.empty(0, RECORD)
-    x, y = first.scores(rows, n), second.scores(rows, n)
-    i, j = np.nonzero(x.varies[:, None] & y.varies & (first.positions[:, None] < second.positions if x is y else True))
-    both = np.array([x.values @ y.values.T, x.ranks @ y.ranks.T])[:, i, j] / n
+def _scored(pairs: Sequence[tuple[_Batch, _Batch]]) -> Iterator[tuple[_Scores, _Scores]]:
+    """Both sides of the pairs on their shared rows. Small pairs of one shape are stacked, to be worked together."""
+    alike: dict[tuple[int, int, int], list[tuple[_Batch, _Batch]]] = {}
+    for a, b in pairs:
+        if a is b and len(a.positions) > 1:
+            yield a.own, a.own
+        elif a is not b and (n := int(np.count_nonzero(a.rows & b.rows))) >= 3:
+            alike.setdefault((n, len(a.positions), len(b.positions)), []).append((a, b))
+    for (n, *widths), members in alike.items():
+        for part in spans(len(members), max(STACK_CELLS // (max(widths) * len(members[0][0].rows)), 1)):
+            shared = [a.rows & b.rows for a, b in members[part]]
+            x, y = (
+                side[0].own if len(side) == 1 and side[0].n == n else _Scores(side, shared)
+                for side in zip(*members[part], strict=True)
+            )
+            yield x, y
+
+
+def _correlations(x: _Scores, y: _Scores) -> Array:
+    n, wanted = x.values.shape[-1], x.varies[:, :, None] & y.varies[:, None]
+    stack, i, j = cells = np.nonzero(np.triu(wanted, 1) if x is y else wanted)
+    both = np.array([(x.values @ y.values.mT)[cells], (x.ranks @ y.ranks.mT)[cells]]) / n
     r, rho = np.where(np.abs(both) > 1 - 1e-13, np.sign(both), both)  # On a line, but for rounding.
     curved = is_curved(*x.cubics.gain(y.few, NOTABLE_GAIN))
-    curved = curved | (curved if x is y else is_curved(*y.cubics.gain(x.few, NOTABLE_GAIN))).T
-    p = 2 * special.betainc(n / 2 - 1, n / 2 - 1, (1 - np.abs(r)) / 2)
-    return _records(len(r), first.positions[i], second.positions[j], n, "r", r, np.minimum(p, 1), rho, curved[i, j])
+    curved = curved | (curved if x is y else is_curved(*y.cubics.gain(x.few, NOTABLE_GAIN))).mT
+    p = np.minimum(2 * special.betainc(n / 2 - 1, n / 2 - 1, (1 - np.abs(r)) / 2), 1)
+    return _records(len(r), x.positions[stack, i], y.positions[stack, j], n, "r", r, p, rho, np.asarray(curved)[cells])
 
 
 def _ratios(position: int, factor: Factor, positions: Indices, scores: Floats) -> Array:

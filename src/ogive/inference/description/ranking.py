@@ -48,7 +48,7 @@ class Ranking:
 
     def _apart(self, ordered: Floats, sizes: Floats) -> Mask:
         gaps = ordered[1:] - ordered[:-1]
-        apart = gaps > 4 * EPSILON * max(sizes.max(), -sizes.min())
+        apart: Mask = gaps > 4 * EPSILON * max(sizes.max(), -sizes.min())
         if len(near := np.flatnonzero((gaps > 0) ^ apart)):
             apart[near] = gaps[near] > 4 * EPSILON * np.abs(sizes.take(self.order[[near, near + 1]])).max(axis=0)
         return apart

@@ -96,7 +96,8 @@ class Buckets(Unchanged):
     def forward(self, x: Floats, out: Floats | None = None) -> Floats:
         inner = np.array(self.edges[1:-1])
         noise = rounding_noise(np.array([np.median(np.abs(self.edges))])) + rounding_noise(np.ones(1)) * np.abs(inner)
-        return np.add((inner + noise).searchsorted(x), 0 * x, out=out)  # Zero times NaN keeps it missing.
+        blanks = 0 * x  # NaN where a value is missing.
+        return np.asarray(np.add((inner + noise).searchsorted(x), blanks, out=out))
 
     def backward(self, y: Floats) -> Floats:
         edges = np.array(self.edges)

@@ -23,7 +23,7 @@ def standardised(values: Floats) -> Floats:
     scores /= width
     scores -= np.add.reduce(scores, -1, keepdims=True) / n
     scores /= np.sqrt(np.maximum(np.einsum("...i,...i", scores, scores)[..., None] / n, 1e-300))
-    return scores
+    return np.asarray(scores)
 
 
 def skewness(values: Floats) -> float:

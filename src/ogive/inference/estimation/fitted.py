@@ -15,12 +15,12 @@ from scipy import special
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import warn
 from ogive.core.result import Result
-from ogive.core.wording import alike, count, fixed, listing, number, percent, unit_suffix
+from ogive.core.wording import alike, count, dropped_remark, fixed, listing, number, percent, unit_suffix
 from ogive.core.working import Step, call, step, symbol, value
 from ogive.inference.estimation.families import FAMILIES, Family, Fit
 from ogive.inference.hypothesis.result import Question
 from ogive.inference.remedies import DATA, written
-from ogive.inference.samples import Numbers, dropped_remark, numbers_of
+from ogive.inference.samples import Numbers, numbers_of
 from ogive.probability.distribution import Distribution
 
 if TYPE_CHECKING:
@@ -282,11 +282,13 @@ class FittedDistribution(Result):
         ]
         bars.set_ylim(0, min(bars.get_ylim()[1], 2 * max(bar.get_height() for bar in bars.containers[0])))
         figures.legend(bars, lines, [c.family.label for c in shown])
-        figures.name_axes(bars, self.sample.name, "share of values")
+        figures.name_axes(bars, self.sample.name, "share of values", "Sample and fit")
         ranks = np.linspace(0, self.n - 1, min(self.n, 500)).round().astype(int)
         figures.scatter(quantiles, self.distribution.quantile((ranks + 0.5) / self.n), y[ranks])
         quantiles.axline((y[self.n // 2],) * 2, slope=1, color=figures.GREY, lw=1)
-        figures.name_axes(quantiles, f"{self._best.family.label} quantile", self.sample.name)
+        figures.name_axes(
+            quantiles, f"{self._best.family.label} quantile", self.sample.name, "Quantile against quantile"
+        )
         return figure
 
     def _figures(self) -> dict[str, Any]:

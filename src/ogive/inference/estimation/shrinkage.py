@@ -14,12 +14,12 @@ from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import DataError, require_number
 from ogive.core.metrics import t_multiplier
 from ogive.core.result import Result
-from ogive.core.wording import compact, number, unit_suffix
+from ogive.core.wording import compact, dropped_remark, number, unit_suffix
 from ogive.core.working import Step, call, step, symbol, value
 from ogive.data.table import Data
 from ogive.inference.estimation.fitting import one_sample
 from ogive.inference.hypothesis.result import Question
-from ogive.inference.samples import Numbers, dropped_remark
+from ogive.inference.samples import Numbers
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

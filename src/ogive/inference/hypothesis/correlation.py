@@ -62,7 +62,7 @@ def correlate(found: Columns, question: Question, method: str, exact: bool | Non
     if n < 3:
         raise DataError(f"A correlation cannot be tested on {count(n, 'complete row')}. Give at least 3.")
     for name, column in zip(found.names, columns, strict=True):
-        if is_constant(*extremes(column)):
+        if all(is_constant(*extremes(part)) for part in (column[:100], column)):
             raise DataError(f"{name} is constant, so it has no correlation with anything. Check the column.")
     rankings = [] if method == "pearson" else [Ranking(column) for column in columns]
     possible = n < EXACT_BELOW[method] and all(len(ranking.ties) == n for ranking in rankings)

@@ -73,7 +73,7 @@ def kth_sum(a: Floats, b: Floats, first: Indices, k: int) -> float:
             if (k >= (passed := int((cuts - low).sum()))) != is_under:
                 cuts = _cuts(a, b, pivot, low, high, inclusive=not is_under)
                 if (k >= (passed := int((cuts - low).sum()))) == is_under:
-                    return pivot
+                    return float(pivot)
             low, high, k = (cuts, high, k - passed) if k >= passed else (low, cuts, k)
 
 

@@ -116,8 +116,8 @@ def _signed_ranks(samples: Samples, null: float) -> Ranks:
     first, *second = (group.values for group in samples.raw())
     gaps, sizes = first - sum(second), np.abs(first)
     gaps -= null
-    for other in (*map(np.abs, second), abs(null)):
-        np.maximum(sizes, other, out=sizes)
+    for other in (*second, np.array(null)):
+        np.maximum(sizes, np.abs(other), out=sizes)
     distances = np.abs(gaps)
     if not (kept := distances > 4 * EPSILON * sizes).any():
         what = "difference" if second else "value"

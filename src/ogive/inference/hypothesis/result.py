@@ -16,9 +16,8 @@ from ogive.core.arguments import require_level, require_units
 from ogive.core.blocks import Block, Facts
 from ogive.core.errors import require_choice, require_number
 from ogive.core.result import Result
-from ogive.core.wording import alike, compact, number, p_phrase, unit_suffix
+from ogive.core.wording import alike, compact, dropped_remark, number, p_phrase, unit_suffix
 from ogive.inference.hypothesis.deferred import deferrable
-from ogive.inference.samples import dropped_remark
 
 Interval = tuple[float, float]
 ALTERNATIVES = ("two-sided", "less", "greater")

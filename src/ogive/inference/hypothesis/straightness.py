@@ -39,27 +39,26 @@ def _snapped(r: float) -> float:
 
 
 class Cubics:
-    """The cubics in each row of standardised values, ready to be fitted to any others."""
+    """The cubics in each row of a standardised matrix, or a stack of them, ready to be fitted to any others."""
 
     def __init__(self, x: Floats) -> None:
-        n, self._terms = x.shape[1], np.empty((len(x), 3, x.shape[1]))
-        line, square, cube = self._terms.swapaxes(0, 1)
-        line[:] = x
-        np.multiply(np.square(x, out=square), x, out=cube)
+        n, self._terms = x.shape[-1], np.empty((*x.shape[:-1], 3, x.shape[-1]))
+        self._terms[..., 0, :] = x
+        np.multiply(np.square(x, out=self._terms[..., 1, :]), x, out=self._terms[..., 2, :])
         self._terms -= np.add.reduce(self._terms, -1, keepdims=True) / n
         sizes, axes = np.linalg.eigh(self._terms @ self._terms.mT / n)
-        kept = sizes > 1e-11 * sizes[:, -1:]
+        kept = sizes > 1e-11 * sizes[..., -1:]
         self._whitening = axes.mT / np.sqrt(np.where(kept, sizes, np.inf))[..., None]
-        self._bends = kept.sum(axis=1, keepdims=True) - 1
+        self._bends = kept.sum(axis=-1, keepdims=True) - 1
 
     def gain(self, y: Floats, least: float = 0.0) -> tuple[Floats, Floats]:
         """The share of each standardised row of y that each cubic explains beyond a line, and its p-value.
 
         That is left at 1 for a share of no more than `least`.
         """
-        moments, df = self._terms @ y.T / y.shape[1], y.shape[1] - 2 - self._bends
-        explained = np.square(self._whitening @ moments).sum(axis=1)
-        gain = explained - moments[:, 0] ** 2
+        moments, df = self._terms @ y.mT[..., None, :, :] / y.shape[-1], y.shape[-1] - 2 - self._bends
+        explained = np.square(self._whitening @ moments).sum(axis=-2)
+        gain = explained - moments[..., 0, :] ** 2
         gain *= (gain >= 1e-9) & ((self._bends > 0) & (df > 0))
         bends, df = np.maximum(self._bends, 1), np.maximum(df, 1)
         statistic = (gain > least) * gain * (df / bends) / np.maximum(1 - explained, 1e-15)

@@ -13,7 +13,7 @@ import pandas as pd
 from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Check, Facts, Grid
 from ogive.core.errors import DataError
-from ogive.core.wording import alike, count, listing
+from ogive.core.wording import alike, dropped_remark, listing
 from ogive.core.working import Step
 from ogive.data.formula.syntax import Node, deparse
 from ogive.inference.likelihood.checks import IID, fit_check, peak_check, total_check
@@ -161,7 +161,7 @@ class MaximumLikelihood(Statement):
         return [Grid(["", "estimate", "std error", f"{100 * self.level:g}% interval"], rows), Facts(facts)]
 
     def _remarks(self) -> list[str]:
-        return [f"Left out as missing: {count(self.dropped, 'value')}."] * bool(self.dropped)
+        return dropped_remark(self.dropped)
 
     def _run_checks(self) -> Sequence[Check]:
         if not self._estimate:
