@@ -14,13 +14,13 @@ import numpy as np
 
 from ogive.core.arrays import Array, Floats
 from ogive.core.errors import DataError, FormulaError
-from ogive.core.wording import count, dropped_remark, listing, shorten  # noqa: F401
+from ogive.core.wording import count, listing, shorten
 from ogive.data.columns import Column, Factor, Label, as_factor, is_missing, level_name
 from ogive.data.formula.evaluate import Evaluator
 from ogive.data.formula.syntax import Name, Node, deparse, quote
 from ogive.data.formula.terms import expand
 from ogive.data.table import Data, Table
-from ogive.inference.moments import LARGEST, mean_and_sd, moments, rounding_noise, unit_of  # noqa: F401
+from ogive.inference.moments import moments
 from ogive.inference.remedies import DATA, written
 from ogive.inference.values import Summary, column_of, detached, floats_of, name_of
 

@@ -12,8 +12,7 @@ from ogive.assess.resampling.arrangements import Arrangements
 from ogive.assess.resampling.functions import UserFunction
 from ogive.core.arrays import Floats
 from ogive.core.errors import ModelError
-from ogive.inference.description.ranking import midranks
-from ogive.inference.description.shape import dense_ranks
+from ogive.inference.description.ranking import Ranking
 from ogive.inference.moments import unit_of
 from ogive.inference.simulation.statistics import NAMED, one_number
 
@@ -134,9 +133,7 @@ def association(first: Floats, second: Floats, given: Given, resamples: int, see
             return _called(given, [dealt, np.broadcast_to(second, dealt.shape)])
 
         return _contrast("association", "", given.label, ways, first, statistic, ways.n)
-    deck, fixed = (
-        _direction(midranks(dense_ranks(column)) if given == "spearman" else column) for column in (first, second)
-    )
+    deck, fixed = (_direction(Ranking(column).ranks() if given == "spearman" else column) for column in (first, second))
     return _contrast("association", given, CORRELATIONS[given], ways, deck, lambda d: np.clip(d @ fixed, -1, 1), ways.n)
 
 

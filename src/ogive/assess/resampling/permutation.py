@@ -21,8 +21,7 @@ from ogive.core.errors import DataError, ModelError, require_choice, require_cou
 from ogive.data.columns import Factor
 from ogive.data.table import Data, Table
 from ogive.inference import samples
-from ogive.inference.description.ranking import midranks
-from ogive.inference.description.shape import dense_ranks
+from ogive.inference.description.ranking import Ranking
 from ogive.inference.hypothesis.result import Interval, Question
 from ogive.inference.moments import rounding_noise, unit_of
 from ogive.inference.simulation.statistics import statistic_name, threads_for
@@ -163,7 +162,7 @@ def _interval(contrast: Contrast, compared: Compared, question: Question, seed: 
     values, name = compared.values, contrast.name
     whole = (-1.0, 1.0) if name in CORRELATIONS else (-math.inf, math.inf)
     if name == "spearman":
-        values, name = [midranks(dense_ranks(column)) for column in values], "correlation"
+        values, name = [Ranking(column).ranks() for column in values], "correlation"
     try:
         ends = bootstrap(
             values if len(values) == 2 else values[0],

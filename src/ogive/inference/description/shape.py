@@ -8,8 +8,7 @@ import numpy as np
 from numpy.polynomial.polynomial import polyval
 from scipy import special
 
-from ogive.core.arrays import EPSILON, Array, Floats, Indices
-from ogive.inference.description.ranking import Ranking, midranks  # noqa: F401
+from ogive.core.arrays import EPSILON, Array, Floats
 from ogive.inference.moments import rounding_noise
 
 MOST_FOR_SHAPIRO = 5000
@@ -85,10 +84,6 @@ def box_of(ordered: Floats, reach: float = 1.5) -> Box:
     first, last = ordered.searchsorted(low), ordered.searchsorted(high, "right")
     outliers = np.concatenate([ordered[:first], ordered[last:]])
     return Box((float(ordered[first]), float(ordered[last - 1])), hinges(ordered), quantile(ordered, 0.5), outliers)
-
-
-def dense_ranks(values: Floats) -> Indices:
-    return Ranking(values).places()
 
 
 def shapiro_wilk(values: Floats) -> tuple[float, float]:
