@@ -155,8 +155,13 @@ def _draws(sample: Sample, rows: Indices) -> Array:
     return moment * STRETCHES // len(moments) if len(moments) > 2 else rows
 
 
+def _distinct(units: Array) -> int:
+    """Units are small whole numbers, which are counted far sooner than hashed."""
+    return int(np.count_nonzero(np.bincount(units)))
+
+
 def _reach(units: Array) -> float:
-    return metrics.t_multiplier(max(len(np.unique(units)) - 1, 1))
+    return metrics.t_multiplier(max(_distinct(units) - 1, 1))
 
 
 def _gain(losses: Floats, plain: Floats, units: Array) -> Figure95:
@@ -168,7 +173,7 @@ def _judge_classes(schema: Schema, truth: Array, estimates: Floats, units: Array
     response, costs = schema.response, schema.spec.costs
     shares = np.bincount(truth, minlength=response.outputs) / len(truth)
     accuracy, error = metrics.mean_and_error((schema.decide(estimates) == truth) * 1.0, units)
-    effective = min(accuracy * (1 - accuracy) / error**2, len(truth)) if error > 0 else len(np.unique(units))
+    effective = min(accuracy * (1 - accuracy) / error**2, len(truth)) if error > 0 else _distinct(units)
     plain = metrics.brier_losses(truth, np.broadcast_to(shares, estimates.shape))
     judged = response.is_binary and shares.all()
     return Performance(
@@ -198,7 +203,7 @@ def _auc(is_event: Array, scores: Floats, units: Array, quoted: float | None) ->
     pooled, error = metrics.auc_and_error(is_event, scores, units)
     area = pooled if quoted is None else quoted
     if not (0 < area < 1 and 0 < pooled < 1 and error > 0):
-        rarer = min(len(np.unique(units[is_event])), len(np.unique(units[~is_event])))
+        rarer = min(_distinct(units[is_event]), _distinct(units[~is_event]))
         return Figure95(area, *metrics.wilson_interval(area, rarer))
     margin = metrics.Z_95 * error / (pooled * (1 - pooled))
     return Figure95(area, *special.expit(special.logit(area) + np.array([-margin, margin])).tolist())

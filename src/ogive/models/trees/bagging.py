@@ -216,24 +216,16 @@ def out_of_bag(grove: Grove, sample: Sample) -> HeldOut:
 def importance(grove: Grove, sample: Sample) -> Importance:
     """Breiman's measure: each tree's rise in error on its out-of-bag rows, averaged over the trees."""
     trees, x, design = len(grove.starts) - 1, _matrix(sample), sample.design
-    bags, owner = Bags(sample, trees), np.array([v for v, _ in nodes.split_columns(design)])
-    truth = np.eye(sample.response.outputs)[sample.y] / 2**0.5 if sample.response.outputs > 2 else sample.y[:, None]
-    scale = 0.5**0.5 if sample.response.outputs > 2 else 1.0
+    bags, owners = Bags(sample, trees), np.array([v for v, _ in nodes.split_columns(design)], np.int64)
+    outputs = sample.response.outputs
 
     def rises(t: int) -> Floats:
-        generator, found = stream(sample.spec.seed, "importance", t), np.zeros(len(design.variables))
-        rows = generator.permutation(bags.left_out(t))[:MOST_ROWS_SHUFFLED]
-        if len(rows) < 2:
-            return found
-        own, wanted, links = np.ascontiguousarray(x[:, rows]), truth[rows], grove.tree(t)[0].links
-        before = np.sum((grove.of_tree(t, own) * scale - wanted) ** 2)
-        for v in np.unique(owner[links[links[:, 1] > 0, 0] >> 2]):
-            # The rows are in random order already, so each takes its neighbour's value.
-            kept = own[owner == v]
-            own[owner == v] = np.roll(kept, 1, axis=1)
-            found[v] = (np.sum((grove.of_tree(t, own) * scale - wanted) ** 2) - before) / len(rows)
-            own[owner == v] = kept
-        return found
+        """The rows are in random order, so each takes its neighbour's value."""
+        rows = stream(sample.spec.seed, "importance", t).permutation(bags.left_out(t))[:MOST_ROWS_SHUFFLED]
+        (tree, values), y, found = grove.tree(t), sample.y[rows, None], np.zeros(len(design.variables))
+        truth = (y == np.arange(outputs) if outputs > 2 else y).astype(float)
+        routing.add_rises(x, rows, tree.links, tree.cuts, tree.subsets, values, owners, truth, found)
+        return found / max(len(rows), 1) / (2 if outputs > 2 else 1)
 
     table = np.array(pool.run(rises, range(trees), "Shuffling columns"))
     errors = np.array([metrics.mean_and_error(column)[1] for column in table.T])

@@ -5,11 +5,21 @@ from typing import Any
 import numpy as np
 
 from ogive.core.arrays import Array, Floats
-from ogive.core.jit import kernel
+from ogive.core.jit import bare_kernel, kernel
 
 U: Any = np.uint64
 S: Any = np.int64
 LANES = 256
+
+
+@bare_kernel
+def _child(links: Array, cuts: Floats, subsets: Array, node: Any, value: float) -> Any:
+    """Where a split sends a value of its column."""
+    code = U(links[node, 0])
+    right = U(value >= cuts[node]) | (U(value != value) & code)
+    if code & U(2) and value == value:
+        right = (subsets[U(cuts[node]), U(value) >> U(6)] >> (U(value) & U(63))) & U(1)
+    return U(links[node, 1]) + right
 
 
 @kernel
@@ -28,12 +38,7 @@ def route(x: Floats, rows: Array, links: Array, cuts: Floats, subsets: Array, le
             for k in range(count):
                 i = moving[k]
                 node = U(leaves[i])
-                code = U(links[node, 0])
-                value = x[code >> U(2), U(rows[i])]
-                right = U(value >= cuts[node]) | (U(value != value) & code)
-                if code & U(2) and value == value:
-                    right = (subsets[U(cuts[node]), U(value) >> U(6)] >> (U(value) & U(63))) & U(1)
-                node = U(links[node, 1]) + right
+                node = _child(links, cuts, subsets, node, x[U(links[node, 0]) >> U(2), U(rows[i])])
                 leaves[i], moving[U(still)] = node, i
                 still += links[node, 1] != 0
             count = still
@@ -52,6 +57,42 @@ def add_up(
             slot = U(own[U(leaves[i]), 0])
             for k in range(values.shape[1]):
                 sums[U(rows[i]), k] += table[slot, k]
+
+
+@kernel
+def add_rises(
+    x: Floats,
+    rows: Array,
+    links: Array,
+    cuts: Floats,
+    subsets: Array,
+    values: Floats,
+    owners: Array,
+    truth: Floats,
+    rises: Floats,
+) -> None:
+    """For each variable, add how much one tree's squared error rises if each of `rows` takes the one before's value.
+
+    `owners` has each column's variable. A row's walk changes only from the first split that parts the two values,
+    so the work does not grow with the columns.
+    """
+    leaves, parted = np.empty(len(rows), np.int32), np.full(len(rises), -1)
+    route(x, rows, links, cuts, subsets, leaves)
+    for i in range(len(rows)):
+        node, row, donor = U(0), rows[i], rows[i - 1]
+        while links[node, 1]:
+            column = links[node, 0] >> 2
+            other = _child(links, cuts, subsets, node, x[column, donor])
+            node, v = _child(links, cuts, subsets, node, x[column, row]), owners[column]
+            if other == node or parted[v] == i:
+                continue
+            parted[v] = i
+            while links[other, 1]:
+                column = links[other, 0] >> 2
+                other = _child(links, cuts, subsets, other, x[column, donor if owners[column] == v else row])
+            for k in range(values.shape[1]):
+                before, after = values[links[leaves[i], 0], k], values[links[other, 0], k]
+                rises[v] += (after - truth[i, k]) ** 2 - (before - truth[i, k]) ** 2
 
 
 @kernel
