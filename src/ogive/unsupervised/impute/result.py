@@ -192,9 +192,10 @@ class Imputer(Structure[Options, State]):
         doubles = {name: k for k, (name, dtype) in enumerate(frame.dtypes.items()) if dtype == np.float64}
         plain = [k for k in gappy if self.names[k] in doubles and selection.kinds[self.names[k]] == "number"]
         if plain:
-            block = cells.values.T[plain].T
-            block[rows] = np.where(np.isnan(known := block[rows]), guesses[:, plain], known)
-            frame.isetitem([doubles[self.names[k]] for k in plain], block)  # type: ignore[arg-type]
+            block = cells.values.T[plain]
+            columns, places = np.divmod(np.flatnonzero(cells.missing.T[plain].take(rows, axis=1)), len(rows))
+            block[columns, rows[places]] = guesses[places, np.array(plain)[columns]]
+            frame.isetitem([doubles[self.names[k]] for k in plain], block.T)
         for column in sorted({*gappy} - {*plain}):
             name = self.names[column]
             kind, holes = selection.kinds[name], is_missing(table.column(name))

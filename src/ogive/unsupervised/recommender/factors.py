@@ -77,14 +77,15 @@ def solve(rows: Feedback, others: Floats, fit: Fit, side: int) -> Floats:
     inputs[:, 0] = 1.0
     if not rows.implicit:
         scales = penalties**-0.5
-        return _ridge(rows, np.multiply(inputs, scales, out=inputs), offsets, 1.0) * scales
+        return np.asarray(_ridge(rows, np.multiply(inputs, scales, out=inputs), offsets, 1.0) * scales)
     # Hu, Koren and Volinsky (2008): the zeros of all rows share one sum. It acts as a prior, about the answer for a
     # row with no cells, and turning the inputs makes that prior a plain ridge penalty.
     sizes, directions = np.linalg.eigh(inputs.T @ inputs + np.diag(penalties))
     turn = directions / np.sqrt(np.maximum(sizes, EPSILON * sizes[-1]))
     inputs = inputs @ turn
     usual = -offsets @ inputs
-    return (usual + _ridge(rows, inputs, offsets + inputs @ usual - 1 / EXTRA_WEIGHT, 1 / EXTRA_WEIGHT)) @ turn.T
+    departures = _ridge(rows, inputs, offsets + inputs @ usual - 1 / EXTRA_WEIGHT, 1 / EXTRA_WEIGHT)
+    return np.asarray((usual + departures) @ turn.T)
 
 
 def _ridge(rows: Feedback, inputs: Floats, offsets: Floats, penalty: float) -> Floats:

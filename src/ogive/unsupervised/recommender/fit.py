@@ -91,7 +91,8 @@ class Fit:
 def biases(known: Feedback) -> Fit:
     """The mean and the biases alone, each side shrunk as far as its own variance warrants (empirical Bayes)."""
     mean, pulls = float(known.values.mean()), [5.0, 5.0]
-    sides, found = (known.owners, known.members), [np.zeros(known.height), np.zeros(known.width)]
+    sides: list[Array] = [known.owners, known.members]
+    found = [np.zeros(known.height), np.zeros(known.width)]
     if known.implicit:
         mean, pulls = 0.0, [1.0, 1.0]
     else:

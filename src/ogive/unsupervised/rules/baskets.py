@@ -121,7 +121,8 @@ def _from_wide(table: Table, basket: str | None) -> Baskets:
 
 def _marked_rows(frame: pd.DataFrame) -> dict[str, Array]:
     """The rows that hold each column of plain booleans, or of 0s and 1s. Many such columns are read at once."""
-    marked, places = {}, plain_places(frame, "biuf")
+    marked: dict[str, Array] = {}
+    places = plain_places(frame, "biuf")
     for dtype in set(dtypes := frame.dtypes.to_numpy()[places]):
         alike = places[dtypes == dtype]
         for span in spans(len(alike), max(_CELLS_AT_ONCE // max(len(frame), 1), 1)):
