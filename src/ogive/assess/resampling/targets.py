@@ -11,10 +11,13 @@ from scipy import linalg
 
 from ogive.assess.resampling import kernels
 from ogive.assess.resampling.functions import UserFunction, lined_up, named_numbers
-from ogive.core.arrays import EPSILON, Array, Floats, Indices
+from ogive.core.arrays import EPSILON, Array, Floats, Indices, spans
 from ogive.core.errors import DataError, OgiveError
 from ogive.inference.moments import unit_of
 from ogive.inference.simulation.statistics import NAMED, QUANTILES, quantile_or_gap
+
+# A function that takes `axis` is given this many values at once, so that what it makes of them stays in the cache.
+CELLS_A_CALL = 2**17
 
 # From counts (resamples x rows) to values (resamples, or resamples x quantities), NaN where undefined.
 OfCounts = Callable[[Floats], Floats]
@@ -152,10 +155,14 @@ def samples_target(function: UserFunction, samples: Sequence[Array], *, paired: 
         split = np.searchsorted(rows, firsts[1])
         return [samples[0][rows[:split]], samples[1][rows[split:] - firsts[1]]]
 
-    def of_counts(counts: Floats) -> Floats:
-        even = not any(np.ptp(counts[:, span].sum(axis=1)) for _, span in parts)
+    def of_some(counts: Floats) -> Floats:
+        even = len(counts) > 1 and not any(np.ptp(counts[:, span].sum(axis=1)) for _, span in parts)
         found = function.together([_matrix(values, counts[:, span]) for values, span in parts]) if even else None
-        return target.of_counts(counts) if found is None else found
+        return target.of_counts(counts).ravel() if found is None else found
+
+    def of_counts(counts: Floats) -> Floats:
+        size = max(CELLS_A_CALL // counts.shape[1], 1)
+        return np.concatenate([of_some(counts[some]) for some in spans(len(counts), size)])
 
     target = function_target(function, take, parts[-1][1].stop)
     if not function.takes_axis or len(target.names) > 1:
@@ -166,7 +173,7 @@ def samples_target(function: UserFunction, samples: Sequence[Array], *, paired: 
 def _matrix(values: Array, counts: Floats) -> Array:
     """A row for each resample. All have the same size."""
     places = kernels.repeated_rows(counts.ravel()).reshape(len(counts), -1)
-    return np.asarray(values[places - len(values) * np.arange(len(counts))[:, None]])
+    return np.asarray(np.tile(values, len(counts)).take(places))
 
 
 def row_by_row(of_rows: Callable[[Indices], Sequence[float]], width: int) -> OfCounts:
