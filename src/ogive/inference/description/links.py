@@ -90,7 +90,8 @@ class _Scores:
         self.values = standardised(_stacked([batch.values(rows) for batch, rows in sides]))
         room = len(batches[0].positions) * len(shared[0])  # Keeps each batch's places clear of the others'.
         self.ranks = standardised(midranks(_stacked([b.places(rows) + k * room for k, (b, rows) in enumerate(sides)])))
-        self.varies, self.positions = self.ranks.any(axis=-1), np.array([batch.positions for batch in batches])
+        self.varies = np.asarray(self.ranks.any(axis=-1))
+        self.positions = np.array([batch.positions for batch in batches])
         self.few = self.values
         if self.values.shape[-1] > MOST_FOR_CURVE:
             self.few = standardised(thinned(self.values, MOST_FOR_CURVE))
@@ -192,7 +193,7 @@ def _correlations(x: _Scores, y: _Scores) -> Array:
     curved = is_curved(*x.cubics.gain(y.few, NOTABLE_GAIN))
     curved = curved | (curved if x is y else is_curved(*y.cubics.gain(x.few, NOTABLE_GAIN))).mT
     p = np.minimum(2 * special.betainc(n / 2 - 1, n / 2 - 1, (1 - np.abs(r)) / 2), 1)
-    return _records(len(r), x.positions[stack, i], y.positions[stack, j], n, "r", r, p, rho, np.asarray(curved)[cells])
+    return _records(len(r), x.positions[stack, i], y.positions[stack, j], n, "r", r, p, rho, curved[cells])
 
 
 def _ratios(position: int, factor: Factor, positions: Indices, scores: Floats) -> Array:
