@@ -51,7 +51,8 @@ class Factor:
 
     def lookup(self, by_level: Sequence[Any] | Array, missing: float, dtype: type) -> Array:
         """Each row's entry in `by_level`."""
-        table: Array = np.append(np.asarray(by_level, dtype), np.array(missing, dtype))
+        table: Array = np.empty(len(by_level) + 1, dtype)
+        table[:-1], table[-1] = by_level, missing
         return table.take(self.codes)
 
     def used(self) -> "Factor":
@@ -170,8 +171,7 @@ def encode(series: "pd.Series[Any]", kind: Kind) -> Column:
     if kind == "category":
         return _categories(series)
     if kind == "date":
-        moments = series.dt.to_timestamp() if isinstance(series.dtype, pd.PeriodDtype) else series
-        series = pd.to_datetime(moments, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
+        return (_moments(series) - np.datetime64(0, "s")) / np.timedelta64(1, "s") / 86400
     if series.dtype.kind == "m":
         series = series.dt.total_seconds() / 86400
     plain = isinstance(series.dtype, np.dtype) and series.dtype.kind != "O"
@@ -179,13 +179,24 @@ def encode(series: "pd.Series[Any]", kind: Kind) -> Column:
     return logical(numbers == 1, np.isnan(numbers)) if kind == "boolean" else numbers
 
 
+def _moments(series: "pd.Series[Any]") -> Array:
+    """NumPy's moments, in UTC where there is a zone."""
+    if isinstance(series.dtype, pd.PeriodDtype):
+        series = series.dt.to_timestamp()
+    if not (isinstance(series.dtype, np.dtype) and series.dtype.kind == "M"):
+        series = pd.to_datetime(series, utc=True).dt.tz_localize(None)
+    return series.to_numpy()
+
+
 def _categories(series: "pd.Series[Any]") -> Factor:
-    if isinstance(series.dtype, pd.CategoricalDtype):
-        levels = tuple(map(_label, series.cat.categories.tolist()))
-        return Factor(np.asarray(series.cat.codes, np.int32), levels)
-    numeric = series.dtype.kind in "iufb"
-    codes, values = (series if numeric else series.astype("str")).array.factorize()
-    found = Factor(codes, tuple(map(_label, values.tolist())))
-    spelt: Sequence[Any] = found.levels if numeric else merge_spellings(values.tolist(), found.counts().tolist())
+    held, numeric = series.array, series.dtype.kind in "iufb"
+    if isinstance(held, pd.Categorical):
+        return Factor(held.codes.astype(np.int32), tuple(map(_label, held.categories.tolist())))
+    codes, distinct = (
+        held if numeric or isinstance(held.dtype, pd.StringDtype) else series.astype("str").array
+    ).factorize()
+    values = distinct.tolist()
+    found = Factor(codes, tuple(map(_label, values) if numeric else values))
+    spelt: Sequence[Any] = found.levels if numeric else merge_spellings(values, found.counts().tolist())
     ordered = {level: k for k, level in enumerate(sorted({level for level in spelt if level != ""}))}
     return Factor(found.lookup([ordered.get(level, -1) for level in spelt], -1, np.int32), tuple(ordered))

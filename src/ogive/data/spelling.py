@@ -24,7 +24,7 @@ def merge_spellings(levels: Sequence[str], counts: Sequence[int]) -> list[str]:
     Spacing and Unicode form never tell levels apart. Case does only where the column uses it on purpose.
     """
     trimmed = [level.strip() for level in levels]
-    keys = [fold(level) for level in trimmed]
+    keys = list(map(fold, trimmed))
     if len(set(keys)) == len(keys):
         return trimmed
     if _case_matters(trimmed, keys, counts):

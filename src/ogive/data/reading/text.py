@@ -1,14 +1,15 @@
 """A source's text as UTF-8, whole or in blocks."""
 
 import codecs
-import contextlib
 import io
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
 
+from ogive.core.arrays import spans
 from ogive.core.errors import DataError
 
 from .options import option
@@ -46,14 +47,12 @@ class Text:
 def whole_text(source: Source, encoding: str | None, notes: list[str]) -> Text:
     data = source.load()
     codec = find_codec(data, encoding, notes)
-    if codec in ("utf-8", "cp1252") and data.isascii() and b"\0" not in data:
-        return Text.of(data, source.plain_file)
-    blocks = decoded((data[at : at + 2**20] for at in range(0, len(data), 2**20)), codec)
-    if codec == "utf-8" and source.plain_file and not data.startswith(codecs.BOM_UTF8):
-        for _ in blocks:  # Only checked.
-            pass
-        return Text.of(data, source.plain_file)
-    return Text.of(b"".join(blocks))
+    blocks = (data[span] for span in spans(len(data), 2**18))
+    if codec != "utf-8" or data.startswith(codecs.BOM_UTF8):
+        return Text.of(b"".join(decoded(blocks, codec)))
+    for _ in _strings(blocks, codec):  # Only checked.
+        pass
+    return Text.of(data, source.plain_file)
 
 
 def find_codec(data: bytes, encoding: str | None, notes: list[str]) -> str:
@@ -68,17 +67,16 @@ def find_codec(data: bytes, encoding: str | None, notes: list[str]) -> str:
 
 def decoded(blocks: Iterable[bytes], codec: str) -> Iterator[bytes]:
     """The same text in UTF-8, without a byte-order mark."""
-    with _decoding(codec):
-        for position, text in enumerate(codecs.iterdecode(blocks, codec)):
+    for position, text in enumerate(_strings(blocks, codec)):
+        yield (text if position else text.removeprefix("\ufeff")).encode()
+
+
+def _strings(blocks: Iterable[bytes], codec: str) -> Iterator[str]:
+    try:
+        for text in codecs.iterdecode(blocks, codec):
             if "\0" in text:
                 raise _not_text()
-            yield (text if position else text.removeprefix("\ufeff")).encode()
-
-
-@contextlib.contextmanager
-def _decoding(codec: str) -> Iterator[None]:
-    try:
-        yield
+            yield text
     except UnicodeError as error:
         raise DataError(
             f"It is not valid {codec} ({getattr(error, 'reason', error)}). Save it as UTF-8, or name its encoding, "
@@ -89,7 +87,8 @@ def _decoding(codec: str) -> Iterator[None]:
 def _detect_encoding(data: bytes) -> str:
     import chardet
 
-    found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS, prefer_superset=False)
+    # With `len(data)` as its limit, chardet would copy all the bytes twice.
+    found = chardet.detect(data, max_bytes=sys.maxsize, include_encodings=_ENCODINGS, prefer_superset=False)
     if found["encoding"] is None:
         raise _not_text()
     return found["encoding"]
