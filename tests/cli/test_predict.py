@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import ogive as og
@@ -102,3 +103,11 @@ def test_a_closed_pipe_is_quiet(tmp_path):
         process.stdin.write(path_of("mtcars").read_bytes())
         process.stdin.close()
         assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+@pytest.mark.parametrize("cell", ["=1", "+A1", "@x", "-A1", "-1-1", " -x", "\t1", "-1+1"])
+def test_a_formula_among_plain_numbers_is_made_text(cell):
+    written = io.BytesIO()
+    scored.write_csv([pa.table({"x": ["cut,off", "-1.5", None, cell, "2"]}).slice(1)], written)
+
+    assert written.getvalue().decode().split("\n") == ["x", "-1.5", "", f"'{cell}", "2", ""]

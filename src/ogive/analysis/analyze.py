@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 import pandas as pd
 
-from ogive.analysis.arena import release_memory
 from ogive.analysis.comparing import compare
 from ogive.analysis.notices import Notice
 from ogive.analysis.request import Request, Source
 from ogive.analysis.result import Analysis
 from ogive.analysis.screening.screen import screen
-from ogive.core import pool
+from ogive.core import memory, pool
 from ogive.core.costs import Costs
 from ogive.core.errors import ModelError, require_count, require_number
 from ogive.data.columns import Label
@@ -139,7 +138,7 @@ def run_analysis(
         request = replace(request, costs={cell: float(cost) for cell, cost in request.costs.items()})
     source = Source(os.fspath(data), reading) if isinstance(data, str | os.PathLike) else None
     typed, notes = _typed(data, source)
-    release_memory()  # The cells' text was larger than the frame.
+    memory.release()  # The cells' text was larger than the frame.
     with pool.using(threads):
         if request.target is not None:
             return compare(screen(typed, request, threads), request, source, notes, executor)

@@ -10,10 +10,9 @@ from concurrent.futures import Executor
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from ogive.analysis.contenders import BASELINE, Contender, at_most
-from ogive.core import pool
+from ogive.core import memory, pool
 from ogive.core.arrays import Floats
 from ogive.core.errors import OgiveError
 from ogive.data.folds import Folds, make_folds
@@ -29,12 +28,6 @@ MOST_CELLS_KEPT = 1_000_000
 OUT_OF_TIME = "the time budget ran out"
 # One model's failure must not cost the others' results.
 _FAILURES = (OgiveError, ArithmeticError, MemoryError, ValueError, IndexError)
-
-
-def release_memory() -> None:
-    """Hand freed memory back. Each allocator would keep the most that any one step needed, for no other to use."""
-    pa.default_memory_pool().release_unused()
-    pa.system_memory_pool().release_unused()
 
 
 def folds_for(sample: Sample) -> Folds:
@@ -113,7 +106,7 @@ class Arena:
         try:
             estimates = self._estimates(contender, fold)
             if not self._is_small:
-                release_memory()
+                memory.release()
             if np.isfinite(estimates).all():
                 return estimates
             reason = "some of its predictions were not finite"

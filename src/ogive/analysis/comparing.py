@@ -7,7 +7,7 @@ from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
 
-from ogive.analysis.arena import Arena, folds_for, release_memory
+from ogive.analysis.arena import Arena, folds_for
 from ogive.analysis.cautions import cautions
 from ogive.analysis.contenders import BASELINE, contenders, rows_compared
 from ogive.analysis.contest import Contest, hold_contest, metrics_for
@@ -16,7 +16,7 @@ from ogive.analysis.notices import Notice
 from ogive.analysis.request import Request, Source
 from ogive.analysis.result import Analysis
 from ogive.analysis.screening.screen import Screening
-from ogive.core import pool
+from ogive.core import memory, pool
 from ogive.core.errors import require_choice
 from ogive.models.envelope import Envelope
 from ogive.models.findings import Findings
@@ -38,7 +38,7 @@ def compare(
     arena.forget(chosen)
     (best,) = pool.in_turn(chosen.refit, [screening.sample], "Refitting the chosen model")
     best = _with_findings(best, contest)
-    release_memory()
+    memory.release()
     importance = shuffle_columns(best, arena, chosen)
     arena.forget()
     drivers = find_drivers(best, screening, importance)

@@ -75,6 +75,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A terminal that lacks a character shows its escape rather than failing.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # The pool does the threading, so BLAS need not start threads of its own, nor be loaded early to stop them.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     # Unwinding removes the temporary files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # Imports make many objects and no garbage, so collections during them, and at the exit, only cost time.

@@ -10,13 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from ogive.core import pool
 from ogive.core.errors import warn
 from ogive.core.result import plain
 
 # A spreadsheet runs a cell that starts like this, unless it is only a signed number.
 _FORMULA = r"^[\s]*[=+\-@]|^[\t\r]"
 _SIGNED_NUMBER = r"^\s*[+\-]\s?[$€£¥]?[0-9.,' ]*([eE][+\-]?[0-9]+|[iI]nf)?\s?[%$€£¥]?\s*$"
-_NEEDS_QUOTES = r'[",\r\n]'
+_NEED_QUOTES = (b'"', b",", b"\r", b"\n")
+# What a formula can start with, but for the minus, which starts half of all numbers.
+_STARTS = (b"=", b"+", b"@", b"\t", b"\r")
 
 
 def joined(cells: pa.Table, predictions: pd.DataFrame) -> pa.Table:
@@ -68,6 +71,20 @@ def print_csv(batches: Iterable[pa.Table]) -> None:
     sys.stdout.flush()
 
 
+def _letters(text: pa.ChunkedArray) -> bytes:
+    """All the cells' text, run together. Searching that is many times quicker than searching each cell."""
+    cells = text.drop_null().combine_chunks()
+    whole: bytes = pc.binary_join(pa.ListArray.from_arrays([0, len(cells)], cells), "")[0].as_buffer().to_pybytes()
+    return whole
+
+
+def _may_hold_formulas(text: pa.ChunkedArray) -> bool:
+    others = _letters(text).translate(None, b"0123456789.")
+    if not others.strip(b"-"):  # Plain numbers, unless a minus lies inside one.
+        return len(others) != (pc.sum(pc.starts_with(text, "-")).as_py() or 0)
+    return any(mark in others for mark in (b"-", *_STARTS))
+
+
 def _inert(column: pa.ChunkedArray, for_terminal: bool) -> pa.ChunkedArray:
     """Text that a spreadsheet or a terminal will show, and not obey."""
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
@@ -75,8 +92,7 @@ def _inert(column: pa.ChunkedArray, for_terminal: bool) -> pa.ChunkedArray:
     if pa.types.is_nested(column.type) or "binary" in str(column.type):
         column = pa.chunked_array([[None if cell is None else str(cell) for cell in column.to_pylist()]], pa.string())
     text = column.cast(pa.string())
-    risky = pc.match_substring_regex(text, _FORMULA)
-    if pc.any(risky).as_py():
+    if _may_hold_formulas(text) and pc.any(risky := pc.match_substring_regex(text, _FORMULA)).as_py():
         risky = pc.and_not(risky, pc.match_substring_regex(text, _SIGNED_NUMBER))
         text = pc.if_else(risky, pc.binary_join_element_wise("'", text, ""), text)
     return pc.replace_substring_regex(text, r"[\p{Cc}\x{202a}-\x{202e}]", "?") if for_terminal else text
@@ -89,14 +105,12 @@ def write_csv(batches: Iterable[pa.Table], stream: BinaryIO, *, for_terminal: bo
 
 def _write_batch(table: pa.Table, stream: BinaryIO, for_terminal: bool, *, with_names: bool) -> None:
     names = _inert(pa.chunked_array([table.column_names]), for_terminal)
-    columns = [_inert(column, for_terminal) for column in table.columns]
+    columns = pool.run(lambda column: _inert(column, for_terminal), table.columns)
 
     def quoting(parts: list[pa.ChunkedArray]) -> str:
         """Arrow quotes every text or none, and the input's numbers are text here."""
-        texts = (part for part in parts if part.type == pa.string())
-        return (
-            "needed" if any(pc.any(pc.match_substring_regex(part, _NEEDS_QUOTES)).as_py() for part in texts) else "none"
-        )
+        texts = (_letters(part) for part in parts if part.type == pa.string())
+        return "needed" if any(mark in text for text in texts for mark in _NEED_QUOTES) else "none"
 
     options = csv.WriteOptions(
         include_header=with_names, quoting_style=quoting(columns), quoting_header=quoting([names]), batch_size=2**16

@@ -42,7 +42,8 @@ class _OneBlasThread:
 
     @functools.cached_property
     def _controller(self) -> Any:
-        import scipy.linalg  # noqa: F401  SciPy brings its own BLAS, which must be loaded to be found.
+        if os.environ.get("OPENBLAS_NUM_THREADS") != "1":
+            import scipy.linalg  # noqa: F401  SciPy brings its own BLAS, which must be loaded to be found.
         from threadpoolctl import ThreadpoolController
 
         return ThreadpoolController().select(user_api="blas")
