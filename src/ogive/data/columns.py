@@ -192,9 +192,9 @@ def _categories(series: "pd.Series[Any]") -> Factor:
     held, numeric = series.array, series.dtype.kind in "iufb"
     if isinstance(held, pd.Categorical):
         return Factor(held.codes.astype(np.int32), tuple(map(_label, held.categories.tolist())))
-    codes, distinct = (
-        held if numeric or isinstance(held.dtype, pd.StringDtype) else series.astype("str").array
-    ).factorize()
+    if not (numeric or isinstance(held.dtype, pd.StringDtype)):
+        held = series.astype("str").array
+    codes, distinct = held.factorize()
     values = distinct.tolist()
     found = Factor(codes, tuple(map(_label, values) if numeric else values))
     spelt: Sequence[Any] = found.levels if numeric else merge_spellings(values, found.counts().tolist())

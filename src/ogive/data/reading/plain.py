@@ -86,7 +86,7 @@ class PlainNumbers:
         doubtful = zero_padded(text)
         if not are_exact(values):
             doubtful |= (values >= EXACT_INTEGERS) | (values <= -EXACT_INTEGERS)
-        rows, doubts = values.reshape(len(batch), -1), doubtful.reshape(len(batch), -1).any(axis=1)
+        rows, doubts = values.reshape(len(batch), -1), np.asarray(doubtful.reshape(len(batch), -1).any(axis=1))
         return {key: row for key, row, doubt in zip(batch, rows, doubts, strict=True) if not doubt}
 
     def _cast(self, text: pa.ChunkedArray, types: Sequence[pa.DataType]) -> Array | None:

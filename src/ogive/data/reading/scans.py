@@ -20,19 +20,16 @@ _HAS_A_VALUE = re.compile(r"\d|^-?[Ii]nf$")
 
 def scan_as(levels: Levels, kind: str) -> Scan:
     """For a column whose kind a model has settled."""
-    return (
-        Numerals.scan(levels.present())
-        if kind == "number"
-        else Dates.scan(levels.present())
-        if kind == "date"
-        else None
-    )
+    if kind == "number":
+        return Numerals.scan(levels.present())
+    return Dates.scan(levels.present()) if kind == "date" else None
 
 
 def are_plainly_codes(levels: Levels) -> bool:
     """Whether a sample shows it. There may be millions, so the rest go unread."""
-    sample = _sample(levels.present())
-    return bool(matches(sample, r"\d+").all() and are_codes(sample))
+    if not len(text := levels.present()) or not text[0].as_py().isdecimal():
+        return False
+    return bool(matches(sample := _sample(text), r"\d+").all() and are_codes(sample))
 
 
 def best_scan(levels: Levels) -> Scan:

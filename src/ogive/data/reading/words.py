@@ -18,7 +18,7 @@ _STR: Any = pd.StringDtype("pyarrow", na_value=np.nan)
 
 
 def strings(text: pa.Array | pa.ChunkedArray) -> Any:
-    return pd.arrays.ArrowStringArray(text.cast(pa.large_string()), dtype=_STR)
+    return pd.arrays.ArrowStringArray(text.cast(pa.large_string()), dtype=_STR)  # type: ignore[call-arg]
 
 
 def spelt(levels: Levels, missing: Mask, notes: list[str], *, merge: bool) -> Any:
