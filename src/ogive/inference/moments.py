@@ -27,6 +27,11 @@ def extremes(values: Floats) -> tuple[float, float]:
     return float(np.minimum.reduce(values, None)), float(np.maximum.reduce(values, None))
 
 
+def is_tame(values: Floats) -> bool:
+    """Whether the squares have a sum, which shows in one quick pass that no value is missing, infinite or vast."""
+    return math.isfinite(np.vdot(values, values))
+
+
 def is_constant(low: float, high: float) -> bool:
     """Whether values with these extremes differ by rounding alone."""
     return high - low <= 4 * EPSILON * max(-low, high)

@@ -20,7 +20,7 @@ from ogive.data.formula.evaluate import Evaluator
 from ogive.data.formula.syntax import Name, Node, deparse, quote
 from ogive.data.formula.terms import expand
 from ogive.data.table import Data, Table
-from ogive.inference.moments import moments
+from ogive.inference.moments import is_tame, moments
 from ogive.inference.remedies import DATA, written
 from ogive.inference.values import Summary, column_of, detached, floats_of, name_of
 
@@ -61,8 +61,7 @@ def numbers_of(values: Any, name: str) -> Numbers:
 
 
 def _present(values: Floats, name: str) -> Numbers:
-    missing = np.isnan(values)
-    kept = values[~missing] if np.count_nonzero(missing) else np.asarray(detached(values))
+    kept = np.asarray(detached(values)) if is_tame(values) else values[~np.isnan(values)]
     if not len(kept):
         state = "holds only missing values" if len(values) else "is empty"
         raise DataError(f"The sample {name} {state}. Give it some numbers.")

@@ -13,7 +13,7 @@ from ogive.core.errors import DataError, require_count, require_number
 from ogive.core.wording import count, shorten
 from ogive.data.columns import Column, Factor, encode, kind_of
 from ogive.data.table import in_own_order, refuse_partitioned
-from ogive.inference.moments import LARGEST, extremes
+from ogive.inference.moments import LARGEST, is_tame
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -88,7 +88,7 @@ def floats_of(column: Column, name: str) -> Floats:
             shown = shorten(next((word for word in text if not word[-1:].isdigit()), text[0]))
             raise DataError(f"{name} must be numbers, but holds text such as {shown!r}. Convert or remove it.")
         column = column.lookup(column.levels, np.nan, float)
-    if len(column) and not max(map(abs, extremes(column))) <= LARGEST and (beyond := _count_beyond(column)):
+    if not is_tame(column) and (beyond := _count_beyond(column)):
         raise DataError(f"{name} has {count(beyond, 'value')} infinite or beyond 1e300. Correct or drop such values.")
     return column
 

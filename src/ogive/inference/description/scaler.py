@@ -22,7 +22,7 @@ from ogive.data.table import Data, Table
 from ogive.inference.description.profile import as_data, is_one_sample, table_with_rows
 from ogive.inference.description.rescalings import METHODS, Buckets, Unchanged, choose, learn
 from ogive.inference.description.shape import box_of
-from ogive.inference.moments import mean_and_sd
+from ogive.inference.moments import is_tame, mean_and_sd
 from ogive.inference.remedies import DATA, written
 from ogive.inference.values import floats_of
 
@@ -61,8 +61,8 @@ def scaler(
     pieces = 4 if bins is None else require_count("bins", bins, least=2, most=MOST_BINS)
     fitted = {}
     for name, asked in wanted.items():
-        values = floats_of(table.numbers(name, "scaling"), name)
-        values = values[~missing] if np.count_nonzero(missing := np.isnan(values)) else values
+        values = table.numbers(name, "scaling")
+        values = values if is_tame(values) else values[~np.isnan(floats_of(values, name))]
         if len(values):
             chosen, reason = choose(np.sort(values)) if asked == "auto" else (asked, "")
             fitted[name] = Scaling(chosen, reason, learn(name, values, chosen, span, limits, pieces))
@@ -139,15 +139,16 @@ class Scaler(Result):
         kinds: dict[str, Kind] = {name: self._table.kind(name) for name in self._fitted}
         table = Table.of(as_data(new, first), kinds)
         frame, block = table.frame(), np.empty((len(kinds), table.n))
-        for scaled, (name, scaling) in zip(block, self._fitted.items(), strict=True):
-            values = floats_of(table.numbers(name, "scaling"), name)
-            with np.errstate(over="ignore"):
+        with np.errstate(over="ignore"):
+            for scaled, (name, scaling) in zip(block, self._fitted.items(), strict=True):
+                values = floats_of(table.numbers(name, "scaling"), name)
                 if forward:
                     scaling.rule.forward(values, scaled)
                 else:
                     scaled[:] = scaling.rule.backward(values)
-            if np.count_nonzero(np.isinf(scaled)):
-                raise DataError(f"Rescaling {name!r} overflows. Check that its values are on the scale expected.")
+        if not is_tame(block) and (overflows := np.isinf(block).any(axis=1)).any():
+            name = list(kinds)[overflows.argmax()]
+            raise DataError(f"Rescaling {name!r} overflows. Check that its values are on the scale expected.")
         rescaled = pd.DataFrame(block.T, frame.index, pd.Index(list(kinds), name=frame.columns.name), copy=False)
         if lone:
             return rescaled[first]
