@@ -12,7 +12,4 @@ def load(path: PathLike) -> Any:
     """Whatever `.save(path)` wrote. Nothing in the file is run, and every index in it is checked."""
     with archive.opened(path) as saved:
         kind = saved.part("kind", str)
-        found = structures.structure(kind) if kind in structures.LINEUP else models.family(kind)
-        if found is None:
-            raise archive.Damaged("the kind of model cannot be right")
-        return found.restore(saved)
+        return (structures.structure if kind in structures.LINEUP else models.family)(kind).restore(saved)

@@ -2,7 +2,10 @@ import inspect
 import subprocess
 import sys
 
+import pytest
+
 import ogive as og
+from ogive.core.archive import Damaged
 from ogive.models.lineup import LINEUP, families, family
 
 
@@ -20,7 +23,9 @@ def test_the_lineup_is_every_public_function_that_fits_a_formula():
 def test_a_family_is_found_by_its_kind_and_by_nothing_else():
     assert [family(each.kind) for each in families()] == families()
     assert families()[0].kind == "baseline"
-    assert [family(name) for name in ("lasso", "external", "os", "")] == [None] * 4
+    for name in ("lasso", "external", "os", ""):
+        with pytest.raises(Damaged, match="the kind of model"):
+            family(name)
 
 
 def test_reading_it_imports_no_model():

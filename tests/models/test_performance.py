@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import ogive as og
-from ogive.models.performance import Figure95, auc_phrase, rmse_phrase
+from ogive.models.performance import Figure95, auc_phrase, percents_alike, rmse_phrase
 
 
 @pytest.mark.parametrize(
@@ -35,3 +35,16 @@ def test_an_evaluation_words_its_auc_in_the_same_way():
 
     assert printed.count("0.9999 ") >= 1
     assert "AUC 0.9999," in " ".join(printed.split())
+
+
+@pytest.mark.parametrize(
+    ("shares", "words"),
+    [
+        ((0.66, 0.594, 0.72), "66% 59% 72%"),
+        ((0.942, 0.912, 0.962), "94.2% 91.2% 96.2%"),
+        ((0.771, 0.769, 0.773), "77.1% 76.9% 77.3%"),
+        ((1.0, 0.975, 1.0), "100% 97.5% 100%"),
+    ],
+)
+def test_an_accuracy_and_its_interval_are_rounded_alike(shares, words):
+    assert " ".join(percents_alike(*shares)) == words

@@ -6,6 +6,7 @@ Reading the line-up imports nothing, so `ogive --help` can list it.
 from __future__ import annotations
 
 import importlib
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -26,11 +27,15 @@ def families() -> list[type[Model[Any, Any]]]:
     return list(dict.fromkeys(_families_in([_OTHERS["baseline"], *LINEUP.values()])))
 
 
-def family(kind: str) -> type[Model[Any, Any]] | None:
+def family(kind: str) -> type[Model[Any, Any]]:
     """The family that a saved file names. Its `kind` only says where to look first: it is never imported."""
+    from ogive.core.archive import ensure
+
     modules = LINEUP | _OTHERS
     likeliest_first = (modules[name] for name in sorted(modules, key=lambda name: name != kind))
-    return next((found for found in _families_in(likeliest_first) if found.kind == kind), None)
+    found = list(itertools.islice((each for each in _families_in(likeliest_first) if each.kind == kind), 1))
+    ensure(found, "the kind of model")
+    return found[0]
 
 
 def _families_in(modules: Iterable[str]) -> Iterator[type[Model[Any, Any]]]:

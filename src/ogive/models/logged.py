@@ -116,9 +116,8 @@ class Logged(Model[LogOptions, Retransform]):
     def restore(cls, saved: archive.Archive, prefix: str = "") -> Self:
         fields = cls._restored_fields(saved, prefix)
         kind = fields["options"].kind
-        if kind == cls.kind or (found := family(kind)) is None:
-            raise archive.Damaged("the kind of model cannot be right")
-        inner = found.restore(saved, f"{prefix}log_")
+        archive.ensure(kind != cls.kind, "the kind of model")
+        inner = family(kind).restore(saved, f"{prefix}log_")
         fields["options"] = LogOptions(kind, inner.options)
         return cls(**fields, of_log=inner)._validated()
 

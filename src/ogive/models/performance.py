@@ -82,8 +82,8 @@ class Performance:
             return f"On new rows, it misses {response.label} by {rmse_phrase(score, self.baseline, units)}."
         always = f"always answering {response.quoted(self.commonest)} gives {percent(self.baseline)}"
         if self.auc is None:
-            interval = f"95% interval {percent(score.lower)} to {percent(score.upper)}"
-            return f"On new rows, its accuracy is about {percent(score.value)} ({interval}); {always}."
+            middle, low, high = percents_alike(score.value, score.lower, score.upper)
+            return f"On new rows, its accuracy is about {middle} (95% interval {low} to {high}); {always}."
         event, other, auc = response.quoted(response.event), response.quoted(1 - response.event), self.auc
         if isinstance(response.classes[0], str):
             pair = f"a case of {event} above a case of {other}"
@@ -115,6 +115,16 @@ def shares_alike(*shares: float) -> tuple[str, ...]:
     short = [share for share in shares[:2] if share < 1]
     decimals = next((d for d in range(3, 9) if all(round(share, d) < 1 for share in short)), 3)
     return tuple(fixed(share, decimals) for share in shares)
+
+
+def percents_alike(estimate: float, lower: float, upper: float) -> tuple[str, ...]:
+    """To one decimal place, all or none: all if `percent` gives any a place, or whole numbers would coincide."""
+    shares = (estimate, lower, upper)
+    plain = tuple(map(percent, shares))
+    if len(set(plain)) == len(set(shares)) and not any("." in text for text in plain):
+        return plain
+    pairs = zip(shares, plain, strict=True)
+    return tuple(text if min(share, 1 - share) < 0.0005 else f"{fixed(100 * share, 1)}%" for share, text in pairs)
 
 
 def rmse_phrase(rmse: Figure95, baseline: float, units: str | None) -> str:

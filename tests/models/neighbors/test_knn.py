@@ -218,3 +218,9 @@ def test_k_equal_to_n_is_the_mean():
     model = og.knn("mpg ~ wt", data, k=32, **PLAIN)
     np.testing.assert_allclose(model.predict(data), data.mpg.mean())
     assert "32 most similar" in model.conclusion
+
+
+def test_the_remedy_for_many_dimensions_runs_whatever_the_options():
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 40))).add_prefix("x").assign(y=["a", "b"] * 30)
+    check = og.knn("y ~ .", data, k=3, smoothing=0.5).checks[0]
+    assert (check.name, check.remedy) == ("Few enough dimensions", 'og.forest("y ~ .", data)')

@@ -12,6 +12,8 @@ from scipy import special
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import ogive as og
+from ogive.core.seeds import stream
+from ogive.models.trees import bagging, nodes
 
 from support import dataset, reference
 
@@ -220,3 +222,20 @@ def test_many_rows_at_once_reach_the_leaves_that_a_few_at_a_time_do(formula):
 
     np.testing.assert_array_equal(predict(new), pd.concat([predict(new[k : k + 400]) for k in range(0, n, 400)]))
     assert vars(model)["_packed"] is not None
+
+
+@pytest.mark.parametrize("formula", ["mpg ~ poly(wt, 2) + hp + factor(cyl)", "factor(gear) ~ wt + hp + factor(cyl)"])
+def test_importance_is_the_rise_from_routing_shuffled_rows_afresh(formula):
+    model = og.forest(formula, dataset("mtcars"), trees=20)
+    sample, grove = model.sample, model.state.grove
+    x = nodes.block_of(nodes.plain_columns(model.design, sample.features), slice(None))
+    owners, rises = np.array([v for v, _ in nodes.split_columns(model.design)]), np.zeros((20, 3))
+    truth = np.eye(3)[sample.y] if model.classes else sample.y[:, None]
+    for t, v in np.ndindex(rises.shape):
+        rows = stream(0, "importance", t).permutation(bagging.Bags(sample, 20).left_out(t))
+        own = x[:, rows]
+        shuffled = np.where((owners == v)[:, None], np.roll(own, 1, axis=1), own)
+        before, after = (np.sum((grove.of_tree(t, each.copy()) - truth[rows]) ** 2) for each in (own, shuffled))
+        rises[t, v] = (after - before) / len(rows) / (2 if model.classes else 1)
+
+    np.testing.assert_allclose(model.importance, np.sort(rises.mean(axis=0))[::-1], rtol=1e-10)

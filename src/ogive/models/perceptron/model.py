@@ -164,7 +164,8 @@ class Perceptron(Model[PerceptronOptions, Run]):
 
     def table(self) -> pd.DataFrame:
         """Each term's `estimate` in the data's units, and its `weight` on the scale fitted; or `coef`."""
-        return self.coef.to_frame().assign(weight=self.state.weights) if self.response.is_binary else self.coef
+        table = pd.DataFrame(self.coef)
+        return table.assign(weight=self.state.weights) if self.response.is_binary else table
 
     def plot(self) -> Figure:
         """The mistakes of each pass, and the training rows' distances from the boundary."""

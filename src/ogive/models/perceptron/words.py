@@ -68,7 +68,7 @@ def _first_updates(model: Perceptron) -> list[Step]:
         i, before, after = visit % model.n, np.atleast_2d(weights).copy(), np.atleast_2d(weights)
         if lesson.visit(slice(i, i + 1), weights, lagging, 0):
             row, where = lesson.rows[i], f"Pass {visit // model.n + 1}, row {i + 1} visited"
-            own, rival = (0, 0) if model.response.is_binary else (lesson.y[i], (after - before)[:, 0].argmin())
+            own, rival = (0, 0) if model.response.is_binary else (lesson.y[i], _lowered(after - before))
             lead = f"y w.x = {compact(row @ before[0])}" if own == rival else _beaten(model, before @ row, own, rival)
             added, taken = _vector(before[own]) + _vector(row), _vector(before[rival]) - _vector(row)
             steps.append(step(f"{where}: {lead}", _named(model, "w", own), added, _vector(after[own])))
@@ -76,6 +76,10 @@ def _first_updates(model: Perceptron) -> list[Step]:
         if len(steps) >= MOST_UPDATES:
             break
     return steps
+
+
+def _lowered(changes: Floats) -> int:
+    return int(changes[:, 0].argmin())
 
 
 def _beaten(model: Perceptron, scores: Floats, own: int, rival: int) -> str:
