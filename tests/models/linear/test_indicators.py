@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import special
 
 import ogive as og
 from ogive.models.linear.indicators import IndicatorBlock
@@ -47,3 +48,26 @@ def test_level_positions_give_the_answers_of_plain_columns(tables, fit, response
     if fit is og.lm:
         assert_allclose(found.influence(), expected.influence(), rtol=1e-7)
         assert_allclose(found.predict(coded, interval="confidence"), expected.predict(plain, interval="confidence"))
+
+
+@pytest.mark.parametrize(
+    ("family", "n", "levels"),
+    [("binomial", 2500, 300), ("poisson", 1000, 40), ("multinomial", 1500, 100), ("gaussian", 150, 1000)],
+)
+def test_a_lasso_on_rare_indicators_meets_the_conditions_for_its_optimum(family, n, levels):
+    random = np.random.default_rng(1)
+    data = pd.DataFrame({name: random.integers(0, levels, n).astype(str) for name in ("a", "b")[: 1 + (n < levels)]})
+    data["x"] = random.normal(size=n)
+    link = data.x + data.a.astype(int) % 3 - 1 + random.normal(size=n)
+    y = {"binomial": link > 0, "poisson": np.exp(link / 2).round(), "multinomial": pd.qcut(link, 3, list("pqr"))}
+    data["y"] = y.get(family, link)
+    model = og.lasso("y ~ .", data, family=family, penalty=np.geomspace(0.1, 0.004, 8), folds=2)
+
+    x, weights = model.design.matrix(model.sample.features), model.state.path.coefficients[-1]
+    eta = weights[:, :1] + weights[:, 1:] @ x.T
+    means = {"binomial": special.expit, "poisson": np.exp, "gaussian": np.asarray}.get(family)
+    gaps = data.y.to_numpy(float) - means(eta) if means else pd.get_dummies(data.y).T - special.softmax(eta, axis=0)
+    pulls, active = np.asarray(gaps) @ x / n / x.std(axis=0) / 0.004, weights[:, 1:] != 0
+    assert active.sum() > 20
+    assert_allclose(pulls[active], np.sign(weights[:, 1:][active]), atol=1e-5)
+    assert np.abs(pulls).max() < 1 + 1e-5

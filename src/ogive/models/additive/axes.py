@@ -21,6 +21,7 @@ from ogive.data.variables import Variable
 Shape = Literal["straight", "curved", "pair"]
 
 KNOTS, ROWS_LOOKED_AT = 41, 4000
+_GRID = np.linspace(0, 1, KNOTS)
 # How many of a number's columns, or of a category's, enter an interaction.
 CROSSED_OF_NUMBER, CROSSED_OF_CATEGORY = 4, 7
 
@@ -49,9 +50,11 @@ class Axis:
         place = np.interp(value, self.knots, np.arange(len(self.knots), dtype=float))
         place[np.isnan(value)] = len(self.knots)
         below = place.astype(np.intp)
-        found: Floats = np.diff(table, append=0.0).take(below, axis=1)
+        low = table.take(below, axis=1)
+        found: Floats = table.take(below + 1, axis=1, mode="clip")
+        found -= low
         found *= place - below
-        found += table.take(below, axis=1)
+        found += low
         return found
 
     def validate(self, variable: Variable) -> None:
@@ -79,11 +82,12 @@ def learn_axis(variable: Variable, value: Array, *, reach: float) -> Axis:
     known = np.concatenate([[variable.low], known[~np.isnan(known)], [variable.high]])
     knots, straight, curved = _spline(known, curved_columns(len(value)), reach)
     share = variable.missing_rows / len(value)
-    flag = []
-    if flagged and share < 1:
-        flag = [np.append(np.full(len(knots), -share), 1 - share) / np.sqrt(share * (1 - share))]
-    table = np.vstack([np.pad(np.vstack([straight, curved]), ((0, 0), (0, 1))), *flag])
-    return Axis(knots, table, (len(straight), len(curved), len(flag)))
+    sizes = len(straight), len(curved), int(flagged and share < 1)
+    table = np.zeros((sum(sizes), len(knots) + 1))
+    table[: sizes[0] + sizes[1], :-1] = np.concatenate([straight, curved])
+    if sizes[2]:
+        table[-1] = np.append(np.full(len(knots), -share), 1 - share) / np.sqrt(share * (1 - share))
+    return Axis(knots, table, sizes)
 
 
 def _principal(table: Floats, sampled: Floats) -> Floats:
@@ -108,31 +112,32 @@ def _spline(known: Floats, columns: int, reach: float) -> tuple[Floats, Floats, 
         return values[:1], np.empty((0, 1)), np.empty((0, 1))
     x, ranks = (values - values[0]) / span, np.cumsum(counts) - counts / 2
     position, shares = (x + (ranks - ranks[0]) / (ranks[-1] - ranks[0])) / 2, counts / counts.sum()
-    grid = np.linspace(0, 1, KNOTS)
     straight = x - shares @ x
     straight /= np.sqrt(shares @ straight**2)
-    curves = np.array([position * 6, *(np.interp(position, grid, curve) for curve in _smoothest()[:columns])])
+    curves = np.array([position * 6, *(np.interp(position, _GRID, curve) for curve in _smoothest()[:columns])])
     for line in (np.ones(len(x)), straight):
-        curves -= np.outer(curves @ (line * shares), line)
+        curves -= (curves @ (line * shares))[:, None] * line
     curves = _principal(curves, curves * np.sqrt(shares))[:columns]
-    kept = _thinned(position, grid)
+    kept = _thinned(position)
     knots, straight, curves = values[kept], straight[kept], curves[:, kept]
     if reach:
-        ends = np.array([-reach, reach])
-        knots, straight = (
-            np.insert(own, [0, len(own)], own[[0, -1]] + ends * np.ptp(own)) for own in (knots, straight)
-        )
-        curves = np.hstack([curves[:, :1], curves, curves[:, -1:]])
+        knots, straight = _extended(knots, reach), _extended(straight, reach)
+        curves = np.concatenate([curves[:, :1], curves, curves[:, -1:]], axis=1)
     return knots, straight[None], curves
 
 
-def _thinned(position: Floats, grid: Floats) -> Indices:
+def _extended(rising: Floats, reach: float) -> Floats:
+    beyond = reach * (rising[-1] - rising[0])
+    return np.concatenate([rising[:1] - beyond, rising, rising[-1:] + beyond])
+
+
+def _thinned(position: Floats) -> Indices:
     """The values that become knots: the first past each step of the grid, and both ends of any wide gap."""
     if len(position) <= KNOTS:
         return np.arange(len(position))
     # Rounded, so that a value lying just at a step of the grid is on the same side in any units.
-    after = np.searchsorted(position.round(6), grid.round(6)).clip(1, len(position) - 1)
-    return np.unique([0, *after, *after[np.diff(position)[after - 1] > grid[1]] - 1])
+    after = np.searchsorted(position.round(6), _GRID[1:].round(6))
+    return np.unique(np.concatenate([[0, 1], after, after[position[after] - position[after - 1] > _GRID[1]] - 1]))
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,8 +153,8 @@ class Terms:
 
     @property
     def widths(self) -> list[int]:
-        crossed = [len(axis.crossed) for axis in self.axes]
-        return [*(len(axis.table) for axis in self.axes), *(crossed[a] * crossed[b] for a, b in self.pairs)]
+        crossed = (len(self.axes[a].crossed) * len(self.axes[b].crossed) for a, b in self.pairs)
+        return [*(len(axis.table) for axis in self.axes), *crossed]
 
     @property
     def places(self) -> list[slice]:

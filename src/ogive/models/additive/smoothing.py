@@ -15,16 +15,18 @@ from ogive.core.errors import ModelError
 from ogive.data.design import Features
 from ogive.models.additive.axes import Terms
 from ogive.models.linear.families import Classes, Counts, Likelihood
-from ogive.models.linear.newton import packed_summary
+from ogive.models.linear.newton import fill_information
 from ogive.models.linear.stacking import by_blocks, summarise
 
-MOST_PASSES, MOST_CELLS_KEPT = 25, 8_000_000
+MOST_PASSES, MOST_CELLS_KEPT = 25, 20_000_000
 # The fit has settled once a pass gains less than this in deviance, over the dispersion, for each 1,000 rows.
 SETTLED = 1.0
 # Each block's variance is drawn toward those of its shape, as if by this many degrees of freedom on no rows.
 POOLING, ROWS_THAT_HALVE_POOLING = 4.0, 200
 FIRST_VARIANCE = {"straight": 0.1, "curved": 0.01, "pair": 0.01}
 MOST_VARIANCE_OF_LOG_ODDS = 100.0
+# A penalty that falls faster than this, at one update, sends log-odds and log counts far past their optimum.
+MOST_GROWTH = 1.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,11 +94,12 @@ class _Fitter:
         self._kept: dict[int, Floats] = {}
 
     def _matrix(self, part: slice) -> Floats:
-        if self.rows.likelihood is None or self.n * len(self.block) > MOST_CELLS_KEPT:
-            return self.terms.matrix(self.rows.features, part)
-        if part.start not in self._kept:
-            self._kept[part.start] = self.terms.matrix(self.rows.features, part)
-        return self._kept[part.start].copy()
+        """The first rows' columns are kept from pass to pass."""
+        if (matrix := self._kept.get(part.start)) is None:
+            matrix = self.terms.matrix(self.rows.features, part)
+            if self.rows.likelihood is not None and part.stop * len(matrix) <= MOST_CELLS_KEPT:
+                self._kept[part.start] = matrix
+        return matrix
 
     def _summed(self, summary: Callable[[slice], Floats]) -> Floats:
         return summarise(summary, np.add, self.n, self.rows.links * (len(self.block) + 1)) * self.rows.weight
@@ -109,28 +112,42 @@ class _Fitter:
 
         return self._summed(gram)
 
-    def summary(self, beta: Floats) -> tuple[float, Floats, Floats]:
-        """The deviance, the score and the information."""
+    def slope(self, beta: Floats) -> tuple[float, Floats]:
+        """The deviance and the score."""
         likelihood, y = self.rows.likelihood, self.rows.y
         if likelihood is None:
             gram, flat = self._gram, beta.ravel()
             score = gram[0, 1:] - gram[1:, 1:] @ flat
-            return float(gram[0, 0] - flat @ (gram[0, 1:] + score)), score, gram[1:, 1:]
-        total = self._summed(lambda part: packed_summary(likelihood, self._matrix(part), beta, y[part], 1.0, 0.0))
-        return float(total[0, 0]), total[0, 1:], total[1:, 1:]
+            return float(gram[0, 0] - flat @ (gram[0, 1:] + score)), score
+
+        def packed(part: slice) -> Floats:
+            matrix = self._matrix(part)
+            means, deviances = likelihood.means_and_deviances(beta @ matrix, y[part])
+            return np.append(deviances.sum(), (likelihood.observed(y[part]) - means) @ matrix.T)
+
+        total = self._summed(packed)
+        return float(total[0]), total[1:]
+
+    def information(self, beta: Floats) -> Floats:
+        likelihood, y = self.rows.likelihood, self.rows.y
+        if likelihood is None:
+            return self._gram[1:, 1:]
+
+        def own(part: slice) -> Floats:
+            matrix, found = self._matrix(part), np.empty((beta.size, beta.size))
+            means = likelihood.means_and_deviances(beta @ matrix, y[part])[0]
+            fill_information(found, matrix if len(beta) > 1 else matrix.copy(), means, likelihood.variances(means), 1.0)
+            return found
+
+        return self._summed(own)
 
     def drawn_back(self, fit: Smooth, start: Floats, allowed: float) -> Smooth:
         """Halve a step that overshot, until the penalised deviance is within what is `allowed`."""
-        likelihood, features, beta = self.rows.likelihood, self.rows.features, fit.coefficients
-        if likelihood is None:  # Least squares lands on its optimum, so only rounding can seem to overshoot.
-            return fit
-        ends = [link_of(replace(fit, coefficients=own), features) for own in (start, beta)]
-        for share in 0.5 ** np.arange(1, 20):
-            beta, link = start + share * (fit.coefficients - start), ends[0] + share * (ends[1] - ends[0])
-            deviance = likelihood.means_and_deviances(link, self.rows.y)[1].sum() * self.rows.weight
-            if deviance + self.penalty(beta, fit) <= allowed:
+        for _ in range(20):
+            fit = replace(fit, coefficients=(start + fit.coefficients) / 2)
+            if self.slope(fit.coefficients)[0] + self.penalty(fit.coefficients, fit) <= allowed:
                 break
-        return replace(fit, coefficients=beta)
+        return fit
 
     def sizes(self, beta: Floats) -> Floats:
         return np.bincount(self.block, (beta * (self.coupling @ beta)).sum(axis=0)[1:], len(self.shape)).astype(float)
@@ -166,26 +183,29 @@ class _Fitter:
         pooling = POOLING / (1 + rows / ROWS_THAT_HALVE_POOLING)
         variances = (self.sizes(fit.coefficients) + pooling * typical) / (freedom + pooling)
         most = MOST_VARIANCE_OF_LOG_ODDS if isinstance(likelihood, Classes) else 10.0
+        variances = variances if likelihood is None else np.minimum(variances, MOST_GROWTH * fit.variances)
         return replace(fit, variances=variances.clip(1e-14, most), dispersion=dispersion)
 
 
 def smooth(rows: Rows, start: Smooth) -> Smooth:
     """Newton steps, each followed by a few updates of the penalties on its quadratic model."""
     fitter, fit = _Fitter(rows, start.terms), start
-    deviance, score, information = fitter.summary(fit.coefficients)
+    deviance, score = fitter.slope(fit.coefficients)
     for _ in range(MOST_PASSES):
         pool.checkpoint()
-        before = fit
-        target = information @ before.coefficients.ravel() + score
-        for update in range(3):
-            step = (fit.coefficients - before.coefficients).ravel()
+        before, information = fit.coefficients, fitter.information(fit.coefficients)
+        target = information @ before.ravel() + score
+        fit = fitter.solved(fit, information, target)
+        for _ in range(2):
+            step = (fit.coefficients - before).ravel()
             expected = deviance - float(step @ (2 * score - information @ step))
-            fit = fitter.solved(fitter.rebalanced(fit, expected) if update else fit, information, target)
-        allowed = deviance + fitter.penalty(before.coefficients, fit) + 1e-9 * len(rows.y)
-        reached, score, information = fitter.summary(fit.coefficients)
-        if reached + fitter.penalty(fit.coefficients, fit) > allowed:
-            fit = fitter.drawn_back(fit, before.coefficients, allowed)
-            reached, score, information = fitter.summary(fit.coefficients)
+            fit = fitter.solved(fitter.rebalanced(fit, expected), information, target)
+        allowed = deviance + fitter.penalty(before, fit) + 1e-9 * len(rows.y)
+        reached, score = fitter.slope(fit.coefficients)
+        # Least squares lands on its optimum, so there only rounding can seem to overshoot.
+        if rows.likelihood is not None and reached + fitter.penalty(fit.coefficients, fit) > allowed:
+            fit = fitter.drawn_back(fit, before, allowed)
+            reached, score = fitter.slope(fit.coefficients)
         change, deviance = abs(reached - deviance) / fit.dispersion, reached
         if change < SETTLED * max(len(rows.y) / 1000, 1):
             break

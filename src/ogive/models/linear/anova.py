@@ -265,7 +265,7 @@ def anova(
         table = Table.of(arguments[1])
         arguments = (arguments[0], table)
         if len(expand(arguments[0], tuple(table.names)).variables) > 1:
-            arguments = (lm(*arguments, units=units),)
+            arguments = (lm(arguments[0], table.frame(), units=units),)
             units = None
     if not any(isinstance(argument, Model) for argument in arguments):
         return one_way(*arguments, equal_variance=equal_variance, level=level, alpha=alpha, units=units)

@@ -10,17 +10,21 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Literal
 
 import numpy as np
+from scipy.linalg import blas, lapack
 
 from ogive.core import pool
 from ogive.core.arrays import Array, Floats, Mask
 from ogive.core.errors import DataError
 from ogive.core.parts import Held, Parts, glimpse, mapped, total
 from ogive.models.linear.families import Likelihood, likelihood_of, outcomes
-from ogive.models.linear.least_squares import MOST_COLUMNS, Basis, Decomposition, Rows, decompose
+from ogive.models.linear.least_squares import MOST_COLUMNS, Basis, Decomposition, Rows, decompose, invert
 from ogive.models.linear.stacking import Block, gram, summarise
 from ogive.models.sample import Sample
+
+Outcome = Literal["converged", "separated", "stopped"]
 
 MOST_STEPS = 200
 PILOT_ROWS = 16_000
@@ -129,13 +133,20 @@ def _slopes(block: Block, residuals: Floats) -> Floats:
 
 @dataclass(frozen=True, slots=True)
 class _Blocks:
-    """The summaries of a block of rows. With `inverse`, the columns are made orthonormal row by row."""
+    """The summaries of a block of rows. With `inverse`, the columns are made orthonormal row by row.
+
+    Rows in memory have `kept`, for the blocks of indicators, which are small and slow to make.
+    """
 
     basis: Basis
     inverse: Floats | None
+    kept: dict[tuple[int, int], Block] | None
 
     def _rows(self, problem: Problem, rows: slice) -> tuple[Block, Floats | float, Floats | float]:
-        block = self.basis.block(problem.columns, rows)
+        if (block := (self.kept or {}).get((rows.start, rows.stop))) is None:
+            block = self.basis.block(problem.columns, rows)
+            if self.kept is not None and not isinstance(block, np.ndarray):
+                self.kept[rows.start, rows.stop] = block
         weights = 1.0 if problem.weights is None else problem.weights[rows]
         return (
             block if self.inverse is None else self.inverse.T @ block,
@@ -179,7 +190,7 @@ class Surface:
         inverse = found.inverse / stretch
         # Nearly dependent columns are made orthonormal row by row: afterwards would be too late.
         self._rowwise = found.condition > 300
-        self._blocks = _Blocks(found.basis, inverse if self._rowwise else None)
+        self._blocks = _Blocks(found.basis, inverse if self._rowwise else None, None if isinstance(rows, Parts) else {})
         self.to_shifted = np.kron(np.eye(self.links), inverse)
         self.to_original = np.kron(np.eye(self.links), found.basis.unshift(inverse))
 
@@ -201,7 +212,10 @@ class Surface:
         beta, scale = self._working(theta).reshape(self.links, -1), self.problem.weight_scale
         packed = total(self._rows, partial(_added, partial(self._blocks.packed, beta), self.size))
         score = self._orthonormal(packed[0, 1:])
-        information = self._orthonormal(self._orthonormal(packed[1:, 1:]).T)
+        information = packed[1:, 1:]
+        if self.size and not self._rowwise:
+            turn = partial(blas.dtrmm, 1.0, self.to_shifted.T, lower=True)
+            information = turn(turn(information.T).T)
         deviance = objective = float(packed[0, 0])
         if self.problem.firth:
             values, vectors = _spectrum(information)
@@ -210,8 +224,8 @@ class Surface:
             score = score + self._orthonormal(total(self._rows, partial(_added, pull, self.size * self.links))) / scale
         return Point(theta=theta, deviance=deviance, objective=objective, score=score, information=information)
 
-    def climb(self, theta: Floats, fixed: Floats | None = None) -> tuple[Point, str]:
-        """The top from `theta`, and "converged", "separated" or "stopped". `fixed` @ theta does not move."""
+    def climb(self, theta: Floats, fixed: Floats | None = None) -> tuple[Point, Outcome]:
+        """The top from `theta`, and how the search ended. `fixed` @ theta does not move."""
         point, tolerance = self.at(theta), min(1e-9 * self.n, 1e-3)
         for _ in range(MOST_STEPS * (5 if self.problem.firth else 1)):
             pool.checkpoint()
@@ -239,7 +253,8 @@ def _spectrum(information: Floats) -> tuple[Floats, Floats]:
 
 def _newton_step(point: Point, fixed: Floats | None) -> Floats:
     ridge = max(1e-15 * point.information.diagonal().max(initial=0.0), 1e-100)
-    information = point.information + ridge * np.eye(len(point.score))
+    information = point.information.copy()
+    np.einsum("ii->i", information)[:] += ridge
     if fixed is None:
         return np.asarray(np.linalg.solve(information, point.score), float)
     free, held = np.linalg.solve(information, np.stack([point.score, fixed], axis=1)).T
@@ -270,18 +285,28 @@ def surface_of(problem: Held[Problem]) -> tuple[Surface, Floats]:
     return surface, surface.start()
 
 
+def _covariance_root(surface: Surface, point: Point, outcome: Outcome) -> tuple[Floats, Mask]:
+    """A root of the inverse information, and which coefficients have no finite estimate."""
+    if outcome == "converged" and surface.size:
+        triangle, failure = lapack.dpotrf(point.information)
+        if not failure:
+            return invert(triangle), np.zeros(surface.size, bool)
+    values, vectors = _spectrum(point.information)
+    # A coefficient is unbounded if it moves along a direction in which the likelihood is flat.
+    shares = np.square(surface.to_original @ vectors)
+    flat = (values < FLAT) & (outcome == "separated")
+    return vectors / np.sqrt(values), shares[:, flat].sum(axis=1) > 1e-8 * shares.sum(axis=1)
+
+
 def maximise(rows: Held[Problem]) -> Optimum:
     (surface, start), problem = surface_of(rows), glimpse(rows)
     point, outcome = surface.climb(start)
-    values, vectors = _spectrum(point.information)
-    # A coefficient has no finite estimate if it moves along a direction in which the likelihood is flat.
-    shares = np.square(surface.to_original @ vectors)
-    flat = (values < FLAT) & (outcome == "separated")
+    root, unbounded = _covariance_root(surface, point, outcome)
     return Optimum(
         basis=surface.basis,
         coefficients=(surface.to_original @ point.theta).reshape(surface.links, -1),
-        root=surface.to_shifted @ (vectors / np.sqrt(values * problem.weight_scale)),
-        unbounded=(shares[:, flat].sum(axis=1) > 1e-8 * shares.sum(axis=1)).reshape(surface.links, -1),
+        root=surface.to_shifted @ root / math.sqrt(problem.weight_scale),
+        unbounded=unbounded.reshape(surface.links, -1),
         deviance=max(point.deviance, 0.0) * problem.weight_scale,
         converged=outcome != "stopped",
         point=point,

@@ -1,7 +1,6 @@
 """The public calls for penalised regression."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from ogive.core.errors import ModelError
 from ogive.data.columns import Label
@@ -12,13 +11,6 @@ from ogive.data.table import Data
 from ogive.models.linear.families import FamilyName, task_of
 from ogive.models.linear.penalised.model import Metric, Penalised, PenaltyOptions
 from ogive.models.spec import FoldChoice, Spec, fold_count, tuning_values
-
-
-def _fit(data: Data, spec: Spec, options: PenaltyOptions, folds: FoldChoice, weights: object) -> Penalised:
-    implied = task_of(options.family)
-    if implied and spec.task not in (None, implied):
-        raise ModelError(f"family={options.family!r} means {implied}, not task={spec.task!r}. Give one.")
-    return Penalised.of(data, replace(spec, task=implied or spec.task), options, folds=folds, weights=weights)
 
 
 def lasso(
@@ -53,10 +45,7 @@ def lasso(
     or the largest penalty within a standard error of it ("1se"); `metric="class"` counts errors instead.
     `family` is "gaussian", "binomial", "multinomial" or "poisson", and by default follows the response.
     """
-    spec = Spec(formula, task, event, missing, unseen, group, time, frequency, units, seed, threads)
-    grid, count = tuning_values("penalty", penalty), fold_count(folds)
-    options = PenaltyOptions(1.0, grid, count, repeats, rule, family, metric, standardize, grid_size, min_ratio)
-    return _fit(data, spec, options, folds, weights)
+    return elastic_net(**locals(), mix=1.0)
 
 
 def ridge(
@@ -85,10 +74,7 @@ def ridge(
     threads: int | None = None,
 ) -> Penalised:
     """Regression with a penalty on the coefficients' squares. The options are those of `og.lasso`."""
-    spec = Spec(formula, task, event, missing, unseen, group, time, frequency, units, seed, threads)
-    grid, count = tuning_values("penalty", penalty), fold_count(folds)
-    options = PenaltyOptions(0.0, grid, count, repeats, rule, family, metric, standardize, grid_size, min_ratio)
-    return _fit(data, spec, options, folds, weights)
+    return elastic_net(**locals(), mix=0.0)
 
 
 def elastic_net(
@@ -118,7 +104,9 @@ def elastic_net(
     threads: int | None = None,
 ) -> Penalised:
     """Regression with `mix` of the lasso's penalty and the rest of ridge's. See `og.lasso`."""
-    spec = Spec(formula, task, event, missing, unseen, group, time, frequency, units, seed, threads)
+    if (implied := task_of(family)) and task not in (None, implied):
+        raise ModelError(f"family={family!r} means {implied}, not task={task!r}. Give one.")
+    spec = Spec(formula, implied or task, event, missing, unseen, group, time, frequency, units, seed, threads)
     grid, count = tuning_values("penalty", penalty), fold_count(folds)
     options = PenaltyOptions(mix, grid, count, repeats, rule, family, metric, standardize, grid_size, min_ratio)
-    return _fit(data, spec, options, folds, weights)
+    return Penalised.of(data, spec, options, folds=folds, weights=weights)

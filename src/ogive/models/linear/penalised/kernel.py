@@ -2,64 +2,36 @@
 
 A coordinate pays `penalty * (sparse * |b| + smooth * b² / 2)`, with its own `sparse` and `smooth`.
 Callers give finite, contiguous float64 arrays, with one price for each coordinate, and `penalties` in falling order.
-Every Hessian is symmetric with no negative curvature, and the rows' weights add up to one.
+Every Hessian is symmetric with no negative curvature. The kernels call one another, and so share a file.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from ogive.core.arrays import Array, Floats, Indices
+from ogive.core.arrays import Floats
 from ogive.core.jit import inlined, vector_kernel
+from ogive.models.linear.penalised.rows import (
+    BINOMIAL,
+    FAILURES,
+    GAUSSIAN,
+    LOSS,
+    MULTINOMIAL,
+    PENALTY,
+    POISSON,
+    SIZE,
+    STALE,
+    Matrix,
+    Rows,
+    State,
+)
 
-GAUSSIAN, BINOMIAL, MULTINOMIAL, POISSON = range(4)
-# The places in `State.progress`.
-SIZE, LOSS, PENALTY, STALE, FAILURES = range(5)
 BLOCK, PANEL = 512, 64
 # Slopes within this share of the penalty are kept exact, so that the next penalty can rely on them.
 LOOKAHEAD = 0.85
 MOST_SWEEPS, MOST_PASSES = 2000, 100
-
-
-class Rows(NamedTuple):
-    """`x` is (columns, rows), with ones first. `rough` is it in 16 bits, in units of each column's `steps`."""
-
-    family: int
-    x: Floats
-    rough: Array
-    steps: Floats
-    y: Floats
-    weights: Floats
-    offset: Floats
-
-
-class State(NamedTuple):
-    """Where a walk stands. Coordinate `k * columns + j` is column j in link k.
-
-    `members` starts with the working set and goes on with the other coordinates that may join it. `progress`
-    holds the set's size, the loss, the last penalty, the passes since the Hessian was fresh, and the failures.
-    """
-
-    beta: Floats
-    slope: Floats
-    means: Floats
-    residuals: Floats
-    members: Indices
-    hessian: Floats
-    progress: Floats
-
-
-@vector_kernel
-def roughen(x: Floats, rough: Array, steps: Floats) -> None:
-    """Fill `rough`, of the shape of the finite `x`, with each of its lines in units of that line's step."""
-    for j in range(len(x)):
-        largest = 1e-290
-        for i in range(x.shape[1]):
-            largest = max(largest, abs(x[j, i]))
-        steps[j] = largest / 32000
-        for i in range(x.shape[1]):
-            rough[j, i] = np.rint(x[j, i] * (32000 / largest))
+# A quadratic that only approximates the loss is solved until its moves are this share of the first.
+APPROXIMATELY = 0.03
 
 
 @vector_kernel
@@ -108,11 +80,13 @@ def _solve_signed(
 
 
 @vector_kernel
-def _descend(hessian: Floats, size: int, slope: Floats, beta: Floats, l1: Floats, l2: Floats, tolerance: float) -> bool:
+def _descend(
+    hessian: Floats, size: int, slope: Floats, beta: Floats, l1: Floats, l2: Floats, tolerance: float, share: float
+) -> bool:
     """Minimise a penalised quadratic from `beta`, where its smooth part falls at the rate `slope`.
 
-    Both are updated in place. Sweeps find which coordinates are non-zero, and conjugate gradients then
-    finish in far fewer steps than sweeps would on correlated columns.
+    Both are updated in place, until moves are within `tolerance` or are that `share` of the first. Sweeps find
+    which coordinates are non-zero, and conjugate gradients then finish in far fewer steps on correlated columns.
     """
     small = tolerance * tolerance
     for sweep in range(MOST_SWEEPS):
@@ -131,6 +105,8 @@ def _descend(hessian: Floats, size: int, slope: Floats, beta: Floats, l1: Floats
                 slope[k] -= move * hessian[j, k]
         if worst <= small:
             return True
+        if sweep == 0:
+            small = max(small, share * share * worst)
         if changed == 0 or sweep % 8 == 7:
             _solve_signed(hessian, size, slope, beta, l1, l2, small / 4)
     return False
@@ -153,7 +129,7 @@ def gram_path(
     for at in range(len(penalties)):
         for j in range(size):
             l1[j], l2[j] = penalties[at] * sparse[j], penalties[at] * smooth[j]
-        failures += not _descend(gram, size, slope, beta, l1, l2, tolerance)
+        failures += not _descend(gram, size, slope, beta, l1, l2, tolerance, 0.0)
         for j in range(size):
             path[at, j] = beta[j]
     return failures
@@ -196,54 +172,85 @@ def _respond(family: int, link: Floats, y: Floats, weights: Floats, means: Float
             eta[i] = w[i] * (observed[i] - mean[i])
     elif family == POISSON:
         for i in range(rows):
-            mean[i] = math.exp(min(eta[i], 200.0))
+            small = _exp(-abs(eta[i]))
+            mean[i] = 1.0 / small if eta[i] > 0.0 else small
             loss += w[i] * (mean[i] - observed[i] * eta[i])
             eta[i] = w[i] * (observed[i] - mean[i])
     else:
+        top, total = eta.copy(), np.zeros(rows)
+        for k in range(len(link)):
+            for i in range(rows):
+                top[i] = max(top[i], link[k, i])
+        for k in range(len(link)):
+            mean = means[k, start:]
+            for i in range(rows):
+                mean[i] = _exp(link[k, i] - top[i])
+                total[i] += mean[i]
         for i in range(rows):
-            top, total = eta[i], 0.0
-            for k in range(len(link)):
-                top = max(top, link[k, i])
-            for k in range(len(link)):
-                means[k, start + i] = math.exp(link[k, i] - top)
-                total += means[k, start + i]
-            loss += w[i] * (math.log(total) + top - link[int(observed[i]), i])
-            for k in range(len(link)):
-                means[k, start + i] /= total
-                link[k, i] = w[i] * ((observed[i] == k) - means[k, start + i])
+            loss += w[i] * (math.log(total[i]) + top[i] - link[int(observed[i]), i])
+        for k in range(len(link)):
+            mean = means[k, start:]
+            for i in range(rows):
+                mean[i] /= total[i]
+                link[k, i] = w[i] * ((observed[i] == k) - mean[i])
     return loss
+
+
+@inlined
+def _sparse_product(matrix: Matrix, j: int, residuals: Floats) -> float:
+    total = 0.0
+    for place in range(matrix.starts[j], matrix.starts[j + 1]):
+        total += matrix.values[place] * residuals[matrix.at[place]]
+    return total
+
+
+@inlined
+def _start_links(rows: Rows, beta: Floats, out: Floats) -> None:
+    """The offset and the sparse columns' part of each link."""
+    matrix, width = rows.matrix, len(rows.matrix.x)
+    for k in range(len(out)):
+        for i in range(len(rows.y)):
+            out[k, i] = rows.offset[i]
+        for j in range(width if len(matrix.at) else 0):
+            for place in range(matrix.starts[j], matrix.starts[j + 1] if beta[k * width + j] != 0.0 else 0):
+                out[k, matrix.at[place]] += beta[k * width + j] * matrix.values[place]
 
 
 @vector_kernel
 def sweep_rows(rows: Rows, state: State, size: int) -> float:
     """One pass over the rows: the loss, each row's means and residuals, and the first `size` members' slopes."""
-    x, beta, slope = rows.x, state.beta, state.slope
+    matrix, x, beta, slope = rows.matrix, rows.matrix.x, state.beta, state.slope
     (width, n), links, loss = x.shape, len(state.means), 0.0
     link = np.zeros((links, BLOCK))
+    _start_links(rows, beta, state.residuals)
     for a in range(size):
         slope[state.members[a]] = 0.0
     for start in range(0, n, BLOCK):
-        count, shift = min(BLOCK, n - start), rows.offset[start:]
+        count = min(BLOCK, n - start)
         for k in range(links):
+            begun = state.residuals[k, start:]
             for i in range(count):
-                link[k, i] = shift[i]
+                link[k, i] = begun[i]
             for j in range(width):
                 amount = beta[k * width + j]
-                if amount != 0.0:
+                if amount != 0.0 and matrix.starts[j] == matrix.starts[j + 1]:
                     column = x[j, start:]
                     for i in range(count):
                         link[k, i] += amount * column[i]
         loss += _respond(rows.family, link, rows.y, rows.weights, state.means, start, count)
         for a in range(size):
             c, total = state.members[a], 0.0
-            column, residuals = x[c % width, start:], link[c // width]
-            for i in range(count):
-                total += column[i] * residuals[i]
-            slope[c] += total
+            if matrix.starts[c % width] == matrix.starts[c % width + 1]:
+                column, residuals = x[c % width, start:], link[c // width]
+                for i in range(count):
+                    total += column[i] * residuals[i]
+                slope[c] += total
         for k in range(links):
             kept = state.residuals[k, start:]
             for i in range(count):
                 kept[i] = link[k, i]
+    for c in state.members[: size if len(matrix.at) else 0]:
+        slope[c] += _sparse_product(matrix, c % width, state.residuals[c // width])
     return loss
 
 
@@ -252,25 +259,32 @@ def _screen(rows: Rows, state: State, sparse: Floats, size: int, bar: float) -> 
     """The slopes outside the working set: exact where they might pass `bar`, and elsewhere from the rough copy.
 
     That copy is a quarter of the size, and reading it is most of the work when the data are wide.
+    Several links share one reading of the columns, in a matrix product.
     """
-    (width, n), links = rows.x.shape, len(state.means)
-    scaled, sizes = np.zeros((links, n), np.float32), np.zeros(links)
-    for k in range(links):
+    if len(state.residuals) > 1:
+        slopes = np.dot(state.residuals, rows.matrix.x.T).ravel()
+        for c in state.members[size:]:
+            state.slope[c] = slopes[c]
+        return
+    matrix, residuals, n, length = rows.matrix, state.residuals[0], len(rows.y), 0.0
+    scaled = np.zeros(n, np.float32)
+    for i in range(n):
+        length += abs(residuals[i])
+    for i in range(n):
+        scaled[i] = residuals[i] / max(length, 1e-300)
+    for j in state.members[size:]:
+        if matrix.starts[j] < matrix.starts[j + 1]:
+            state.slope[j] = _sparse_product(matrix, j, residuals)
+            continue
+        rough = np.float32(0)
         for i in range(n):
-            sizes[k] += abs(state.residuals[k, i])
-        for i in range(n):
-            scaled[k, i] = state.residuals[k, i] / max(sizes[k], 1e-300)
-    for a in range(size, len(state.members)):
-        c, rough = state.members[a], np.float32(0)
-        k, j = (0, c) if links == 1 else (c // width, c % width)
-        for i in range(n):
-            rough += np.float32(rows.rough[np.uint64(j), i]) * scaled[np.uint64(k), i]
-        total = rough * rows.steps[j] * sizes[k]
-        if abs(total) + rows.steps[j] * sizes[k] >= bar * sparse[c]:
+            rough += np.float32(matrix.rough[np.uint64(j), i]) * scaled[i]
+        total = rough * matrix.steps[j] * length
+        if abs(total) + matrix.steps[j] * length >= bar * sparse[j]:
             total = 0.0
             for i in range(n):
-                total += rows.x[j, i] * state.residuals[k, i]
-        state.slope[c] = total
+                total += matrix.x[j, i] * residuals[i]
+        state.slope[j] = total
 
 
 @inlined
@@ -278,42 +292,53 @@ def _variance(family: int, mean: float) -> float:
     return 1.0 if family == GAUSSIAN else mean * (1 - mean) if family == BINOMIAL else mean
 
 
+@inlined
+def _scale_members(rows: Rows, state: State, first: int, last: int, start: int, by_variance: bool, out: Floats) -> None:
+    """A block of some members' columns, padded with zeros: one side or the other of the Hessian's product."""
+    width, count = len(rows.matrix.x), min(BLOCK, len(rows.y) - start)
+    for a in range(first, last):
+        c, line, weights = state.members[a], out[a - first], rows.weights[start:]
+        column, means = rows.matrix.x[c % width, start:], state.means[c // width, start:]
+        for i in range(count):
+            if by_variance:
+                line[i] = column[i] * weights[i] * _variance(rows.family, means[i])
+            else:
+                line[i] = -column[i] * means[i] if rows.family == MULTINOMIAL else column[i]
+        for i in range(count, len(line)):
+            line[i] = 0.0
+
+
 @vector_kernel
 def _curvature(rows: Rows, state: State, known: int, size: int) -> None:
     """Fill the Hessian of the working set, from its member `known` on."""
-    (width, n), family, members, hessian = rows.x.shape, rows.family, state.members, state.hessian
-    block = min(BLOCK, n)
-    fresh, plain = np.empty((size - known, block)), np.empty((min(size, PANEL), block))
-    for a in range(known, size):
-        for b in range(size):
+    (width, n), members, hessian = rows.matrix.x.shape, state.members, state.hessian
+    fresh, plain = np.empty((size - known, min(BLOCK, n))), np.empty((min(size, PANEL), min(BLOCK, n)))
+    link = np.empty(size, np.int64)
+    for a in range(size):
+        link[a] = members[a] // width
+        for b in range(size if a >= known else 0):
             hessian[a, b] = 0.0
-    # Between classes the curvature is -p p'. Within one it is that plus p, which a second round adds.
-    for within in range(2 if family == MULTINOMIAL else 1):
-        for start in range(0, n, BLOCK):
-            count, weights = min(BLOCK, n - start), rows.weights[start:]
-            for a in range(known, size):
-                column, means = rows.x[members[a] % width, start:], state.means[members[a] // width, start:]
-                for i in range(count):
-                    fresh[a - known, i] = column[i] * weights[i] * _variance(family, means[i])
-                for i in range(count, block):
-                    fresh[a - known, i] = 0.0
-            for first in range(0, size, PANEL):
-                last, top = min(first + PANEL, size), max(first, known)
-                for b in range(first, last):
-                    column, means = rows.x[members[b] % width, start:], state.means[members[b] // width, start:]
-                    for i in range(count):
-                        plain[b - first, i] = (
-                            -column[i] * means[i] if family == MULTINOMIAL and within == 0 else column[i]
-                        )
-                    for i in range(count, block):
-                        plain[b - first, i] = 0.0
-                product = np.dot(fresh[top - known :], plain[: last - first].T)
-                for a in range(top, size):
-                    for b in range(first, last):
-                        if within == 0 or members[a] // width == members[b] // width:
-                            hessian[a, b] += product[a - top, b - first]
+    for start in range(0, n, BLOCK):
+        _scale_members(rows, state, known, size, start, True, fresh)
+        for first in range(0, size, PANEL):
+            last, top = min(first + PANEL, size), max(first, known)
+            _scale_members(rows, state, first, last, start, False, plain)
+            product = np.dot(fresh[top - known :], plain[: last - first].T)
+            for a in range(top, size):
+                out = hessian[a, first:]
+                for b in range(last - first):
+                    out[b] += product[a - top, b]
+        # Between classes the curvature is -p p', and within one it is that plus p.
+        for b in range(size if rows.family == MULTINOMIAL else 0):
+            column = rows.matrix.x[members[b] - link[b] * width, start:]
+            for a in range(max(b, known), size):
+                if link[a] == link[b]:
+                    total = 0.0
+                    for i in range(min(BLOCK, n - start)):
+                        total += fresh[a - known, i] * column[i]
+                    hessian[a, b] += total
     for a in range(known, size):
-        hessian[a, a] *= 1.0 if family == GAUSSIAN else 1 + 1e-8  # A flat direction must not give an endless step.
+        hessian[a, a] *= 1.0 if rows.family == GAUSSIAN else 1 + 1e-8  # A flat direction must not give an endless step.
         for b in range(a):
             hessian[b, a] = hessian[a, b]
 
@@ -371,6 +396,34 @@ def _dismiss(state: State, sparse: Floats, size: int, bar: float) -> int:
     return busy
 
 
+@inlined
+def _look_ahead(state: State, size: int, earlier: Floats, own: Floats, fall: Floats) -> None:
+    """A least-squares path is nearly straight, so the search starts as far on again as its last step went."""
+    for a in range(size):
+        last = own[a] - earlier[state.members[a]]
+        if own[a] * (own[a] + last) > 0.0:
+            own[a] += last
+            for b in range(size):
+                fall[b] -= last * state.hessian[a, b]
+
+
+@inlined
+def _step(rows: Rows, state: State, size: int, own: Floats, moved: Floats, l1: Floats, l2: Floats) -> float:
+    """Move to `own`, or by halves less far, until the penalised loss does not rise. Returns the share taken."""
+    before, share = state.progress[LOSS], 2.0
+    while share > 1e-9:
+        share, rise = share / 2, 0.0
+        for a in range(size):
+            old = own[a] - moved[a]
+            state.beta[state.members[a]] = new = own[a] if share == 1.0 else old + share * moved[a]
+            rise += l1[a] * (abs(new) - abs(old)) + l2[a] * (new * new - old * old) / 2
+        # For least squares the quadratic is exact, so the members' slopes are known already.
+        state.progress[LOSS] = sweep_rows(rows, state, 0 if rows.family == GAUSSIAN else size)
+        if rows.family == GAUSSIAN or state.progress[LOSS] + rise <= before + 1e-11 * (1 + abs(before)):
+            break
+    return share
+
+
 @vector_kernel
 def row_path(
     rows: Rows,
@@ -387,15 +440,18 @@ def row_path(
     Returns how many penalties were done: fewer than all means that `hessian` needs more room.
     """
     beta, slope, members, hessian, progress = state.beta, state.slope, state.members, state.hessian, state.progress
-    family = rows.family
-    size, loss, stale, room = int(progress[SIZE]), progress[LOSS], progress[STALE], len(hessian)
+    is_exact, size, stale, room = rows.family == GAUSSIAN, int(progress[SIZE]), progress[STALE], len(hessian)
     own, fall, l1, l2 = np.zeros(room), np.zeros(room), np.zeros(room), np.zeros(room)
     moved, foreseen, found = np.zeros(room), np.zeros(room), np.zeros(room)
     for at in range(len(penalties)):
         penalty, settled = penalties[at], False
-        # The strong rule (Tibshirani and others, 2012) admits what is about to be needed.
-        bar = max(2 * penalty - progress[PENALTY], 0.8 * penalty) if len(members) > room else -1.0
-        kept = _dismiss(state, sparse, size, min(bar, penalty)) if family != GAUSSIAN and bar > 0 else size
+        # The strong rule (Tibshirani and others, 2012) admits what is about to be needed. Once a generalised
+        # model's set outnumbers the rows, its Hessian costs more than the passes that the rule would save.
+        nearest = 0.8 if is_exact or size < len(rows.y) else 1.0
+        bar = max(2 * penalty - progress[PENALTY], nearest * penalty) if len(members) > room else -1.0
+        # Where the rows are many, a renewed Hessian is dear, so each also serves what will come in rather later.
+        ahead = 0.5 * penalty if not is_exact and 20 * size < len(rows.y) else penalty
+        kept = _dismiss(state, sparse, size, min(bar, ahead)) if not is_exact and bar > 0 else size
         if kept < size:
             size, stale = kept, math.inf
         for attempt in range(MOST_PASSES):
@@ -403,24 +459,22 @@ def row_path(
             if size < len(members) and (attempt > 0 or bar < LOOKAHEAD * progress[PENALTY]):
                 _screen(rows, state, sparse, size, min(bar, LOOKAHEAD * penalty))
             size = _admit(state, sparse, size, min(bar, penalty))
+            if size > known and ahead < bar:
+                size = _admit(state, sparse, size, ahead)
             if size > room:
-                progress[SIZE], progress[LOSS], progress[STALE] = known, loss, stale
+                progress[SIZE], progress[STALE] = known, stale
                 return at
-            if family != GAUSSIAN and (size > known or stale > 3 + size / 8):
+            # The Hessian is renewed once the extra passes have cost about as much as renewing it does.
+            if not is_exact and (size > known or stale > 2 + 1 / (8 / max(size, 1) + 80 / len(rows.y))):
                 known, stale = 0, 0.0
             if size > known:
                 _curvature(rows, state, known, size)
             for a in range(size):
                 c = members[a]
                 own[a], fall[a], l1[a], l2[a] = beta[c], slope[c], penalty * sparse[c], penalty * smooth[c]
-            # A least-squares path is nearly straight, so the search starts as far on again as its last step went.
-            for a in range(size if family == GAUSSIAN and attempt == 0 and at >= 2 else 0):
-                last = own[a] - path[at - 2, members[a]]
-                if own[a] * (own[a] + last) > 0.0:
-                    own[a] += last
-                    for b in range(size):
-                        fall[b] -= last * hessian[a, b]
-            _descend(hessian, size, fall, own, l1, l2, tolerance / 2)
+            if is_exact and attempt == 0 and at >= 2:
+                _look_ahead(state, size, path[at - 2], own, fall)
+            _descend(hessian, size, fall, own, l1, l2, tolerance / 2, 0.0 if is_exact else APPROXIMATELY)
             gain = 0.0
             for a in range(size):
                 c = members[a]
@@ -428,31 +482,21 @@ def row_path(
                 gain += moved[a] * (foreseen[a] + l2[a] * moved[a])
             if gain <= tolerance * tolerance:
                 for a in range(size):
-                    loss -= moved[a] * (found[a] + fall[a]) / 2
+                    progress[LOSS] -= moved[a] * (found[a] + fall[a]) / 2
                     beta[members[a]], slope[members[a]] = own[a], fall[a]
                 settled = True
                 break
-            before, share = loss, 2.0
-            while share > 1e-9:
-                share, rise = share / 2, 0.0
-                for a in range(size):
-                    old = own[a] - moved[a]
-                    beta[members[a]] = new = own[a] if share == 1.0 else old + share * moved[a]
-                    rise += l1[a] * (abs(new) - abs(old)) + l2[a] * (new * new - old * old) / 2
-                # For least squares the quadratic is exact, so the members' slopes are known already.
-                loss = sweep_rows(rows, state, 0 if family == GAUSSIAN else size)
-                if family == GAUSSIAN or loss + rise <= before + 1e-11 * (1 + abs(before)):
-                    break
-            for a in range(size if family == GAUSSIAN else 0):
-                slope[members[a]] = fall[a]
+            share = _step(rows, state, size, own, moved, l1, l2)
             bar, stale = penalty, stale + (attempt > 0) if share == 1.0 else math.inf
-            if family != GAUSSIAN and share == 1.0:
-                for a in range(size):
-                    found[a] -= slope[members[a]]
+            for a in range(size):
+                found[a] -= slope[members[a]]
+                if is_exact:
+                    slope[members[a]] = fall[a]
+            if not is_exact and share == 1.0:
                 _secant(hessian, size, moved, foreseen, found)
         for c in range(len(beta)):
             path[at, c] = beta[c]
-        losses[at], progress[PENALTY] = loss, penalty
+        losses[at], progress[PENALTY] = progress[LOSS], penalty
         progress[FAILURES] += not settled
-    progress[SIZE], progress[LOSS], progress[STALE] = size, loss, stale
+    progress[SIZE], progress[STALE] = size, stale
     return len(penalties)

@@ -15,6 +15,7 @@ from ogive.core.parts import Held, Parts, glimpse, mapped
 from ogive.data.folds import Folds, Rule, Split, choose
 from ogive.models.linear.families import FamilyName, adjusted_response, outcomes
 from ogive.models.linear.penalised.passes import PassWalker, advance_together, errors_together, pass_walkers
+from ogive.models.linear.penalised.rows import matrix_of
 from ogive.models.linear.penalised.walkers import (
     GramWalker,
     Objective,
@@ -22,7 +23,6 @@ from ogive.models.linear.penalised.walkers import (
     fold_grams,
     gram_walkers,
     training_weights,
-    with_rough_copy,
 )
 from ogive.models.linear.stacking import middles, stack
 from ogive.models.sample import Sample
@@ -129,7 +129,7 @@ def _row_walkers(task: Objective, splits: Sequence[Split | None]) -> Sequence[Wa
     for part in spans(width, max(2**18 // n, 8)):
         squares[:, part] = weights @ np.square(x[1:][part]).T
     del weights
-    matrix = with_rough_copy(x)
+    matrix = matrix_of(x)
     return pool.run(lambda k: RowWalker(task, matrix, squares[k], splits[k]), range(len(splits)))
 
 

@@ -19,18 +19,22 @@ from ogive.core.parts import Held, Parts, glimpse, total
 from ogive.data.folds import Folds, Split
 from ogive.models.linear.families import FamilyName
 from ogive.models.linear.penalised import kernel
+from ogive.models.linear.penalised.rows import (
+    BINOMIAL,
+    FAILURES,
+    GAUSSIAN,
+    LOSS,
+    MULTINOMIAL,
+    POISSON,
+    Matrix,
+    Rows,
+    State,
+    matrix_of,
+)
 from ogive.models.linear.stacking import block_of, gram, summarise
 
-# The columns, a rough copy of them, and the size of its steps.
-Matrix = tuple[Floats, Array, Floats]
-
 MOST_IN_WORKING_SET = 12_000
-_FAMILIES = {
-    "gaussian": kernel.GAUSSIAN,
-    "binomial": kernel.BINOMIAL,
-    "multinomial": kernel.MULTINOMIAL,
-    "poisson": kernel.POISSON,
-}
+_FAMILIES = {"gaussian": GAUSSIAN, "binomial": BINOMIAL, "multinomial": MULTINOMIAL, "poisson": POISSON}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -139,17 +143,11 @@ def gram_walkers(rows: Held[Objective], folds: Folds | None) -> list[GramWalker]
     return [GramWalker(task, before[-1], None), *walkers]
 
 
-def with_rough_copy(x: Floats) -> Matrix:
-    rough, steps = np.empty(x.shape, np.int16), np.empty(len(x))
-    kernel.roughen(x, rough, steps)
-    return x, rough, steps
-
-
 class RowWalker:
     """Any family, on the rows of `x` that a split trains on. The rows are shared, and weighted zero if held out."""
 
     def __init__(self, task: Objective, matrix: Matrix, squares: Floats, split: Split | None) -> None:
-        self._task, self._x, n = task, matrix[0], len(task.y)
+        self._task, self._x, n = task, matrix.x, len(task.y)
         given = np.ones(n) if task.weights is None else task.weights
         self._test = np.empty(0, np.int64) if split is None else split.test
         self._test_weights, self.test_weight = given[self._test], float(given[self._test].sum())
@@ -179,7 +177,7 @@ class RowWalker:
         kept = values > 1e-12 * values[-1]
         directions = vectors[:, kept] / np.sqrt(values[kept])
         self._back = (rows, directions, means, inverse)
-        turned = with_rough_copy(np.vstack([self._x[:1], directions.T @ products]))
+        turned = matrix_of(np.vstack([self._x[:1], directions.T @ products]))
         self._start(turned, np.zeros(kept.sum()), np.ones(kept.sum()), np.ones(kept.sum(), bool))
 
     def _start(self, matrix: Matrix, sparse: Floats, smooth: Floats, live: Array) -> None:
@@ -192,15 +190,15 @@ class RowWalker:
         beta[:: len(sparse) + 1] = _null_intercepts(task, weights, self._offset)
         means, residuals = np.ones((2, links, len(task.y)))
         hessian = np.zeros((min(len(members), 256),) * 2)
-        self._rows = kernel.Rows(_FAMILIES[task.family], *matrix, task.y, weights, self._offset)
-        self._state = kernel.State(beta, slope, means, residuals, members, hessian, np.zeros(5))
-        loss = self._state.progress[kernel.LOSS] = kernel.sweep_rows(self._rows, self._state, len(members))
+        self._rows = Rows(_FAMILIES[task.family], matrix, task.y, weights, self._offset)
+        self._state = State(beta, slope, means, residuals, members, hessian, np.zeros(5))
+        loss = self._state.progress[LOSS] = kernel.sweep_rows(self._rows, self._state, len(members))
         self._perfect = float(weights @ (task.y - special.xlogy(task.y, task.y))) if task.family == "poisson" else 0.0
         self.null_deviance = 2 * (loss - self._perfect)
 
     @property
     def failures(self) -> int:
-        return int(self._state.progress[kernel.FAILURES])
+        return int(self._state.progress[FAILURES])
 
     def advance(self, penalties: Floats, tolerance: float) -> tuple[Floats, Floats]:
         path, misfits, done = np.empty((len(penalties), len(self._sparse))), np.empty(len(penalties)), 0
@@ -277,7 +275,8 @@ def losses(family: FamilyName, metric: str, links: Floats, y: Floats) -> Floats:
         return np.asarray(2 * (y * (np.log(np.where(y > 0, y, 1.0)) - eta) - y + np.exp(eta)))
     scores = np.concatenate([np.zeros_like(links), links], axis=1) if family == "binomial" else links
     if metric == "class":
-        return np.asarray(scores.argmax(axis=1) != y, float)
+        # Classes with no slopes can tie. The first then wins, rather than the one that the search's last digits favour.
+        return np.asarray((scores >= scores.max(axis=1, keepdims=True) - 1e-6).argmax(axis=1) != y, float)
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))
     chances = odds[:, y.astype(int), np.arange(len(y))] / odds.sum(axis=1)
     return np.asarray(-2 * np.log(np.clip(chances, 1e-5, 1 - 1e-5)))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal
 
 import pandas as pd
@@ -20,8 +19,6 @@ from ogive.models.sample import Sample
 
 Criterion = Literal["aic", "kic", "bic", "ric"]
 CRITERIA: tuple[Criterion, ...] = ("aic", "kic", "bic", "ric")
-# For each rank, the best subset of the terms found so far.
-Best = dict[int, tuple[Score, list[int]]]
 MOST_TERMS_EXHAUSTED = {SquaresScorer: 40, LikelihoodScorer: 25}
 
 
@@ -151,12 +148,21 @@ def _walk(space: _Space, terms: list[int], direction: str) -> tuple[list[int], l
         stages.append(space.stage(f"{sign} {design.term_labels[term]}", terms, current))
 
 
-def _record(space: _Space, best: Best, terms: list[int], score: Score) -> None:
-    """Keep a subset that respects the hierarchy, if it is the best of its rank so far."""
-    if set(space.fixed) <= set(terms) and all(space.needs[t] <= set(terms) for t in terms):
-        rival = best.get(score.rank)
-        if rival is None or (score.deviance, len(terms)) < (rival[0].deviance, len(rival[1])):
-            best[score.rank] = score, terms
+class _Records:
+    """For each rank, the best subset so far that respects the hierarchy, and the least deviance `up_to` that rank."""
+
+    def __init__(self, space: _Space, most_rank: int) -> None:
+        self._space, self.up_to = space, [math.inf] * (most_rank + 1)
+        self.best: dict[int, tuple[Score, list[int]]] = {}
+
+    def offer(self, terms: list[int], score: Score) -> None:
+        rival = self.best.get(score.rank)
+        if rival is not None and (score.deviance, len(terms)) >= (rival[0].deviance, len(rival[1])):
+            return
+        present = set(terms)
+        if present.issuperset(self._space.fixed) and all(self._space.needs[t] <= present for t in terms):
+            self.best[score.rank] = score, terms
+            self.up_to[score.rank :] = [min(least, score.deviance) for least in self.up_to[score.rank :]]
 
 
 def _exhaust(space: _Space) -> tuple[list[int], list[Stage]]:
@@ -166,29 +172,29 @@ def _exhaust(space: _Space) -> tuple[list[int], list[Stage]]:
         raise ModelError(
             f"{len(every)} terms are past the limit of {most} for trying every subset. Use og.stepwise or og.lasso."
         )
-    best: Best = {}
-    record = partial(_record, space, best)
     # Greedy elimination gives every size a good first bound.
-    terms = every
-    record(terms, top := scorer.of(terms))
+    terms, top = every, scorer.of(every)
+    records = _Records(space, top.rank)
+    records.offer(terms, top)
     while drops := space.droppable(terms):
         score, gone = min(zip(scorer.dropping(terms, drops), drops, strict=True), key=lambda move: move[0].deviance)
-        record(terms := [t for t in terms if t != gone], score)
+        records.offer(terms := [t for t in terms if t != gone], score)
     sizes = [top.rank - score.rank for score in scorer.dropping(every, every)]
-    base = scorer.of([]).rank
-    pending = [(every, [t for t in every if t not in space.fixed], top)]
+    # A branch is its terms, those of them that may go, their score, and the lowest rank that it can reach.
+    lowest = scorer.of([]).rank + sum(sizes[t] for t in space.fixed)
+    pending = [(every, [t for t in every if t not in space.fixed], top, lowest)]
     while pending:
-        pool.checkpoint()
-        terms, free, score = pending.pop()
-        lowest = base + sum(sizes[t] for t in terms if t not in free)
-        if any(rank <= lowest and found.deviance <= score.deviance for rank, (found, _) in best.items()):
+        terms, free, score, lowest = pending.pop()
+        if not free or records.up_to[min(lowest, top.rank)] <= score.deviance:
             continue
+        pool.checkpoint()
         # The costliest term to lose gets the largest branch, which the bound is then likeliest to cut.
         moves = sorted(zip(scorer.dropping(terms, free), free, strict=True), key=lambda move: -move[0].deviance)
+        order = [t for _, t in moves]
         for position, (after, gone) in enumerate(moves):
-            record(rest := [t for t in terms if t != gone], after)
-            if later := [t for _, t in moves[position + 1 :]]:
-                pending.append((rest, later, after))
-    ranked = [best[rank] for rank in sorted(best)]
+            records.offer(rest := [t for t in terms if t != gone], after)
+            pending.append((rest, order[position + 1 :], after, lowest))
+            lowest += sizes[gone]
+    ranked = [records.best[rank] for rank in sorted(records.best)]
     winner = min(ranked, key=lambda found: space.value(found[0]))[1]
     return winner, [space.stage("chosen" if terms is winner else "", terms, score) for score, terms in ranked]
