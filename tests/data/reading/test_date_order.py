@@ -23,8 +23,9 @@ def test_a_model_reads_new_dates_in_the_order_of_its_own(tmp_path, new, form, da
     training(form).to_csv(file := tmp_path / "old.csv", index=False)
     og.lm("y ~ d", og.read(file).iloc[5:]).save(saved := tmp_path / "m.ogive")
     for model in (og.lm("y ~ d", file), og.load(saved)):
-        for rows in (new, {"d": ["01/02/2024"]}):
-            assert model.predict(rows).tolist() == pytest.approx([days], abs=0.1)
+        with pytest.warns(og.OgiveWarning, match="first, as the model's own dates were"):
+            assert model.predict(new).tolist() == pytest.approx([days], abs=0.1)
+        assert model.predict({"d": ["01/02/2024"]}).tolist() == pytest.approx([days], abs=0.1)
         # What the new rows show of themselves prevails.
         assert model.predict({"d": ["01/02/2024", "13/02/2024"]}).iloc[0] == pytest.approx(31, abs=0.1)
 

@@ -168,7 +168,9 @@ class Typist:
         day_first = conventions.is_day_first(levels, scan, self.rows, fitted)
         if scan.two_way().any() or scan.proved_orders():
             self.dayfirst[levels.name] = day_first
-            self.manners[levels.name] = "day first" if day_first else "month first"
+            self.manners[levels.name] = order = "day first" if day_first else "month first"
+            if day_first == fitted and self.options.dayfirst is None and not scan.proved_orders():
+                self.notes.append(f"Column {levels.name!r} was read with the {order}, as the model's own dates were.")
         if scan.counted.any():
             self._note_day_counts(levels.name)
         moments = scan.day_first if day_first else scan.month_first
