@@ -87,7 +87,7 @@ class Lesson:
     def distances(self, weights: Floats) -> Floats:
         """How far each row is inside its class's region or, if negative, past a boundary of it."""
         if self.classes == 2:
-            lengths = np.linalg.norm(weights[1:], keepdims=True)
+            lengths = np.linalg.norm(weights[None, 1:], axis=1)
         else:
             apart = np.array([np.linalg.norm(weights[:, 1:] - own[1:], axis=1) for own in weights])
             lengths = apart[self.y, self._rivals()]

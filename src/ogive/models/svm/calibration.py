@@ -26,16 +26,21 @@ def vote(decisions: Floats, classes: int) -> Floats:
     return np.asarray((decisions > 0) + special.expit(decisions) / classes)
 
 
+def tally(decisions: Floats, classes: int) -> Floats:
+    """Each class's votes, from decision values whose first axis is the machines."""
+    votes = np.zeros((classes, *decisions.shape[1:]))
+    # The machines of each first class lie together, with the later classes in order.
+    for first, won in enumerate(np.split(vote(decisions, classes), np.cumsum(np.arange(classes - 1, 1, -1)))):
+        votes[first] += len(won) * (1 + 1 / classes) - won.sum(axis=0)
+        votes[first + 1 :] += won
+    return votes
+
+
 def vote_scores(decisions: Floats, classes: int) -> Floats:
     """Uncalibrated shares, of shape (rows, classes), whose largest is the class with most votes."""
     if classes == 2:
         return chances(decisions, np.array([UNCALIBRATED]), 2)
-    tally, votes = np.zeros((classes, decisions.shape[1])), vote(decisions, classes)
-    # The machines of each first class lie together, with the later classes in order.
-    for first, won in enumerate(np.split(votes, np.cumsum(np.arange(classes - 1, 1, -1)))):
-        tally[first] += len(won) * (1 + 1 / classes) - won.sum(axis=0)
-        tally[first + 1 :] += won
-    return np.asarray(special.softmax(UNCALIBRATED[0] * tally.T, axis=1))
+    return np.asarray(special.softmax(UNCALIBRATED[0] * tally(decisions, classes).T, axis=1))
 
 
 def fit_curves(own: Floats, y: Array, classes: int) -> Floats:

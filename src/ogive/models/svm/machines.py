@@ -28,6 +28,14 @@ def pairs_of(classes: int) -> list[Pair]:
     return list(itertools.combinations(range(max(classes, 2)), 2))
 
 
+def machines_of(classes: int) -> Indices:
+    """For each class, its machines, in the order of their other classes."""
+    count = max(classes, 2)
+    (first, second), between = np.triu_indices(count, 1), np.zeros((count, count), np.int64)
+    between[first, second] = between[second, first] = np.arange(len(first))
+    return between[~np.eye(count, dtype=bool)].reshape(count, -1)
+
+
 @dataclass(frozen=True, slots=True)
 class Training:
     """Standardised rows. `y` holds class positions or, with a `tube`, the standardised response."""
@@ -51,6 +59,16 @@ class Training:
 
     def members(self, pair: Pair) -> Indices:
         return np.flatnonzero((self.y == pair[0]) | (self.y == pair[1])) if self.classes > 2 else np.arange(len(self.y))
+
+    @property
+    def owners(self) -> Indices:
+        """Each row's class, which is 0 for a number."""
+        return self.y.astype(np.int64, copy=False) if self.classes else np.zeros(len(self.y), np.int64)
+
+    def places(self, pair: Pair) -> tuple[Indices, Indices]:
+        """Where a machine's weights go, in an array of rows x each row's other classes."""
+        members = self.members(pair)
+        return members, np.where(self.y[members] == pair[0], pair[1] - 1, pair[0])
 
     def problem(self, kernel: Kernel, pair: Pair, *, final: bool) -> Problem:
         members = self.members(pair) if self.classes > 2 else slice(None)
@@ -85,12 +103,11 @@ class Machines:
 
     @classmethod
     def gather(cls, training: Training, kernel: Kernel, cost: float, found: Sequence[Solution]) -> Machines:
-        count, pairs = len(training.y), pairs_of(training.classes)
-        owners = training.y.astype(np.int64) if training.classes else np.zeros(count, np.int64)
+        count, pairs, owners = len(training.y), pairs_of(training.classes), training.owners
         weights, slack = np.zeros((count, max(training.classes - 1, 1))), np.zeros(count)
-        for (first, second), solution in zip(pairs, found, strict=True):
-            members = training.members((first, second))
-            weights[members, np.where(owners[members] == first, second - 1, first)] = solution.weights
+        for pair, solution in zip(pairs, found, strict=True):
+            members, columns = training.places(pair)
+            weights[members, columns] = solution.weights
             slack[members] = np.maximum(slack[members], solution.slack)
         support = np.flatnonzero(weights.any(axis=1))
         vectors = training.rows[support]
@@ -128,13 +145,10 @@ class Machines:
         return _column(self.weights, self.owners, self.pairs[machine])
 
     @cached_property
-    def _by_class(self) -> list[tuple[Floats, Floats, list[int]]]:
+    def _by_class(self) -> list[tuple[Floats, Floats, Indices]]:
         """Each class's points and weights, and the machines in which it takes part."""
-        points, ends = self.kernel.lift(self.vectors), np.array(self.pairs)
-        return [
-            (points[self.owners == k], self.weights[self.owners == k], np.nonzero(ends == k)[0].tolist())
-            for k in np.unique(self.owners)
-        ]
+        points, machines = self.kernel.lift(self.vectors), machines_of(self.weights.shape[1] + 1)
+        return [(points[self.owners == k], self.weights[self.owners == k], machines[k]) for k in np.unique(self.owners)]
 
     def decide(self, rows: Floats) -> Floats:
         """Decision values for standardised rows: a row of them for each machine."""

@@ -10,12 +10,14 @@ import numpy as np
 
 from ogive.core import metrics, pool
 from ogive.core.archive import ensure
-from ogive.core.arrays import Array, Floats, Mask
+from ogive.core.arrays import Array, Floats, Mask, spans
 from ogive.data.folds import Split
 from ogive.models.sample import Sample
 from ogive.models.svm import calibration
 from ogive.models.svm.kernels import Kernel
-from ogive.models.svm.machines import Pair, Training, pairs_of
+from ogive.models.svm.machines import Training, machines_of, pairs_of
+
+MOST_DECISIONS_HELD = 2**22
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -98,35 +100,57 @@ def _score(losses: Floats, folds: Array) -> tuple[float, float]:
     return mean * worst, error * worst
 
 
+@dataclass(frozen=True, slots=True)
+class _Solved:
+    """Every machine at every cost. `weights` is rows x other classes x costs, and `intercepts` machines x costs.
+
+    A machine that lacks a class is certain of its other one. `failed` marks a hard margin that does not exist.
+    """
+
+    weights: Floats
+    intercepts: Floats
+    failed: Mask
+
+    @classmethod
+    def of(cls, training: Training, kernel: Kernel, costs: Sequence[float]) -> _Solved:
+        pairs, present = pairs_of(training.classes), np.bincount(training.owners, minlength=training.classes) > 0
+        weights = np.zeros((len(training.y), max(training.classes - 1, 1), len(costs)))
+        intercepts, failed = np.zeros((len(pairs), len(costs))), np.zeros(len(costs), bool)
+        for machine, pair in enumerate(pairs):
+            if training.classes and not (present[pair[0]] and present[pair[1]]):
+                intercepts[machine] = np.inf if present[pair[1]] else -np.inf
+                continue
+            members, columns = training.places(pair)
+            for cost, found in enumerate(training.problem(kernel, pair, final=False).along(costs)):
+                if found is None:
+                    failed[cost] = True
+                else:
+                    weights[members, columns, cost], intercepts[machine, cost] = found.weights, found.intercept
+        return cls(weights, intercepts, failed)
+
+    def decide(self, training: Training, kernel: Kernel, rows: Floats) -> Floats:
+        """Machines x costs x rows. A support vector's kernel values serve all its machines and costs."""
+        decisions, targets = np.repeat(self.intercepts[..., None], len(rows), axis=2), kernel.lift(rows)
+        used = self.weights.any(axis=(1, 2))
+        for k, machines in enumerate(machines_of(training.classes)):
+            if (own := used & (training.owners == k)).any():
+                sums = kernel.sums(kernel.lift(training.rows[own]), self.weights[own].reshape(own.sum(), -1), targets)
+                decisions[machines] += sums.reshape(len(machines), -1, len(rows))
+        return decisions
+
+
 def _trial(training: Training, kernel: Kernel, costs: Sequence[float], rows: Floats, truth: Array) -> _Trial:
-    targets, classes = kernel.lift(rows), training.classes
+    solved, classes = _Solved.of(training, kernel, costs), training.classes
     if not classes:
-        estimates = _decisions(training, kernel, (0, 1), costs, targets)[0] * training.spread + training.centre
+        estimates = solved.decide(training, kernel, rows)[0] * training.spread + training.centre
         return _Trial(metrics.squared_errors(truth, estimates), np.empty(0))
-    present = np.bincount(training.y, minlength=classes) > 0
-    tally = np.tile(present.astype(float), (len(costs), len(rows), 1))
-    own, failed = np.full(tally.shape, np.nan), np.zeros(len(costs), bool)
-    for first, second in pairs_of(classes):
-        if present[first] and present[second]:
-            decisions, unsolved = _decisions(training, kernel, (first, second), costs, targets)
-            won = calibration.vote(decisions, classes)
-            tally[..., first] += 1 + 1 / classes - won
-            tally[..., second] += won
-            for mine, other in ((first, second), (second, first)):
-                own[:, truth == mine, other] = decisions[:, truth == mine]
-            failed |= unsolved
-    own[failed] = np.nan
-    return _Trial(np.where(failed[:, None], np.inf, tally.argmax(axis=2) != truth), own)
-
-
-def _decisions(
-    training: Training, kernel: Kernel, pair: Pair, costs: Sequence[float], targets: Floats
-) -> tuple[Floats, Mask]:
-    """One machine's decision values by cost and held-out row, and the costs at which there is no machine."""
-    problem = training.problem(kernel, pair, final=False)
-    solutions = list(problem.along(costs))
-    weights = np.transpose([found.weights if found else 0 * problem.y for found in solutions])
-    intercepts = np.array([[found.intercept if found else 0.0] for found in solutions])
-    used = weights.any(axis=1)
-    sums = kernel.sums(kernel.lift(problem.rows[used]), weights[used], targets)
-    return sums + intercepts, np.array([found is None for found in solutions])
+    losses, own = np.empty((len(costs), len(rows))), np.full((len(costs), len(rows), classes), np.nan)
+    for part in spans(len(rows), MOST_DECISIONS_HELD // solved.intercepts.size or 1):
+        decisions = solved.decide(training, kernel, rows[part])
+        losses[:, part] = calibration.tally(decisions, classes).argmax(axis=0) != truth[part]
+        decisions[np.isinf(solved.intercepts)] = np.nan
+        each, known = np.arange(decisions.shape[2])[:, None], truth[part, None]
+        others = np.arange(classes - 1) + (np.arange(classes - 1) >= known)
+        own[:, part][:, each, others] = decisions.swapaxes(0, 1)[:, machines_of(classes)[truth[part]], each]
+    losses[solved.failed], own[solved.failed] = np.inf, np.nan
+    return _Trial(losses, own)
