@@ -5,8 +5,9 @@ import numpy as np
 from ogive.core.arrays import Codes, Floats, Indices
 from ogive.core.jit import kernel, vector_kernel
 
-# Rows measured together. They are laid side by side, so that one instruction serves several.
-_TILE = 128
+# Rows measured together, laid side by side so that one instruction serves several, and how many of their columns
+# are at hand at a time. A tile of that size stays in the fastest cache.
+_TILE, _COLUMNS = 120, 16
 # A move must gain more than rounding could, or tied rows would go back and forth for ever.
 _WORTHWHILE = 1 - 1e-11
 
@@ -52,32 +53,43 @@ def spread_seeds(columns: Floats, weights: Floats, closest: Floats, draws: Float
 
 @vector_kernel
 def _two_nearest(points: Floats, rows: Indices, size: int, centres: Floats, tile: Floats, found: Floats) -> None:
-    """For `size` rows, `found` gets the nearest centre, its squared distance and the next one's."""
-    p = points.shape[1]
-    for t in range(size):
-        row = rows[t]
-        for j in range(p):
-            tile[j, t] = points[row, j]
-    which, first, second, squares = found[0], found[1], found[2], found[3]
-    for t in range(size):
-        which[t], first[t], second[t], squares[t] = 0.0, np.inf, np.inf, 0.0
-    for c in range(len(centres)):
-        for j in range(0, p - 1, 2):
-            one, other = centres[c, j], centres[c, j + 1]
-            for t in range(size):
-                squares[t] += (tile[j, t] - one) ** 2 + (tile[j + 1, t] - other) ** 2
-        if p % 2:
-            one = centres[c, p - 1]
-            for t in range(size):
-                squares[t] += (tile[p - 1, t] - one) ** 2
+    """For `size` rows, `found` gets the nearest centre, its squared distance and the next one's.
+
+    `tile` is room for `_COLUMNS` of their columns, and then for their squared distances from each centre.
+    """
+    k, p = centres.shape
+    for c in range(k):
         for t in range(size):
-            square, lead, runner_up = squares[t], first[t], second[t]
+            tile[_COLUMNS + c, t] = 0.0
+    for start in range(0, p, _COLUMNS):
+        width = min(_COLUMNS, p - start)
+        for t in range(size):
+            row = points[rows[t], start:]
+            for j in range(width):
+                tile[j, t] = row[j]
+        for c in range(k):
+            centre, squares = centres[c, start:], tile[_COLUMNS + c]
+            for j in range(0, width - 3, 4):
+                w, x, y, z = centre[j], centre[j + 1], centre[j + 2], centre[j + 3]
+                for t in range(size):
+                    squares[t] += ((tile[j, t] - w) ** 2 + (tile[j + 1, t] - x) ** 2) + (
+                        (tile[j + 2, t] - y) ** 2 + (tile[j + 3, t] - z) ** 2
+                    )
+            for j in range(width - width % 4, width):
+                w = centre[j]
+                for t in range(size):
+                    squares[t] += (tile[j, t] - w) ** 2
+    which, first, second = found[0], found[1], found[2]
+    for t in range(size):
+        which[t], first[t], second[t] = 0.0, np.inf, np.inf
+    for c in range(k):
+        for t in range(size):
+            square, lead, runner_up = tile[_COLUMNS + c, t], first[t], second[t]
             nearer = square < lead * _WORTHWHILE
             loser = lead if nearer else square
             which[t] = c if nearer else which[t]
             first[t] = square if nearer else lead
             second[t] = loser if loser < runner_up else runner_up
-            squares[t] = 0.0
 
 
 @kernel
@@ -85,7 +97,7 @@ def nearest(points: Floats, centres: Floats) -> tuple[Codes, Floats, Floats]:
     """Each point's nearest centre (the first, in a tie), and its squared distances from that and the next."""
     n = len(points)
     labels, first, second = np.empty(n, np.int32), np.empty(n), np.empty(n)
-    rows, tile, found = np.empty(_TILE, np.int64), np.empty((points.shape[1], _TILE)), np.empty((4, _TILE))
+    rows, tile, found = np.empty(_TILE, np.int64), np.empty((_COLUMNS + len(centres), _TILE)), np.empty((3, _TILE))
     for start in range(0, n, _TILE):
         size = min(_TILE, n - start)
         for t in range(size):
@@ -159,7 +171,7 @@ def sweep(
     began. So a row that is passed over costs no write.
     """
     n, (k, p) = len(points), centres.shape
-    rows, tile, found = np.empty(_TILE, np.int64), np.empty((p, _TILE)), np.empty((4, _TILE))
+    rows, tile, found = np.empty(_TILE, np.int64), np.empty((_COLUMNS + k, _TILE)), np.empty((3, _TILE))
     before, steps, stretch = np.empty((k, p)), np.empty(k), np.empty(k)
     heaviest = 0.0
     for i in range(n):
