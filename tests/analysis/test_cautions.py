@@ -203,3 +203,22 @@ def test_a_column_named_like_a_term_is_not_linked_to_it(random):
 
     assert "#term-rmse" in page
     assert "#term-median" not in page
+
+
+def test_a_dates_trend_is_told_apart_from_its_weekday(random):
+    days = pd.date_range("2015-01-01", periods=1500)
+    data = pd.DataFrame(
+        {"day": days, "y": np.arange(1500) / 300 - 20 * (days.day_of_week == 6) + random.normal(size=1500)}
+    )
+    weekday, trend = og.analyze(data, "y", models="lm").drivers
+
+    assert re.fullmatch(r"day's weekday: predicted y is \S+ for \w+, against -1[78]\S* for Sunday.", weekday.sentence)
+    assert (np.diff(trend.lines[""]) >= 0).all()
+    assert trend.reach == pytest.approx(1200 / 300, rel=0.2)  # The ends are blurred, as rows keep their month.
+
+
+def test_an_effect_does_not_start_from_a_sentinel(random):
+    x = random.uniform(10, 20, 400)
+    data = pd.DataFrame({"x": np.where(random.random(400) < 0.2, -999, x), "y": x + random.normal(size=400)})
+
+    assert re.search(r"x: as it goes from 1[01]", said(og.analyze(data, "y", models="lm")))

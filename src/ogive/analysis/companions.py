@@ -1,32 +1,34 @@
 """Columns that must be moved together, since moving one alone would make rows that never occur."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from ogive.core.arrays import Floats
+from ogive.core.seeds import stream
 from ogive.data.columns import Column, Factor
-from ogive.data.table import Table
 
 # Numbers are companions if their ranks agree this well, and categories if one fixes the other in so many rows.
 AGREEING, NESTED = 0.9, 0.99
+ROWS_COMPARED = 4000
 
 # A leading column and then its companions, each with 1 if it rises with the first and -1 if it falls.
 Bundle = dict[str, float]
 
 
-def bundles(rows: Table, leading: Sequence[str], columns: Sequence[str], most: int) -> list[Bundle]:
-    """The first few leading columns, each with those of `columns` that go with it, or with one that does."""
-    numbers = {name: own for name in columns if not isinstance(own := rows.column(name), Factor)}
-    factors = {name: own for name in columns if isinstance(own := rows.column(name), Factor)}
-    agreement = pd.DataFrame(numbers).rank().corr(min_periods=max(rows.n // 2, 10))
+def bundles(columns: Mapping[str, Column], leading: Sequence[str], most: int) -> list[Bundle]:
+    """The first few leading columns, each with those that go with it, or with one that does."""
+    n = max(map(len, columns.values()), default=0)
+    some = np.sort(stream(0, "companions").choice(n, min(n, ROWS_COMPARED), replace=False))
+    numbers = {name: own[some] for name, own in columns.items() if not isinstance(own, Factor)}
+    factors = {name: own[some] for name, own in columns.items() if isinstance(own, Factor)}
+    agreement = pd.DataFrame(numbers).rank().corr(min_periods=max(len(some) // 2, 10))
 
     def partners(name: str) -> Bundle:
         if name in numbers:
             return {other: np.sign(r) for other, r in zip(numbers, agreement[name], strict=True) if abs(r) >= AGREEING}
-        if (own := factors.get(name)) is None:
-            return {}
+        own = factors[name]
         # A finer category is brought along only if the model relies on it.
         return {k: 1.0 for k, other in factors.items() if _fixes(own, other) or (k in leading and _fixes(other, own))}
 
@@ -52,21 +54,7 @@ def _fixes(fine: Factor, coarse: Factor) -> bool:
     return bool(is_same[is_repeat].mean() >= NESTED)
 
 
-def moved(rows: Table, whole: Table, bundle: Bundle, values: Column) -> list[dict[str, Column]]:
-    """For each of the values, the bundle's cells in `rows` once its first column is set to that."""
-    column, *companions = bundle
-    if isinstance(values, Factor):
-        # The companions' levels are those of real rows, spread over all that have the level.
-        having = (np.flatnonzero(whole.factor(column).codes == code) for code in values.codes)
-        donors = (found[np.arange(rows.n) * len(found) // rows.n] for found in having)
-        return [{name: whole.column(name)[at] for name in bundle} for at in donors]
-    own = rows.numbers(column, "a driver")
-    cells = {name: _carried(own, rows.numbers(name, "a driver"), values, bundle[name]) for name in companions}
-    cells[column] = np.repeat(values[:, None], rows.n, axis=1)
-    return [{name: grid[k] for name, grid in cells.items()} for k in range(len(values))]
-
-
-def _carried(own: Floats, other: Floats, values: Floats, sign: float) -> Floats:
+def carried(own: Floats, other: Floats, values: Floats, sign: float) -> Floats:
     """(values, rows) of the other column, as the first is set to each value.
 
     It moves as far as it usually does, and keeps whatever sets each row apart from the usual.

@@ -1,36 +1,33 @@
 """What matters most to the chosen model: which columns, in which direction, and by how much."""
 
 import functools
+import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ogive.analysis.arena import Arena
-from ogive.analysis.companions import Bundle, bundles, moved
+from ogive.analysis.companions import Bundle, bundles
 from ogive.analysis.contenders import Contender
 from ogive.analysis.screening.screen import Screening
+from ogive.analysis.tracing import Tracer
 from ogive.core import metrics, pool
 from ogive.core.arrays import Floats, Mask
 from ogive.core.wording import alike, compact, listing, number, percent, shorten, unit_suffix
-from ogive.data.columns import Column, Factor, as_factor, level_name
-from ogive.data.formula.dates import from_text
-from ogive.data.table import Table
-from ogive.explain.dependence import Dependence, dependence, some_rows, usual_values, value_names
+from ogive.data.columns import Factor, level_name
+from ogive.explain.dependence import Dependence
 from ogive.models.importance import MOST_COLUMNS, Importance, importance_of_fits
 from ogive.models.model import Model
 
-MOST_DRIVERS, POINTS, MOST_LEVELS, ROWS_AVERAGED = 6, 17, 10, 400
-MOST_MAINSTAYS = 3
+MOST_DRIVERS, MOST_MAINSTAYS = 6, 3
 # A chance that moves by less than this share of itself may only be crossing a rounding boundary.
 SMALLEST_SHIFT = 0.02
 # An effect under this share of the largest is not among those that matter most.
 SMALLEST_SHARE = 0.05
 # An effect is told for two halves of the rows where averaging them would hide this much of it.
 HIDDEN = 0.5
-# A column is followed to within this share of its ends, if its effect is then so many times that in its middle.
-TAIL, IN_THE_TAILS = 0.02, 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,17 +57,20 @@ def shuffle_columns(model: Model[Any, Any], arena: Arena, contender: Contender) 
 
 
 def find_drivers(model: Model[Any, Any], screening: Screening, importance: Importance) -> list[Driver]:
-    """The effects of the columns that clearly matter."""
-    table, rows = importance.table(), some_rows(model.sample.table, ROWS_AVERAGED, model.spec.seed)
+    """The effects of the columns that clearly matter. A date has one for its trend, and one for each cycle."""
+    table, tracer = importance.table(), Tracer(model, screening, importance.columns)
     clear = table.index[(table["lower"] > 0) & (table["importance"] > table["importance"].max() / 100)].tolist()
-    plain = [name for name in importance.columns if name not in screening.codes | screening.periods]
 
-    def trace(bundle: Bundle) -> Driver | None:
-        curve = _curve(model, screening, rows, bundle)
-        return None if curve is None else _driver(model, rows, curve, bundle, clear)
+    def trace(bundle: Bundle) -> list[Driver]:
+        companions = list(bundle)[1:]
+        others = [name for name in clear if name not in bundle][: 2 * MOST_DRIVERS]
+        own = [_driver(tracer, curve, companions, others) for curve in [tracer.curve(bundle)] if curve]
+        own += [_driver(tracer, curve, [], others) for name in bundle for curve in tracer.round_cycles(name)]
+        return sorted(filter(None, own), key=lambda driver: -driver.reach)
 
-    found = list(filter(None, pool.run(trace, bundles(rows, clear, plain, MOST_DRIVERS), "Tracing effects")))
-    return [driver for driver in found if driver.reach >= SMALLEST_SHARE * max(other.reach for other in found)]
+    found = list(itertools.chain(*pool.run(trace, bundles(tracer.seen, clear, MOST_DRIVERS), "Tracing effects")))
+    least = SMALLEST_SHARE * max((driver.reach for driver in found), default=0)
+    return [driver for driver in found if driver.reach >= least][:MOST_DRIVERS]
 
 
 def mainstays(importance: Importance, drivers: Sequence[Driver]) -> tuple[str, ...]:
@@ -83,17 +83,15 @@ def mainstays(importance: Importance, drivers: Sequence[Driver]) -> tuple[str, .
     return tuple(dict.fromkeys([*few.index, *others]))
 
 
-def _driver(
-    model: Model[Any, Any], rows: Table, curve: Dependence, bundle: Bundle, others: Sequence[str]
-) -> Driver | None:
-    (column, *companions), response = bundle, model.response
+def _driver(tracer: Tracer, curve: Dependence, companions: Sequence[str], others: Sequence[str]) -> Driver | None:
+    model, response, column = tracer.model, tracer.model.response, curve.column
     output = response.event if response.is_binary else int(np.ptp(curve.means, axis=0).argmax())
     each = curve.estimates[:, :, output]
     subject = f"the chance of {response.quoted(output)}" if response.classes else f"predicted {response.label}"
     if response.classes and not isinstance(response.classes[output], str):
         subject = f"the chance that {response.label} is {response.quoted(output)}"
     title = f"{column} (with {listing(companions, most=3)}, in step)" if companions else column
-    if halves := _halves(rows, each, [name for name in others if name not in bundle]):
+    if halves := _halves(tracer, each, others):
         lines = {phrase: each[:, half].mean(axis=1) for phrase, half in halves.items()}
     else:
         lines = {"": each.mean(axis=1)}
@@ -106,43 +104,6 @@ def _driver(
     return Driver(curve, tuple(companions), output, lines, f"{title}: {span}{subject} {', but '.join(told)}.")
 
 
-def _curve(model: Model[Any, Any], screening: Screening, rows: Table, bundle: Bundle) -> Dependence | None:
-    """The effect over a column's commonest levels or its middle, or further out where most of it lies in a tail."""
-    column = next(iter(bundle))
-    own = model.sample.table.column(column)
-    if isinstance(own, Factor) and column in screening.periods:
-        return _over_months(model, rows, column, own.used())
-    own = as_factor(own) if column in screening.codes else own
-    values = usual_values(own, MOST_LEVELS if isinstance(own, Factor) else POINTS, 0.1)
-    if len(values) < 2:
-        return None
-    middle = _in_step(model, rows, bundle, values)
-    if isinstance(own, Factor):
-        return middle
-    ends = _in_step(model, rows, bundle, usual_values(own, 2, TAIL))
-    if np.ptp(ends.means, axis=0).max() <= IN_THE_TAILS * np.ptp(middle.means, axis=0).max():
-        return middle
-    return _in_step(model, rows, bundle, usual_values(own, POINTS, TAIL))
-
-
-def _over_months(model: Model[Any, Any], rows: Table, column: str, months: Factor) -> Dependence:
-    """Months written as text are points in time, not levels."""
-    days = np.asarray(from_text(months))
-    values = np.asarray(usual_values(days, POINTS, 0.1))
-    curve = dependence(model, rows, column, months[np.array([np.argmax(days == value) for value in values])])
-    return replace(curve, values=values, is_date=True)
-
-
-def _in_step(model: Model[Any, Any], rows: Table, bundle: Bundle, values: Column) -> Dependence:
-    column, *companions = bundle
-    if not companions:
-        return dependence(model, rows, column, values)
-    tables = map(rows.replacing, moved(rows, model.sample.table, bundle, values))
-    estimates = np.array([model.estimates_for(table).reshape(rows.n, -1) for table in tables])
-    is_date = rows.kind(column) == "date"
-    return Dependence(column, values, value_names(values, is_date), estimates, is_date)
-
-
 def _names(curve: Dependence) -> list[str]:
     """The column's values for a sentence, where a long number needs its separators."""
     is_number = not (curve.is_date or isinstance(curve.values, Factor))
@@ -152,23 +113,22 @@ def _names(curve: Dependence) -> list[str]:
     ]
 
 
-def _halves(rows: Table, each: Floats, others: Sequence[str]) -> dict[str, Mask]:
+def _halves(tracer: Tracer, each: Floats, others: Sequence[str]) -> dict[str, Mask]:
     """The split by another column that best brings out an effect which the overall average hides, if any does."""
 
     def shown(half: Mask) -> float:
         return float(np.ptp(each[:, half].mean(axis=1)) * half.mean())
 
     best, found = np.ptp(each.mean(axis=1)) / HIDDEN, dict[str, Mask]()
-    for name in others[: 2 * MOST_DRIVERS]:
-        column = rows.column(name)
+    for name in others:
+        column = tracer.seen[name][tracer.picked]
         if isinstance(column, Factor):
             level = int(column.counts().argmax())
             half, said = column.codes == level, shorten(level_name(column.levels[level]), 20)
             phrases = (f"{name} is {said}", f"{name} is not")
         else:
-            middle = (
-                float(np.nanmedian(column)) if rows.kind(name) == "number" and np.isfinite(column).any() else np.nan
-            )
+            is_number = tracer.whole.kind(name) == "number" and np.isfinite(column).any()
+            middle = float(np.nanmedian(column)) if is_number else np.nan
             half, phrases = column <= middle, (f"{name} is up to {compact(middle, 3)}", f"{name} is higher")
         if 0.15 < half.mean() < 0.85 and (size := shown(half) + shown(~half)) > best:
             best, found = size, dict(zip(phrases, (half, ~half), strict=True))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,8 @@ from scipy import special
 from ogive.core import metrics
 from ogive.core.arrays import Array, Floats, Indices
 from ogive.core.wording import compact, date, number, percent, shorten, unit_suffix
-from ogive.data.columns import Factor, level_name
+from ogive.data.columns import Column, Factor, level_name
+from ogive.data.table import Table
 from ogive.models.intervals import Intervals
 from ogive.models.performance import HeldOut
 from ogive.models.sample import Sample
@@ -59,7 +60,7 @@ class Errors:
         columns["share"] = totals[worst] / (totals.sum() or 1.0)
         return pd.DataFrame(columns, pd.Index(numbers[worst], name="row"))
 
-    def weak_spots(self, columns: list[str]) -> list[str]:
+    def weak_spots(self, columns: Sequence[str], seen: Callable[[Table, str], Column]) -> list[str]:
         """The clearest kinds of row, by one column each, on which it does much worse than on the rest."""
         sample, truth = self.sample, self.sample.y[self.rows]
         if sample.response.classes:
@@ -69,7 +70,8 @@ class Errors:
         units = self.rows if sample.groups is None else sample.groups[self.rows]
         error, found = metrics.mean_and_error(losses, units)[1], []
         for name in columns[:MOST_COLUMNS] if error > 0 else ():
-            for phrase, rows, inside, outside in _segments(sample, self.rows, name, losses):
+            column = seen(sample.table, name)[self.rows]
+            for phrase, rows, inside, outside in _segments(column, sample.table.kind(name) != "number", losses):
                 z = (inside - outside) * np.sqrt(rows * (len(losses) - rows)) / len(losses) / error
                 found.append((z * (inside > NOTABLY_WORSE * outside), name, phrase, rows, inside, outside))
         bar, said = -special.ndtri(0.005 / max(len(found), 1)), dict[str, str]()
@@ -84,9 +86,8 @@ class Errors:
         return list(said.values())
 
 
-def _segments(sample: Sample, rows: Indices, name: str, losses: Floats) -> Iterator[tuple[str, int, float, float]]:
+def _segments(column: Column, is_date: bool, losses: Floats) -> Iterator[tuple[str, int, float, float]]:
     """Each level, or the lowest and highest fifths, and the missing: a phrase, its rows, and both mean losses."""
-    column = sample.table.column(name)[rows]
     codes: Array
     if isinstance(column, Factor):
         codes, phrases = column.codes + 1, ["missing", *(shorten(level_name(level), 24) for level in column.levels)]
@@ -94,13 +95,13 @@ def _segments(sample: Sample, rows: Indices, name: str, losses: Floats) -> Itera
         return
     else:
         low, high = np.nanquantile(column[:: len(column) // 20_000 or 1], [0.2, 0.8], method="nearest")
-        shown = date if sample.table.kind(name) == "date" else compact
+        shown = date if is_date else compact
         codes = np.select([np.isnan(column), column <= low, column >= high], [0, 1, 2], 3)
         phrases = ["missing", f"{shown(low)} or less", f"{shown(high)} or more"]
     counts, totals = np.bincount(codes), np.bincount(codes, losses)
-    for k in np.flatnonzero((counts >= max(FEWEST_IN_A_SPOT, len(rows) / 100)) & (counts <= len(rows) / 2)):
+    for k in np.flatnonzero((counts >= max(FEWEST_IN_A_SPOT, len(losses) / 100)) & (counts <= len(losses) / 2)):
         if k < len(phrases):
-            rest = (totals.sum() - totals[k]) / (len(rows) - counts[k])
+            rest = (totals.sum() - totals[k]) / (len(losses) - counts[k])
             yield phrases[k], int(counts[k]), float(totals[k] / counts[k]), float(rest)
 
 

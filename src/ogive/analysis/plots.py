@@ -1,6 +1,6 @@
 """The pictures of an analysis."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -31,13 +31,13 @@ def comparison(contest: Contest) -> Figure:
     return figures.interval_chart(list(behind), *ends.T, axis=axis, tints=tints)
 
 
-def effects(drivers: Sequence[Driver], response: Response) -> Figure:
-    """One panel for each column, on one scale, so that their sizes can be compared."""
+def effects(drivers: Sequence[Driver], response: Response, columns: Container[str]) -> Figure:
+    """One panel each, on one scale. Levels of `columns` go by their effects, and those of a cycle keep their order."""
     figure, panels = figures.small_multiples(len(drivers))
     for position, (axes, driver) in enumerate(zip(panels, drivers, strict=True)):
         curve, heights = driver.curve, list(driver.lines.values())
         if isinstance(curve.values, Factor):
-            order = np.argsort(heights[0])
+            order = np.argsort(heights[0]) if curve.column in columns else np.arange(len(curve.names))
             lines = [axes.plot(own[order], "o", color=figures.colour(k))[0] for k, own in enumerate(heights)]
             figures.name_levels(axes, [curve.names[k] for k in order])
         else:

@@ -40,7 +40,7 @@ def _drivers(analysis: Analysis) -> Iterator[Block]:
     else:
         yield Points([driver.sentence for driver in analysis.drivers])
         yield Picture(
-            lambda: plots.effects(analysis.drivers, analysis.best.response),
+            lambda: plots.effects(analysis.drivers, analysis.best.response, analysis.shuffling.columns),
             "Partial dependence: the average prediction with one column changed and the rest left as they are, "
             "but for any that move in step with it. "
             "These are patterns in the data, not the effects of an action.",

@@ -109,7 +109,8 @@ class Analysis(Reported):
     @cached_property
     def weak_spots(self) -> list[str]:
         """The kinds of row that `best` predicts much worse than the rest, in sentences."""
-        return self.contest.errors.weak_spots(list(dict.fromkeys([*self.importance.index, *self.screening.predictors])))
+        columns = list(dict.fromkeys([*self.importance.index, *self.screening.predictors]))
+        return self.contest.errors.weak_spots(columns, self.screening.column)
 
     @property
     def readable_name(self) -> str:

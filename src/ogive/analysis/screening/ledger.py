@@ -43,7 +43,7 @@ class Rank(IntEnum):
 
 @dataclass(kw_only=True)
 class Ledger:
-    """`table` has each observed row once. `terms` has the predictors that enter other than by their bare name."""
+    """`table` has each observed row once. `terms`, `cycles` and `suspects` become those of the `Screening`."""
 
     table: Table
     y: Array
@@ -53,6 +53,7 @@ class Ledger:
     group: str | None = None
     time: str | None = None
     terms: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    cycles: dict[str, tuple[str, ...]] = field(default_factory=dict)
     suspects: dict[str, str] = field(default_factory=dict)
     notices: list[tuple[Rank, Notice]] = field(default_factory=list)
     _labels: dict[str, Factor | None] = field(default_factory=dict)
@@ -111,10 +112,6 @@ class Ledger:
         if self.roles[name].by_presence:
             return (f"is.na({quote(name)})",)
         return self.terms.get(name) or (quote(name),)
-
-    def entering_by(self, function: str) -> frozenset[str]:
-        """The columns whose first term is a call of this function."""
-        return frozenset(name for name in self.terms if self.terms_of(name)[0].startswith(f"{function}("))
 
     def say(self, rank: Rank, text: str, effect: str = "", option: str = "", *values: str) -> None:
         self.notices.append((rank, Notice(text, effect, option, values)))

@@ -21,7 +21,9 @@ from ogive.analysis.screening.target import (
 )
 from ogive.core.errors import DataError, ModelError
 from ogive.core.wording import listing
-from ogive.data.formula.syntax import quote
+from ogive.data.columns import Column
+from ogive.data.formula.evaluate import Evaluator
+from ogive.data.formula.syntax import parse, quote
 from ogive.data.roles import Assignment, natural_role
 from ogive.data.table import Table
 from ogive.models.sample import Sample, prepare
@@ -31,19 +33,24 @@ from ogive.models.sample import Sample, prepare
 class Screening:
     """`sample` has a main effect for each predictor. `suspects` are predictors that may leak, with the reason.
 
-    `codes` are numbers that the models take as categories, and `periods` are text that they take as dates.
+    `terms` has the predictors that enter other than by their bare name. `cycles` has the dates that are written as
+    text or taken apart, each with the parts used.
     """
 
     sample: Sample
     roles: dict[str, Assignment]
     notices: tuple[Notice, ...]
     suspects: dict[str, str]
-    codes: frozenset[str]
-    periods: frozenset[str]
+    terms: dict[str, tuple[str, ...]]
+    cycles: dict[str, tuple[str, ...]]
 
     @property
     def predictors(self) -> list[str]:
         return [name for name in self.roles if name in self.sample.design.inputs]
+
+    def column(self, table: Table, name: str) -> Column:
+        """A column as the models see it: sentinels missing, codes as levels, and months written as text as dates."""
+        return Evaluator(table).column(parse(self.terms[name][0])) if name in self.terms else table.column(name)
 
 
 def screen(typed: pd.DataFrame, request: Request, threads: int | None) -> Screening:
@@ -68,9 +75,8 @@ def screen(typed: pd.DataFrame, request: Request, threads: int | None) -> Screen
     columns.note_rare_levels(ledger, sample)
     notices = tuple(notice for _, notice in sorted(ledger.notices, key=lambda ranked: ranked[0]))
     suspects = {name: why for name, why in ledger.suspects.items() if name in sample.design.inputs}
-    codes, periods = ledger.entering_by("factor"), ledger.entering_by("as.Date")
     return Screening(
-        sample=sample, roles=ledger.roles, notices=notices, suspects=suspects, codes=codes, periods=periods
+        sample=sample, roles=ledger.roles, notices=notices, suspects=suspects, terms=ledger.terms, cycles=ledger.cycles
     )
 
 

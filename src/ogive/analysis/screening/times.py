@@ -30,12 +30,12 @@ def find_months(ledger: Ledger) -> None:
         if ledger.roles[name].role != "time":
             first, *_, last = sorted(column.levels, key=lambda level: first_month(str(level)) or "")
             ledger.roles[name] = Assignment("date", f"periods from {first} to {last}")
-        ledger.terms[name] = (f"as.Date({quote(name)})",)
+        ledger.terms[name], ledger.cycles[name] = (f"as.Date({quote(name)})",), ()
         ledger.mask(name, np.asarray(from_text(column)))
 
 
 def _is_date(ledger: Ledger, name: str) -> bool:
-    return ledger.table.kind(name) == "date" or name in ledger.entering_by("as.Date")
+    return ledger.table.kind(name) == "date" or name in ledger.cycles
 
 
 def _is_calendar(ledger: Ledger, name: str) -> bool:
@@ -186,7 +186,7 @@ def add_date_parts(ledger: Ledger) -> None:
         if name not in ledger.keep or name == ledger.time or _order_of(ledger, name)[1]:
             (itself,), days = ledger.terms_of(name), ledger.numbers(name)
             if parts := _parts(days[~np.isnan(days)], is_forward=ledger.time is not None):
-                used[name] = listing(parts)
+                used[name], ledger.cycles[name] = listing(parts), tuple(parts)
                 ledger.terms[name] = (itself, *(f"factor({part}({itself}))" for part in parts))
                 reason = f"{ledger.roles[name].reason}; used as a trend and by {used[name]}"
                 ledger.roles[name] = replace(ledger.roles[name], reason=reason)
