@@ -24,6 +24,7 @@ from ogive.data.table import Data, Table, as_frame
 from ogive.models.baseline import NoOptions
 from ogive.models.findings import Findings
 from ogive.models.linear.families import FamilyName, validate_family
+from ogive.models.linear.link_steps import modelled
 from ogive.models.linear.predictor import INTERCEPT, LinearPredictor
 from ogive.models.linear.published import design_of, with_indicators
 from ogive.models.linear.reading import Reader
@@ -114,13 +115,11 @@ class Equation(LinearPredictor[NoOptions, Published]):
         return [Check("Same population", "assumed", detail)]
 
     def _steps(self) -> Sequence[Step]:
-        left = {"gaussian": "mean {}", "binomial": "log-odds that {}"}.get(self.family, "log mean {}")
         terms = [
             value(b, 6) if name == INTERCEPT else value(b, 6) * words(name)
             for name, b in zip(self._names, self._weights[0], strict=True)
         ]
-        subject = self.response.event_phrase if self.classes else self.response.label
-        return [step("The equation", words(left.format(subject)), total(terms))]
+        return [step("The equation", words(modelled(self.family, self.response)), total(terms))]
 
     def _figures(self) -> dict[str, Any]:
         return {"family": self.family}

@@ -8,7 +8,7 @@ from scipy import special
 
 from ogive.core.archive import ensure
 from ogive.core.arrays import Array, Floats
-from ogive.core.errors import DataError, require_choice
+from ogive.core.errors import DataError, ModelError, require_choice
 from ogive.core.parts import Held, mapped, total
 from ogive.data.response import Response, Task
 from ogive.models.linear.least_squares import Rows
@@ -51,6 +51,8 @@ def family_of(sample: Sample, asked: FamilyName | None) -> FamilyName:
             f"{response.label} has {len(response.classes):,} different values in {sample.n:,} rows, too many to be "
             "classes. For an amount use og.lm; otherwise merge the rare classes."
         )
+    if response.outputs > 2 and sample.design.offsets:
+        raise ModelError("An offset() has no meaning past two classes. Make it an ordinary term.")
     if response.classes:
         return "binomial" if response.is_binary else "multinomial"
     if asked in ("poisson", "quasipoisson"):

@@ -48,7 +48,7 @@ _METHODS = {
 }
 
 
-def null_deviance(rows: Held[Problem]) -> float:
+def _null_deviance(rows: Held[Problem]) -> float:
     problem = glimpse(rows)
     if problem.offset is not None or not problem.intercept or not isinstance(problem.likelihood, Classes):
         return maximise(with_columns(rows, [])).deviance
@@ -57,7 +57,7 @@ def null_deviance(rows: Held[Problem]) -> float:
     return -2 * float(special.xlogy(totals, totals / totals.sum()).sum())
 
 
-def sum_of_squares(sets: list[Residuals]) -> Floats:
+def _sum_of_squares(sets: list[Residuals]) -> Floats:
     """Pearson's statistic, and how many residuals are in it."""
     pearson = np.concatenate([residuals.pearson for residuals in sets])
     return np.array([pearson @ pearson, len(pearson)])
@@ -72,22 +72,19 @@ class GeneralisedModel(Regression):
     def _learn(cls, sample: Sample, options: RegressionOptions) -> Estimates:
         require_width(len(sample.design.sources) + sample.design.intercept)
         family, problem = family_of(sample, options.family), Problem.of(sample, firth=options.firth)
-        if options.firth and not sample.response.classes:
-            raise ModelError("firth=True is for a response of classes. Leave it out.")
-        if family == "multinomial" and sample.design.offsets:
-            raise ModelError("An offset() has no meaning past two classes. Make it an ordinary term.")
         best, perfect = maximise(problem), saturated(sample)
         if family == "quasipoisson" or len(sample.design.sources) >= sample.n:
             cls._require_rows(sample, best.basis.rank)
+        deviance = perfect.short_of(best.deviance)
         state = Estimates(
             family=family,
             basis=best.basis,
             coefficients=best.coefficients,
             root=best.root,
             unbounded=best.unbounded,
-            deviance=perfect.short_of(best.deviance),
-            null_deviance=perfect.short_of(null_deviance(problem)),
-            log_likelihood=-(perfect.short_of(best.deviance) + perfect.misfit) / 2,
+            deviance=deviance,
+            null_deviance=perfect.short_of(_null_deviance(problem)),
+            log_likelihood=-(deviance + perfect.misfit) / 2,
             converged=best.converged,
             tallies=perfect.tallies,
         )
@@ -117,7 +114,7 @@ class GeneralisedModel(Regression):
         """Pearson's estimate of how many times more the response varies than its family allows."""
         if self.family == "quasipoisson" and math.isfinite(self.state.df):
             return self.state.dispersion
-        squares, rows = total(self._fits, lambda fit: sum_of_squares(fit[1]))
+        squares, rows = total(self._fits, lambda fit: _sum_of_squares(fit[1]))
         return float(squares / max(rows - self.rank, 1))
 
     @property
@@ -249,7 +246,8 @@ class GeneralisedModel(Regression):
 
     def _remarks(self) -> list[str]:
         against = f"Each class is compared with {self.response.quoted(0)}." if self.family == "multinomial" else ""
-        tallies = f"The deviance and the residuals are those of the {count(self.state.tallies, 'row')} of counts."
+        counts = f"the table's {count(self.state.tallies, 'row')} of counts"
+        tallies = f"Each trial is fitted as a row, but the deviance and the residuals are those of {counts}."
         return [*filter(None, [against, tallies * bool(self.state.tallies)]), *super()._remarks()]
 
     def _run_checks(self) -> Sequence[Check]:
@@ -263,10 +261,10 @@ def fit_regression(data: Data, spec: Spec, options: RegressionOptions, weights: 
     """A linear or a generalised model, whichever the family and the response call for."""
     with pool.using(spec.threads):
         sample = Regression.sample_of(data, spec, weights=weights)
+        if options.firth and not sample.response.classes:
+            raise ModelError("firth=True is for a response of classes. Leave it out.")
         if family_of(sample, options.family) != "gaussian":
             return GeneralisedModel.train(sample, options)
-        if options.firth:
-            raise ModelError("firth=True is for a response of classes. Leave it out.")
         return LinearModel.train(sample.asking(replace(sample.spec, task="regression")), options)
 
 

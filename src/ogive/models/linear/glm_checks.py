@@ -70,8 +70,8 @@ def _separation(model: GeneralisedModel) -> Check:
         return Check("Separation", "ok", "Every coefficient has a finite estimate.")
     named = listing([name for name in unbounded if name != INTERCEPT] or unbounded)
     if levels := _one_sided_levels(model):
-        more = f", with {count(len(levels) - 1, 'more gap')} like that" * (len(levels) > 1)
-        detail = f"{levels[0]}{more}. No finite estimate exists for {named}. Merging rare levels can cure it."
+        more = f", one of {len(levels):,} such gaps" * (len(levels) > 1)
+        detail = f"{levels[0]}{more}. No finite estimate exists for {named}."
     else:
         outcome = "the class" if model.classes else "a count of zero"
         detail = f"For some rows, {outcome} follows from {named} without error, so no finite estimate exists."

@@ -52,8 +52,10 @@ class IndicatorBlock:
         return replace(self, plain=self.plain[key], layers=self.layers[key])
 
     def _sums(self, values: Floats) -> Floats:
-        count = len(self.layered_at)
-        return sum((np.bincount(layer, values, count + 1)[:count] for layer in self.layers), np.zeros(count))
+        sums = np.zeros(len(self.layered_at) + 1)
+        for layer in self.layers:
+            sums += np.bincount(layer, values, len(sums))
+        return sums[:-1]
 
     def __matmul__(self, values: Floats) -> Floats:
         product = np.empty((len(self), *values.shape[1:]))

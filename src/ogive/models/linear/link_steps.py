@@ -19,6 +19,15 @@ def link_name(family: FamilyName, response: Response) -> str:
     return {"gaussian": response.label, "binomial": "log-odds"}.get(family, f"log mean {response.label}")
 
 
+def modelled(family: FamilyName, response: Response) -> str:
+    """The left side of a model's equation."""
+    if family == "multinomial":
+        return f"log-odds of a class against {response.quoted(0)}"
+    if family == "binomial":
+        return f"log-odds that {response.event_phrase}"
+    return f"{'mean' if family == 'gaussian' else 'log mean'} {response.label}"
+
+
 def steps_from_links(links: Floats, family: FamilyName, response: Response, summed: Summed) -> list[Step]:
     estimate = estimates_from(links[:, None], family, response)[0]
     if family == "multinomial":

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from scipy import special
 
 from ogive.core import figures
 from ogive.core.arrays import Floats
@@ -37,9 +38,12 @@ def _binned(axes: Axes, residuals: Residuals) -> None:
     """Residuals of classes fall on two curves, so only their averages can be read."""
     bands, gaps = _bands(residuals.link), residuals.pearson * np.sqrt(residuals.weights)
     middles = [residuals.link[band].mean() for band in bands]
-    reach = np.array([2 * np.sqrt(residuals.weights[band].sum()) / len(band) for band in bands])
+    # A row may be weighted, or a tally of many trials.
+    trials = residuals.weights / np.maximum(special.expit(residuals.link) * special.expit(-residuals.link), 1e-16)
+    sizes = np.array([trials[band].sum() for band in bands])
+    reach = 2 * np.sqrt([residuals.weights[band].sum() for band in bands]) / sizes
     axes.fill_between(middles, -reach, reach, color=figures.GREY, alpha=0.2, lw=0)
-    axes.plot(middles, [gaps[band].mean() for band in bands], "o", color=figures.BLUE, ms=4)
+    axes.plot(middles, np.array([gaps[band].sum() for band in bands]) / sizes, "o", color=figures.BLUE, ms=4)
     figures.name_axes(axes, "fitted log-odds", "observed less fitted share", "Points should stay in the band")
 
 

@@ -119,7 +119,7 @@ def combine(columns: Sequence[Array], slopes: Floats, n: int) -> Floats:
 
     def product(rows: slice) -> Floats:
         if block := _layered(chosen, rows, np.zeros(len(chosen)), False):
-            return weights @ block
+            return np.asarray(weights @ block)
         return weights @ np.array([column[rows] for column in chosen], float).reshape(len(chosen), _size(rows))
 
     return by_blocks(product, n, len(chosen))

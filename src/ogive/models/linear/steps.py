@@ -10,6 +10,7 @@ import numpy as np
 from ogive.core.metrics import t_multiplier
 from ogive.core.wording import p_phrase
 from ogive.core.working import Step, call, plus_minus, step, symbol, total, value, words
+from ogive.models.linear.link_steps import modelled
 
 if TYPE_CHECKING:
     from ogive.models.linear.lm import LinearModel
@@ -19,13 +20,14 @@ MOST_COEFFICIENTS = 8
 N, K, RSS, TSS = symbol("n"), symbol("k"), words("RSS"), words("TSS")
 
 
-def _equation(model: Regression, left: str) -> Step:
+def _equation(model: Regression) -> Step:
     first = int(model.design.intercept)
     names = model.design.column_names
     terms = [symbol(f"b{j + 1}", f"b_{{{j + 1}}}") * words(name) for j, name in enumerate(names[:MOST_COEFFICIENTS])]
     more = [symbol("...", r"\dots")] * (len(names) > MOST_COEFFICIENTS)
     offsets = [words(text) for text in model.design.offsets]
-    return step("The model", words(left), total([symbol("b0", "b_0")] * first + terms + more + offsets))
+    left = words(modelled(model.family, model.response))
+    return step("The model", left, total([symbol("b0", "b_0")] * first + terms + more + offsets))
 
 
 def _tests(model: Regression) -> list[Step]:
@@ -65,7 +67,7 @@ def least_squares(model: LinearModel) -> list[Step]:
     simple = simple and not model.design.offsets and model.design.intercept
     w = "" if model.spec.weights is None else "W"
     solution = symbol(f"(X'{w}X)^-1 X'{w}y", rf"(X^\top {w} X)^{{-1}} X^\top {w} y")
-    steps = [_equation(model, f"mean {model.response.label}")]
+    steps = [_equation(model)]
     if simple and model.rank == 2 and len(model.design.sources) == 1:
         steps += _single_slope(model)
     else:
@@ -86,20 +88,15 @@ def least_squares(model: LinearModel) -> list[Step]:
 
 
 def maximum_likelihood(model: Regression) -> list[Step]:
-    label = model.response.label
-    if model.classes:
-        left = (
-            f"log-odds that {model.response.event_phrase}"
-            if model.family == "binomial"
-            else f"log-odds of a class against {model.response.quoted(0)}"
-        )
+    if model.state.tallies:
+        deviance = symbol("2 sum(count log(count / expected))", r"2 \sum_i O_i \log(O_i / E_i)")
+    elif model.classes:
         deviance = symbol("-2 sum(log p(observed class))", r"-2 \sum_i \log p_i(y_i)")
     else:
-        left = f"log mean {label}"
         deviance = symbol("2 sum(y log(y / mean) - (y - mean))", r"2 \sum_i [y_i \log(y_i / \mu_i) - (y_i - \mu_i)]")
     aim = "the deviance less the log-determinant of the information" if model.options.firth else "the deviance"
     steps = [
-        _equation(model, left),
+        _equation(model),
         step(f"Newton's method finds the coefficients that make {aim} least", symbol("D"), deviance, model.deviance),
     ]
     if math.isfinite(model.aic):

@@ -11,14 +11,15 @@ import pandas as pd
 
 from ogive.core.archive import ensure
 from ogive.core.arrays import Floats
-from ogive.core.blocks import Block, Check, Grid, Prose
+from ogive.core.blocks import Block, Check
 from ogive.core.errors import ModelError, require_choice, require_count, require_number
-from ogive.core.wording import compact, count, number, percent, shorten
-from ogive.core.working import Step, step, symbol, value, words
+from ogive.core.wording import percent
+from ogive.core.working import Step
 from ogive.data.folds import Rule
 from ogive.data.response import Response
 from ogive.models.entry import Entry, Tier
 from ogive.models.linear.families import REGRESSIONS, FamilyName, estimates_from, family_of, validate_family
+from ogive.models.linear.penalised import words
 from ogive.models.linear.penalised.path import Path, fold_fits, objective, walk
 from ogive.models.linear.predictor import LinearPredictor
 from ogive.models.linear.reading import Reader
@@ -29,7 +30,6 @@ from ogive.models.sample import Sample
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_ROWS_PRINTED = 15
 Metric = Literal["deviance", "class"]
 
 
@@ -90,8 +90,6 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
             raise ModelError("A penalised model needs a predictor. For the mean alone, use og.lm or og.logistic.")
         if options.metric == "class" and not sample.response.classes:
             raise ModelError('metric="class" needs a response of classes. Leave it out.')
-        if family == "multinomial" and sample.design.offsets:
-            raise ModelError("An offset() has no meaning past two classes. Make it an ordinary term.")
         given = None if options.penalty is None else np.unique(np.array(options.penalty, float))[::-1].copy()
         folds = sample.folds(options.folds, options.repeats) if given is None or len(given) > 1 else None
         task, level = objective(sample, family, float(options.mix), options.standardize)
@@ -247,36 +245,7 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
         return draw(self, kind)
 
     def _body(self) -> Sequence[Block]:
-        strongest, total = self._strongest_columns(), len(self.design.sources)
-        shown = sorted(strongest[:MOST_ROWS_PRINTED])
-        links = [shorten(str(name), 14) for name in self.classes[:5]] if self.family == "multinomial" else ["estimate"]
-        rows = [
-            [shorten(self._names[j]), *map(number, self._weights[: len(links), j])]
-            for j in [0, *(j + 1 for j in shown)]
-        ]
-        if self.family != "multinomial":
-            links.append("for one sd")
-            rows = [[*row, sd] for row, sd in zip(rows, ["", *map(number, self._standardized[0, shown])], strict=True)]
-        hidden = len(strongest) - len(shown)
-        how = {
-            "min": "has the least cross-validated error",
-            "1se": "is the largest within one standard error of the best",
-        }
-        why = f"{how[self.options.rule]}, and " if len(self.state.path.errors) else ""
-        kept = f"keeps {len(strongest):,} of {count(total, 'column')}" if self.options.mix else "shrinks every slope"
-        loss = "RSS" if self.family == "gaussian" else "deviance"
-        sums = [
-            f"{compact(price, 3)} * {size}"
-            for price, size in zip(self._textbook, ("sum|b|", "sum(b²)"), strict=True)
-            if price
-        ]
-        return [
-            Grid(["", *links], rows, note=f"{hidden:,} smaller coefficients are in .table()." if hidden else ""),
-            Prose(
-                f"The penalty {compact(self.penalty, 3)} {why}{kept}. "
-                f"On the textbook's scale it is {' + '.join([loss, *sums])}."
-            ),
-        ]
+        return words.body(self)
 
     def _run_checks(self) -> Sequence[Check]:
         found = [self.performance.check(), self.independence()]
@@ -307,28 +276,7 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
         return Check(name, "caution", detail, self.call(penalty=None, min_ratio=further))
 
     def _steps(self) -> Sequence[Step]:
-        path, at, loss = (self.state.path, self.state.chosen, words("RSS" if self.family == "gaussian" else "deviance"))
-        penalty, mix, n = symbol("lambda", r"\lambda"), self.options.mix, symbol("n")
-        sizes, squares = symbol("sum|b|", r"\sum_j |b_j|"), symbol("sum(b^2)", r"\sum_j b_j^2")
-        ridge = squares / value(2 * path.unit)
-        price = sizes if mix == 1 else ridge if mix == 0 else value(mix) * sizes + value(1 - mix) * ridge
-        steps = [
-            step("On standardised columns, the coefficients b make this least", loss / (value(2) * n) + penalty * price)
-        ]
-        if len(path.errors):
-            best = path.position("min")
-            steps.append(
-                step(f"The least held-out error is {compact(path.errors[best])}, at", penalty, path.penalties[best])
-            )
-            if self.options.rule == "1se":
-                bar = value(path.errors[best]) + path.std_errors[best]
-                steps += [step("One standard error more is", bar, path.errors[best] + path.std_errors[best])]
-                steps += [step("The largest penalty within that is", penalty, path.penalties[at])]
-        for amount, size, share in zip(self._textbook, (sizes, squares), (2 * mix, (1 - mix) / path.unit), strict=True):
-            if amount:
-                own = value(share) * value(self.n, 9) * self.penalty
-                steps.append(step(f"Multiplied by 2n, as in a textbook, {size.plain} costs", symbol("L"), own, amount))
-        return steps
+        return words.fitting(self)
 
     def _figures(self) -> dict[str, Any]:
         names = ("family", "penalty", "textbook_penalty", "cv", "performance")
