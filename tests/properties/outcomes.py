@@ -38,7 +38,9 @@ def read_through(result, plot=False):
         assert isinstance(result.table(), pd.DataFrame)
         assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["conclusion"] == result.conclusion
         if plot:
-            result.plot().draw_without_rendering()
+            figure = result.plot()
+            figure.draw_without_rendering()
+            assert figure.get_suptitle() or figure.axes[0].get_title("left"), "Every figure says what it shows."
     if not isinstance(result, pd.DataFrame | pd.Series | np.ndarray):
         assert not (found := NOT_A_NUMBER.search(text)), found[0]
 

@@ -28,7 +28,7 @@ def comparison(contest: Contest) -> Figure:
         for name, gap in behind.items()
     ]
     axis = f"how much worse than the best in {contest.label}"
-    return figures.interval_chart(list(behind), *ends.T, axis=axis, tints=tints)
+    return figures.interval_chart(list(behind), *ends.T, axis=axis, title="The models compared", tints=tints)
 
 
 def effects(drivers: Sequence[Driver], response: Response, columns: Container[str]) -> Figure:

@@ -45,9 +45,9 @@ def _drivers(analysis: Analysis) -> Iterator[Block]:
             "but for any that move in step with it. "
             "These are patterns in the data, not the effects of an action.",
         )
-    loss = "Brier score" if analysis.best.classes else "squared error"
+    loss = "Brier score" if analysis.best.classes else "mean squared error"
     yield Picture(
-        lambda: analysis.shuffling.plot(f"rise in {loss} when shuffled"),
+        lambda: analysis.shuffling.plot(loss),
         "Permutation importance on held-out rows, with 95% intervals. Columns that move together share their credit.",
     )
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.collections import QuadMesh
@@ -14,7 +15,7 @@ from matplotlib.colors import same_color, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from ogive.core.arrays import Floats
+from ogive.core.arrays import Array, Floats
 from ogive.core.wording import printable, shorten
 
 BLUE, ORANGE, GREY, INK = "#1f5f8b", "#d9731a", "#8a949c", "#1d252c"
@@ -106,6 +107,20 @@ def scatter(axes: Axes, x: Floats, y: Floats, tint: str = BLUE) -> Any:
     )
 
 
+def bins(axes: Axes, edges: Floats, heights: Array, tint: str = BLUE) -> None:
+    """A histogram of heights already counted. Give it GREY when a fitted curve goes over it."""
+    axes.bar(
+        edges[:-1],
+        heights,
+        np.diff(edges),
+        align="edge",
+        color=tint,
+        alpha=0.4 if tint == GREY else 0.65,
+        ec="white",
+        lw=0.4,
+    )
+
+
 def interval_chart(
     names: Sequence[object],
     values: Sequence[float] | Floats,
@@ -113,11 +128,12 @@ def interval_chart(
     upper: Sequence[float] | Floats,
     *,
     axis: str,
+    title: str = "",
     reference: float | None = 0.0,
     tints: Sequence[str] | str = BLUE,
 ) -> Figure:
     """One row for each name, from the top down, with a dot on its value and a line over its interval."""
-    figure, (axes,) = panels(height=0.9 + 0.3 * max(len(names), 2))
+    figure, (axes,) = panels(height=1.15 + 0.3 * max(len(names), 2))
     rows = range(len(names))
     if reference is not None:
         axes.axvline(reference, color=GREY, lw=1)
@@ -125,7 +141,7 @@ def interval_chart(
     axes.scatter(values, rows, color=tints, zorder=3, s=30)
     axes.set_yticks(rows, [label(name, 28) for name in names])
     axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
-    name_axes(axes, axis)
+    name_axes(axes, axis, title=title)
     return figure
 
 

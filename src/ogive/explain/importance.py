@@ -98,7 +98,7 @@ class PermutationImportance(Result):
         )
 
     def plot(self) -> Figure:
-        return self.found.plot(f"rise in {self.loss} when shuffled")
+        return self.found.plot(self.loss)
 
     def _subject(self) -> str:
         return shorten(self.sample.spec.formula, 120)

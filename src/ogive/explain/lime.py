@@ -150,7 +150,7 @@ class Lime(Result):
         names = [f"{shorten(name, 14)} {self._change(name, cell)}" for name, cell, *_ in table.itertuples()]
         effects, margin = table["effect"].to_numpy(), metrics.Z_95 * table["std_error"].to_numpy()
         axis = f"local change in the {self.target.name}"
-        return interval_chart(names, effects, effects - margin, effects + margin, axis=axis)
+        return interval_chart(names, effects, effects - margin, effects + margin, axis=axis, title="Near this row")
 
     def _subject(self) -> str:
         return self.target.name

@@ -33,16 +33,14 @@ def along(axes: Axes, values: Floats, is_date: bool) -> Floats:
 
 
 def dependence_curve(curve: Dependence, output: int, lower: Floats, upper: Floats, axis: str) -> Figure:
-    means = curve.means[:, output]
+    means, title = curve.means[:, output], f"Partial dependence on {curve.column}"
     if isinstance(curve.values, Factor):
-        figure = figures.interval_chart(curve.names, means, lower, upper, axis=axis, reference=None)
-        figures.name_axes(figure.axes[0], axis, curve.column)
-        return figure
+        return figures.interval_chart(curve.names, means, lower, upper, axis=axis, title=title, reference=None)
     figure, (axes,) = figures.panels()
     x, each = along(axes, curve.values, curve.is_date), curve.estimates[:, :, output]
     thin = axes.plot(x, each[:, :: -(-each.shape[1] // MOST_CURVES)], color=GREY, lw=0.6, alpha=0.4)
     axes.fill_between(x, lower, upper, color=BLUE, alpha=0.2, lw=0)
     thick = axes.plot(x, means, "o-", color=BLUE, lw=2, ms=3)
     figures.legend(axes, [thick[0], thin[0]], ["average", "single rows"], beside=True)
-    figures.name_axes(axes, curve.column, axis)
+    figures.name_axes(axes, curve.column, axis, title)
     return figure

@@ -46,13 +46,12 @@ class Importance:
         table = pd.DataFrame(values, pd.Index(self.columns, name="column", dtype="str"))
         return table.sort_values("importance", ascending=False, kind="stable")
 
-    def plot(self, axis: str, most: int = 15) -> Figure:
+    def plot(self, loss: str, most: int = 15) -> Figure:
         from ogive.core.figures import interval_chart
 
         table = self.table().head(most)
-        return interval_chart(
-            list(table.index), *(table[name].to_numpy() for name in ("importance", "lower", "upper")), axis=axis
-        )
+        values, axis = table[["importance", "lower", "upper"]].to_numpy().T, f"rise in {loss} when shuffled"
+        return interval_chart(list(table.index), *values, axis=axis, title="What the model relies on")
 
     def validate(self) -> None:
         ensure(self.rises.shape == self.std_errors.shape == (len(self.columns),), "the importances")

@@ -23,16 +23,17 @@ MOST_CLASSES_DRAWN = 12
 
 
 def distribution(y: Array, response: Response) -> Figure:
-    figure, (axes,) = figures.panels(height=2.6)
+    figure, (axes,) = figures.panels(height=2.8)
     if response.classes:
         counts = np.bincount(y)
         shown = np.argsort(counts, kind="stable")[-MOST_CLASSES_DRAWN:]
         axes.barh(range(len(shown)), counts[shown], color=figures.BLUE, height=0.7)
         axes.set_yticks(range(len(shown)), [figures.label(response.classes[k], 24) for k in shown])
-        figures.name_axes(axes, "rows", response.label)
+        figures.name_axes(axes, "rows", response.label, "The classes")
     else:
-        axes.hist(y, bins=min(40, int(2 * len(y) ** (1 / 3)) + 3), color=figures.BLUE, edgecolor="white")
-        figures.name_axes(axes, response.label, "rows")
+        heights, edges = np.histogram(y, min(40, int(2 * len(y) ** (1 / 3)) + 3))
+        figures.bins(axes, edges, heights)
+        figures.name_axes(axes, response.label, "rows", "The values")
     return figure
 
 
@@ -41,7 +42,9 @@ def held_out_fit(model: Model[Any, Any]) -> Figure:
     return estimates_against_truth(model.sample.y[model.held_out.rows], model.held_out.estimates, model.response)
 
 
-def estimates_against_truth(truth: Array, estimates: Floats, response: Response) -> Figure:
+def estimates_against_truth(
+    truth: Array, estimates: Floats, response: Response, title: str = "On held-out rows"
+) -> Figure:
     if response.is_binary:
         return _roc_and_calibration(truth == response.event, estimates[:, response.event], response)
     figure, (axes,) = figures.panels(height=4.0)
@@ -50,7 +53,7 @@ def estimates_against_truth(truth: Array, estimates: Floats, response: Response)
     else:
         figures.scatter(axes, estimates, truth)
         axes.axline((float(truth.mean()),) * 2, slope=1, color=figures.ORANGE, lw=1.2)
-        figures.name_axes(axes, f"predicted {response.label}, held out", f"actual {response.label}")
+    figures.name_axes(axes, f"predicted {response.label}", f"actual {response.label}", title)
     return figure
 
 
@@ -90,7 +93,6 @@ def _confusion(axes: Axes, truth: Array, predicted: Array, response: Response) -
     axes.set_xticks(range(len(shown)), names, rotation=40 * slanted, ha="right" if slanted else "center")
     axes.set_yticks(range(len(shown)), names)
     axes.invert_yaxis()
-    figures.name_axes(axes, f"predicted {response.label}, held out", f"actual {response.label}")
 
 
 def tuning_curve(axes: Axes, values: Array, errors: Floats, std_errors: Floats, chosen: float) -> None:

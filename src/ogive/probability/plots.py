@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ogive.core.errors import ModelError
-from ogive.core.figures import BLUE, GREY, ORANGE, colour, label, legend, name_axes, panels, scatter
+from ogive.core.figures import BLUE, GREY, ORANGE, bins, colour, label, legend, name_axes, panels, scatter
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +35,7 @@ def distribution_plot(variable: Distribution) -> Figure:
         _density(left, variable, x)
     except ModelError:
         heights, edges = np.histogram(variable.sample(DRAWS), 60, (x[0], x[-1]))
-        left.stairs(heights / DRAWS, edges, fill=True, color=BLUE, alpha=0.6)
+        bins(left, edges, heights / DRAWS)
         name_axes(left, "x", f"Share of {DRAWS:,} draws")
     left.set_ylim(bottom=0)
     figure.suptitle(label(variable.label, 90), x=0.01, ha="left", fontsize=10.5, fontweight="bold")
@@ -89,5 +89,5 @@ def joint_plot(shares: pd.DataFrame) -> Figure:
     axes.margins(y=0.25)
     if shares.columns.name is not None:
         legend(axes, bars, [f"{shares.columns.name} = {value}" for value in shares.columns])
-    name_axes(axes, shares.index.name, "probability")
+    name_axes(axes, shares.index.name, "probability", "Joint probabilities")
     return figure

@@ -143,7 +143,7 @@ class Taylor(Statement):
         styles = zip(curves, (BLUE, GREY, ORANGE), ("-", ":", "--"), strict=True)
         lines = [axes.plot(x, curve, style, color=tint)[0] for curve, tint, style in styles]
         legend(axes, lines, ["the function", "first order", "second order"])
-        name_axes(axes, name, self._subject())
+        name_axes(axes, name, self._subject(), "Approximations about the mean")
         return figure
 
     def _along(self, name: str, x: Any) -> Any:

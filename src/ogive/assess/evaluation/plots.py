@@ -18,10 +18,7 @@ if TYPE_CHECKING:
 
 
 def against_truth(cases: Cases) -> Figure:
-    figure = plots.estimates_against_truth(cases.truth, cases.estimates, cases.response)
-    if not cases.response.is_binary:  # These rows need not have been held out.
-        figure.axes[0].set_xlabel(figures.label(f"predicted {cases.response.label}"))
-    return figure
+    return plots.estimates_against_truth(cases.truth, cases.estimates, cases.response, "Predicted against actual")
 
 
 def curves(result: BinaryEvaluation, calibrated: bool) -> Figure:

@@ -294,9 +294,8 @@ class PermutationTest(HypothesisTest):
         if "zero" in self.tally.sense:
             lines.append(axes.axvline(-self.estimate, color=figures.ORANGE, ls=":"))
         figures.legend(axes, lines, ["observed", "its mirror image"][: len(lines)])
-        figures.name_axes(
-            axes, self.contrast.label, "share of arrangements", f"If H0 were true ({p_phrase(self.p_value)})"
-        )
+        title = f"The statistic under H0: {p_phrase(self.p_value)}"
+        figures.name_axes(axes, self.contrast.label, "share of arrangements", title)
         return figure
 
     def _figures(self) -> dict[str, Any]:

@@ -167,7 +167,7 @@ class Bootstrap(Result):
             band = axes.axvspan(read.lower, read.upper, color=figures.ORANGE, alpha=0.15, lw=0, zorder=0)
             line = axes.axvline(spread.estimate, color=figures.ORANGE)
             axes.margins(y=0.22)
-            figures.name_axes(axes, name, "share of resamples")
+            figures.name_axes(axes, name, "share of resamples", "Over the resamples" * (axes is every[0]))
             if axes is every[0]:
                 figures.legend(axes, [line, band], ["estimate", self.question.interval_name])
         if selection is not None:

@@ -182,6 +182,7 @@ class Comparison(Validated):
             self._ranking,
             *(table[column].to_numpy() for column in ("difference", "lower", "upper")),
             axis=f"{self._label} behind the best, with 95% intervals (blue: tied)",
+            title="The models compared",
             tints=[figures.BLUE if tied else figures.GREY for tied in table["tied"]],
         )
 

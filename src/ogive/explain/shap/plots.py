@@ -64,14 +64,14 @@ def _key(figure: Figure, axes: Axes, name: str) -> None:
 
 
 def beeswarm(rows: Table, values: Mapping[str, Floats], axis: str) -> Figure:
-    figure, (axes,) = panels(width=6.8, height=max(1.1 + 0.38 * len(values), 3.0))
+    figure, (axes,) = panels(width=6.8, height=max(1.35 + 0.38 * len(values), 3.3))
     shown, width = slice(None, None, -(-rows.n // MOST_SWARMED)), float(np.ptp(list(values.values())))
     axes.axvline(0, color=GREY, lw=1, zorder=0)
     for row, (name, own) in enumerate(values.items()):
         heights, shades = row + _swarm(own[shown], width), _shades(rows.column(name)[shown])
         axes.scatter(own[shown], heights, s=10, c=shades, lw=0, alpha=0.8)
     name_rows(axes, list(values))
-    name_axes(axes, axis)
+    name_axes(axes, axis, title="What each column adds, row by row")
     _key(figure, axes, "value (grey: category or missing)")
     return figure
 

@@ -121,7 +121,8 @@ class Associations(Result):
             return heatmap(self.matrix(), "Strength of association: r, V or eta")
         links = self._first(30)
         sizes, axis = [link.strength for link in links], f"association with {self._names[links[0].a]}: r, V or eta"
-        return interval_chart([self._names[link.b] for link in links], sizes, [0.0] * len(sizes), sizes, axis=axis)
+        names = [self._names[link.b] for link in links]
+        return interval_chart(names, sizes, [0.0] * len(sizes), sizes, axis=axis, title="Strength of association")
 
     @cached_property
     def _adjusted(self) -> Floats:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ogive.core.arrays import Floats
-from ogive.core.figures import BLUE, GREY, INK, ORANGE, colour, label, name_axes, panels, scatter
+from ogive.core.figures import BLUE, GREY, INK, ORANGE, bins, colour, label, name_axes, panels, scatter
 from ogive.inference.description.shape import box_of, standardised, thinned
 from ogive.inference.moments import is_constant, mean_and_sd
 
@@ -64,7 +64,7 @@ def histogram(axes: Axes, values: Floats) -> None:
         pad = abs(low) / 100 * is_constant(low, high)
         edges = np.unique(np.linspace(low - pad, high + pad, min(max(round(2 * len(values) ** (1 / 3)), 6), 50) + 1))
     counts = np.diff(ordered.searchsorted(edges[:-1]), append=len(ordered))
-    axes.bar(edges[:-1], counts, np.diff(edges), align="edge", color=BLUE, alpha=0.65, ec="white", lw=0.4)
+    bins(axes, edges, counts)
     _draw_box(axes, ordered, -0.12 * counts.max(), 0.11 * counts.max(), flat=True)
     axes.set_ylim(-0.24 * counts.max(), 1.05 * counts.max())
     axes.set_yticks([tick for tick in axes.get_yticks() if 0 <= tick <= counts.max() and tick % 1 == 0])
@@ -94,7 +94,7 @@ def stacked_shares(axes: Axes, counts: pd.DataFrame) -> None:
     entries = [f" {label(name, 14)}" for name in names]
     title = label(counts.columns.name or "", 16)
     axes.legend(drawn, entries, title=title, frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
-    name_axes(axes, "% of the row", counts.index.name or "")
+    name_axes(axes, "% of the row", counts.index.name or "", "Shares within each row")
 
 
 def sheet(count: int, across: int = 4, *, width: float = 2.9) -> tuple[Figure, list[Axes]]:

@@ -181,12 +181,13 @@ class Scaler(Result):
         return f"In any table, {'; '.join(clauses)}. New rows get the numbers learnt from these {count(self.n, 'row')}."
 
     def plot(self) -> Figure:
-        """Histograms before and after, for the first eight columns."""
+        """Histograms before and after, for eight columns. Those whose shape changes come first."""
         from ogive.inference.description.plots import before_and_after
 
+        reshaped = sorted(self._fitted.items(), key=lambda pair: pair[1].method in ("zscore", "minmax", "none"))
         pairs = {
             name: (values, scaling.rule.forward(values), scaling.method)
-            for name, scaling in list(self._fitted.items())[:MOST_SHOWN]
+            for name, scaling in reshaped[:MOST_SHOWN]
             if len(values := self._ordered(name))
         }
         if not pairs:

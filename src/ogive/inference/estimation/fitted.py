@@ -268,14 +268,14 @@ class FittedDistribution(Result):
 
         y, shown, whole = np.sort(self.sample.values), self.candidates[:3], self._best.family.is_discrete
         figure, (bars, quantiles) = figures.panels(1, 2, width=8.5)
-        width = histogram(bars, y)
+        width = histogram(bars, y, tint=figures.GREY)
         points = np.linspace(*bars.get_xlim(), 300)
         points = np.unique(np.round(points[points >= 0])) if whole else points
         lines = [
             bars.plot(
                 points,
                 width * c.fit.distribution.pdf(points),
-                color=figures.colour(k + 1),
+                color=figures.colour(k),
                 marker="." if whole and len(points) < 40 else "",
             )[0]
             for k, c in enumerate(shown)

@@ -209,7 +209,7 @@ class ShrinkageMean(Result):
         flat = axes.axhline(self._plain_mse, color=figures.GREY)
         here = axes.scatter([self.population_mean], [self.mse], color=figures.ORANGE, zorder=3)
         figures.legend(axes, [curve, flat, here], ["shrinkage mean", "sample mean", "this case"])
-        figures.name_axes(axes, f"population mean of {self.sample.name}", "mean squared error")
+        figures.name_axes(axes, f"population mean of {self.sample.name}", "mean squared error", "Where shrinking pays")
         return figure
 
     def _figures(self) -> dict[str, Any]:

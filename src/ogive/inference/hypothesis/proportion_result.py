@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ogive.core.blocks import Block, Check, Grid
-from ogive.core.wording import compact, number, shorten
+from ogive.core.wording import compact, number, p_phrase, shorten
 from ogive.core.working import Math, Step, call, plus_minus, step, symbol, total, value
 from ogive.inference.hypothesis.checks import independence
 from ogive.inference.hypothesis.counts import Counts, enough_counts
@@ -69,16 +69,16 @@ class ProportionTest(HypothesisTest):
     def plot(self) -> Figure:
         from ogive.core.figures import interval_chart
 
-        trials, tail = self.trials, (1 - self.level) / 2
+        trials, tail, title = self.trials, (1 - self.level) / 2, f"The estimate: {p_phrase(self.p_value)}"
         if not self._compares:
             axis = f"{self._share} ({self.question.interval_name}; the line is H0)"
-            return interval_chart(
-                ["estimate"], [self.estimate], self.interval[:1], self.interval[1:], axis=axis, reference=self.null
-            )
+            ends = self.interval[:1], self.interval[1:]
+            return interval_chart(["estimate"], [self.estimate], *ends, axis=axis, title=title, reference=self.null)
         limits = [clopper_pearson(hit, size, tail) for hit, size in zip(trials.hits, trials.sizes, strict=True)]
         lower, upper = zip(*limits, self.interval, strict=True)
         axis = f"{self._share} ({self.question.interval_name}s)"
-        return interval_chart([*self._labels, "difference"], [*trials.shares, self.estimate], lower, upper, axis=axis)
+        names, values = [*self._labels, "difference"], [*trials.shares, self.estimate]
+        return interval_chart(names, values, lower, upper, axis=axis, title=title)
 
     @property
     def _compares(self) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ogive.core.figures import BLUE, GREY, ORANGE, name_axes, panels
+from ogive.core.figures import BLUE, GREY, ORANGE, bins, name_axes, panels
 from ogive.inference.likelihood.objective import Objective
 from ogive.inference.likelihood.uncertainty import Estimate
 
@@ -41,7 +41,7 @@ def _over_sample(axes: Axes, objective: Objective, estimate: Estimate) -> None:
     half = max((high - low) / 2, 1e-6 * abs(low)) or 0.5
     edges = (low + high) / 2 + half * np.linspace(-1, 1, min(40, int(objective.n**0.5) + 3))
     heights = np.histogram(objective.y, edges, weights=shares)[0] / np.diff(edges)
-    axes.stairs(heights, edges, fill=True, color=GREY, alpha=0.5)
+    bins(axes, edges, heights, GREY)
     x = np.clip(np.linspace(edges[0], edges[-1], 300), *objective.support.ends(values))
     axes.plot(x, objective.density.at(np.rint(x) if objective.support.is_discrete else x, values), color=BLUE)
     axes.set_ylim(0, min(axes.get_ylim()[1], 2 * heights.max()))

@@ -254,7 +254,7 @@ class MonteCarlo(Result):
         if self.is_probability:
             axes.set_ylim(max(axes.get_ylim()[0], -0.01), min(axes.get_ylim()[1], 1.01))
         figures.legend(axes, [line, band], ["running estimate", "expected range"])
-        figures.name_axes(axes, "draws", "probability" if self.is_probability else "mean")
+        figures.name_axes(axes, "draws", "probability" if self.is_probability else "mean", "As the draws add up")
         return figure
 
     def _figures(self) -> dict[str, Any]:

@@ -20,7 +20,7 @@ def grid(count: int) -> tuple[Figure, list[Axes]]:
     return figure, every[:count]
 
 
-def histogram(axes: Axes, values: Floats, weights: Floats | None = None) -> float:
+def histogram(axes: Axes, values: Floats, weights: Floats | None = None, tint: str = figures.BLUE) -> float:
     """Bars of the shares of `values`, far outliers apart, and their width. A lattice fills bars evenly."""
     weights = np.full(len(values), 1 / len(values)) if weights is None else weights
     low, high = np.quantile(values, [0.001, 0.999], weights=weights, method="inverted_cdf")
@@ -35,5 +35,5 @@ def histogram(axes: Axes, values: Floats, weights: Floats | None = None) -> floa
     position = np.floor((values - low) / width)
     shown = (position >= 0) & (position < bars)
     shares = np.bincount(position[shown].astype(int), weights[shown], bars)
-    axes.bar(low + width * np.arange(bars), shares, width, align="edge", color=figures.BLUE, alpha=0.75)
+    figures.bins(axes, low + width * np.arange(bars + 1), shares, tint)
     return float(width)

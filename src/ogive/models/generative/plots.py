@@ -81,9 +81,8 @@ def margins(model: NaiveBayes) -> Figure:
             handles = _curves(axes, margin.means[: len(figures.PALETTE)], margin.sds[: len(figures.PALETTE)])
         else:
             handles = _bars(axes, model, margin)
-        figures.name_axes(
-            axes, model.name_of(margin), "density" if isinstance(margin, NumberMargin) else "share of the class"
-        )
+        height = "density" if isinstance(margin, NumberMargin) else "share of the class"
+        figures.name_axes(axes, model.name_of(margin), height, "Within each class" * (axes is panels[0]))
         if axes is panels[columns - 1]:
             figures.legend(axes, handles, model.classes[: len(handles)])
             axes.findobj(Legend)[0].set(loc="upper left", bbox_to_anchor=(1, 1))

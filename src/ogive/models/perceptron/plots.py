@@ -57,7 +57,8 @@ def rows_against_error(epsilons: Floats, rows: Floats, epsilon: float, needed: f
 def simulated_errors(errors: Floats, epsilon: float) -> Figure:
     figure, (axes,) = figures.panels()
     width = epsilon / max(round(30 * epsilon / max(errors.max(), epsilon)), 1)
-    axes.hist(errors, (np.arange(errors.max() // width + 2) * width).tolist(), color=figures.BLUE, edgecolor="white")
+    heights, edges = np.histogram(errors, np.arange(errors.max() // width + 2) * width)
+    figures.bins(axes, edges, heights)
     figures.legend(axes, [axes.axvline(epsilon, color=figures.ORANGE, ls="--")], ["epsilon"])
     figures.name_axes(axes, "error on the population", "samples", "The error of the rule learnt from each sample")
     return figure

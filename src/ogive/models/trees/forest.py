@@ -187,11 +187,11 @@ class Forest(Model[ForestOptions, Planted]):
         return f"The forest relies most on {listing(leading)} to predict {self.response.label}. {scored}"
 
     def plot(self) -> Figure:
-        return self._importance.plot(f"rise in {self._loss_name} when shuffled")
+        return self._importance.plot(self._loss_name)
 
     @property
     def _loss_name(self) -> str:
-        return "Brier score" if self.classes else "squared error"
+        return "Brier score" if self.classes else "mean squared error"
 
     def _body(self) -> Sequence[Block]:
         table = self.table()

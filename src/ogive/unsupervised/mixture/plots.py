@@ -69,7 +69,8 @@ def _densities(axes: Axes, model: Mixture) -> None:
         step = float(np.diff(values).min())
         bars = round(float(np.ptp(values)) / step) + 1
         edges = values[0] + step * (np.arange(bars + 1) - 0.5) if bars <= 60 else min(40, 4 + len(known) // 4)
-        axes.hist(known, edges, density=True, color=figures.GREY, alpha=0.35)
+        heights, edges = np.histogram(known, edges, density=True)
+        figures.bins(axes, edges, heights, figures.GREY)
     x = np.unique(means + sds * np.linspace(-3.5, 3.5, 141))
     heights = (
         model.state.fit.weights[:, None] * np.exp(-(((x - means) / sds) ** 2) / 2) / (sds * math.sqrt(2 * math.pi))

@@ -55,7 +55,8 @@ def _commonest(result: Rules) -> Figure:
     counts = result.lattice.levels[0].counts[:10]
     lower, upper = np.reshape([wilson_interval(held / result.baskets, result.baskets) for held in counts], (-1, 2)).T
     names = [result.roll.names[item] for item in result.state.frequent[:10]]
-    return figures.interval_chart(names, counts / result.baskets, lower, upper, axis="share of baskets (95% interval)")
+    shares, axis = counts / result.baskets, "share of baskets (95% interval)"
+    return figures.interval_chart(names, shares, lower, upper, axis=axis, title="The commonest items")
 
 
 def _as_percent(share: float, _: float) -> str:
