@@ -20,8 +20,9 @@ from ogive.core.arrays import Array, Floats, Mask
 from ogive.core.errors import DataError
 from ogive.core.parts import Held, Parts, glimpse, mapped, total
 from ogive.models.linear.families import Likelihood, likelihood_of, outcomes
+from ogive.models.linear.indicators import FEWEST_ROWS, IndicatorBlock
 from ogive.models.linear.least_squares import MOST_COLUMNS, Basis, Decomposition, Rows, decompose, invert
-from ogive.models.linear.stacking import Block, gram, summarise
+from ogive.models.linear.stacking import Block, gram, long_block_rows, summarise
 from ogive.models.sample import Sample
 
 Outcome = Literal["converged", "separated", "stopped"]
@@ -145,7 +146,7 @@ class _Blocks:
     def _rows(self, problem: Problem, rows: slice) -> tuple[Block, Floats | float, Floats | float]:
         if (block := (self.kept or {}).get((rows.start, rows.stop))) is None:
             block = self.basis.block(problem.columns, rows)
-            if self.kept is not None and not isinstance(block, np.ndarray):
+            if self.kept is not None and isinstance(block, IndicatorBlock):
                 self.kept[rows.start, rows.stop] = block
         weights = 1.0 if problem.weights is None else problem.weights[rows]
         return (
@@ -172,8 +173,15 @@ class _Blocks:
         return _slopes(block, p * (pull - (p * pull).sum(axis=0)) * weights / 2)
 
 
-def _added(summary: Callable[[Problem, slice], Floats], width: int, problem: Problem) -> Floats:
-    return summarise(partial(summary, problem), np.add, problem.n, width)
+def _added(summary: Callable[[Problem, slice], Floats], width: int, length: int | None, problem: Problem) -> Floats:
+    return summarise(partial(summary, problem), np.add, problem.n, width, length=length)
+
+
+def _block_length(problem: Problem, basis: Basis) -> int | None:
+    """Longer than usual where the first rows are mostly indicators."""
+    if problem.n > 4 * FEWEST_ROWS and isinstance(basis.block(problem.columns, slice(0, FEWEST_ROWS)), IndicatorBlock):
+        return long_block_rows(basis.rank)
+    return None
 
 
 class Surface:
@@ -191,6 +199,7 @@ class Surface:
         # Nearly dependent columns are made orthonormal row by row: afterwards would be too late.
         self._rowwise = found.condition > 300
         self._blocks = _Blocks(found.basis, inverse if self._rowwise else None, None if isinstance(rows, Parts) else {})
+        self._length = None if self._rowwise else _block_length(self.problem, self.basis)
         self.to_shifted = np.kron(np.eye(self.links), inverse)
         self.to_original = np.kron(np.eye(self.links), found.basis.unshift(inverse))
 
@@ -201,16 +210,16 @@ class Surface:
         return values if self._rowwise else self.to_shifted.T @ values
 
     def start(self) -> Floats:
-        blocks, size, typical = self._blocks, self.size, self.problem.y
+        blocks, size, length, typical = self._blocks, self.size, self._length, self.problem.y
 
         def projected(own: Problem) -> Floats:
-            return _added(partial(blocks.projected, own.likelihood.start(own.y, typical)), size, own)
+            return _added(partial(blocks.projected, own.likelihood.start(own.y, typical)), size, length, own)
 
         return self._orthonormal(total(self._rows, projected))
 
     def at(self, theta: Floats) -> Point:
         beta, scale = self._working(theta).reshape(self.links, -1), self.problem.weight_scale
-        packed = total(self._rows, partial(_added, partial(self._blocks.packed, beta), self.size))
+        packed = total(self._rows, partial(_added, partial(self._blocks.packed, beta), self.size, self._length))
         score = self._orthonormal(packed[0, 1:])
         information = packed[1:, 1:]
         if self.size and not self._rowwise:
@@ -221,7 +230,8 @@ class Surface:
             values, vectors = _spectrum(information)
             objective -= float(np.log(values).sum()) / scale
             pull = partial(self._blocks.firth_score, beta, self._working(vectors / np.sqrt(values)))
-            score = score + self._orthonormal(total(self._rows, partial(_added, pull, self.size * self.links))) / scale
+            pulled = total(self._rows, partial(_added, pull, self.size * self.links, None))
+            score = score + self._orthonormal(pulled) / scale
         return Point(theta=theta, deviance=deviance, objective=objective, score=score, information=information)
 
     def climb(self, theta: Floats, fixed: Floats | None = None) -> tuple[Point, Outcome]:

@@ -81,14 +81,24 @@ def block_rows(width: int) -> int:
     return max(BLOCK_CELLS // width, 4096, min(8 * width, 32 * BLOCK_CELLS // width), 2 * width)
 
 
+def long_block_rows(width: int) -> int:
+    """For blocks of indicators, whose rows cost little. One that turns out dense must still fit in memory."""
+    return max(min(32 * BLOCK_CELLS // width, 2**15), block_rows(width))
+
+
 def summarise(
-    summary: Callable[[slice], Floats], merge: Callable[[Floats, Floats], Floats], n: int, width: int, parts: int = 1
+    summary: Callable[[slice], Floats],
+    merge: Callable[[Floats, Floats], Floats],
+    n: int,
+    width: int,
+    parts: int = 1,
+    length: int | None = None,
 ) -> Floats:
     """The summaries of all blocks of rows, merged in an order that no thread count changes.
 
-    A summary holds `parts` square matrices of side `width`.
+    A summary holds `parts` square matrices of side `width`, from which the blocks' `length` follows by default.
     """
-    blocks = spans(n, block_rows(width) * min(parts, 3))
+    blocks = spans(n, length or block_rows(width) * min(parts, 3))
     if len(blocks) == 1:
         return summary(blocks[0])
 

@@ -177,10 +177,10 @@ def _respond(family: int, link: Floats, y: Floats, weights: Floats, means: Float
             loss += w[i] * (mean[i] - observed[i] * eta[i])
             eta[i] = w[i] * (observed[i] - mean[i])
     else:
-        top, total = eta.copy(), np.zeros(rows)
+        top, total = np.zeros(rows), np.zeros(rows)
         for k in range(len(link)):
             for i in range(rows):
-                top[i] = max(top[i], link[k, i])
+                top[i] = max(top[i], link[k, i]) if k else link[k, i]
         for k in range(len(link)):
             mean = means[k, start:]
             for i in range(rows):
