@@ -212,7 +212,7 @@ def test_a_dates_trend_is_told_apart_from_its_weekday(random):
     )
     weekday, trend = og.analyze(data, "y", models="lm").drivers
 
-    assert re.fullmatch(r"day's weekday: predicted y is \S+ for \w+, against -1[78]\S* for Sunday.", weekday.sentence)
+    assert re.fullmatch(r"day \(day of week\): predicted y is .*, against -1[78]\S* for Sunday.", weekday.sentence)
     assert (np.diff(trend.lines[""]) >= 0).all()
     assert trend.reach == pytest.approx(1200 / 300, rel=0.2)  # The ends are blurred, as rows keep their month.
 

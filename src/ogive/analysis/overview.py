@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 
@@ -32,6 +32,12 @@ from ogive.unsupervised.structure import Structure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from ogive.inference.description.associate import Association
+    from ogive.inference.description.describe import Description
+    from ogive.inference.description.every_pair import Associations
+    from ogive.unsupervised.components.pca import PrincipalComponents
+    from ogive.unsupervised.kmeans.result import KMeans
 
 MOST_COLUMNS_PAIRED, MOST_COMPONENTS, MOST_MISSING = 200, 20, 0.3
 _SET_ASIDE = {"id": "an ID", "text": "free text", "constant": "constant"}
@@ -66,20 +72,20 @@ class Overview(Reported):
         return words.roles_table(self.assignments)
 
     @property
-    def description(self) -> Any:
-        return self.parts["description"]
+    def description(self) -> Description:
+        return cast("Description", self.parts["description"])
 
     @property
-    def associations(self) -> Any:
-        return self.parts.get("associations")
+    def associations(self) -> Association | Associations | None:
+        return cast("Association | Associations | None", self.parts.get("associations"))
 
     @property
-    def pca(self) -> Any:
-        return self.parts.get("pca")
+    def pca(self) -> PrincipalComponents | None:
+        return cast("PrincipalComponents | None", self.parts.get("pca"))
 
     @property
-    def clusters(self) -> Any:
-        return self.parts.get("clusters")
+    def clusters(self) -> KMeans | None:
+        return cast("KMeans | None", self.parts.get("clusters"))
 
     def table(self) -> pd.DataFrame:
         """The description of each column."""

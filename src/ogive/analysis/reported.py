@@ -51,13 +51,13 @@ class Reported(Result):
         """The report's HTML. With `reword`, which is given its sections, the advice is for the command line."""
         from ogive.core.html_view import as_page
 
-        opening = [
+        opening: list[Block] = [
             Title(self._title()),
             Prose(self.conclusion),
             *titled("Look at first", self.first_looks(bool(reword))),
         ]
         sections = reword(self._sections()) if reword else self._sections()
-        closing = [Heading("To repeat it"), Verbatim(self.request.python(self.source))]
+        closing: list[Block] = [Heading("To repeat it"), Verbatim(self.request.python(self.source))]
         return as_page(self._title(), [*opening, *sections, *closing], names=set(self.roles.index))
 
     def report(self, path: PathLike = "report.html") -> None:

@@ -18,6 +18,7 @@ from ogive.models.model import Model
 POINTS, MOST_LEVELS, ROWS_AVERAGED = 17, 10, 400
 # A column is followed to within this share of its ends, if its effect is then so many times that in its middle.
 TAIL, IN_THE_TAILS = 0.02, 4
+_CYCLES = {"month": "time of year", "weekday": "day of week", "hour": "hour of day"}
 _NAMES = {"weekday": ["", *calendar.day_name], "month": list(calendar.month_name)}
 
 
@@ -53,7 +54,7 @@ class Tracer:
             names = tuple(_NAMES[part][int(step)] if part in _NAMES else f"{step:02.0f}:00" for step in steps)
             values = Factor(np.arange(len(names), dtype=np.int32), names) if part in _NAMES else steps
             estimates = self._estimates([{name: self.whole.column(name)[at]} for at in donors])
-            yield Dependence(f"{name}'s {part}", values, names, estimates)
+            yield Dependence(f"{name} ({_CYCLES[part]})", values, names, estimates)
 
     def _over(self, bundle: Bundle, values: Column) -> Dependence:
         column = next(iter(bundle))
@@ -64,6 +65,8 @@ class Tracer:
         shown, written = values, self.whole.column(column)
         if is_date and isinstance(written, Factor):  # Periods go by the names that the table gives them.
             shown = written[np.array([np.argmax(self.seen[column] == value) for value in np.asarray(values)])]
+        elif is_date and np.ptp(days := np.asarray(values)) > 5 * POINTS:
+            shown = np.floor(days)  # Over months, the time of day is clutter.
         return Dependence(column, values, value_names(shown, is_date), self._estimates(cells), is_date)
 
     def _estimates(self, changes: list[dict[str, Column]]) -> Floats:
