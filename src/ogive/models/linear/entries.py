@@ -14,7 +14,7 @@ def regression_entries(name: str, sample: Sample) -> list[Entry]:
     size, skipped = (len(sample.design.sources) + 1) * max(sample.response.outputs - 1, 1), ""
     if size > min(sample.n / 2, MOST_COEFFICIENTS_COMPARED):
         skipped = f"{size:,} coefficients are too many to fit to {sample.n:,} rows unpenalised"
-    search = Search("backward", "aic", approximate=bool(sample.response.classes))
+    search = Search("backward", "aic", exact=not sample.response.classes)
     many = len(sample.design.terms) > MOST_TERMS_SEARCHED
     stepwise = skipped or f"the lasso searches {len(sample.design.terms):,} columns better" * many
     return [

@@ -130,6 +130,8 @@ def combine(columns: Sequence[Array], slopes: Floats, n: int) -> Floats:
     def product(rows: slice) -> Floats:
         if block := _layered(chosen, rows, np.zeros(len(chosen)), False):
             return np.asarray(weights @ block)
-        return weights @ np.array([column[rows] for column in chosen], float).reshape(len(chosen), _size(rows))
+        return np.asarray(
+            weights @ np.array([column[rows] for column in chosen], float).reshape(len(chosen), _size(rows))
+        )
 
     return by_blocks(product, n, len(chosen))

@@ -24,7 +24,7 @@ def lasso(
     family: FamilyName | None = None,
     metric: Metric = "deviance",
     standardize: bool = True,
-    grid_size: int = 100,
+    points: int = 100,
     min_ratio: float | None = None,
     weights: object = None,
     task: Task | None = None,
@@ -40,7 +40,7 @@ def lasso(
 ) -> Penalised:
     """Regression with a penalty on the coefficients' sizes, which sets some to zero.
 
-    `penalty` is on glmnet's scale: one value, several to cross-validate, or by default `grid_size` values
+    `penalty` is on glmnet's scale: one value, several to cross-validate, or by default `points` values
     from the largest useful one down to `min_ratio` of it. `rule` takes the least held-out deviance ("min")
     or the largest penalty within a standard error of it ("1se"); `metric="class"` counts errors instead.
     `family` is "gaussian", "binomial", "multinomial" or "poisson", and by default follows the response.
@@ -59,7 +59,7 @@ def ridge(
     family: FamilyName | None = None,
     metric: Metric = "deviance",
     standardize: bool = True,
-    grid_size: int = 100,
+    points: int = 100,
     min_ratio: float | None = None,
     weights: object = None,
     task: Task | None = None,
@@ -89,7 +89,7 @@ def elastic_net(
     family: FamilyName | None = None,
     metric: Metric = "deviance",
     standardize: bool = True,
-    grid_size: int = 100,
+    points: int = 100,
     min_ratio: float | None = None,
     weights: object = None,
     task: Task | None = None,
@@ -108,5 +108,5 @@ def elastic_net(
         raise ModelError(f"family={family!r} means {implied}, not task={task!r}. Give one.")
     spec = Spec(formula, implied or task, event, missing, unseen, group, time, frequency, units, seed, threads)
     grid, count = tuning_values("penalty", penalty), fold_count(folds)
-    options = PenaltyOptions(mix, grid, count, repeats, rule, family, metric, standardize, grid_size, min_ratio)
+    options = PenaltyOptions(mix, grid, count, repeats, rule, family, metric, standardize, points, min_ratio)
     return Penalised.of(data, spec, options, folds=folds, weights=weights)

@@ -43,13 +43,13 @@ class PenaltyOptions:
     family: FamilyName | None = None
     metric: Metric = "deviance"
     standardize: bool = True
-    grid_size: int = 100
+    points: int = 100
     min_ratio: float | None = None
 
     def __post_init__(self) -> None:
         require_number("mix", self.mix, high=1)
         require_count("repeats", self.repeats)
-        require_count("grid_size", self.grid_size, least=2, most=10_000)
+        require_count("points", self.points, least=2, most=10_000)
         require_choice("rule", self.rule, ("min", "1se"))
         require_choice("metric", self.metric, ("deviance", "class"))
         require_choice("standardize", self.standardize, (True, False))
@@ -57,8 +57,8 @@ class PenaltyOptions:
             require_number("penalty", penalty)
         if self.min_ratio is not None:
             require_number("min_ratio", self.min_ratio, high=1, strict=True)
-        if self.penalty is not None and (self.min_ratio is not None or self.grid_size != 100):
-            raise ModelError("grid_size= and min_ratio= shape the default grid, which penalty= replaces. Give one.")
+        if self.penalty is not None and (self.min_ratio is not None or self.points != 100):
+            raise ModelError("points= and min_ratio= shape the default grid, which penalty= replaces. Give one.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,15 +93,15 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
         given = None if options.penalty is None else np.unique(np.array(options.penalty, float))[::-1].copy()
         folds = sample.folds(options.folds, options.repeats) if given is None or len(given) > 1 else None
         task, level = objective(sample, family, float(options.mix), options.standardize)
-        size, ratio = int(options.grid_size), options.min_ratio
+        size, ratio = int(options.points), options.min_ratio
         path = walk(task, level, sample, folds, penalties=given, size=size, min_ratio=ratio, metric=options.metric)
         return Shrunk(family, path, path.position(options.rule))
 
     @classmethod
     def entries(cls, sample: Sample) -> Sequence[Entry]:
         """Coarser grids and fewer folds than the defaults. glmnet's ridge grid ends too soon for many rows."""
-        lasso = PenaltyOptions(mix=1.0, folds=5, grid_size=40)
-        ridge = PenaltyOptions(mix=0.0, folds=5, grid_size=30, min_ratio=1e-7)
+        lasso = PenaltyOptions(mix=1.0, folds=5, points=40)
+        ridge = PenaltyOptions(mix=0.0, folds=5, points=30, min_ratio=1e-7)
         size = min(len(sample.design.sources), sample.n) * _links(sample.response)
         heavy = f"{size:,} coefficients would take too long" if size > 1500 and sample.response.classes else ""
         return [
@@ -124,7 +124,7 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
         return HeldOut(np.concatenate(tests), estimates_from(links, self.family, self.response))
 
     def _settled_options(self) -> PenaltyOptions:
-        return replace(self.options, penalty=(self.penalty,), grid_size=100, min_ratio=None)
+        return replace(self.options, penalty=(self.penalty,), points=100, min_ratio=None)
 
     def _validate(self) -> None:
         path, links = self.state.path, _links(self.response)

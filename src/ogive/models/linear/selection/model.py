@@ -21,7 +21,7 @@ def stepwise(
     direction: Literal["forward", "backward", "both"] = "both",
     criterion: Criterion = "aic",
     start: Literal["empty", "full"] | None = None,
-    approximate: bool = False,
+    exact: bool = True,
     family: FamilyName | None = None,
     weights: object = None,
     event: Label | None = None,
@@ -39,11 +39,11 @@ def stepwise(
     "forward" starts empty; "backward" starts full, and so does "both" unless `start="empty"`. Every model
     is fitted to the same rows. The result is the chosen regression, with `.terms` and `.path`.
 
-    For a generalised model, `approximate=True` judges every subset from the full fit alone, which is far quicker.
+    For a generalised model, `exact=False` judges every subset from the full fit alone, which is far quicker.
     """
     require_choice("direction", direction, ("forward", "backward", "both"))
     spec = Spec(formula, task_of(family), event, missing, unseen, group, time, frequency, units, seed, threads)
-    options = RegressionOptions(family=family, search=Search(direction, criterion, start, approximate))
+    options = RegressionOptions(family=family, search=Search(direction, criterion, start, exact))
     return fit_regression(data, spec, options, weights)
 
 

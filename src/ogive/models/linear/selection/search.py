@@ -32,21 +32,21 @@ class Search:
     direction: Literal["forward", "backward", "both", "exhaustive"]
     criterion: Criterion
     start: Literal["empty", "full"] | None = None
-    approximate: bool = False
+    exact: bool = True
 
     def __post_init__(self) -> None:
         require_choice("criterion", self.criterion, CRITERIA)
         require_choice("start", self.start, (None, "empty", "full"))
-        require_choice("approximate", self.approximate, (False, True))
-        if self.approximate and (self.direction == "forward" or self.start == "empty"):
-            raise ModelError("approximate= works down from the full model. Leave it out, or start from there.")
+        require_choice("exact", self.exact, (False, True))
+        if not self.exact and (self.direction == "forward" or self.start == "empty"):
+            raise ModelError("exact=False works down from the full model. Leave it out, or start from there.")
         if self.start is not None and self.direction != "both":
             raise ModelError('start= is for direction="both": forward starts empty, and backward full.')
 
     def arguments(self) -> dict[str, object]:
         direction = None if self.direction == "exhaustive" else self.direction
-        approximate = self.approximate or None
-        return {"direction": direction, "criterion": self.criterion, "start": self.start, "approximate": approximate}
+        exact = None if self.exact else False
+        return {"direction": direction, "criterion": self.criterion, "start": self.start, "exact": exact}
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +76,7 @@ class Selection:
     def sentence(self, kept: int) -> str:
         way = {"both": "Stepwise search", "exhaustive": "A search of every subset"}
         how = way.get(self.search.direction, f"{self.search.direction.capitalize()} search")
-        how += " by approximate" if self.search.approximate else " by"
+        how += " by" if self.search.exact else " by approximate"
         outcome = f"{how} {self.search.criterion.upper()} kept {kept:,} of {count(self.offered, 'term')}"
         return f"{outcome}: the p-values flatter, since they ignore that search."
 
@@ -112,9 +112,9 @@ class _Space:
 def select(sample: Sample, search: Search, family: FamilyName | None) -> tuple[list[int], Selection]:
     """The chosen terms, in the order that R gives them, and the record of the search."""
     design, is_linear = sample.design, family_of(sample, family) == "gaussian"
-    if is_linear and search.approximate:
-        raise ModelError("approximate= is for generalised models: a linear search is exact and as quick. Leave it out.")
-    scorer = (SquaresScorer if is_linear else WaldScorer if search.approximate else LikelihoodScorer)(sample)
+    if is_linear and not search.exact:
+        raise ModelError("exact=False is for generalised models: a linear search is exact and as quick. Leave it out.")
+    scorer = (SquaresScorer if is_linear else LikelihoodScorer if search.exact else WaldScorer)(sample)
     space = _Space(design, scorer, charge(search.criterion, scorer.n, len(design.sources)))
     from_empty = search.direction == "forward" or search.start == "empty"
     terms = list(space.fixed if from_empty else range(len(design.terms)))
