@@ -137,10 +137,10 @@ def test_predict_flags_values_that_are_each_usual_but_do_not_go_together(tmp_pat
 
 def test_approximate_stepwise_keeps_the_terms_that_the_exact_search_does():
     for name, formula in (("Pima.tr", "type ~ ."), ("birthwt", "low ~ age + lwt + factor(race) + smoke + ht + ui")):
-        exact, quick = (og.stepwise(formula, dataset(name), approximate=choice) for choice in (False, True))
+        exact, quick = (og.stepwise(formula, dataset(name), exact=choice) for choice in (True, False))
         assert quick.terms == exact.terms
         assert_allclose(quick.coef, exact.coef)
-    assert eval(quick.call(), {"og": og, "data": dataset(name)}).options.search.approximate
+    assert not eval(quick.call(), {"og": og, "data": dataset(name)}).options.search.exact
 
 
 def test_smoothed_votes_are_the_plain_ones_drawn_toward_the_overall_shares():

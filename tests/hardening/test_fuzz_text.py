@@ -140,7 +140,7 @@ def test_fuzz_mle():
         else:
             text = garbled(generator, text, PIECES) if shape < 0.8 else mathematics(generator, ["a", "y"])
         note(text)
-        found = og.mle(text, [1, 2, 2, 3, 5, 8], time_limit=1)
+        found = og.mle(text, [1, 2, 2, 3, 5, 8], budget=1)
         assert np.isfinite(list(found.parameters.values())).all()
         str(found), found.working(), found.to_dict()
 

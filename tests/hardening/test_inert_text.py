@@ -59,7 +59,7 @@ CALLS = {
     "baseline": lambda d: Baseline.of(d, Spec(CLASS), NoOptions()),
     "logged": lambda d: Logged.of(d, Spec(NUMBER), LogOptions("lm", lm().options)),
     "stepwise": lambda d: og.stepwise(NUMBER, d),
-    "lasso": lambda d: og.lasso(NUMBER, d, grid_size=4, folds=3, **UNITS),
+    "lasso": lambda d: og.lasso(NUMBER, d, points=4, folds=3, **UNITS),
     "additive": lambda d: og.additive(NUMBER, d, **UNITS),
     "equation": lambda d: og.equation({quote(X): 2}, response=Y, **UNITS),
     "tree": lambda d: og.tree(formula(SITE, X, Y, SICK), d, leaves=4),

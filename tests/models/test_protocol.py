@@ -15,7 +15,7 @@ import ogive as og
 pytestmark = pytest.mark.filterwarnings("ignore:Extrapolating")
 
 FOREST = functools.partial(og.forest, trees=30)
-LASSO, RIDGE = (functools.partial(call, grid_size=12, folds=4) for call in (og.lasso, og.ridge))
+LASSO, RIDGE = (functools.partial(call, points=12, folds=4) for call in (og.lasso, og.ridge))
 CALLS = {"lasso": LASSO, "ridge": RIDGE, "tree": og.tree, "forest": FOREST, "stepwise": og.stepwise, "glm": og.glm}
 CALLS |= {
     "additive": og.additive,

@@ -14,7 +14,7 @@ from support import dataset
 PENGUINS = dataset("penguins")
 FITS = {
     "lm": lambda: og.lm("body_mass_g ~ poly(bill_length_mm, 2) + sex", PENGUINS),
-    "lasso": lambda: og.lasso("species ~ bill_length_mm + sex", PENGUINS, grid_size=5),
+    "lasso": lambda: og.lasso("species ~ bill_length_mm + sex", PENGUINS, points=5),
     "tree": lambda: og.tree("body_mass_g ~ species + bill_depth_mm", PENGUINS),
     "forest": lambda: og.forest("species ~ island + bill_depth_mm", PENGUINS, trees=3),
 }

@@ -43,7 +43,7 @@ PENALISED = [
     (og.lasso, "y ~ x + z + shop + w + offset(k)", {"weights": "w"}),
     (og.ridge, "y ~ x + z + shop", {"group": "unit", "repeats": 2, "rule": "1se"}),
     (og.elastic_net, "y ~ x + z", {"folds": "k", "standardize": False}),
-    (og.lasso, "bought ~ x + z + shop", {"folds": 3, "grid_size": 20, "weights": "w"}),
+    (og.lasso, "bought ~ x + z + shop", {"folds": 3, "points": 20, "weights": "w"}),
     (og.elastic_net, "grade ~ x + z + w", {"folds": 2, "penalty": [0.1, 0.01, 0.001], "metric": "class"}),
     (og.ridge, "visits ~ z + offset(log(w))", {"family": "poisson", "time": "unit", "folds": 2, "penalty": [1, 0.1]}),
 ]

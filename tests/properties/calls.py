@@ -48,7 +48,7 @@ def threshold_learner(x, y):
     return lambda new: new >= np.min(x[y], initial=np.inf)
 
 
-QUICK_PATH = {"grid_size": 8, "folds": 3}
+QUICK_PATH = {"points": 8, "folds": 3}
 FAMILIES = {
     og.glm: {},
     og.stepwise: {},

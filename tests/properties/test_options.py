@@ -48,7 +48,7 @@ MEANINGFUL = {
     "text": ("units", "name", "response", "na", "storage", "mean", "variance", "expression"),
     "NaN": ("na", "p"),
     "dict": ("data",),
-    "infinity": ("cost", "leaves", "budget", "time_limit", "na", "df"),
+    "infinity": ("cost", "leaves", "budget", "na", "df"),
     "negative": SIGNED,
     "True": ("values", "covariance"),  # Among numbers, it counts as 1.
     "empty list": ("ignore", "keep", "na", "p"),

@@ -56,7 +56,7 @@ FITS = {
     "stepwise": lambda d: og.stepwise(NUMBER, d),
     "logistic": lambda d: og.logistic(CLASS, d),
     "multinomial": lambda d: og.logistic("site ~ z + y", d),
-    "lasso": lambda d: og.lasso("y ~ x + holes + site", d, grid_size=5, folds=3),
+    "lasso": lambda d: og.lasso("y ~ x + holes + site", d, points=5, folds=3),
     "additive": lambda d: og.additive(NUMBER, d),
     "logged": logged,
     "equation": lambda d: og.equation({"(Intercept)": -2, "x": 0.5, "log(y)": 0.3}, family="binomial"),

@@ -129,7 +129,7 @@ class NaiveBayesClassifier(_Generative):
     """`og.naive_bayes`: numbers are Normal and categories are counted, independently within each class."""
 
     _function = og.naive_bayes
-    laplace: float = 0.0
+    smoothing: float = 0.0
 
 
 class LDAClassifier(_Generative):

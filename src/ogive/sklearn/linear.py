@@ -91,7 +91,7 @@ class _Stepwise(_Linear):
     direction: str = "both"
     criterion: str = "aic"
     start: str | None = None
-    approximate: bool = False
+    exact: bool = True
 
 
 @parameters
@@ -111,7 +111,7 @@ class _Penalised(EitherTask, _Linear):
     repeats: int = 1
     rule: str = "min"
     standardize: bool = True
-    grid_size: int = 100
+    points: int = 100
     min_ratio: float | None = None
 
 

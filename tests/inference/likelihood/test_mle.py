@@ -114,7 +114,7 @@ def test_the_fit_check_tells_a_wrong_density_from_a_right_one():
 
 
 def test_out_of_time_it_goes_numerical():
-    fit = og.mle(NORMAL, LIVES, time_limit=1e-4)
+    fit = og.mle(NORMAL, LIVES, budget=1e-4)
     assert fit.parameters == pytest.approx({"mu": LIVES.mean(), "sigma": LIVES.std()})
     assert "time limit" in fit.working()
 

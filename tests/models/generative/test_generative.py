@@ -38,7 +38,7 @@ def test_naive_bayes_with_categories_matches_r(laplace):
     data = dataset("penguins").dropna().iloc[:, :7]
     expected = matrix(reference("discriminant", f"naive_bayes_penguins_laplace_{laplace}")["posterior"])
     np.testing.assert_allclose(
-        og.naive_bayes("species ~ .", data, laplace=laplace).predict_proba(data), expected, rtol=1e-9
+        og.naive_bayes("species ~ .", data, smoothing=laplace).predict_proba(data), expected, rtol=1e-9
     )
 
 

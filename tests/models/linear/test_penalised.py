@@ -10,7 +10,7 @@ import ogive as og
 @pytest.mark.parametrize(("labels", "shares"), [("aab", [2 / 3, 1 / 3]), ("aaabbc", [1 / 2, 1 / 3, 1 / 6])])
 def test_with_no_column_left_it_fits_the_intercept(fit, labels, shares):
     data = pd.DataFrame({"y": list(labels) * 12, "site": "north"})
-    model = fit("y ~ site", data, grid_size=5, folds=3)
+    model = fit("y ~ site", data, points=5, folds=3)
 
     assert_allclose(model.predict_proba(data).iloc[0], shares)
     assert model.conclusion.startswith("No column earns a place")

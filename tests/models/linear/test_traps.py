@@ -226,7 +226,7 @@ def test_wide_penalised_fits_meet_their_optimality_conditions(family, mix):
         "poisson": generator.poisson(np.exp(link / 2)),
     }[family]
     model = og.elastic_net(
-        "y ~ .", pd.DataFrame(x).add_prefix("x").assign(y=y), mix=mix, family=family, folds=3, grid_size=20
+        "y ~ .", pd.DataFrame(x).add_prefix("x").assign(y=y), mix=mix, family=family, folds=3, points=20
     )
 
     for penalty, (intercept, *slopes) in model.path.iloc[[5, -1]].iterrows():

@@ -37,7 +37,7 @@ def mle(
     start: Mapping[str, float] | Sequence[float] | None = None,
     bounds: Mapping[str, tuple[float | None, float | None]] | Sequence[Any] | None = None,
     level: float = 0.95,
-    time_limit: float = 5.0,
+    budget: float = 5.0,
 ) -> MaximumLikelihood:
     """Derive the maximum likelihood estimates of a typed density and, given a sample `y`, compute them.
 
@@ -48,10 +48,10 @@ def mle(
     (0, "theta"); or a set of values. By default it is whichever named one gives a total of one.
 
     `start` and `bounds`, by name, guide the numerical search. That is used where there is no closed form, or
-    none is found within `time_limit` seconds. `.working()` shows the derivation.
+    none is found within `budget` seconds. `.working()` shows the derivation.
     """
     level = require_level(level)
-    time_limit = require_number("time_limit", time_limit, high=86_400, strict=True)
+    budget = require_number("budget", budget, high=86_400, strict=True)
     options = candidates(support)
     model = Density.of(read(density, "the density"), parameters, options[0].names)
     sample = None if y is None else numbers_of(y, model.variable)
@@ -65,7 +65,7 @@ def mle(
     limits = tuple(_limits(name, given.get(name, (None, None))) for name in model.parameters)
     calculus = _differentiate(model)
     where, trial = settle(model, options, limits, tuple(starts.items()))
-    solutions = _solve(model, where, time_limit)
+    solutions = _solve(model, where, budget)
     values, counts = np.unique(_within(where, sample) if sample else _typical(model, where, trial), return_counts=True)
     known = {name: trial[name] for name in model.known}
     objective = Objective(model, where, calculus, limits, values, counts.astype(float), known)

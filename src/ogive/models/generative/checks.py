@@ -46,7 +46,7 @@ def _thinned(model: Generative[Any, Any]) -> tuple[list[Array], Array]:
 
 
 def _logistic(model: Generative[Any, Any]) -> str:
-    return model.call(function="logistic", priors=None, laplace=None, missing=model.spec.missing)
+    return model.call(function="logistic", priors=None, smoothing=None, missing=model.spec.missing)
 
 
 def normal_within_classes(model: Generative[Any, Any], *, categories_allowed: bool) -> Check | None:
@@ -110,7 +110,7 @@ def independent_within_classes(model: NaiveBayes) -> Check | None:
         f"{pair} are correlated within classes (about {size:.2f} in size), so their evidence is "
         "counted twice and the probabilities are too extreme."
     )
-    return Check(name, "failed" if size > 0.8 else "caution", detail, model.call(function="lda", laplace=None))
+    return Check(name, "failed" if size > 0.8 else "caution", detail, model.call(function="lda", smoothing=None))
 
 
 def every_class_varies(model: NaiveBayes) -> Check:
@@ -124,7 +124,7 @@ def every_class_varies(model: NaiveBayes) -> Check:
     flat = f"A class has no spread in {listing(numbers, most=3)}, and borrows a little from the others."
     absent = f"A class never has some level of {listing(categories, most=3)}, whose chance is set to at most 0.001."
     detail = " ".join([flat] * bool(numbers) + [absent] * bool(categories))
-    return Check(name, "caution", detail, model.call(laplace=1) if categories else "")
+    return Check(name, "caution", detail, model.call(smoothing=1) if categories else "")
 
 
 def equal_covariances(model: Discriminant) -> Check:

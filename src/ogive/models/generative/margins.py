@@ -109,12 +109,12 @@ class LevelMargin:
     borrowed: bool
 
     @classmethod
-    def learn(cls, variable: int, levels: int, codes: Array, y: Indices, classes: int, laplace: float) -> LevelMargin:
+    def learn(cls, variable: int, levels: int, codes: Array, y: Indices, classes: int, smoothing: float) -> LevelMargin:
         cells = np.bincount(y * (levels + 1) + codes + 1, minlength=classes * (levels + 1))
         counts = cells.reshape(classes, levels + 1)[:, 1:].astype(float)
         rows, whole = counts.sum(axis=1, keepdims=True), counts.sum(axis=0)
         # A class in which the column is always missing gets the shares of all rows.
-        smoothed = np.where(rows > 0, counts, whole) + laplace
+        smoothed = np.where(rows > 0, counts, whole) + smoothing
         chances = smoothed / smoothed.sum(axis=1, keepdims=True)
         floor = np.minimum(_UNSEEN_CHANCE, 0.5 / np.maximum(rows, 1))
         # Cramér's V squared, less what chance alone would give, so that many levels earn nothing.

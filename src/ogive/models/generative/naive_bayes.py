@@ -35,7 +35,7 @@ Margin = NumberMargin | LevelMargin
 
 @dataclass(frozen=True, slots=True)
 class BayesOptions(PriorOptions):
-    laplace: float = 0.0
+    smoothing: float = 0.0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -69,7 +69,7 @@ class NaiveBayes(Generative[BayesOptions, Margins]):
 
     @classmethod
     def entries(cls, sample: Sample) -> Sequence[Entry]:
-        return [Entry("naive_bayes", BayesOptions(laplace=1.0))] if sample.response.classes else []
+        return [Entry("naive_bayes", BayesOptions(smoothing=1.0))] if sample.response.classes else []
 
     @classmethod
     def _learn(cls, sample: Sample, options: BayesOptions) -> Margins:
@@ -86,7 +86,9 @@ class NaiveBayes(Generative[BayesOptions, Margins]):
             counts=counts,
             priors=priors,
             numbers=NumberMargins.learn(_columns(_places(design), sample.features), y),
-            categories=tuple(LevelMargin.learn(v, factors[v], values[v], y, classes, options.laplace) for v in factors),
+            categories=tuple(
+                LevelMargin.learn(v, factors[v], values[v], y, classes, options.smoothing) for v in factors
+            ),
         )
 
     @cached_property
@@ -173,14 +175,14 @@ class NaiveBayes(Generative[BayesOptions, Margins]):
                 step("", self._named("f", k), call("dnorm", words(name), margin.means[k], margin.sds[k])) for k in shown
             ]
             return [step(f"{name} is Normal, with each class's mean and sd"), *normals]
-        laplace, levels = self.options.laplace, self.design.variables[margin.variable].levels or ()
+        smoothing, levels = self.options.smoothing, self.design.variables[margin.variable].levels or ()
         steps = [step(f"The chance of each level of {name} is its share of the class's rows")]
         for k in shown:
             rows = margin.counts[k].sum()
             for level, found, chance in zip(levels[:MOST_SHOWN], margin.counts[k], margin.chances[k], strict=False):
                 top, bottom = value(found, 12), value(rows, 12)
-                share = (top + laplace) / (bottom + value(laplace) * len(levels)) if laplace else top / bottom
-                counted = [share] if rows and (found or laplace) else [words("a stand-in for none seen")]
+                share = (top + smoothing) / (bottom + value(smoothing) * len(levels)) if smoothing else top / bottom
+                counted = [share] if rows and (found or smoothing) else [words("a stand-in for none seen")]
                 steps.append(step("", call("P", words(f"{level} | {self.response.quoted(k)}")), *counted, chance))
         return steps
 
@@ -197,7 +199,7 @@ def naive_bayes(
     data: Data,
     *,
     priors: GivenPriors = None,
-    laplace: float = 0.0,
+    smoothing: float = 0.0,
     event: Label | None = None,
     missing: Missing = "impute",
     unseen: Unseen = "error",
@@ -210,10 +212,10 @@ def naive_bayes(
     """Naive Bayes: within each class the predictors are independent, numbers Normal and categories counted.
 
     `priors` are the classes' shares of the population: a dict by class, a list in the classes' order, or
-    "equal". By default they are the shares in the data. `laplace` is added to the count of each level in each
-    class. A missing value is left out of its row's product, which averages over all that it might have been.
+    "equal". By default they are the shares in the data. `smoothing` (Laplace's) is added to the count of each level
+    in each class. A missing value is left out of its row's product, which averages over all that it might have been.
     """
-    laplace = require_number("laplace", laplace, high=1e15)
+    smoothing = require_number("smoothing", smoothing, high=1e15)
     spec = Spec(formula, "classification", event, missing, unseen, group, time, frequency, None, seed, threads)
     sample = NaiveBayes.sample_of(data, spec)
-    return NaiveBayes.train(sample, BayesOptions(by_name(priors, sample.response), laplace))
+    return NaiveBayes.train(sample, BayesOptions(by_name(priors, sample.response), smoothing))
