@@ -57,8 +57,12 @@ def auc(is_event: Mask, scores: Floats) -> float:
 
 
 def auc_and_error(is_event: Mask, scores: Floats, clusters: Array | None = None) -> tuple[float, float]:
-    """The AUC and its standard error (DeLong and others, 1988). Rows of one cluster count as one draw."""
-    placed = placements(is_event, scores)
+    """The AUC and its standard error. Rows of one cluster count as one draw."""
+    return area_and_error(is_event, placements(is_event, scores), clusters)
+
+
+def area_and_error(is_event: Mask, placed: Floats, clusters: Array | None) -> tuple[float, float]:
+    """From `placements`, or the gaps between two scores' placements (DeLong and others, 1988)."""
     (area, first), (_, second) = (mean_and_error(placed[side]) for side in (is_event, ~is_event))
     if clusters is None or math.isnan(first + second):
         return area, math.hypot(first, second)

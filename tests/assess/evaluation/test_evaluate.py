@@ -8,6 +8,7 @@ import pytest
 from sklearn import metrics as peer
 
 import ogive as og
+from ogive.assess.evaluation.auc_difference import AucDifference
 
 from support import dataset, matrix, reference
 
@@ -132,3 +133,14 @@ def test_two_aucs_on_the_same_rows_match_r():
     for other in (og.evaluate(data.type[1:], data.bmi[1:]), og.evaluate(data.type, data.bmi, event="No")):
         with pytest.raises(og.DataError, match="same rows"):
             first.compare_auc(other)
+
+
+def test_the_error_of_a_gap_in_auc_allows_for_groups_that_hold_both_classes():
+    generator, shop = np.random.default_rng(0), np.repeat(np.arange(40), 10)
+    gaps = []
+    for _ in range(400):
+        is_event = generator.random(400) < 0.4
+        first = 2 * generator.normal(size=40)[shop] + 2 * is_event + generator.normal(size=400)
+        gaps.append(AucDifference.of(is_event, first, 4 * is_event + generator.normal(size=400), shop))
+    spread = np.std([gap.estimate for gap in gaps])
+    assert np.mean([gap.std_error for gap in gaps]) == pytest.approx(spread, rel=0.1)

@@ -161,3 +161,10 @@ def test_a_function_written_for_scipy_gives_its_p_value():
 
     expected = stats.permutation_test((X, Y), gap, alternative="greater").pvalue
     assert og.permutation_test(X, Y, gap, alternative="greater").p_value == pytest.approx(expected)
+
+
+def test_a_one_sided_interval_at_one_half_ends_near_the_estimate():
+    x, y = np.random.default_rng(0).normal(size=(2, 60))
+    found = og.permutation_test(x, y, "sd", alternative="less", level=0.5, resamples=99)
+    assert found.interval[0] == -np.inf
+    assert found.interval[1] == pytest.approx(found.estimate, abs=found.std_error / 4)

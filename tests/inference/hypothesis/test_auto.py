@@ -95,3 +95,10 @@ def test_mcnemar_is_the_binomial_test_of_the_pairs_that_disagree():
 def test_the_formula_may_come_first_as_in_the_other_tests():
     teeth = dataset("ToothGrowth")
     assert og.auto_test("len ~ supp", teeth).to_dict() == og.auto_test(teeth, "len ~ supp").to_dict()
+
+
+@pytest.mark.parametrize("levels", [[2, 10], pd.Categorical(["low", "high"], ["low", "high"], ordered=True)])
+def test_mcnemar_counts_the_second_level_as_the_other_tests_do(levels):
+    before, after = pd.Series(levels)[[0, 0, 0, 0, 1]].array, pd.Series(levels)[[0, 1, 1, 1, 1]].array
+    assert og.mcnemar_test(before, after).estimate == pytest.approx(1 / 5 - 4 / 5)
+    assert og.mcnemar_test(before[:4], after[:4]).estimate == pytest.approx(0 - 3 / 4)

@@ -26,11 +26,7 @@ class AucDifference:
     @classmethod
     def of(cls, is_event: Mask, first: Floats, second: Floats, clusters: Array | None) -> AucDifference:
         gaps = metrics.placements(is_event, first) - metrics.placements(is_event, second)
-        (gap, events), (_, others) = (
-            metrics.mean_and_error(gaps[side], None if clusters is None else clusters[side])
-            for side in (is_event, ~is_event)
-        )
-        error = math.hypot(events, others)
+        gap, error = metrics.area_and_error(is_event, gaps, clusters)
         if math.isnan(error) or (error < 1e-12 < abs(gap)):
             raise DataError("These rows are too few or too alike to show how the two AUCs vary. Add rows.")
         z, margin = gap / error if error >= 1e-12 else 0.0, metrics.Z_95 * error

@@ -168,7 +168,7 @@ def _interval(contrast: Contrast, compared: Compared, question: Question, seed: 
             values if len(values) == 2 else values[0],
             name,
             paired=contrast.kind != "difference" if len(values) == 2 else None,
-            level=max(abs(1 - 2 * question.tail), 1e-9),
+            level=max(abs(1 - 2 * question.tail), 0.001),  # A one-sided 50% is a two-sided 0%.
             resamples=INTERVAL_RESAMPLES,
             seed=seed,
         ).interval

@@ -66,9 +66,12 @@ def _pairs(found: Columns, event: Label | None) -> tuple[str, Any]:
     if len(found.columns) != 2:
         raise DataError("McNemar's test needs two columns, with a row for each pair. Give the second.")
     factors = [found.factor(0), found.factor(1)]
-    names = [level_name(level) for level in factors[0].levels]
-    unmatched = zip(factors[1].levels, match_levels(factors[1].levels, names), strict=True)
-    names = sorted(names + [level_name(level) for level, place in unmatched if place < 0])
+    fuller, other = sorted(factors, key=lambda factor: -len(factor.levels))
+    levels = list(fuller.levels)
+    places = match_levels(other.levels, list(map(level_name, levels)))
+    if unmatched := [level for level, place in zip(other.levels, places, strict=True) if place < 0]:
+        levels = sorted(levels + unmatched, key=lambda level: (isinstance(level, str), level))
+    names = list(map(level_name, levels))
     if event is None and len(names) != 2:
         raise DataError(
             f"{listing(found.names)} hold {count(len(names), 'value')} ({listing(map(shorten, names))}), not the "
