@@ -21,3 +21,13 @@ def for_kernel(values: Any, dtype: type = np.float64) -> Array:
 def spans(count: int, size: int, start: int = 0) -> list[slice]:
     """Consecutive slices of at most `size` that cover `start` to `count`."""
     return [slice(first, min(first + size, count)) for first in range(start, count, size)]
+
+
+def thinning(count: int, most: int) -> slice:
+    """Every so many of `count` items, from the first, so that at most `most` are left."""
+    return slice(None, None, -(-count // most))
+
+
+def spaced(count: int, most: int) -> Indices:
+    """At most `most` positions among `count`, evenly spread from the first to the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)

@@ -13,6 +13,11 @@ Status = Literal["failed", "caution", "ok", "assumed"]
 STATUSES: tuple[Status, ...] = ("failed", "caution", "ok", "assumed")
 
 
+def graded(size: float, *, caution: float, failed: float) -> Status:
+    """The status of a fault of this size, given the sizes from which it is a caution and a failure."""
+    return "ok" if size < caution else "caution" if size < failed else "failed"
+
+
 @dataclass(frozen=True, slots=True)
 class Check:
     """One precondition, judged on the data. `assumed` is for what data cannot show.

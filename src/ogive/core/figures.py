@@ -85,6 +85,12 @@ def name_levels(axes: Axes, levels: Sequence[str]) -> None:
     axes.set_xlim(-0.5, len(levels) - 0.5)
 
 
+def name_rows(axes: Axes, names: Sequence[object], width: int = 48) -> None:
+    """Names down the y axis, at 0, 1, 2 and so on from the top."""
+    axes.set_yticks(range(len(names)), [label(name, width) for name in names])
+    axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
+
+
 def name_axes(axes: Axes, x: object = "", y: object = "", title: object = "") -> None:
     axes.set_xlabel(label(x, 70), color=INK)
     axes.set_ylabel(label(y), color=INK)
@@ -139,8 +145,7 @@ def interval_chart(
         axes.axvline(reference, color=GREY, lw=1)
     axes.hlines(rows, lower, upper, colors=tints, lw=2, alpha=0.6)
     axes.scatter(values, rows, color=tints, zorder=3, s=30)
-    axes.set_yticks(rows, [label(name, 28) for name in names])
-    axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
+    name_rows(axes, names, 28)
     name_axes(axes, axis, title=title)
     return figure
 

@@ -65,7 +65,7 @@ class Result(ABC):
         subject = self._subject()
         heading = f"{self.method}: {subject}" if subject else self.method
         return [
-            Title(heading, count(self.n, "row") if self.n else ""),
+            Title(heading, self._extent()),
             Prose(self.conclusion),
             *self.details(),
             Checks(self.checks),
@@ -92,6 +92,10 @@ class Result(ABC):
     def _subject(self) -> str:
         """What the method was applied to, for the title."""
         return ""
+
+    def _extent(self) -> str:
+        """How much it rests on, to stand beside the title."""
+        return count(self.n, "row") if self.n else ""
 
     @abstractmethod
     def _body(self) -> Sequence[Block]:

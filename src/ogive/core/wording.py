@@ -54,6 +54,10 @@ def alike(estimate: float, lower: float, upper: float, *others: float, digits: i
     return tuple(fixed(value, decimals) for value in values)
 
 
+def interval_name(level: float) -> str:
+    return f"{100 * level:.10g}% interval"
+
+
 def with_interval(estimate: float, lower: float, upper: float, *, after: str = "") -> str:
     """As in "3.88 lower (95% interval 2.58 to 5.17)", where `after` is " lower"."""
     middle, low, high = alike(estimate, lower, upper)
@@ -85,6 +89,11 @@ def count(amount: int, noun: str, plural: str | None = None) -> str:
 
 def dropped_remark(dropped: int) -> list[str]:
     return [f"{count(dropped, 'row was', 'rows were')} left out for missing values."] if dropped else []
+
+
+def and_more(every: int, shown: int, where: str = "") -> str:
+    """The note under a table that is cut short, as in "And 7 more in .table().", or else nothing."""
+    return f"And {every - shown:,} more{where and ' in '}{where}." if every > shown else ""
 
 
 def listing(items: Iterable[object], *, most: int = 6, joiner: str = "and") -> str:

@@ -109,6 +109,15 @@ def plus_minus(centre: Math | float, margin: Math | float) -> Math:
     return Math(f"{left.plain} +/- {right.plain}", rf"{left.latex} \pm {right.latex}", _SUM)
 
 
+def span(lower: Math, upper: Math) -> Math:
+    return Math(f"{lower.plain} to {upper.plain}", rf"{lower.latex} \text{{ to }} {upper.latex}")
+
+
+def distinct(*sides: Math) -> list[Math]:
+    """The sides of an equation, without any that reads the same as an earlier one."""
+    return list({side.plain: side for side in sides}.values())
+
+
 @dataclass(frozen=True, slots=True)
 class Step:
     """One line of working: what it does, and a chain of expressions that are equal."""
