@@ -226,3 +226,11 @@ def test_views_and_refusals():
     ):
         with pytest.raises(og.OgiveError):
             call()
+
+
+def test_editing_the_values_leaves_the_explanation_as_it_was():
+    explained = og.shap(og.lm("mpg ~ wt + hp", dataset("mtcars")))
+    before, edited = explained.values.copy(), explained.values
+    edited.iloc[0, 0] = 1e6
+    assert explained.values.equals(before)
+    assert (explained.values.sum(axis=1) + explained.base).tolist() == pytest.approx(explained.predictions.tolist())

@@ -115,16 +115,8 @@ def scatter(axes: Axes, x: Floats, y: Floats, tint: str = BLUE) -> Any:
 
 def bins(axes: Axes, edges: Floats, heights: Array, tint: str = BLUE) -> None:
     """A histogram of heights already counted. Give it GREY when a fitted curve goes over it."""
-    axes.bar(
-        edges[:-1],
-        heights,
-        np.diff(edges),
-        align="edge",
-        color=tint,
-        alpha=0.4 if tint == GREY else 0.65,
-        ec="white",
-        lw=0.4,
-    )
+    strength = 0.4 if tint == GREY else 0.65
+    axes.bar(edges[:-1], heights, np.diff(edges), align="edge", color=tint, alpha=strength, ec="white", lw=0.4)
 
 
 def interval_chart(
@@ -134,7 +126,7 @@ def interval_chart(
     upper: Sequence[float] | Floats,
     *,
     axis: str,
-    title: str = "",
+    title: str,
     reference: float | None = 0.0,
     tints: Sequence[str] | str = BLUE,
 ) -> Figure:

@@ -136,6 +136,11 @@ class Model(Fitted, Generic[Options, State]):
         with pool.using(sample.spec.threads):
             return cls(schema=sample.schema, options=options, state=cls._learn(sample, options), own_rows=sample)
 
+    @classmethod
+    def _train_to_predict(cls, sample: Sample, options: Options) -> Self:
+        """A fit that will only be asked for estimates, so a family may leave out its standard errors."""
+        return cls.train(sample, options)
+
     def refit(self, data: Data) -> Model[Any, Any]:
         """The same model, with the same options, fitted and tuned afresh on `data`."""
         if self.spec.weights == GIVEN_WEIGHTS:
@@ -184,7 +189,7 @@ class Model(Fitted, Generic[Options, State]):
         """Fit to some of a sample's rows, and return a function that gives estimates for any of them."""
         if not np.ptp(sample.y[rows]):
             return lambda asked: unanimous(sample.y[rows], sample.response, len(asked))
-        model = cls.train(sample.subset(rows), options)
+        model = cls._train_to_predict(sample.subset(rows), options)
         return lambda asked: model.estimates_for(sample.table.take(asked), sample.response)
 
     @cached_property

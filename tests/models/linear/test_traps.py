@@ -103,6 +103,7 @@ def test_models_on_other_rows_or_not_nested_are_not_compared():
     ("fit", "message"),
     [
         (lambda d: og.lm("mpg ~ .", d[:8]), "Too few rows"),
+        (lambda d: og.lm("mpg ~ car", d.assign(car=[f"c{k}" for k in range(32)])), "car is a category with 32 levels"),
         (lambda d: og.glm("mpg ~ wt", d, family="poisson"), "needs counts"),
         (lambda d: og.glm("cyl ~ wt", d, family="binomial"), "two classes"),
         (lambda d: og.glm("mpg ~ wt", d, family="gamma"), "not known"),

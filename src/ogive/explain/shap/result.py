@@ -66,12 +66,16 @@ class Shapley(Result):
     @property
     def values(self) -> pd.DataFrame:
         """What each column adds to each row's prediction."""
+        return self._frame.copy(deep=False)  # pandas copies it before any edit of the user's.
+
+    @cached_property
+    def _frame(self) -> pd.DataFrame:
         return pd.DataFrame(self._for_every_row(self._values), self.index, self._names, copy=False)
 
     @property
     def std_errors(self) -> pd.DataFrame:
         """The values' sampling errors, which are zero where they are exact."""
-        return pd.DataFrame(self._for_every_row(self._errors), self.index, self._names, copy=False)
+        return pd.DataFrame(self._for_every_row(self._errors), self.index, self._names)
 
     @property
     def predictions(self) -> pd.Series[float]:
@@ -80,7 +84,7 @@ class Shapley(Result):
 
     def _for_every_row(self, found: Floats) -> Floats:
         if not self.dropped:
-            return found.copy("K")
+            return found
         every = np.full((len(self.index), *found.shape[1:]), np.nan)
         every[self.kept] = found
         return every

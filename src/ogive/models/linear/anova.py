@@ -137,7 +137,8 @@ class Anova(Result):
 
         shares = [100 * addition.explained / self.first.deviance for addition in self.additions]
         names = [addition.name for addition in self.additions]
-        return interval_chart(names, shares, [0.0] * len(shares), shares, axis="% accounted for, added in this order")
+        axis = "% accounted for, added in this order"
+        return interval_chart(names, shares, [0.0] * len(shares), shares, axis=axis, title="What each line adds")
 
     def _subject(self) -> str:
         return shorten(self.largest.chosen_formula, 120)

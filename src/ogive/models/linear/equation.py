@@ -101,9 +101,8 @@ class Equation(LinearPredictor[NoOptions, Published]):
     def plot(self) -> Figure:
         from ogive.core.figures import interval_chart
 
-        return interval_chart(
-            self._names, self._weights[0], np.zeros(len(self._names)), self._weights[0], axis="coefficient"
-        )
+        sizes = self._weights[0]
+        return interval_chart(self._names, sizes, 0 * sizes, sizes, axis="coefficient", title="The equation as given")
 
     def _body(self) -> Sequence[Block]:
         table = self.table()

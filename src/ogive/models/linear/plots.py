@@ -85,6 +85,5 @@ def coefficients(model: Regression) -> Figure:
     left_out = f"\nNo finite estimate: {listing(unbounded, most=3)}" if unbounded else ""
     values = (table[name].to_numpy() for name in ("estimate", "lower", "upper"))
     scale = "" if model.family == "gaussian" else " on the log scale"
-    return figures.interval_chart(
-        list(table.index), *values, axis=f"coefficient{scale}, with its 95% interval{left_out}"
-    )
+    axis = f"coefficient{scale}, with its 95% interval{left_out}"
+    return figures.interval_chart(list(table.index), *values, axis=axis, title="Coefficients")

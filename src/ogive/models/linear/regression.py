@@ -42,14 +42,17 @@ class Regression(Coefficients):
 
     @classmethod
     def train(cls, sample: Sample, options: RegressionOptions) -> Self:
-        if options.search is None:
-            model = super().train(sample, options)
-        else:
-            with pool.using(sample.spec.threads):
-                terms, selection = select(sample, options.search, options.family)
-            model = super().train(sample.keeping(terms), options)
-            model = model._changed(state=replace(model.state, selection=selection))
+        model = cls._train_to_predict(sample, options)
         return model._made_robust() if robust.is_needed(sample, options.robust) else model
+
+    @classmethod
+    def _train_to_predict(cls, sample: Sample, options: RegressionOptions) -> Self:
+        if options.search is None:
+            return super().train(sample, options)
+        with pool.using(sample.spec.threads):
+            terms, selection = select(sample, options.search, options.family)
+        model = super().train(sample.keeping(terms), options)
+        return model._changed(state=replace(model.state, selection=selection))
 
     def _made_robust(self) -> Self:
         sample, state = self.sample, self.state
@@ -108,10 +111,12 @@ class Regression(Coefficients):
     def _require_rows(sample: Sample, rank: int) -> None:
         if rank >= sample.n:
             lost = f" {sample.schema.why_dropped}" if sample.schema.dropped else ""
+            crowded = [one for one in sample.design.variables if len(one.levels or ()) > max(rank / 2, 5)]
+            cause = "".join(f" {one.label} is a category with {len(one.levels or ()):,} levels." for one in crowded[:1])
             raise DataError(
                 f"Too few rows: {count(sample.n, 'row')} cannot estimate "
-                f"{count(len(sample.design.sources) + sample.design.intercept, 'coefficient')} and their errors.{lost} "
-                "Use fewer terms, or og.lasso or og.ridge."
+                f"{count(len(sample.design.sources) + sample.design.intercept, 'coefficient')} and their errors."
+                f"{cause}{lost} Use fewer terms, or og.lasso or og.ridge."
             )
 
     def _findings(self) -> Findings:

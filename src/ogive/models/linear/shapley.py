@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -62,11 +63,9 @@ class _Term:
         return np.array([np.mean(column) for column in self._products(features, used)])
 
     def link(self, features: Features, used: Sequence[bool], times: Floats | float = 1.0) -> Floats:
-        """(links, rows), from the parts that are `used`, with `times` in place of the others."""
-        link = np.zeros((len(self.weights), features.n))
-        for weight, column in zip((self.weights * times).T, self._products(features, used), strict=True):
-            link += weight[:, None] * column
-        return link
+        """(links, rows), from the parts that are `used`, with `times` in place of the others. With none, (links, 1)."""
+        pairs = zip((self.weights * times).T, self._products(features, used), strict=True)
+        return np.asarray(functools.reduce(operator.iadd, (weight[:, None] * column for weight, column in pairs)))
 
 
 def _terms(design: Design, weights: Floats) -> Iterator[_Term]:
@@ -118,22 +117,20 @@ class _Game:
         return np.hstack(pool.run(block, spans(n, size), "Explaining"))
 
 
-def _shares(game: _Game, term: _Term) -> dict[str, Floats]:
-    """Shapley's sum over every subset of the term's columns."""
+def _share_out(game: _Game, term: _Term, shares: Mapping[str, Floats]) -> None:
+    """Add Shapley's sum, over every subset of the term's columns, to each one's (links, rows) of `shares`."""
     names = sorted({name for part in term.parts for name in part.inputs})
     if (k := len(names)) > MOST_COLUMNS_IN_A_TERM:
         raise ModelError(
             f"One term combines {listing(names, most=4)}, past the limit of {MOST_COLUMNS_IN_A_TERM} "
             "columns. Work it out as a column of its own, and refit."
         )
-    shares = {name: np.zeros((len(term.weights), game.own.n)) for name in names}
     for size in range(k + 1):
         for known in itertools.combinations(names, size):
             worth = game.worth(term, frozenset(known))
-            for name, share in shares.items():
-                joined = name in known
+            for name in names:
+                joined, share = name in known, shares[name]
                 share += worth * ((1 if joined else -1) / (k * math.comb(k - 1, size - joined)))
-    return shares
 
 
 def _for_each_output(model: LinearPredictor[Any, Any], links: Floats) -> Floats:
@@ -153,11 +150,10 @@ def of_linear(model: LinearPredictor[Any, Any], rows: Table, background: Table |
         background = rows_held(model).table
         if background.n > MOST_ROWS_PAIRED and any(len(p.inputs) > 1 for term in terms for p in term.parts):
             background = background.take(np.arange(MOST_ROWS_PAIRED) * background.n // MOST_ROWS_PAIRED)
-    game, position = _Game(model, rows, background), {name: j for j, name in enumerate(model.design.inputs)}
-    values = np.zeros((len(position), len(model._weights), rows.n))
+    game, values = _Game(model, rows, background), np.zeros((len(model.design.inputs), len(model._weights), rows.n))
+    shares = dict(zip(model.design.inputs, values, strict=True))
     for term in terms:
-        for name, share in _shares(game, term).items():
-            values[position[name]] += share
+        _share_out(game, term, shares)
     return Contributions(
         values=_for_each_output(model, require_finite(values).transpose(2, 0, 1)),
         base=_for_each_output(model, model._link(game.others).mean(axis=1)),

@@ -92,7 +92,8 @@ def grid(model: Regression) -> Grid:
     ):
         if math.isfinite(estimate):
             middle, low, high, spread = alike(estimate, lower, upper, error)
-            times = [number(math.exp(min(estimate, 700)))] if ratio else []
+            is_slope = (name if isinstance(name, str) else name[1]) != "(Intercept)"
+            times = [number(math.exp(min(estimate, 700))) * is_slope] if ratio else []
             cells = [middle, spread, f"{low} to {high}", p_value(p), *times]
         else:
             cells = ["aliased" if math.isnan(estimate) else "unbounded", *[""] * (4 if ratio else 3)]
