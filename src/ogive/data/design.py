@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -21,7 +20,7 @@ from ogive.data.formula.evaluate import Evaluator, numbers
 from ogive.data.formula.syntax import Name, Node, deparse, names_in, parse
 from ogive.data.formula.terms import Term, sides
 from ogive.data.table import Table
-from ogive.data.variables import LARGEST, Variable
+from ogive.data.variables import LARGEST, Variable, extremes
 
 T = TypeVar("T")
 Missing = Literal["drop", "impute", "route"]
@@ -108,29 +107,47 @@ class Design:
         By R's rule a factor loses its first level where an earlier term covers the rest of this one.
         """
         coded, lacks_constant = [], not self.intercept
-        containing: dict[int, list[set[int]]] = {}
+        containing: dict[int, list[frozenset[int]]] = {}
         seen = {frozenset[int]()}
         for term in self.terms:
-            parts = []
+            parts, whole = [], frozenset(term)
             for v in term:
-                rest, is_factor = set(term) - {v}, self.variables[v].levels is not None
-                covered = rest in seen or any(rest <= earlier for earlier in containing.get(min(rest), ()))
-                parts.append((v, is_factor and (lacks_constant or not covered)))
-                lacks_constant &= not is_factor
+                every = False
+                if self.variables[v].levels is not None:
+                    rest = whole - {v}
+                    covered = rest in seen or any(rest <= earlier for earlier in containing.get(min(rest), ()))
+                    every, lacks_constant = lacks_constant or not covered, False
+                parts.append((v, every))
             coded.append(parts)
-            seen.add(frozenset(term))
+            seen.add(whole)
             for v in term:
-                containing.setdefault(v, []).append(set(term))
+                containing.setdefault(v, []).append(whole)
         return coded
+
+    @cached_property
+    def _term_widths(self) -> list[int]:
+        sizes = [own.width if own.levels is None else len(own.levels) - 1 for own in self.variables]
+        return [math.prod([max(sizes[v] + every, 0) for v, every in parts]) for parts in self.coding]
+
+    @cached_property
+    def width(self) -> int:
+        """How many columns the design matrix has, the intercept apart."""
+        return sum(self._term_widths) + len(self.flagged)
+
+    @cached_property
+    def _indicators(self) -> int:
+        factors = {v for v, variable in enumerate(self.variables) if variable.levels}
+        widths = zip([*self.terms, *zip(self.flagged)], self._term_widths + [1] * len(self.flagged), strict=True)
+        return sum(width for term, width in widths if not factors.isdisjoint(term))
 
     @cached_property
     def sources(self) -> list[Source]:
         """One for each column of the design matrix, the intercept apart."""
+        self._require_size(rows=1)
         choices = [
             [[(v, suffix) for suffix in self.variables[v].suffixes(every)] for v, every in parts]
             for parts in self.coding
         ]
-        self._require_size(sum(math.prod(map(len, term)) for term in choices), rows=1)
         crossed = [Source(t, parts) for t, term in enumerate(choices) for parts in _first_fastest(term)]
         return crossed + [Source(None, ((v, ""),)) for v in self.flagged]
 
@@ -141,8 +158,8 @@ class Design:
         terms = len(names) - len(self.flagged)
         return [*names[:terms], *(f"is.na({name})TRUE" for name in names[terms:])]
 
-    def _require_size(self, columns: int, rows: int) -> None:
-        if columns > MOST_COLUMNS or columns * rows > MOST_CELLS:
+    def _require_size(self, rows: int) -> None:
+        if (columns := self.width) > MOST_COLUMNS or columns * rows > MOST_CELLS:
             widest = max(self.variables, key=lambda variable: len(variable.levels or ()))
             cause = f" {widest.label} has {len(widest.levels):,} levels." if widest.levels else ""
             raise DataError(
@@ -152,17 +169,20 @@ class Design:
 
     def columns(self, features: Features) -> list[Array]:
         """The design matrix, the intercept apart, as a list of columns. Plain numbers are not copied."""
-        self._require_size(len(self.sources), features.n)
+        self._require_size(features.n)
         columns: list[Array] = []
         for parts in self.coding:
-            each = [self.variables[v].columns(features.values[v], every, features.gaps.get(v)) for v, every in parts]
-            columns += [functools.reduce(np.multiply, factors) for factors in _first_fastest(each)]
+            crossed = None
+            for v, every in parts:
+                own = self.variables[v].columns(features.values[v], every, features.gaps.get(v))
+                crossed = own if crossed is None else [earlier * column for column in own for earlier in crossed]
+            columns += crossed or ()
         return columns + [features.gaps.get(v, np.zeros(features.n, bool)) for v in self.flagged]
 
     def matrix(self, features: Features) -> Floats:
         """The design matrix, the intercept apart, with one row for each row of the data."""
-        indicators = sum(any(self.variables[v].levels for v, _ in source.parts) for source in self.sources)
-        if indicators > MANY_INDICATORS and indicators * features.n > MOST_DENSE_INDICATORS:
+        self._require_size(rows=1)
+        if (indicators := self._indicators) > MANY_INDICATORS and indicators * features.n > MOST_DENSE_INDICATORS:
             widest = max(self.variables, key=lambda variable: len(variable.levels or ()))
             raise DataError(
                 f"{indicators:,} indicators on {features.n:,} rows are past this model's limit of "
@@ -175,7 +195,7 @@ class Design:
     def features(self, table: Table, unseen: Unseen = "error") -> Features:
         """The variables' values on new rows, whose columns already have the kinds in `inputs`."""
         evaluator = Evaluator(table, self.learnt)
-        values, gaps, novelties = [], {}, []
+        values, gaps, novelties = [], {}, list[tuple[int, Indices, str]]()
         for v, (variable, node) in enumerate(zip(self.variables, self.nodes, strict=True)):
             column = evaluator.column(node)
             if variable.levels is None:
@@ -183,9 +203,9 @@ class Design:
             else:
                 value, gap, novel = _coded(variable, as_factor(column), unseen)
             values.append(value)
-            novelties += [(v, rows, note) for rows, note in novel]
             if gap is not None:
                 gaps[v] = gap
+                novelties += [(v, rows, note) for rows, note in novel]
         offsets = [numbers(evaluator.column(parse(text))) for text in self.offsets]
         return Features(table.n, values, gaps, np.sum(offsets, axis=0) if offsets else None, novelties)
 
@@ -195,7 +215,8 @@ class Design:
             if variable.levels is None and features.n:
                 slack = (margin + 1e-9) * (variable.high - variable.low)
                 low, high = variable.low - slack, variable.high + slack
-                if not low <= value.min() <= value.max() <= high:
+                least, greatest = extremes(value)
+                if not (low <= least and greatest <= high):
                     outside = ((value < low) | (value > high)).reshape(features.n, -1).any(axis=1)
                     if outside.any():
                         yield variable, np.flatnonzero(outside)
@@ -254,7 +275,8 @@ _Replayed = tuple[Array, Mask | None, list[tuple[Indices, str]]]
 
 
 def _finite(label: str, value: Floats, table: Table, unseen: Unseen) -> _Replayed:
-    if not len(value) or -LARGEST <= value.min() <= value.max() <= LARGEST:
+    low, high = extremes(value) if len(value) else (0.0, 0.0)
+    if -LARGEST <= low <= high <= LARGEST:
         return value, None, []
     wild = np.abs(value) > LARGEST
     rows = np.flatnonzero(wild.reshape(len(value), -1).any(axis=1))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -20,7 +21,7 @@ Task = Literal["regression", "classification"]
 MOST_CLASSES = 250
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Response:
     """`classes` is empty for a number. With two classes, `event` is the position of the one modelled."""
 
@@ -55,9 +56,13 @@ class Response:
         """Both classes' columns, from the event's."""
         return np.stack([1 - of_event, of_event][:: 1 if self.event else -1], axis=1)
 
+    @cached_property
+    def _labels(self) -> Any:
+        return pd.Series(self.classes).array
+
     def labels(self, positions: Array) -> Any:
         """The classes at `positions`, with -1 as missing."""
-        return pd.api.extensions.take(pd.Series(self.classes).array, positions, allow_fill=True)
+        return self._labels.take(positions, allow_fill=True)
 
     def positions(self, labels: tuple[Label, ...]) -> Codes:
         return match_levels(labels, [level_name(label) for label in self.classes])

@@ -284,7 +284,7 @@ class Table:
             )
         self.encode_together(list(kinds))
         for name, wanted in kinds.items():
-            if self.kind(name) != (kind := plain_kind(wanted)):
+            if self._kinds.get(name) != wanted and self.kind(name) != (kind := plain_kind(wanted)):
                 self._columns[name] = self._converted(name, kind, wanted)
                 self._kinds[name] = kind
 
@@ -302,4 +302,6 @@ class Table:
                 return column
         from ogive.data.reading.read import type_frame
 
-        return encode(type_frame(self._frame[[name]].astype("str"), {name: wanted}).frame[name], kind)
+        frame = self._frame.copy(deep=False)  # Other columns may show the order of day and month.
+        frame[name] = frame[name].astype("str")
+        return encode(type_frame(frame, {name: wanted}).frame[name], kind)

@@ -80,15 +80,22 @@ def learn_variable(label: str, column: Column, pooling: Pooling, fill: bool) -> 
     if isinstance(column, Factor):
         variable, codes = learn_factor(label, column.levels, column.counts(), len(column), pooling)
         return variable, column.lookup(codes, -1, np.int32)
-    low, high, known = float(column.min()), float(column.max()), column
+    (low, high), known = extremes(column), column
     if math.isnan(low):
         known = column[~is_missing(column)]
-        low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 0.0)
+        low, high = extremes(known) if len(known) else (0.0, 0.0)
     require_workable(label, low, high)
     width = 1 if column.ndim == 1 else column.shape[1]
     centre = _medians(known, width) if fill else ()
     missing = len(column) - len(known)
     return Variable(label=label, width=width, fill=centre, low=low, high=high, missing_rows=missing), column
+
+
+def extremes(values: Floats) -> tuple[float, float]:
+    """The least and the greatest of one value or more, or NaN if any is."""
+    if len(values) < 2000:  # Finding their places is three times as quick to set up, which tells on a wide table.
+        return values.item(values.argmin()), values.item(values.argmax())
+    return float(values.min()), float(values.max())
 
 
 def median_step(known: int) -> int:
@@ -99,8 +106,11 @@ def _medians(known: Floats, width: int) -> tuple[float, ...]:
     """Exact up to 10,000 rows, and of evenly spaced rows beyond: a stand-in needs no more digits."""
     if not len(known):
         return (0.0,) * width
-    ordered = np.sort(known[:: median_step(len(known))].reshape(-1, width), axis=0)
-    return tuple(((ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2).tolist())
+    if known.ndim > 1:
+        return tuple(_medians(part, 1)[0] for part in known.T)
+    ordered = known[:: median_step(len(known))].copy()
+    ordered.sort()
+    return ((ordered.item((len(ordered) - 1) // 2) + ordered.item(len(ordered) // 2)) / 2,)
 
 
 def require_workable(label: str, low: float, high: float) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -16,7 +17,7 @@ from ogive.data.formula.evaluate import Evaluator, numbers
 from ogive.data.formula.syntax import Name, Node, deparse, parse
 from ogive.data.formula.terms import Formula
 from ogive.data.table import Table
-from ogive.data.variables import Variable, require_workable
+from ogive.data.variables import Variable, extremes, require_workable
 from ogive.models.repeating import OUTCOME, outcome_of
 from ogive.models.spec import Spec
 
@@ -62,7 +63,7 @@ class Evaluated:
 
     def complete(self) -> tuple[Indices | None, dict[str, int]]:
         """The rows that have everything needed (None if all do), and how many lack each thing."""
-        suspects = {k: v for k, v in self.needed.items() if isinstance(v, Factor) or np.isnan(v.min())}
+        suspects = {k: v for k, v in self.needed.items() if isinstance(v, Factor) or math.isnan(extremes(v)[0])}
         missing = {name: gaps for name, column in suspects.items() if (gaps := is_missing(column)).any()}
         kept = np.flatnonzero(~np.logical_or.reduce(list(missing.values()))) if missing else None
         return kept, {name: int(gaps.sum()) for name, gaps in missing.items()}

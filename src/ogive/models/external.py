@@ -121,7 +121,7 @@ class External(Model[Template, Trained]):
 
     def _estimate(self, features: Features) -> Floats:
         """A block at a time, and in turn, since the estimator may have threads of its own."""
-        blocks = spans(features.n, max(CELLS_A_BLOCK // len(self.design.sources), 1)) or [slice(0)]
+        blocks = spans(features.n, max(CELLS_A_BLOCK // self.design.width, 1)) or [slice(0)]
         return np.concatenate([self._ask_of_known(self.design.matrix(features.take(rows))) for rows in blocks])
 
     def _ask_of_known(self, x: Floats) -> Floats:

@@ -200,13 +200,16 @@ class Fitted(Result):
             return np.empty((0, len(self.classes)) if self.classes else 0)
         with pool.using(self.spec.threads):
             estimates = self._estimate(features)
-        estimates[notes.unpredictable(self.design, features)] = np.nan
+        if features.gaps:
+            estimates[notes.unpredictable(self.design, features)] = np.nan
         return estimates
 
     def _predictions(self, estimates: Floats) -> Any:
         if not self.classes:
             return estimates
-        return self.response.labels(np.where(np.isnan(estimates[:, 0]), -1, self.schema.decide(estimates)))
+        positions = self.schema.decide(estimates)
+        positions[np.isnan(estimates[:, 0])] = -1
+        return self.response.labels(positions)
 
     def _unusual(self, features: Features) -> list[tuple[Indices, str]]:
         """Rows whose values are each in range but do not go together, with a phrase saying so."""

@@ -42,6 +42,8 @@ class Schema:
 
     def decide(self, estimates: Floats) -> Array:
         """The position of the class predicted for each row: the likeliest or, given costs, the cheaper."""
+        if self.spec.costs is None and self.response.is_binary:  # argmax is slow along so short an axis.
+            return (estimates[:, 1] > estimates[:, 0]).astype(np.intp)
         if self.spec.costs is None:
             return np.asarray(estimates.argmax(axis=1))
         event = self.response.event

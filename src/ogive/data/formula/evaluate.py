@@ -28,6 +28,8 @@ _COMPARISONS: dict[str, np.ufunc] = {"<": np.less, "<=": np.less_equal, ">": np.
 
 def numbers(value: Value) -> Any:
     """`value` as floats, with TRUE as 1."""
+    if isinstance(value, np.ndarray):
+        return value
     if isinstance(value, Factor) and all(not isinstance(level, str) for level in value.levels):
         return value.lookup(value.levels, np.nan, float)
     if isinstance(value, Factor | str):
@@ -35,7 +37,7 @@ def numbers(value: Value) -> Any:
         raise DataError(f"it needs numbers, but was given text such as {shorten(shown)!r}")
     if isinstance(value, tuple):
         raise FormulaError("a list made with c() cannot be used there")
-    return value if isinstance(value, np.ndarray) else float(value)
+    return float(value)
 
 
 def _truth(result: Any, missing: Any) -> Value:

@@ -63,9 +63,9 @@ _PRECEDENCE |= dict.fromkeys(("<", "<=", ">", ">=", "==", "!="), 5) | dict.fromk
 _PREFIX_PRECEDENCE = {"!": 4, "-": 10, "+": 10}
 _UNSPACED = {"/", ":", "^", "%%", "%/%"}
 _WORDS: dict[str, Node] = {"TRUE": Constant(True), "FALSE": Constant(False), ".": Dot()}
-_PLAIN_NAME = r"(?:[^\W\d]|\.(?!\d))[\w.]*"
+_PLAIN_NAME = re.compile(r"(?:[^\W\d]|\.(?!\d))[\w.]*")
 _TOKEN = re.compile(
-    rf"""\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)L?(?![\w.])|(?P<name>{_PLAIN_NAME})
+    rf"""\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)L?(?![\w.])|(?P<name>{_PLAIN_NAME.pattern})
     |(?P<quoted>`(?:[^`\\]|\\.)*+`)|(?P<text>"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')
     |(?P<operator>\*\*|[<>=!]=|%in%|%/?%|[-+*/:^~|&<>!(),=])|(?P<end>\Z)|(?P<other>.))""",
     re.VERBOSE | re.DOTALL,
@@ -152,16 +152,20 @@ class _Parser:
 def parse(text: str) -> Node:
     if len(text) > MOST_CHARACTERS:
         raise FormulaError(f"The formula is over {MOST_CHARACTERS:,} characters. Use `.` for every column.")
+    if _is_plain(text):
+        return Name(text)
     parser = _Parser(text)
     node = parser.expression()
     return node if parser.kind == "end" else parser.fail("an operator such as +")
 
 
+def _is_plain(name: str) -> bool:
+    return _PLAIN_NAME.fullmatch(name) is not None and name not in _WORDS
+
+
 def quote(name: str) -> str:
     """A column's name as a formula must spell it."""
-    if re.fullmatch(_PLAIN_NAME, name) and name not in _WORDS:
-        return name
-    return "`" + re.sub(r"([`\\])", r"\\\1", name) + "`"
+    return name if _is_plain(name) else "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
 
 
 def deparse(node: Node) -> str:

@@ -96,7 +96,7 @@ class Generative(Model[Options, State]):
 
     @property
     def _width(self) -> int:
-        return len(self.design.sources)
+        return self.design.width
 
     def _validate(self) -> None:
         shares = np.array([self.state.counts, self.state.priors])

@@ -56,7 +56,7 @@ class Discriminant(Generative[PriorOptions, Normals]):
 
     @classmethod
     def _learn(cls, sample: Sample, options: PriorOptions) -> Normals:
-        columns, matrices = len(sample.design.sources), 1 if cls.pooled else sample.response.outputs
+        columns, matrices = sample.design.width, 1 if cls.pooled else sample.response.outputs
         rank = min(columns, sample.n)
         if rank > MOST_DIMENSIONS or matrices * columns * rank > MOST_STORED:
             raise DataError(
@@ -73,7 +73,7 @@ class Discriminant(Generative[PriorOptions, Normals]):
     def entries(cls, sample: Sample) -> Sequence[Entry]:
         if not sample.response.classes:
             return []
-        columns, rows = len(sample.design.sources), sample.n if cls.pooled else int(np.bincount(sample.y).min())
+        columns, rows = sample.design.width, sample.n if cls.pooled else int(np.bincount(sample.y).min())
         skipped = ""
         if not cls.pooled and any(variable.levels for variable in sample.design.variables):
             skipped = "it takes every column to be a normal number"
@@ -92,7 +92,7 @@ class Discriminant(Generative[PriorOptions, Normals]):
 
     def _validate(self) -> None:
         super()._validate()
-        normals, classes, width = self.state.normals, len(self.classes), len(self.design.sources)
+        normals, classes, width = self.state.normals, len(self.classes), self.design.width
         self.state.scaler.validate(width)
         matrices, whiteners = 1 if self.pooled else classes, normals.whiteners
         ensure(normals.means.shape == normals.variances.shape == (classes, width), "the class means")
@@ -125,7 +125,7 @@ class Discriminant(Generative[PriorOptions, Normals]):
         return self._framed(rows)
 
     def _remarks(self) -> list[str]:
-        spare = len(self.design.sources) - self.state.normals.whiteners.shape[2]
+        spare = self.design.width - self.state.normals.whiteners.shape[2]
         idle = f"{count(spare, 'column adds', 'columns add')} nothing, being constant or implied by the others."
         return super()._remarks() + [idle] * (spare > 0)
 

@@ -80,15 +80,19 @@ class NumberMargins:
         figures = zip(places, means, sds, self.separations.tolist(), self.borrowed.tolist(), strict=True)
         return [NumberMargin(*place, *own) for place, *own in figures]
 
-    def log_densities(self, x: Floats) -> Floats:
-        """From columns x rows to classes x rows."""
-        z, varies, known = self.scaler.apply_to_new(x.T).T, self.scaler.varies, ~np.isnan(x)
-        heights = -np.log(np.where(varies, np.sqrt(2 * math.pi * self.variances) * self.scaler.sds, 1.0))
-        complete, gaps = known.all(), np.empty_like(z)
-        logs: Floats = np.tile(heights.sum(axis=1, keepdims=True), x.shape[1]) if complete else heights @ known
-        for own, means, variances in zip(logs, self.means, self.variances, strict=True):
-            np.square(np.subtract(z, means[:, None], out=gaps), out=gaps)
-            own -= (0.5 / variances) @ (gaps if complete else gaps * known)
+    def log_densities(self, columns: Sequence[Floats], rows: int, *, complete: bool) -> Floats:
+        """Classes x rows, summed over a few columns at a time, which stay in the cache. `complete`: none has a gap."""
+        heights = -np.log(np.where(self.scaler.varies, np.sqrt(2 * math.pi * self.variances) * self.scaler.sds, 1.0))
+        logs: Floats = np.repeat(heights.sum(axis=1, keepdims=True) * complete, rows, axis=1)
+        for own in spans(len(columns), max(_CELLS_AT_ONCE // rows, 16)):
+            x = np.array(columns[own])
+            z = Standardizer(self.scaler.means[own], self.scaler.sds[own]).apply_to_new(x.T).T
+            known = None if complete else ~np.isnan(x)
+            if known is not None:
+                logs += heights[:, own] @ known
+            for total, means, variances in zip(logs, self.means[:, own], self.variances[:, own], strict=True):
+                gaps = np.square(np.subtract(z, means[:, None], out=x), out=x)
+                total -= (0.5 / variances) @ (gaps if known is None else gaps * known)
         return logs
 
     def validate(self, classes: int, width: int) -> None:

@@ -74,7 +74,7 @@ class NaiveBayes(Generative[BayesOptions, Margins]):
     @classmethod
     def _learn(cls, sample: Sample, options: BayesOptions) -> Margins:
         design, y, classes = sample.design, sample.y.astype(np.int64), sample.response.outputs
-        if crossed := [label for label, term in zip(design.term_labels, design.terms, strict=True) if len(term) > 1]:
+        if crossed := [design.term_labels[t] for t, term in enumerate(design.terms) if len(term) > 1]:
             raise FormulaError(
                 f"Naive Bayes takes the predictors to be independent, so it cannot use {crossed[0]}. "
                 "Join them with +, or use og.qda or og.logistic."
@@ -110,8 +110,9 @@ class NaiveBayes(Generative[BayesOptions, Margins]):
         return len(self._number_places)
 
     def _log_densities(self, features: Features) -> Floats:
-        x = np.array(_columns(self._number_places, features)).reshape(-1, features.n)
-        logs = self.state.numbers.log_densities(x)
+        columns = _columns(self._number_places, features)
+        complete = all(self.design.variables[v].levels is not None for v in features.gaps)
+        logs = self.state.numbers.log_densities(columns, features.n, complete=complete)
         for margin in self.state.categories:
             logs += margin.log_densities(features.values[margin.variable])
         return logs

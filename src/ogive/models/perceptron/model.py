@@ -142,7 +142,7 @@ class Perceptron(Model[PerceptronOptions, Run]):
         return summary.by_weight(self.design, self.state.weights[..., 1:])
 
     def _validate(self) -> None:
-        state, width = self.state, len(self.design.sources)
+        state, width = self.state, self.design.width
         state.scaler.validate(width)
         shape = (width + 1,) if self.response.is_binary else (len(self.classes), width + 1)
         ensure(self.classes and state.weights.shape == shape and np.isfinite(state.weights).all(), "the weights")

@@ -54,7 +54,7 @@ class SupportVectorMachine(Model[Options, Fit]):
     @classmethod
     def entries(cls, sample: Sample) -> Sequence[Entry]:
         """The RBF kernel, on a grid that narrows as the rows, and so the cost of each point, grow."""
-        width, classes = max(len(sample.design.sources), 1), sample.response.outputs
+        width, classes = max(sample.design.width, 1), sample.response.outputs
         many = sample.n > MOST_ROWS_FINELY_TUNED
         costs, shares = ((1.0, 5.0), (0.6,)) if many else ((1.0, 4.0, 30.0), (0.2, 1.0))
         tube = 0.25 if many and classes == 1 else None  # A wider tube has fewer support vectors.
@@ -64,7 +64,7 @@ class SupportVectorMachine(Model[Options, Fit]):
         return [Entry("svm", options, skipped, most_rows=MOST_ROWS_COMPARED)]
 
     def _validate(self) -> None:
-        self.state.validate(len(self.classes), len(self.design.sources), self.n, self.calibrated)
+        self.state.validate(len(self.classes), self.design.width, self.n, self.calibrated)
 
     def _settled_options(self) -> Options:
         settled: dict[str, Any] = {option: (value,) for option, value in self.settings.items()}
@@ -130,7 +130,7 @@ class SupportVectorMachine(Model[Options, Fit]):
 
         if not features.n:
             return finish(np.empty((len(machines.pairs), 0)))
-        cells = CELLS_PER_PIECE // (len(self.classes) ** 2 + len(self.design.sources) + 1) + 1
+        cells = CELLS_PER_PIECE // (len(self.classes) ** 2 + self.design.width + 1) + 1
         size = min(LINEAR_ROWS_PER_PIECE if self.kernel == "linear" else ROWS_PER_PIECE, cells)
         with pool.using(self.spec.threads):
             return np.concatenate(pool.run(piece, spans(features.n, size), "Predicting"))
