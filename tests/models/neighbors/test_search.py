@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from ogive.models.neighbors.search import Index
+from ogive.models.neighbors.search import WIDE, Index
+
+KINDS = ["normal", "line", "lattice", "finer than single precision", "categories"]
 
 
 def brute_force(rows, queries, caps, squared):
@@ -25,9 +27,13 @@ def cloud(kind, rng, n):
 
 @pytest.mark.parametrize("squared", [True, False])
 @pytest.mark.parametrize("n", [1, 64, 65, 700, 9000])
-@pytest.mark.parametrize("kind", ["normal", "line", "lattice", "finer than single precision", "categories"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_the_search_finds_what_brute_force_does(kind, n, squared):
     points, caps = cloud(kind, np.random.default_rng(n), n + 60)
+    assert_as_brute_force(points, n, caps, squared)
+
+
+def assert_as_brute_force(points, n, caps, squared):
     rows, queries, k = points[:n], points[-70:], min(9, n)
     index = Index(rows, squared=squared, caps=np.array(caps))
     exact = brute_force(rows, queries, caps, squared)
@@ -41,6 +47,15 @@ def test_the_search_finds_what_brute_force_does(kind, n, squared):
             listed = np.repeat(distances, index.counts[near])
             np.testing.assert_allclose(listed[: k + 1], ordered[: k + 1], rtol=1e-11)
             assert np.isin(index.place[exact[query] <= ordered[k - 1]], near).all()
+
+
+@pytest.mark.parametrize("n", [1, 11, 700])
+@pytest.mark.parametrize("kind", KINDS)
+def test_wide_rows_are_searched_as_exactly(kind, n):
+    rng = np.random.default_rng(n)
+    points, caps = cloud(kind, rng, n + 60)
+    repeats = np.tile(points[:, : points.shape[1] - len(caps)], WIDE)[:, :WIDE]
+    assert_as_brute_force(np.hstack([repeats, points]), n, caps, squared=True)
 
 
 def test_equal_rows_are_searched_once():

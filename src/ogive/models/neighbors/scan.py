@@ -2,7 +2,8 @@
 
 Points lie in leaves of 64, column by column, so that one vector holds a column of a leaf. The leaves'
 bounding boxes lie in blocks of 64 in the same way. Single precision says which boxes and points may be
-nearer than the farthest neighbour so far, and double precision then measures those points alone.
+nearer than the farthest neighbour so far, and double precision then measures those points alone. On wide rows,
+a matrix product in single precision says which.
 """
 
 import math
@@ -21,7 +22,7 @@ from ogive.core.jit import inlined, kernel, vector_kernel
 LANES = 64
 # Queries from one leaf visit the others together, so that each is fetched from memory once for all.
 TEAM = 32
-_SINGLE_ROUNDING = 2.0**-23
+SINGLE_ROUNDING = 2.0**-23
 _RELATIVE_TIE = 1e-12
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
@@ -96,15 +97,21 @@ def _lanes_within(
 
 
 @inlined
-def _exact(points: Floats, point: int, queries: Floats, query: int, caps: Floats, squared: bool) -> float:
+def _capped(points: Floats, point: int, queries: Floats, query: int, caps: Floats, squared: bool) -> float:
     total, plain = 0.0, points.shape[1] - caps.size
-    for j in range(plain):
-        gap = abs(points[point, j] - queries[query, j])
-        total += gap * gap if squared else gap
     for j in range(caps.size):
         gap = min(abs(points[point, plain + j] - queries[query, plain + j]), caps[j])
         total += gap * gap if squared else gap
     return total
+
+
+@inlined
+def _exact(points: Floats, point: int, queries: Floats, query: int, caps: Floats, squared: bool) -> float:
+    total = 0.0
+    for j in range(points.shape[1] - caps.size):
+        gap = abs(points[point, j] - queries[query, j])
+        total += gap * gap if squared else gap
+    return total + _capped(points, point, queries, query, caps, squared)
 
 
 @inlined
@@ -154,7 +161,7 @@ def collect(
     lanes hold NaN. Leaves are visited in rings: home, its sibling, their two cousins, and so on.
     """
     limits, masks = np.empty(TEAM, np.float32), np.empty(TEAM, np.int64)
-    stretch, first = 1 + (points.shape[1] + 8) * _SINGLE_ROUNDING, 0
+    stretch, first = 1 + (points.shape[1] + 8) * SINGLE_ROUNDING, 0
     while first < homes.size:
         team = 0
         while team < TEAM and first + team < homes.size and homes[first + team] == homes[first]:
@@ -193,9 +200,49 @@ def collect(
                             _replace_farthest(keys, found, query, keys.shape[1], key, point)
                     # Widened by all that rounding to single precision could add to a distance.
                     reach = math.sqrt(keys[query, 0]) if squared else keys[query, 0]
-                    reach = reach * stretch + 2 * _SINGLE_ROUNDING * sizes[query] + 1e-18
+                    reach = reach * stretch + 2 * SINGLE_ROUNDING * sizes[query] + 1e-18
                     limits[member] = reach * reach if squared else reach
         first += team
+
+
+@vector_kernel
+def shortlist(
+    points: Floats,
+    queries: Floats,
+    caps: Floats,
+    products: Array,
+    squares: Floats,
+    first: int,
+    bounds: Floats,
+    found: Indices,
+) -> None:
+    """Keep in each query's heap the points from `first` on whose squared distances could be least.
+
+    `products` is queries x points, and `squares` has one for each point. Both leave out the capped columns, and
+    `bounds` the query's own square.
+    """
+    for query in range(products.shape[0]):
+        for start in range(0, squares.size, LANES):
+            own, theirs, bar, hits = products[query, start : start + LANES], squares[start:], bounds[query, 0], 0
+            for lane in range(own.size):
+                hits |= np.int64(theirs[lane] - 2.0 * own[lane] < bar) << lane
+            while hits:
+                lane = trailing_zeros(hits)
+                hits &= hits - 1
+                point = first + start + lane
+                bound = theirs[lane] - 2.0 * own[lane] + _capped(points, point, queries, query, caps, True)
+                if bound < bounds[query, 0]:
+                    _replace_farthest(bounds, found, query, bounds.shape[1], bound, point)
+
+
+@vector_kernel
+def measure(points: Floats, queries: Floats, caps: Floats, listed: Indices, keys: Floats, found: Indices) -> None:
+    """Fill each query's heap with the nearest of the points `listed` for it, by squared distance."""
+    for query in range(listed.shape[0]):
+        for point in listed[query]:
+            key = _exact(points, point, queries, query, caps, True)
+            if key < keys[query, 0]:
+                _replace_farthest(keys, found, query, keys.shape[1], key, point)
 
 
 @kernel

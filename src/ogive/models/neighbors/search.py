@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -21,6 +22,8 @@ Outcome = TypeVar("Outcome")
 
 # One piece of work has at most this many queries, holds this many neighbours, and compares this many cells.
 MOST_QUERIES, MOST_HELD, MOST_COMPARED = 2000, 2**20, 2**33
+# From this many columns, boxes rule out so little that a matrix product finds the candidates sooner.
+WIDE, POINTS_A_PRODUCT = 100, 512
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,9 +51,16 @@ class Index:
         self.place: Indices = np.argsort(order)[place]
         self.counts: Indices = np.bincount(self.place)
         self._top = 1 << (len(self._cuts) - 1).bit_length()
-        self._leaves = _in_lanes(self.points)
-        corners = [extreme.reduce(self._leaves, axis=2) for extreme in (np.fmin, np.fmax)]
-        self._boxes = _in_lanes(np.stack(corners, axis=2))
+
+    @cached_property
+    def _leaves_and_boxes(self) -> tuple[Array, Array]:
+        leaves = _in_lanes(self.points)
+        corners = [extreme.reduce(leaves, axis=2) for extreme in (np.fmin, np.fmax)]
+        return leaves, _in_lanes(np.stack(corners, axis=2))
+
+    @cached_property
+    def _rough_points(self) -> tuple[Array, Floats]:
+        return _rough(self.points[:, : self._plain])
 
     def search(
         self, queries: Floats, rows: int, use: Callable[[Found], Outcome], *, cost: int = 1, label: str | None = None
@@ -88,19 +98,50 @@ class Index:
             yield from self._with_ties(queries, homes, batch[again], rows, 3 * depth)
 
     def _nearest(self, queries: Floats, homes: Indices, depth: int) -> tuple[Indices, Floats]:
-        keys, found = np.full((len(queries), depth), np.inf), np.zeros((len(queries), depth), np.int64)
-        sizes = np.linalg.norm(queries[:, : self._plain], 2 if self._squared else 1, axis=1)
-        rough, rough_caps = queries.astype(np.float32), self._caps.astype(np.float32)
-        stored = (self.points, self._leaves, self._boxes, self._caps, rough_caps, self._squared, self._top)
-        scan.collect(*stored, queries, rough, sizes, homes, keys, found)
+        if self._squared and self._plain >= max(WIDE, len(self._caps)):
+            keys, found, unsure = self._by_products(queries, depth)
+            if len(unsure):
+                keys[unsure], found[unsure] = self._by_leaves(queries[unsure], homes[unsure], depth)
+        else:
+            keys, found = self._by_leaves(queries, homes, depth)
         scan.settle(keys, found, self._squared, self._slack)
         return found, keys
+
+    def _by_leaves(self, queries: Floats, homes: Indices, depth: int) -> tuple[Floats, Indices]:
+        keys, found = _heaps(len(queries), depth)
+        sizes = np.linalg.norm(queries[:, : self._plain], 2 if self._squared else 1, axis=1)
+        rough, rough_caps = queries.astype(np.float32), self._caps.astype(np.float32)
+        stored = (self.points, *self._leaves_and_boxes, self._caps, rough_caps, self._squared, self._top)
+        scan.collect(*stored, queries, rough, sizes, homes, keys, found)
+        return keys, found
+
+    def _by_products(self, queries: Floats, depth: int) -> tuple[Floats, Indices, Indices]:
+        """The nearest of some candidates, and the queries for which a point that was passed over could be nearer."""
+        (points, squares), (rough, own) = self._rough_points, _rough(queries[:, : self._plain])
+        spare = 3 + depth // 16 + self._plain // 500  # Rounding blurs more places, the more columns there are.
+        bounds, listed = _heaps(len(queries), min(depth + spare, len(points)))
+        for span in spans(len(points), POINTS_A_PRODUCT):
+            products = rough @ points[span].T
+            scan.shortlist(self.points, queries, self._caps, products, squares[span], span.start, bounds, listed)
+        keys, found = _heaps(len(queries), depth)
+        scan.measure(self.points, queries, self._caps, listed, keys, found)
+        return keys, found, np.flatnonzero((bounds[:, 0] + own < keys[:, 0]) & (listed.shape[1] < len(points)))
 
     def distances(self, first: Floats, second: Floats) -> Floats:
         """The distance from each row of `first` to the same row of `second`."""
         gaps = np.abs(first - second)
         gaps[:, self._plain :] = np.minimum(gaps[:, self._plain :], self._caps)
         return np.asarray(np.linalg.norm(gaps, 2 if self._squared else 1, axis=1))
+
+
+def _heaps(count: int, size: int) -> tuple[Floats, Indices]:
+    return np.full((count, size), np.inf), np.zeros((count, size), np.int64)
+
+
+def _rough(rows: Floats) -> tuple[Array, Floats]:
+    """Rows in single precision, and their squared lengths less all that its rounding could add to a distance."""
+    kept = 1 - 0.6 * (rows.shape[1] + 8) * scan.SINGLE_ROUNDING
+    return rows.astype(np.float32), np.einsum("ij,ij->i", rows, rows) * kept - 1e-30
 
 
 def _distinct(rows: Floats) -> tuple[Floats, Indices]:
@@ -110,7 +151,7 @@ def _distinct(rows: Floats) -> tuple[Floats, Indices]:
     is_new = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))
     place = np.empty(len(rows), np.int64)
     place[order] = np.cumsum(is_new) - 1
-    return ordered[is_new], place
+    return ordered if is_new.all() else ordered[is_new], place
 
 
 def _arrange(points: Floats, caps: Floats) -> tuple[Indices, Indices, Floats]:
