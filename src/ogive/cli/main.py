@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from ogive.cli.commands import inference, main_job, models, structure
+from ogive.core import memory
 from ogive.core.errors import OgiveError
 from ogive.core.wording import printable
 
@@ -77,6 +78,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # The pool does the threading, so BLAS need not start threads of its own, nor be loaded early to stop them.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    memory.share_one_heap()
     # Unwinding removes the temporary files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # Imports make many objects and no garbage, so collections during them, and at the exit, only cost time.

@@ -20,5 +20,5 @@ def release() -> None:
 
 
 def share_one_heap() -> None:
-    """Let threads reuse what others have freed. It holds for the whole process, so only a command asks for it."""
+    """Let threads reuse what others have freed. It is for a whole process, before any thread has started."""
     _glibc("mallopt", _ARENA_MAX, 1)

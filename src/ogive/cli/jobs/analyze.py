@@ -10,7 +10,6 @@ from ogive.cli.invocation import Invocation, located
 from ogive.cli.outputs import json_text, next_step
 from ogive.cli.phrasing import checks_for_command_line, for_command_line
 from ogive.cli.values import UsageError
-from ogive.core import memory
 from ogive.core.files import PathLike, Writer, write_whole
 from ogive.core.text_view import as_text
 from ogive.core.wording import printable
@@ -28,7 +27,6 @@ def analyze(call: Invocation, given: dict[str, Any]) -> None:
     saved = ["pca.ogive", "clusters.ogive"] if request.target is None else ["model.ogive"]
     call.require_outputs([report, figures, *(out / name for name in saved)])
 
-    memory.share_one_heap()
     analysis = run_analysis(located(call.file), request, call.options, None)
     text, models = json_text(analysis.to_dict()), {out / name: write for name, write in analysis.saved().items()}
     page = analysis.page(lambda blocks: checks_for_command_line(blocks, "analyze", call.same_rows))
