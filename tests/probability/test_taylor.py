@@ -66,3 +66,8 @@ def test_the_time_limit_ends_work_that_holds_the_interpreter_from_any_thread():
     with ThreadPoolExecutor(1) as pool, pytest.raises(OutOfTime):
         pool.submit(within, 0.05, "math", "factorial", 10**8).result()
     assert within(5, "math", "factorial", 5) == 120
+
+
+def test_a_kink_inside_another_is_refused():
+    with pytest.raises(og.ModelError, match="no finite slope"):
+        og.taylor("abs(abs(x) - 1)", mean=0, variance=0.1)

@@ -11,7 +11,7 @@ from ogive.core.blocks import Check
 from ogive.core.errors import ModelError, require_number
 from ogive.core.wording import percent
 from ogive.core.working import Step, step
-from ogive.probability.display import X, exact, mean_of, root_step, variance_of
+from ogive.probability.display import Origin, X, exact, mean_of, root_step, variance_of
 from ogive.probability.distribution import Distribution, Shape
 from ogive.probability.inversion import Tails
 from ogive.probability.listed import Discrete
@@ -30,22 +30,16 @@ def contaminated(clean: Distribution, dirty: Distribution | float, fraction: flo
 
 
 @dataclass(frozen=True, slots=True)
-class _Mixing:
+class _Mixing(Origin):
     clean: Distribution
     dirty: Distribution
     fraction: float
-    polynomial = None
 
     def subject(self) -> str:
         return f"{self.clean.label} with {shown(100 * self.fraction)}% from {self.dirty.label}"
 
-    label = subject
-
     def sentence(self, result: Distribution) -> str:
         return f"Each value has a chance of {percent(self.fraction)} of coming from the dirty source."
-
-    def facts(self) -> list[tuple[str, str]]:
-        return []
 
     def checks(self) -> Sequence[Check]:
         return [Check("Independence", "assumed", "Each value is contaminated or not, independently of the rest.")]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ogive.core.blocks import Check
+from ogive.core.blocks import Check, graded
 from ogive.core.errors import ModelError, require_choice, require_count
 from ogive.core.wording import count, number
 from ogive.core.working import Step, step, symbol
@@ -12,7 +12,7 @@ from ogive.probability.algebra import Combination, Law
 from ogive.probability.closure import MOST_OUTCOMES, convolved, family_of_sum
 from ogive.probability.continuous import Normal
 from ogive.probability.discrete import LARGEST
-from ogive.probability.display import X, exact, mean_of, root_step, variance_of
+from ogive.probability.display import Origin, X, exact, mean_of, root_step, variance_of
 from ogive.probability.distribution import Distribution
 from ogive.probability.listed import Discrete
 
@@ -20,18 +20,20 @@ from ogive.probability.listed import Discrete
 def of_copies(variable: Distribution, n: int, *, average: bool, clt: bool) -> Distribution:
     n = require_count("n", n, most=LARGEST)
     require_choice("clt", clt, (False, True))
-    made = None if clt and variable.sd else _exactly(variable, n, average)
-    if approximate := made is None:
-        if not math.isfinite(variable.variance):
-            raise ModelError(
-                f"{variable.label} has no finite variance, so the central limit theorem does not apply. "
-                "Simulate it with og.sampling_distribution."
-            )
-        scale = 1 if average else n
-        made = Normal(variable.mean * scale, variable.sd * scale / math.sqrt(n))
-    assert made is not None
-    made.origin = _Copies(variable, n, average, approximate)
+    exact_law = None if clt and variable.sd else _exactly(variable, n, average)
+    made = exact_law or _by_central_limit(variable, n, average)
+    made.origin = _Copies(variable, n, average, approximate=exact_law is None)
     return made
+
+
+def _by_central_limit(variable: Distribution, n: int, average: bool) -> Normal:
+    if not math.isfinite(variable.variance):
+        raise ModelError(
+            f"{variable.label} has no finite variance, so the central limit theorem does not apply. "
+            "Simulate it with og.sampling_distribution."
+        )
+    scale = 1 if average else n
+    return Normal(variable.mean * scale, variable.sd * scale / math.sqrt(n))
 
 
 def _exactly(variable: Distribution, n: int, average: bool) -> Distribution | None:
@@ -43,22 +45,24 @@ def _exactly(variable: Distribution, n: int, average: bool) -> Distribution | No
 
 
 def _listed_sum(variable: Distribution, n: int) -> Discrete | None:
-    listed = variable.outcomes(MOST_OUTCOMES)
-    power, total = listed and Discrete.of(*listed), None
+    """By doubling, one binary digit of n at a time. None once there are too many outcomes to list."""
+    if not (listed := variable.outcomes(MOST_OUTCOMES)):
+        return None
+    one = Discrete.of(*listed)
+    total: Discrete | None = Discrete({0: 1})
     for digit in f"{n:b}":
-        total = convolved(total, total) if total else Discrete({0: 1})
-        if (total := convolved(total, power) if digit == "1" else total) is None:
-            break
+        total = convolved(total, total)
+        if digit == "1":
+            total = convolved(total, one)
     return total
 
 
 @dataclass(frozen=True, slots=True)
-class _Copies:
+class _Copies(Origin):
     source: Distribution
     n: int
     average: bool
     approximate: bool
-    polynomial = None
 
     @property
     def _noun(self) -> str:
@@ -67,16 +71,11 @@ class _Copies:
     def subject(self) -> str:
         return f"the {self._noun} of {count(self.n, 'copy', 'copies')} of {self.source.label}"
 
-    label = subject
-
     def sentence(self, result: Distribution) -> str:
         opening = f"the {self._noun} of {count(self.n, 'independent copy', 'independent copies')}"
         if self.approximate:
             return f"By the central limit theorem (CLT), {opening} is approximately {result.label}."
         return f"The distribution of {opening} is {f'exactly {result.label}' if result.formulas else 'exact'}."
-
-    def facts(self) -> list[tuple[str, str]]:
-        return []
 
     def checks(self) -> Sequence[Check]:
         independence = Check("Independence", "assumed", "The copies are independent, and distributed alike.")
@@ -100,7 +99,7 @@ class _Copies:
             f"The {self._noun} has skewness {number(round(skew, 6), 2)}, and a Normal probability may be "
             f"off by about {number(min(error, 0.5), 1)}, and by far more in proportion in the tails."
         )
-        return Check(name, "ok" if error < 0.015 else "caution" if error < 0.05 else "failed", detail)
+        return Check(name, graded(error, caution=0.015, failed=0.05), detail)
 
     def _spacing(self) -> float:
         listed = self.source.outcomes(MOST_OUTCOMES, trimmed=True)

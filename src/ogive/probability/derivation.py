@@ -8,7 +8,7 @@ from functools import cached_property
 from ogive.core.blocks import Check
 from ogive.core.wording import listing
 from ogive.core.working import Math, Step, step, symbol
-from ogive.probability.display import MOST_TERMS, exact, mean_of, root_step, series, variance_of
+from ogive.probability.display import MOST_TERMS, Origin, exact, mean_of, root_step, series, variance_of
 from ogive.probability.distribution import Distribution
 from ogive.probability.expressions import negated
 from ogive.probability.moments import raw_moment
@@ -19,7 +19,7 @@ W = symbol("W")
 
 
 @dataclass(frozen=True)
-class Algebra:
+class Algebra(Origin):
     polynomial: Polynomial
 
     @cached_property
@@ -61,7 +61,8 @@ class Algebra:
     def checks(self) -> Sequence[Check]:
         inherited = [check for variable in self._names for check in variable.checks]
         detail = "Distinct objects are taken as independent; the same object twice is one variable."
-        return list(dict.fromkeys([Check("Independence", "assumed", detail)] * (len(self._names) > 1) + inherited))
+        own = [Check("Independence", "assumed", detail)] if len(self._names) > 1 else []
+        return list(dict.fromkeys(own + inherited))
 
     def steps(self, result: Distribution) -> Sequence[Step]:
         sources = [step(f"{name} is {label}") for name, label in self.facts()]

@@ -35,11 +35,11 @@ class Counting(Distribution):
 
     def _quantile(self, tails: Tails) -> Floats:
         """Each lies between two points of a grid. Where that skips some counts, they are then searched."""
-        (least, most), lower = tails.targets(stepped=True), tails.is_low
+        least, most = tails.targets(stepped=True)
         first, last = self._reach(tails)
-        grid = np.unique(np.linspace(first, last, int(min(last - first + 1, max(len(lower), 256)))).round())
+        grid = np.unique(np.linspace(first, last, int(min(last - first + 1, max(len(least), 256)))).round())
         from_below, from_above = self.logcdf(grid[:-1]), self.logsf(grid[:-1])
-        places = np.where(lower, from_below.searchsorted(least), (-from_above).searchsorted(-most))
+        places = np.where(tails.is_low, from_below.searchsorted(least), (-from_above).searchsorted(-most))
         low, high = np.append(first, grid[:-1] + 1).take(places), grid.take(places)
         if len(skipped := np.flatnonzero(low < high)):
             high[skipped] = self._search(tails[skipped], low[skipped], high[skipped], whole=True)
@@ -47,10 +47,10 @@ class Counting(Distribution):
 
     def _reach(self, tails: Tails) -> tuple[float, float]:
         """Counts that bracket all the quantiles, by Cantelli's inequality."""
-        log_odds, (least, most) = tails.log_below - tails.log_above, self.support
+        log_odds = tails.log_below - tails.log_above
+        least, most = self.support[0], min(self.support[1], LARGEST)
         low = np.floor(self.mean - self.sd * np.exp(-log_odds.min() / 2)) - 1
         high = np.ceil(self.mean + self.sd * np.exp(log_odds.max() / 2)) + 1
-        most = min(most, LARGEST)
         return float(np.fmin(np.fmax(low, least), most)), float(np.fmax(np.fmin(high, most), least))
 
     def _at_each(self, x: Floats, formula: Callable[[Floats], Floats]) -> Floats:
@@ -80,6 +80,9 @@ class Binomial(Counting):
     def n(self) -> int:
         """The number of trials."""
         return self._trials
+
+    def _extent(self) -> str:
+        return ""
 
     def draw(self, generator: np.random.Generator, shape: Shape) -> Floats:
         return generator.binomial(self.n, self.p, shape).astype(float)

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from itertools import islice
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from ogive.core.arrays import Array
 from ogive.core.blocks import Block, Check, Facts, Grid
 from ogive.core.wording import alike, compact, number
-from ogive.core.working import Math, Step, call, step, symbol, total, value, words
+from ogive.core.working import Math, Step, call, distinct, step, symbol, total, value, words
 from ogive.data.formula.syntax import deparse, parse
 from ogive.probability.expressions import typeset
 from ogive.probability.statement import shown
@@ -27,23 +29,28 @@ _QUANTILES = {"2.5%": 0.025, "q1": 0.25, "median": 0.5, "q3": 0.75, "97.5%": 0.9
 MOST_TERMS = 12
 
 
-class Origin(Protocol):
-    """How a variable was made from others."""
+class Origin(ABC):
+    """How a variable was made from others. A sum or product has its `polynomial`."""
 
-    @property
-    def polynomial(self) -> Polynomial | None: ...
+    polynomial: Polynomial | None = None
 
+    @abstractmethod
     def subject(self) -> str: ...
 
-    def label(self) -> str: ...
-
+    @abstractmethod
     def sentence(self, result: Distribution) -> str: ...
 
-    def facts(self) -> list[tuple[str, str]]: ...
-
+    @abstractmethod
     def checks(self) -> Sequence[Check]: ...
 
+    @abstractmethod
     def steps(self, result: Distribution) -> Sequence[Step]: ...
+
+    def label(self) -> str:
+        return self.subject()
+
+    def facts(self) -> list[tuple[str, str]]:
+        return []
 
 
 def exact(amount: float) -> Math:
@@ -70,7 +77,7 @@ def variance_of(inner: Math) -> Math:
 
 def series(terms: Iterable[Math]) -> Math:
     """A sum, cut short where it is too long to check by hand."""
-    first = [term for term, _ in zip(terms, range(MOST_TERMS + 1), strict=False)]
+    first = list(islice(terms, MOST_TERMS + 1))
     return total(first if len(first) <= MOST_TERMS else [*first[:4], DOTS])
 
 
@@ -143,7 +150,7 @@ def family_steps(variable: Distribution) -> list[Step]:
     wanted = (("Mean", mean_of(X), variable.mean), ("Variance", variance_of(X), variable.variance))
     for order, (formula, (title, left, amount)) in enumerate(zip(moments, wanted, strict=True), 1):
         sides = [typeset(formula, {}), typeset(formula, variable.parameters)] * (order < variable.tail_index)
-        steps.append(step(title, left, *{side.plain: side for side in (*sides, exact(amount))}.values()))
+        steps.append(step(title, left, *distinct(*sides, exact(amount))))
     return [*steps, root_step(variable)]
 
 

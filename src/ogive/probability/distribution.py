@@ -125,7 +125,8 @@ class Distribution(Statement):
         require_choice("log", log, (False, True))
 
         def formula(p: Floats) -> Floats:
-            tails, (never, always) = Tails(p, upper, log), (-math.inf, 0.0) if log else (0.0, 1.0)
+            tails = Tails(p, upper, log)
+            never, always = (-math.inf, 0.0) if log else (0.0, 1.0)
             if (inner := (p > never) & (p < always)).all() and len(p):
                 return self._quantile(tails)
             if (wrong := (p < never) | (p > always)).any():
@@ -241,7 +242,8 @@ class Distribution(Statement):
         self, x: Any, formula: Callable[[Floats], Floats], before: float, after: float, closed: bool = False
     ) -> Any:
         def everywhere(x: Floats) -> Floats:
-            x, (low, high) = self.snapped(x), self.support
+            low, high = self.support
+            x = self.snapped(x)
             inside = (x >= low) & (x <= high if closed else x < high) & np.isfinite(x)
             if inside.all():
                 return formula(x)
@@ -287,7 +289,8 @@ class Distribution(Statement):
         return self._search(tails, *self.support)
 
     def _search(self, tails: Tails, low: Any, high: Any, whole: bool = False) -> Floats:
-        (least, most), lower = tails.targets(self.is_discrete), tails.is_low
+        least, most = tails.targets(self.is_discrete)
+        lower = tails.is_low
 
         def reached(x: Floats) -> Mask:
             holds = np.empty(len(x), bool)

@@ -1,8 +1,10 @@
 """Typed mathematics: checked against an allow-list, evaluated with NumPy, and typeset. It is never run."""
 
 import math
+import operator
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,10 +14,23 @@ from ogive.core import working
 from ogive.core.errors import FormulaError, suggest
 from ogive.core.wording import shorten
 from ogive.core.working import Math
-from ogive.data.formula.syntax import Brackets, Call, Chain, Constant, Name, Node, Prefix, deparse, names_in, parse
+from ogive.data.formula.syntax import (
+    Brackets,
+    Call,
+    Chain,
+    Constant,
+    Name,
+    Node,
+    Prefix,
+    deparse,
+    names_in,
+    nodes_in,
+    parse,
+)
 
 MOST_CHARACTERS, MOST_POWER = 1000, 1000
 Values = Mapping[str, Any]
+Operations = Mapping[str, Callable[..., Any]]
 
 
 def _polygamma(order: Any, x: Any) -> Any:
@@ -42,13 +57,14 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "binomial": special.binom,
 }
 _OF_TWO = ("beta", "choose", "binomial", "polygamma")
-OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
-    "+": lambda a, b: a + b,
-    "-": lambda a, b: a - b,
-    "*": lambda a, b: a * b,
-    "/": lambda a, b: a / b,
-    "^": lambda a, b: a**b,
+OPERATORS: Operations = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "^": operator.pow,
 }
+_ON_NUMBERS = {**OPERATORS, **FUNCTIONS, "negate": operator.neg}
 _GREEK = "alpha beta gamma delta epsilon eta theta kappa lambda mu nu xi pi rho sigma tau phi chi psi omega"
 
 
@@ -73,7 +89,7 @@ def _allow(node: Node) -> None:
             pass
         case Brackets(inner) | Prefix("+" | "-", inner):
             _allow(inner)
-        case Chain(first, rest) if all(operator in OPERATORS for operator, _ in rest):
+        case Chain(first, rest) if all(sign in OPERATORS for sign, _ in rest):
             for part in (first, *(operand for _, operand in rest)):
                 _allow(part)
             if rest[0][0] == "^" and not list(names_in(rest[0][1])) and abs(evaluate(rest[0][1], {})) > MOST_POWER:
@@ -105,40 +121,35 @@ def free_names(node: Node, declared: tuple[str, ...] = ()) -> list[str]:
 
 def arguments_of(node: Node, functions: tuple[str, ...]) -> Iterator[Node]:
     """What any of these functions is applied to, anywhere in the expression."""
+    calls = (part for part in nodes_in(node) if isinstance(part, Call) and part.function in functions)
+    return (argument for call in calls for _, argument in call.arguments)
+
+
+def fold(node: Node, of_name: Callable[[str], Any], of_number: Callable[[Any], Any], operations: Operations) -> Any:
+    """A checked tree, worked out from its leaves up. `operations` has each operator and function, and "negate"."""
     match node:
-        case Brackets(inner) | Prefix(_, inner):
-            yield from arguments_of(inner, functions)
+        case Name(name):
+            return of_name(name)
+        case Constant(amount):
+            return of_number(amount)
+        case Brackets(inner) | Prefix("+", inner):
+            return fold(inner, of_name, of_number, operations)
+        case Prefix(_, inner):
+            return operations["negate"](fold(inner, of_name, of_number, operations))
         case Chain(first, rest):
-            for part in (first, *(operand for _, operand in rest)):
-                yield from arguments_of(part, functions)
+            answer = fold(first, of_name, of_number, operations)
+            for sign, operand in rest:
+                answer = operations[sign](answer, fold(operand, of_name, of_number, operations))
+            return answer
         case Call(function, arguments):
-            for _, argument in arguments:
-                yield from [argument] if function in functions else arguments_of(argument, functions)
+            return operations[function](*(fold(part, of_name, of_number, operations) for _, part in arguments))
 
 
 def evaluate(node: Node, values: Values) -> Any:
     """The expression's value, with NaN or infinity where it has none."""
+    known = {"pi": math.pi, "e": math.e, **values}
     with np.errstate(all="ignore"):
-        return _value(node, {"pi": math.pi, "e": math.e, **values})
-
-
-def _value(node: Node, values: Values) -> Any:
-    match node:
-        case Name(name):
-            return np.asarray(values[name], float)
-        case Brackets(inner) | Prefix("+", inner):
-            return _value(inner, values)
-        case Prefix(_, inner):
-            return -_value(inner, values)
-        case Chain(first, rest):
-            answer = _value(first, values)
-            for operator, operand in rest:
-                answer = OPERATORS[operator](answer, _value(operand, values))
-            return answer
-        case Call(function, arguments):
-            return FUNCTIONS[function](*(_value(argument, values) for _, argument in arguments))
-    assert isinstance(node, Constant)
-    return np.float64(node.value)
+        return fold(node, lambda name: np.asarray(known[name], float), np.float64, _ON_NUMBERS)
 
 
 def name_math(name: str) -> Math:
@@ -152,23 +163,14 @@ def name_math(name: str) -> Math:
 
 def typeset(node: Node, values: Mapping[str, Math | float]) -> Math:
     """The expression as working, with `values` written in place of their names."""
-    match node:
-        case Name(name):
-            given = values.get(name, name_math(name))
-            return given if isinstance(given, Math) else working.value(given, 6)
-        case Brackets(inner) | Prefix("+", inner):
-            return typeset(inner, values)
-        case Prefix(_, inner):
-            return negated(typeset(inner, values))
-        case Chain(first, rest):
-            answer = typeset(first, values)
-            for operator, operand in rest:
-                answer = OPERATORS[operator](answer, typeset(operand, values))
-            return answer
-        case Call(function, arguments):
-            return working.call(function, *(typeset(argument, values) for _, argument in arguments))
-    assert isinstance(node, Constant)
-    return working.value(float(node.value), 12)
+
+    def of_name(name: str) -> Math:
+        given = values.get(name, name_math(name))
+        return given if isinstance(given, Math) else working.value(given, 6)
+
+    operations = {**OPERATORS, **{name: partial(working.call, name) for name in FUNCTIONS}, "negate": negated}
+    written: Math = fold(node, of_name, lambda amount: working.value(float(amount), 12), operations)
+    return written
 
 
 def negated(term: Math) -> Math:

@@ -152,12 +152,8 @@ class JointTable(Statement):
         return float(self._cells.weights[cells].sum() / self._cells.weights.sum())
 
     def _added(self, name: Math, cells: Mask) -> Step:
-        return step(
-            "Add the cells",
-            name,
-            *[series(map(exact, self._p[cells]))] * int(cells.sum() > 1),
-            exact(self._mass(cells)),
-        )
+        terms = [series(map(exact, self._p[cells]))] if cells.sum() > 1 else []
+        return step("Add the cells", name, *terms, exact(self._mass(cells)))
 
     def _listed(self, *names: Any) -> list[str]:
         flat = [name for each in names for name in (each if isinstance(each, list | tuple) else [each])]
@@ -228,7 +224,7 @@ class JointTable(Statement):
     @property
     def conclusion(self) -> str:
         top = self._cell(int(self._p.argmax()))
-        opening = "In these rows, no outcome is commoner" if self._has_rows() else "No outcome is more probable"
+        opening = "In these rows, no outcome is commoner" if self._has_rows else "No outcome is more probable"
         sentence = f"{opening} than {_event_words(top)} ({percent(self._p.max())})."
         if len(self.names) != 2:
             return sentence
@@ -238,7 +234,7 @@ class JointTable(Statement):
         cell = self._cell(int(np.abs(self._p - self._p / self._lift(a, b)).argmax()))
         event, given = {b: cell[b]}, {a: cell[a]}
         return (
-            f"{sentence} {a} and {b} are not independent{' in this table' * self._has_rows()}: "
+            f"{sentence} {a} and {b} are not independent{' in this table' * self._has_rows}: "
             f"{_p(event, given).plain} is {number(self.probability(event, given=given))}, against "
             f"{number(self.probability(event))} overall."
         )
@@ -256,8 +252,12 @@ class JointTable(Statement):
 
         return joint_plot(self._grid(self.names[:1], self.names[1:2]) if self.names[1:] else self.table())
 
+    @property
     def _has_rows(self) -> bool:
         return self._cells.kind != "probabilities"
+
+    def _extent(self) -> str:
+        return super()._extent() if self._has_rows else ""
 
     def _subject(self) -> str:
         return listing(self.names)
@@ -280,7 +280,7 @@ class JointTable(Statement):
 
     def _run_checks(self) -> Sequence[Check]:
         total = float(self._cells.weights.sum())
-        if not self._has_rows():
+        if not self._has_rows:
             detail = f"The probabilities add up to {total:.6g}, and each was divided by that."
             return [Check("Total of one", "ok" if abs(total - 1) < 1e-8 else "caution", detail)]
         checks = [Check("Whole population", "assumed", "Shares are taken as probabilities. A sample's are estimates.")]

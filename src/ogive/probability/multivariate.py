@@ -32,6 +32,10 @@ if TYPE_CHECKING:
 Variable = str | int
 MOST_SHOWN = 6
 _SIGMA, _MU = symbol("Sigma", r"\Sigma"), symbol("mu", r"\mu")
+_TWO_PI = symbol("(2 pi)", r"(2\pi)")
+_SLOPES = symbol("Sigma_rg inverse(Sigma_gg)", r"\Sigma_{rg} \Sigma_{gg}^{-1}")
+_DISTANCE = symbol("(x - mu)' inverse(Sigma) (x - mu)", r"(x - \mu)^\top \Sigma^{-1} (x - \mu)")
+_DECAY = call("exp", symbol("-D^2") / 2)
 
 
 class MultivariateNormal(Statement):
@@ -151,7 +155,7 @@ class MultivariateNormal(Statement):
         mean = self.mean[rest] + slopes @ (values - self.mean[known])
         covariance = self.covariance[np.ix_(rest, rest)] - slopes @ self.covariance[np.ix_(known, rest)]
         part = self._part(rest, mean, (covariance + covariance.T) / 2)
-        steps = [step("The slopes on the given variables g", symbol("B"), symbol(*_SLOPES))]
+        steps = [step("The slopes on the given variables g", symbol("B"), _SLOPES)]
         for row, k in enumerate(rest[:MOST_SHOWN]):
             terms = list(zip(map(exact, slopes[row]), known, values, strict=True))
             moved = series([exact(self.mean[k]), *(b * (exact(x) - exact(self.mean[j])) for b, j, x in terms)])
@@ -238,15 +242,10 @@ class MultivariateNormal(Statement):
 
     def _body(self) -> Sequence[Block]:
         across = self.names[: MOST_SHOWN - 2] if self.structure == "full" else ()
-        rows = [
-            [
-                name,
-                number(self.mean[k], 4),
-                number(self.sd[k], 4),
-                *(f"{r:z.2f}" for r in self.correlation[k, : len(across)]),
-            ]
-            for k, name in enumerate(self.names[:20])
-        ]
+        rows = []
+        for k, name in enumerate(self.names[:20]):
+            correlations = (f"{r:z.2f}" for r in self.correlation[k, : len(across)])
+            rows.append([name, number(self.mean[k], 4), number(self.sd[k], 4), *correlations])
         note = "Correlations are on the right; .covariance has the whole matrix." if across else ""
         return [Grid(["", "mean", "sd", *across], rows, note=note)]
 
@@ -257,26 +256,18 @@ class MultivariateNormal(Statement):
         size, determinant = len(self.names), call("det", _SIGMA)
         with np.errstate(over="ignore"):
             volume = exact(np.exp(2 * self._log_scale))
+        densities = (_DECAY / call("sqrt", _TWO_PI**size * last) for last in (determinant, volume))
         return [
             *self._derivation,
             step("The means", _MU, matrix_corner(self.mean[None, :], MOST_SHOWN)),
             step("The covariances", _SIGMA, matrix_corner(self.covariance, MOST_SHOWN)),
-            step("The squared Mahalanobis distance of a point x", symbol("D") ** 2, symbol(*_DISTANCE)),
+            step("The squared Mahalanobis distance of a point x", symbol("D") ** 2, _DISTANCE),
             step("The determinant", determinant, volume),
-            step(
-                "The density",
-                call("f", symbol("x")),
-                *(_DECAY / call("sqrt", symbol("(2 pi)", r"(2\pi)") ** size * last) for last in (determinant, volume)),
-            ),
+            step("The density", call("f", symbol("x")), *densities),
         ]
 
     def _figures(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("names", "mean", "covariance", "structure")}
-
-
-_SLOPES = ("Sigma_rg inverse(Sigma_gg)", r"\Sigma_{rg} \Sigma_{gg}^{-1}")
-_DISTANCE = ("(x - mu)' inverse(Sigma) (x - mu)", r"(x - \mu)^\top \Sigma^{-1} (x - \mu)")
-_DECAY = call("exp", symbol("-D^2") / 2)
 
 
 def blocks_of(variables: int, n: int) -> list[slice]:

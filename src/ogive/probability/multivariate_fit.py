@@ -10,8 +10,9 @@ import pandas as pd
 from scipy import special
 
 from ogive.core.arrays import EPSILON, Floats
-from ogive.core.blocks import Check
+from ogive.core.blocks import Check, graded
 from ogive.core.errors import DataError, require_choice
+from ogive.core.metrics import Z_95
 from ogive.core.wording import count, dropped_remark, listing, number, with_interval
 from ogive.core.working import Step, step, symbol
 from ogive.data.table import Data, Table, is_cells
@@ -39,6 +40,11 @@ def fit(data: Data, structure: str) -> "FittedNormal":
     if len(rows) < (least := len(names) + 1 if structure == "full" else 2):
         way_out = ', or use covariance="diagonal"' * (least > 2)
         raise DataError(f"This fit needs {least} complete rows, but there are {len(rows)}. Add rows{way_out}.")
+    _require_spread(rows, names, structure)
+    return FittedNormal(rows, names, structure, table)
+
+
+def _require_spread(rows: Floats, names: list[str], structure: str) -> None:
     low, high = rows.min(axis=0), rows.max(axis=0)
     sizes = np.maximum(-low, high)
     if (sizes > 1e150).any():
@@ -48,7 +54,6 @@ def fit(data: Data, structure: str) -> "FittedNormal":
     constant = high - low <= 4 * EPSILON * sizes
     if constant.all() if structure == "spherical" else constant.any():
         raise DataError(f"Column {names[constant.argmax()]!r} is constant, so it has no variance. Leave it out.")
-    return FittedNormal(rows, names, structure, table)
 
 
 def _moments(columns: Floats) -> tuple[Floats, Floats]:
@@ -92,15 +97,12 @@ class FittedNormal(MultivariateNormal):
     def structure(self) -> str:
         return self._structure
 
-    def _has_rows(self) -> bool:
-        return True
-
     def _rows(self) -> Floats:
         return self._data
 
     def _correlation(self, a: int, b: int) -> str:
         r = self.correlation[a, b]
-        margin = 1.959964 / math.sqrt(self.n - 3) if self.n > 3 else math.inf
+        margin = Z_95 / math.sqrt(self.n - 3) if self.n > 3 else math.inf
         return "estimated at " + with_interval(r, *np.tanh(math.atanh(r) + np.array([-margin, margin])))
 
     def _remarks(self) -> list[str]:
@@ -131,7 +133,7 @@ class FittedNormal(MultivariateNormal):
         sizes = np.maximum(np.abs(skew) / max(0.5, bar * 6**0.5), np.abs(excess) / max(1.0, bar * 24**0.5))
         k = int(sizes.argmax())
         detail = f"{self.names[k]} has skewness {skew[k]:z.1f} and excess kurtosis {excess[k]:z.1f}; a Normal has 0."
-        return Check(name, "ok" if sizes[k] < 1 else "caution" if sizes[k] < 2 else "failed", detail)
+        return Check(name, graded(sizes[k], caution=1, failed=2), detail)
 
     def _fits_structure(self) -> Check:
         name, size = "Covariance structure", len(self.names)

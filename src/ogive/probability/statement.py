@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from ogive.core.arrays import Floats
-from ogive.core.blocks import Block, Title
 from ogive.core.errors import DataError, require_number
 from ogive.core.result import Result
 from ogive.core.working import Step, show
@@ -21,13 +20,6 @@ class Statement(Result):
     @property
     def n(self) -> int:
         return 0
-
-    def blocks(self) -> list[Block]:
-        title, *rest = super().blocks()
-        return [Title(title.text) if isinstance(title, Title) and not self._has_rows() else title, *rest]
-
-    def _has_rows(self) -> bool:
-        return False
 
 
 def real(name: str, value: Any) -> float:

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
+from functools import partial
+from operator import neg
 from typing import Any
 
 import sympy
 
 from ogive.core.errors import FormulaError
-from ogive.data.formula.syntax import Brackets, Call, Chain, Constant, Name, Node, Prefix
-from ogive.probability.expressions import MOST_POWER, OPERATORS
+from ogive.data.formula.syntax import Call, Chain, Constant, Name, Node, Prefix
+from ogive.probability.expressions import MOST_POWER, OPERATORS, fold
 
 Expression = Any
 MOST_FACTORIAL = 100_000
@@ -47,36 +49,34 @@ def symbols_of(names: Sequence[str]) -> dict[str, Expression]:
 
 
 def to_sympy(node: Node, symbols: Mapping[str, Expression]) -> Expression:
-    match node:
-        case Name(name):
-            return {"pi": sympy.pi, "e": sympy.E, **symbols}[name]
-        case Brackets(inner) | Prefix("+", inner):
-            return to_sympy(inner, symbols)
-        case Prefix(_, inner):
-            return -to_sympy(inner, symbols)
-        case Chain(first, rest):
-            answer = to_sympy(first, symbols)
-            for operator, operand in rest:
-                right = to_sympy(operand, symbols)
-                if operator == "^":
-                    # Powers of powers multiply, and names can cancel to leave a bare number.
-                    inner_powers = [power.exp for power in answer.atoms(sympy.Pow)]
-                    _refuse_giants([right * power for power in (1, *inner_powers)], MOST_POWER, "power")
-                    digits = [len(f"{max(abs(r.p), r.q):x}") * right for r in answer.atoms(sympy.Rational)]
-                    _refuse_giants(digits, 3 * MOST_POWER, "number of digits")
-                answer = OPERATORS[operator](answer, right)
-            return answer
-        case Call(function, arguments):
-            inputs = [to_sympy(argument, symbols) for _, argument in arguments]
-            if function in _FACTORIALS:
-                _refuse_giants(inputs, MOST_FACTORIAL, "factorial")
-            if function == "exp":
-                parts = [term.as_coeff_Mul() for term in sympy.Add.make_args(inputs[0])]
-                powers = [size for size, rest in parts if isinstance(rest, sympy.log)]
-                _refuse_giants(powers, MOST_POWER, "power")
-            return _FUNCTIONS[function](*inputs)
-    assert isinstance(node, Constant)
-    return sympy.Rational(*Fraction(repr(node.value)).as_integer_ratio())
+    """SymPy works out numbers exactly and at once, so the operations that could make a vast one are guarded."""
+    known = {"pi": sympy.pi, "e": sympy.E, **symbols}
+    guarded = {"^": _power, "exp": _exp} | {name: partial(_of_factorials, name) for name in _FACTORIALS}
+    return fold(node, known.__getitem__, _rational, {**OPERATORS, **_FUNCTIONS, "negate": neg, **guarded})
+
+
+def _rational(amount: float) -> Expression:
+    return sympy.Rational(*Fraction(repr(amount)).as_integer_ratio())
+
+
+def _power(base: Expression, exponent: Expression) -> Expression:
+    # Powers of powers multiply, and names can cancel to leave a bare number.
+    inner_powers = [power.exp for power in base.atoms(sympy.Pow)]
+    _refuse_giants([exponent * power for power in (1, *inner_powers)], MOST_POWER, "power")
+    digits = [len(f"{max(abs(r.p), r.q):x}") * exponent for r in base.atoms(sympy.Rational)]
+    _refuse_giants(digits, 3 * MOST_POWER, "number of digits")
+    return base**exponent
+
+
+def _exp(exponent: Expression) -> Expression:
+    parts = [term.as_coeff_Mul() for term in sympy.Add.make_args(exponent)]
+    _refuse_giants([size for size, rest in parts if isinstance(rest, sympy.log)], MOST_POWER, "power")
+    return sympy.exp(exponent)
+
+
+def _of_factorials(function: str, *arguments: Expression) -> Expression:
+    _refuse_giants(arguments, MOST_FACTORIAL, "factorial")
+    return _FUNCTIONS[function](*arguments)
 
 
 def _refuse_giants(amounts: Sequence[Expression], most: int, what: str) -> None:

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ogive.core.blocks import Block, Check, Facts
+from ogive.core.blocks import Block, Check, Facts, graded
 from ogive.core.errors import FormulaError, ModelError, require_number
 from ogive.core.wording import listing, number, percent
-from ogive.core.working import Math, Step, step, symbol, total
+from ogive.core.working import Math, Step, distinct, step, symbol, total
 from ogive.data.formula.syntax import Chain, Constant, Name, Node, deparse
 from ogive.probability.display import exact, mean_of, variance_of
 from ogive.probability.expressions import arguments_of, evaluate, free_names, name_math, read, typeset
@@ -38,7 +38,7 @@ def taylor(expression: str, *, mean: Any = "mu", variance: Any = "sigma^2") -> T
     names = free_names(node, tuple(means))
     slopes = dict(zip(means, within(ROUTINE_SECONDS, _SYMBOLIC, "derivatives", node, names, list(means)), strict=True))
     given = {name: _moment("mean", amount) for name, amount in means.items()}
-    given |= {_spread(name): _moment("variance", variances[name]) for name in means}
+    given |= {_variance_name(name): _moment("variance", variances[name]) for name in means}
     formulas = _formulas(node, slopes)
     if all(isinstance(amount, Constant) for amount in given.values()) and set(names) == set(means):
         values = {name: float(amount.value) for name, amount in given.items()}
@@ -49,9 +49,10 @@ def taylor(expression: str, *, mean: Any = "mu", variance: Any = "sigma^2") -> T
         return Taylor(level, spread, node, slopes, written, values, [exact(level), exact(spread)])
     names += [name for amount in given.values() if isinstance(amount, Node) for name in free_names(amount)]
     made = within(ROUTINE_SECONDS, _SYMBOLIC, "substituted", [*formulas, *map(Name, given)], names, given)
+    (level, _), (spread, _), *_ = made
     first, second, *inputs = (typeset(tree, {}) for _, tree in made)
     written = dict(zip(given, inputs, strict=True))
-    return Taylor(made[0][0], made[1][0], node, slopes, written, None, [first, second])
+    return Taylor(level, spread, node, slopes, written, None, [first, second])
 
 
 def _by_variable(node: Node, mean: Any, variance: Any) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
@@ -79,15 +80,17 @@ def _moment(what: str, amount: Any) -> Any:
     return Constant(real(what, amount) if what == "mean" else require_number(what, amount))
 
 
-def _spread(name: str) -> str:
+def _variance_name(name: str) -> str:
     """A name for a variable's variance, which no typed name can be."""
     return f"Var({name})"
 
 
 def _formulas(node: Node, slopes: Mapping[str, tuple[Node, Node]]) -> tuple[Node, Node]:
     two = Constant(2.0)
-    bends = [Chain(second, (("*", Name(_spread(name))), ("/", two))) for name, (_, second) in slopes.items()]
-    first, *rest = [Chain(slope, (("^", two), ("*", Name(_spread(name))))) for name, (slope, _) in slopes.items()]
+    bends = [Chain(second, (("*", Name(_variance_name(name))), ("/", two))) for name, (_, second) in slopes.items()]
+    first, *rest = [
+        Chain(slope, (("^", two), ("*", Name(_variance_name(name))))) for name, (slope, _) in slopes.items()
+    ]
     return Chain(node, tuple(("+", bend) for bend in bends)), Chain(first, tuple(("+", term) for term in rest))
 
 
@@ -109,7 +112,11 @@ class Taylor(Statement):
 
     @property
     def sd(self) -> Any:
-        return math.sqrt(self.variance) if self._values else self.variance ** (self.variance**0 / 2)
+        if self._values:
+            return math.sqrt(self.variance)
+        import sympy
+
+        return sympy.sqrt(self.variance)
 
     @property
     def method(self) -> str:
@@ -135,7 +142,7 @@ class Taylor(Statement):
         if not self._values:
             raise ModelError("Symbols cannot be drawn. Give the mean and the variance as numbers.")
         name = next(iter(self._slopes))
-        gaps = np.linspace(-3, 3, 301) * (math.sqrt(self._values[_spread(name)]) or 1)
+        gaps = np.linspace(-3, 3, 301) * (math.sqrt(self._values[_variance_name(name)]) or 1)
         x = self._values[name] + gaps
         level, slope, bend = (evaluate(part, self._values) for part in (self._function, *self._slopes[name]))
         curves = (self._along(name, x), level + slope * gaps, level + slope * gaps + bend * gaps**2 / 2)
@@ -153,7 +160,9 @@ class Taylor(Statement):
         return deparse(self._function)
 
     def _body(self) -> Sequence[Block]:
-        given = [(n, f"mean {self._given[n].plain}, variance {self._given[_spread(n)].plain}") for n in self._slopes]
+        given = [
+            (n, f"mean {self._given[n].plain}, variance {self._given[_variance_name(n)].plain}") for n in self._slopes
+        ]
         mean, variance = (answer.plain for answer in self._answers)
         return [Facts([*given, ("Mean", f"{mean}, to second order"), ("Variance", f"{variance}, to first order")])]
 
@@ -168,8 +177,8 @@ class Taylor(Statement):
             return Check(title, "assumed", "The function must be nearly straight over the likely values.")
         missed = 0.0
         for name, (slope, _) in self._slopes.items():
-            centre, reach = (self._values[name], math.sqrt(3 * self._values[_spread(name)]) * np.array([-1, 0, 1]))
-            heights = self._along(name, centre + reach)
+            reach = math.sqrt(3 * self._values[_variance_name(name)]) * np.array([-1, 0, 1])
+            heights = self._along(name, self._values[name] + reach)
             if not np.isfinite(heights).all():
                 return Check(title, "failed", f"The function is undefined within 1.7 sd of the mean of {name}.")
             with np.errstate(all="ignore"):
@@ -179,7 +188,7 @@ class Taylor(Statement):
         detail = (
             f"The function curves over the likely values: first order misses about {percent(share)} of the variance."
         )
-        return Check(title, "ok" if share < 0.1 else "caution" if share < 0.3 else "failed", detail)
+        return Check(title, graded(share, caution=0.1, failed=0.3), detail)
 
     def _steps(self) -> Sequence[Step]:
         g = symbol("g")
@@ -193,8 +202,8 @@ class Taylor(Statement):
             )
             slopes, curves = self._at_mean(slope), self._at_mean(bend)
             steps += [step(f"Its slope in {name}", first, *slopes), step("Its curvature", second, *curves)]
-            bends.append((second * (spread / 2), curves[-1] * (self._given[_spread(name)] / 2)))
-            spreads.append((first**2 * spread, slopes[-1] ** 2 * self._given[_spread(name)]))
+            bends.append((second * (spread / 2), curves[-1] * (self._given[_variance_name(name)] / 2)))
+            spreads.append((first**2 * spread, slopes[-1] ** 2 * self._given[_variance_name(name)]))
         level = self._at_mean(self._function)[-1]
         means = map(total, zip((g, level), *bends, strict=True))
         variances = map(total, zip(*spreads, strict=True))
@@ -207,7 +216,7 @@ class Taylor(Statement):
     def _at_mean(self, node: Node) -> list[Math]:
         sides = [typeset(node, {}), typeset(node, self._given)]
         sides += [exact(float(evaluate(node, self._values)))] if self._values else []
-        return list({side.plain: side for side in sides}.values())
+        return distinct(*sides)
 
     def _figures(self) -> dict[str, Any]:
         return {"function": self._subject(), "mean": self.mean, "variance": self.variance}

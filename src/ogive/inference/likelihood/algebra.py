@@ -4,13 +4,12 @@ import contextlib
 import itertools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import sympy
 
 from ogive.core.errors import FormulaError
 from ogive.data.formula.syntax import Node
-from ogive.inference.likelihood.derivation import ROWS, Calculus, Solutions, Statistic
+from ogive.inference.likelihood.derivation import ROWS, Calculus, Kind, Solutions, Statistic
 from ogive.probability.symbolic import Expression, RealSign, symbols_of, to_sympy, to_tree
 
 ONE = sympy.S.One
@@ -50,7 +49,7 @@ class _Likelihood:
     def statistics(self) -> dict[str, Statistic]:
         return {name: statistic for statistic, name in self._statistics.items()}
 
-    def statistic(self, kind: Any, of: Expression) -> Expression:
+    def statistic(self, kind: Kind, of: Expression) -> Expression:
         if of == ONE:
             return self.n
         return sympy.Symbol(self._statistics.setdefault(Statistic(kind, to_tree(of)), f"~{len(self._statistics)}"))
@@ -118,7 +117,7 @@ def differentiate(density: Node, names: Sequence[str], variable: str, parameters
 
 
 def solve(
-    density: Node, names: Sequence[str], variable: str, parameters: Sequence[str], ends: Mapping[str, str]
+    density: Node, names: Sequence[str], variable: str, parameters: Sequence[str], ends: Mapping[str, Kind]
 ) -> Solutions:
     """One parameter at a time, so that a spread is measured from its centre and nothing large cancels.
 

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from scipy import special
 
 from ogive.core.blocks import Check
+from ogive.core.metrics import t_multiplier
 from ogive.core.wording import count, listing, number, percent
 from ogive.inference.likelihood.objective import Objective
 from ogive.inference.likelihood.support import Spread
@@ -15,11 +15,10 @@ IID = Check("Independence", "assumed", "The values are independent, and all from
 
 
 def total_check(fitted: Spread) -> Check:
+    if abs(fitted.total - 1) < 1e-3:
+        return Check("Total of one", "ok", "The density totals one at the estimates.")
     detail = f"At the estimates, the density's total could be confirmed only as {number(fitted.total, 4)}."
-    fine = abs(fitted.total - 1) < 1e-3
-    return Check(
-        "Total of one", "ok" if fine else "caution", "The density totals one at the estimates." if fine else detail
-    )
+    return Check("Total of one", "caution", detail)
 
 
 def fit_check(objective: Objective, fitted: Spread) -> Check:
@@ -36,9 +35,9 @@ def fit_check(objective: Objective, fitted: Spread) -> Check:
     )
     if gap > max(0.05, 1.2 * chance):
         return Check(name, "failed" if gap > max(0.1, 1.6 * chance) else "caution", f"{detail} Try another density.")
-    return (
-        Check(name, "ok", detail) if n >= 20 else Check(name, "assumed", f"{count(n, 'value')} cannot show the shape.")
-    )
+    if n < 20:
+        return Check(name, "assumed", f"{count(n, 'value')} cannot show the shape.")
+    return Check(name, "ok", detail)
 
 
 def peak_check(objective: Objective, estimate: Estimate, level: float) -> Check:
@@ -50,15 +49,11 @@ def peak_check(objective: Objective, estimate: Estimate, level: float) -> Check:
             "it is biased inward and has no standard error. Its interval comes from the likelihood itself."
         )
         return Check(name, "caution", detail)
-    z = -special.ndtri((1 - level) / 2)
+    z = t_multiplier(math.inf, level)
     moves = z * estimate.covariance / estimate.std_errors[:, None]
     falls = objective.losses(estimate.theta + np.vstack([moves, -moves])) - estimate.loss
     lopsided = (np.abs(np.sqrt(2 * np.abs(falls)) / z - 1) > 0.3).reshape(2, -1).any(axis=0)
     if lopsided.any():
-        rows = count(objective.n, "value")
-        return Check(
-            name,
-            "caution",
-            f"With {rows}, the likelihood is lopsided in {listing(names[lopsided])}, so a symmetric interval is rough.",
-        )
+        detail = f"With {count(objective.n, 'value')}, the likelihood is lopsided in {listing(names[lopsided])}"
+        return Check(name, "caution", f"{detail}, so a symmetric interval is rough.")
     return Check(name, "ok", "The log-likelihood is close to a parabola across each interval.")

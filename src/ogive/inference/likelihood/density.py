@@ -1,7 +1,6 @@
 """A typed density, evaluated in logs so that no power or factorial overflows."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,9 +10,8 @@ from scipy import special
 from ogive.core.errors import FormulaError, ModelError, suggest
 from ogive.core.wording import listing
 from ogive.data.formula.syntax import Brackets, Call, Chain, Node, Prefix, deparse
-from ogive.probability.expressions import evaluate, free_names
+from ogive.probability.expressions import Values, evaluate, free_names
 
-Values = Mapping[str, Any]
 MOST_PARAMETERS = 10
 
 

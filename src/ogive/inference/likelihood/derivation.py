@@ -7,13 +7,14 @@ from ogive.data.formula.syntax import Node
 
 # Stands for the number of rows. Like the names of statistics, it is not a name that can be typed.
 ROWS = "#n"
+Kind = Literal["sum", "median", "min", "max"]
 
 
 @dataclass(frozen=True, slots=True)
 class Statistic:
     """A summary of `of` over the rows."""
 
-    kind: Literal["sum", "median", "min", "max"]
+    kind: Kind
     of: Node
 
 
@@ -38,3 +39,4 @@ class Solutions:
     roots: dict[str, list[Node]]
     relations: dict[str, Node]
     statistics: dict[str, Statistic]
+    out_of_time: bool = False

@@ -66,22 +66,26 @@ def mle(
     calculus = _differentiate(model)
     where, trial = settle(model, options, limits, tuple(starts.items()))
     solutions = _solve(model, where, budget)
-    values, counts = np.unique(_within(where, sample) if sample else _typical(model, where, trial), return_counts=True)
+    values, counts = np.unique_counts(_inside(where, sample) if sample else _typical(model, where, trial))
     known = {name: trial[name] for name in model.known}
     objective = Objective(model, where, calculus, limits, values, counts.astype(float), known)
-    theta, roots = (solutions and best_roots(objective, solutions)) or (None, {})
+    theta, roots = best_roots(objective, solutions)
     if sample is None:
         return MaximumLikelihood(objective, solutions, roots, None, None, level)
     require_variation(objective, theta)
     theta = maximise(objective, starts, trial) if theta is None else theta
     result = MaximumLikelihood(objective, solutions, roots, sample, estimate_at(objective, theta, level), level)
+    _require_still_a_density(result, model)
+    return result
+
+
+def _require_still_a_density(result: MaximumLikelihood, model: Density) -> None:
     if not 0.5 < result.fitted.total < 1.01:
         at = listing(f"{name} = {amount:.4g}" for name, amount in result.parameters.items())
         raise ModelError(
             f"The likelihood is highest at {at}, where {deparse(model.node)} is no longer a density. "
             "Give bounds= that keep the parameters valid."
         )
-    return result
 
 
 @functools.lru_cache(maxsize=128)
@@ -93,17 +97,14 @@ def _differentiate(model: Density) -> Calculus:
 
 
 @functools.lru_cache(maxsize=128)
-def _solve(model: Density, support: Support, seconds: float) -> Solutions | None:
-    """None if the time ran out."""
+def _solve(model: Density, support: Support, seconds: float) -> Solutions:
     ends = {name: kind for name, kind in support.bare_ends.items() if name in model.parameters}
     try:
         found: Solutions = within(
             seconds, _ALGEBRA, "solve", model.node, model.names, model.variable, model.parameters, ends
         )
-    except OutOfTime:
-        return None
-    except ModelError:
-        return Solutions({}, {}, {})
+    except ModelError as error:
+        return Solutions({}, {}, {}, out_of_time=isinstance(error, OutOfTime))
     return found
 
 
@@ -112,8 +113,9 @@ def _by_name(option: str, given: Any, model: Density) -> Mapping[str, Any]:
         return {}
     if not isinstance(given, Mapping):
         listed = list(given) if np.iterable(given) else [given]
-        lone_pair = option == "bounds" and len(model.parameters) == 1 and len(listed) == 2
-        if len(listed := [listed] if lone_pair else listed) != len(model.parameters):
+        if option == "bounds" and len(model.parameters) == 1 and len(listed) == 2:
+            listed = [listed]  # The one parameter's own pair.
+        if len(listed) != len(model.parameters):
             raise ModelError(
                 f"Give {option} as a dict by name, or with one entry for each of {listing(model.parameters)}."
             )
@@ -127,13 +129,14 @@ def _by_name(option: str, given: Any, model: Density) -> Mapping[str, Any]:
 
 def _limits(name: str, pair: Any) -> tuple[float, float]:
     if isinstance(pair, tuple | list) and len(pair) == 2 and all(isinstance(end, numbers.Real | None) for end in pair):
-        low, high = -math.inf if pair[0] is None else pair[0], math.inf if pair[1] is None else pair[1]
+        low = -math.inf if pair[0] is None else pair[0]
+        high = math.inf if pair[1] is None else pair[1]
         if low < high:
             return float(low), float(high)
     raise ModelError(f"The bounds of {name} cannot be {pair!r}. Give (low, high), with None for no limit.")
 
 
-def _within(support: Support, sample: Numbers) -> Floats:
+def _inside(support: Support, sample: Numbers) -> Floats:
     if len(outside := sample.values[~support.may_hold(sample.values)]):
         raise DataError(
             f"{sample.name} has {count(len(outside), 'value')} outside the density's support, "

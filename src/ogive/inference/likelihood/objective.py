@@ -13,7 +13,7 @@ from ogive.data.formula.syntax import Node, names_in
 from ogive.inference.likelihood.density import Density
 from ogive.inference.likelihood.derivation import ROWS, Calculus, Statistic
 from ogive.inference.likelihood.support import Bounds, Support
-from ogive.probability.expressions import evaluate
+from ogive.probability.expressions import Values, evaluate
 
 # Rows at a time, so that each step of an expression stays in the cache.
 BLOCK = 16_384
@@ -35,17 +35,17 @@ class Objective:
     def n(self) -> int:
         return int(self.counts.sum())
 
-    def quantiles(self, shares: Any) -> Floats:
+    def quantiles(self, shares: Sequence[float] | Floats) -> Floats:
         return np.asarray(self.y[np.searchsorted(np.cumsum(self.counts)[:-1], np.multiply(shares, self.n))])
 
     def thinned(self, size: int) -> "Objective":
         """The same problem on evenly spaced quantiles of the sample, its extremes among them."""
         if len(self.y) <= size:
             return self
-        y, counts = np.unique(self.quantiles(np.linspace(0, 1, size)), return_counts=True)
+        y, counts = np.unique_counts(self.quantiles(np.linspace(0, 1, size)))
         return replace(self, y=y, counts=counts.astype(float))
 
-    def values(self, theta: Any) -> dict[str, Any]:
+    def values(self, theta: Floats) -> dict[str, Any]:
         return {**self.known, **dict(zip(self.density.parameters, theta, strict=True))}
 
     def loss(self, theta: Sequence[float] | Floats) -> float:
@@ -53,7 +53,8 @@ class Objective:
 
     def losses(self, thetas: Floats) -> Floats:
         """The negative log-likelihood at each row of parameters. Infinite where they are not allowed."""
-        values, (least, most) = self.values(thetas.T[:, :, None]), np.array(self.bounds).T
+        values = self.values(thetas.T[:, :, None])
+        least, most = np.array(self.bounds).T
         low, high = self.support.ends(values)
         total = np.zeros(len(thetas))
         with np.errstate(all="ignore"):
@@ -75,7 +76,7 @@ class Objective:
         probes = np.hstack([np.tile(beyond, (len(thetas), 1)), thetas])
         return np.rint(probes) if self.support.is_discrete else probes
 
-    def sums(self, nodes: Sequence[Node], values: Mapping[str, Any]) -> Floats:
+    def sums(self, nodes: Sequence[Node], values: Values) -> Floats:
         """Each expression, summed over the rows."""
         totals = np.zeros(len(nodes))
         with np.errstate(all="ignore"):
@@ -94,7 +95,7 @@ class Objective:
         matrix[above] = matrix.T[above] = self.sums(nodes, self.values(theta))
         return matrix
 
-    def statistics(self, node: Node, meanings: Mapping[str, Statistic], values: Mapping[str, Any]) -> dict[str, float]:
+    def statistics(self, node: Node, meanings: Mapping[str, Statistic], values: Values) -> dict[str, float]:
         """The number of rows, and the statistics that an expression holds."""
         found = {ROWS: float(self.n)}
         for name in set(names_in(node)) & set(meanings):
@@ -103,6 +104,6 @@ class Objective:
                 found[name] = float(self.sums([statistic.of], values)[0])
             else:
                 nudge = 0.25 / self.n
-                shares = {"min": 0, "max": 1, "median": [0.5 - nudge, 0.5 + nudge]}[statistic.kind]
+                shares = {"min": [0.0], "max": [1.0], "median": [0.5 - nudge, 0.5 + nudge]}[statistic.kind]
                 found[name] = float(self.quantiles(shares).mean())
         return found

@@ -13,7 +13,7 @@ import pandas as pd
 from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Check, Facts, Grid
 from ogive.core.errors import DataError
-from ogive.core.wording import alike, dropped_remark, listing
+from ogive.core.wording import alike, dropped_remark, interval_name, listing
 from ogive.core.working import Step
 from ogive.data.formula.syntax import Node, deparse
 from ogive.inference.likelihood.checks import IID, fit_check, peak_check, total_check
@@ -34,7 +34,7 @@ class MaximumLikelihood(Statement):
     """The derivation and, given a sample, the estimates. Without one, the dicts of numbers are empty."""
 
     _objective: Objective
-    _solutions: Solutions | None
+    _solutions: Solutions
     _roots: Mapping[str, Node]
     _sample: Numbers | None
     _estimate: Estimate | None
@@ -111,13 +111,12 @@ class MaximumLikelihood(Statement):
     def conclusion(self) -> str:
         if not self._sample:
             if not self._roots:
-                return (
-                    f"{self._derivation.why_numerical()} for the estimate. Give the data as y= to find it numerically."
-                )
+                why = self._derivation.why_numerical()
+                return f"{why} for the estimate. Give the data as y= to find it numerically."
             formulas = listing((f"of {name} is {formula}" for name, formula in self.solution.items()), most=10)
             return f"For independent values from this density, the maximum likelihood estimate {formulas}."
         clauses = [
-            f"{name} is estimated to be {middle} ({100 * self.level:g}% interval {low} to {high})"
+            f"{name} is estimated to be {middle} ({interval_name(self.level)} {low} to {high})"
             for name, (middle, low, high, _) in self._rounded().items()
         ]
         poor = any(check.status == "failed" for check in self.checks)
@@ -142,9 +141,6 @@ class MaximumLikelihood(Statement):
 
         return likelihood_plot(self._objective, self._fit("A plot"), self._sample.name if self._sample else "")
 
-    def _has_rows(self) -> bool:
-        return self._sample is not None
-
     def _subject(self) -> str:
         return deparse(self._objective.density.node)
 
@@ -158,7 +154,7 @@ class MaximumLikelihood(Statement):
         rows = [
             [name, middle, error, f"{low} to {high}"] for name, (middle, low, high, error) in self._rounded().items()
         ]
-        return [Grid(["", "estimate", "std error", f"{100 * self.level:g}% interval"], rows), Facts(facts)]
+        return [Grid(["", "estimate", "std error", interval_name(self.level)], rows), Facts(facts)]
 
     def _remarks(self) -> list[str]:
         return dropped_remark(self.dropped)

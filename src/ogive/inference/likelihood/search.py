@@ -20,10 +20,10 @@ MOST_STARTS, STARTS_FOLLOWED, MOST_STEPS = 3000, 4, 100
 ROWS_FOR_STARTS, ROWS_FOR_SEARCH = 100, 2000
 
 
-def best_roots(objective: Objective, solutions: Solutions) -> tuple[Floats, dict[str, Node]] | None:
-    """The closed form that is a maximum on this sample, if there is one. Ties go to positive values."""
+def best_roots(objective: Objective, solutions: Solutions) -> tuple[Floats | None, dict[str, Node]]:
+    """The value and formulas of the closed form that is a maximum here, if any is. Ties go to positive values."""
     if len(solutions.roots) < len(objective.density.parameters):
-        return None
+        return None, {}
     found = []
     for roots in itertools.islice(itertools.product(*solutions.roots.values()), 64):
         values, chosen = dict(objective.known), dict(zip(solutions.roots, roots, strict=True))
@@ -32,7 +32,7 @@ def best_roots(objective: Objective, solutions: Solutions) -> tuple[Floats, dict
         theta = np.array([values[name] for name in objective.density.parameters])
         found.append((objective.loss(theta), theta, chosen))
     loss, theta, chosen = min(found, key=lambda each: (each[0], -each[1].sum()))
-    return (theta, chosen) if math.isfinite(loss) and not _improvable(objective, theta, loss) else None
+    return (theta, chosen) if math.isfinite(loss) and not _improvable(objective, theta, loss) else (None, {})
 
 
 def _noise(objective: Objective, loss: float) -> float:

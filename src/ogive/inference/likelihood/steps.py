@@ -1,12 +1,11 @@
 """The derivation of a maximum likelihood estimate, line by line."""
 
-import itertools
+import math
 from collections.abc import Mapping
 
-from scipy import special
-
-from ogive.core.wording import count, listing
-from ogive.core.working import Math, Step, call, plus_minus, step, symbol
+from ogive.core.metrics import t_multiplier
+from ogive.core.wording import count, interval_name, listing
+from ogive.core.working import Math, Step, call, distinct, plus_minus, span, step, symbol
 from ogive.data.formula.syntax import Node
 from ogive.inference.likelihood.derivation import ROWS, Solutions, Statistic
 from ogive.inference.likelihood.objective import Objective
@@ -32,10 +31,9 @@ def _hat(name: str) -> Math:
 class Derivation:
     """Writes out the algebra. `roots` is empty where there is no closed form."""
 
-    def __init__(self, objective: Objective, solutions: Solutions | None, roots: Mapping[str, Node]) -> None:
+    def __init__(self, objective: Objective, solutions: Solutions, roots: Mapping[str, Node]) -> None:
         self._objective, self._density = objective, objective.density
-        self._solutions, self._roots = solutions or Solutions({}, {}, {}), roots
-        self._out_of_time = solutions is None
+        self._solutions, self._roots = solutions, roots
         variable = self._density.variable
         self._row = Math(f"{variable}_i", f"{{{name_math(variable).latex}}}_i")
 
@@ -52,7 +50,7 @@ class Derivation:
         return {name: self._written(root, self._solutions.statistics, True) for name, root in self._roots.items()}
 
     def why_numerical(self) -> str:
-        if self._out_of_time:
+        if self._solutions.out_of_time:
             return "No closed form was found within the time limit"
         if len(self._solutions.roots) == len(self._density.parameters):
             return "No root of the derivative is a maximum among the values allowed"
@@ -60,27 +58,20 @@ class Derivation:
 
     def steps(self, estimate: Estimate | None, level: float) -> list[Step]:
         density, calculus = self._density, self._objective.calculus
-        likelihood, f = call("L", *map(name_math, density.parameters)), call("f", self._row)
-        typed, minus_log = self._written(density.node, {}), negated(call("log", likelihood))
+        iid = "Assume that the values are independent and identically distributed (iid)"
+        defined = call("f", name_math(density.variable)), typeset(density.node, {})
+        likelihood = call("L", *map(name_math, density.parameters))
+        products = (_over_rows("prod", factor) for factor in (call("f", self._row), self._written(density.node, {})))
+        summed, *slopes = (
+            self._written(node, calculus.statistics) for node in (calculus.summed, *calculus.summed_slopes)
+        )
         steps = [
-            step(
-                "Assume that the values are independent and identically distributed (iid), on "
-                f"{self._objective.support.name}",
-                call("f", name_math(density.variable)),
-                typeset(density.node, {}),
-            ),
-            step(
-                "The likelihood: by independence, a product",
-                likelihood,
-                _over_rows("prod", f),
-                _over_rows("prod", typed),
-            ),
-            step("The negative log-likelihood", NLL, minus_log, self._written(calculus.summed, calculus.statistics)),
+            step(f"{iid}, on {self._objective.support.name}", *defined),
+            step("The likelihood: by independence, a product", likelihood, *products),
+            step("The negative log-likelihood", NLL, negated(call("log", likelihood)), summed),
         ]
-        for name, slope in zip(density.parameters, calculus.summed_slopes, strict=True):
-            steps.append(
-                step(f"Its derivative in {name}", _derivative(name), self._written(slope, calculus.statistics))
-            )
+        for name, slope in zip(density.parameters, slopes, strict=True):
+            steps.append(step(f"Its derivative in {name}", _derivative(name), slope))
         steps += self._closed(estimate) if self._roots else self._numerical(estimate)
         return steps + (self._errors(estimate, level) if estimate else [])
 
@@ -94,19 +85,15 @@ class Derivation:
             if estimate:
                 values, root = self._objective.values(estimate.theta), self._roots[name]
                 numbers = values | self._objective.statistics(root, self._solutions.statistics, values)
-                sides += {side.plain: side for side in (typeset(root, numbers), exact(values[name]))}.values()
+                sides += distinct(typeset(root, numbers), exact(values[name]))
             steps.append(step(note, _hat(name), *sides))
         return steps
 
     def _numerical(self, estimate: Estimate | None) -> list[Step]:
-        steps = [
-            step(
-                f"Where the derivative in {name} is zero",
-                name_math(name),
-                self._written(root, self._solutions.statistics),
-            )
-            for name, root in self._solutions.relations.items()
-        ]
+        steps = []
+        for name, root in self._solutions.relations.items():
+            relation = self._written(root, self._solutions.statistics)
+            steps.append(step(f"Where the derivative in {name} is zero", name_math(name), relation))
         if not estimate:
             return [*steps, step(f"{self.why_numerical()}. Give the data as y= for a numerical solution")]
         note = f"{self.why_numerical()}, so the solution is numerical, on {count(self._objective.n, 'value')}"
@@ -114,25 +101,22 @@ class Derivation:
         return [*steps, step(note), *(step("", _hat(name), exact(amount)) for name, amount in found)]
 
     def _errors(self, estimate: Estimate, level: float) -> list[Step]:
-        names = self._density.parameters
+        names, several = self._density.parameters, estimate.regular.sum() > 1
         steps = [step("At the estimate" + "s" * (len(names) > 1), NLL, exact(estimate.loss))]
-        if estimate.regular.sum() > 1:
+        if several:
             steps.append(step(f"Invert the information I, the second derivatives of NLL in {listing(names)}"))
-        for k, name in itertools.compress(enumerate(names), estimate.regular):
-            error = estimate.std_errors[k]
-            if estimate.regular.sum() > 1:
-                note, variance = (
-                    f"The standard error of {name}, from the diagonal of the inverse",
-                    exact(estimate.covariance[k, k]),
-                )
+        for k, name in enumerate(names):
+            if not estimate.regular[k]:
+                continue
+            if several:
+                note = f"The standard error of {name}, from the diagonal of the inverse"
+                variance = exact(estimate.covariance[k, k])
             else:
-                note, variance = (
-                    "The standard error, from the information: the curvature of NLL",
-                    exact(1) / exact(estimate.information[k, k]),
-                )
-            steps.append(step(note, call("SE", _hat(name)), call("sqrt", variance), exact(error)))
-            low, high = exact(estimate.lower[k]), exact(estimate.upper[k])
-            ends = Math(f"{low.plain} to {high.plain}", rf"{low.latex} \text{{ to }} {high.latex}")
-            around = plus_minus(exact(estimate.theta[k]), exact(float(-special.ndtri((1 - level) / 2))) * exact(error))
-            steps.append(step(f"The {100 * level:g}% interval for {name}, kept to possible values", around, ends))
+                note = "The standard error, from the information: the curvature of NLL"
+                variance = exact(1) / exact(estimate.information[k, k])
+            error = exact(estimate.std_errors[k])
+            around = plus_minus(exact(estimate.theta[k]), exact(t_multiplier(math.inf, level)) * error)
+            ends = span(exact(estimate.lower[k]), exact(estimate.upper[k]))
+            steps.append(step(note, call("SE", _hat(name)), call("sqrt", variance), error))
+            steps.append(step(f"The {interval_name(level)} for {name}, kept to possible values", around, ends))
         return steps

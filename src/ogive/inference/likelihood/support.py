@@ -14,8 +14,8 @@ from ogive.core.errors import ModelError, suggest
 from ogive.core.seeds import stream
 from ogive.core.wording import listing, number
 from ogive.data.formula.syntax import Constant, Name, Node, deparse, names_in
-from ogive.inference.likelihood.density import Density, Values
-from ogive.probability.expressions import arguments_of, evaluate, free_names, read
+from ogive.inference.likelihood.density import Density
+from ogive.probability.expressions import Values, arguments_of, evaluate, free_names, read
 from ogive.probability.quadrature import integrate, over_panels
 from ogive.probability.statement import real
 
@@ -56,6 +56,10 @@ class Support:
             return np.isin(y, self.listed)
         low, high = self.ends(dict.fromkeys(self.names, np.nan))
         return np.asarray(~(y < low) & ~(y > high) & ((y == np.rint(y)) | (not self.is_discrete)))
+
+
+# A support, some parameter values, and the total there that was not one.
+_Miss = tuple[Support, Values, float]
 
 
 def _fixed(name: str, low: float, high: float, is_discrete: bool = False) -> Support:
@@ -114,7 +118,7 @@ class Spread:
     total: float
 
 
-def spread(density: Density, support: Support, values: Values, marks: Any = ()) -> Spread:
+def spread(density: Density, support: Support, values: Values, marks: Floats | tuple[()] = ()) -> Spread:
     """`marks` are further points to include, such as where the data lie."""
     low, high = map(float, support.ends(values))
     if not low < high:
@@ -144,7 +148,7 @@ def spread(density: Density, support: Support, values: Values, marks: Any = ()) 
         return Spread(points, np.cumsum(masses), total if masses[masses < 0].sum() > -1e-9 else math.nan)
 
 
-def _edges(density: Density, values: Values, low: float, high: float, marks: Any) -> Floats:
+def _edges(density: Density, values: Values, low: float, high: float, marks: Floats | tuple[()]) -> Floats:
     """Panels that narrow towards each end and towards the peak, at every scale."""
 
     def around(*anchors: float) -> Floats:
@@ -184,7 +188,7 @@ def settle(
     # Factorials extend to fractions, and a wide count's probabilities then also integrate to about one.
     if any(density.variable in names_in(argument) for argument in counted):
         options = tuple(sorted(options, key=lambda support: not support.is_discrete))
-    misses: list[tuple[Support, Values, float]] = []
+    misses: list[_Miss] = []
     partly = None
     for support in options:
         if values := _valid_trial(density, support, _trials(density, bounds, start), misses):
@@ -195,20 +199,24 @@ def settle(
             partly = (replace(support, name=f"{support.name} for which it is defined"), values)
     if partly:
         return partly
+    raise _no_density(density, options, misses)
+
+
+def _no_density(density: Density, options: tuple[Support, ...], misses: list[_Miss]) -> ModelError:
     example = ""
     if misses:
         support, trial, total = misses[0]
         at = listing(f"{name} = {value:.3g}" for name, value in trial.items())
         example = f" Over {support.name}, at {at}, its total is {number(total, 5)}."
     where = options[0].name if len(options) <= 2 else "the reals, the positives, the unit interval or the counts"
-    raise ModelError(
+    return ModelError(
         f"{deparse(density.node)} is not a density on {where}: it must never be negative, and must "
         f"integrate (or sum) to one.{example} Check its constant, or give its support= or a valid start=."
     )
 
 
 def _valid_trial(
-    density: Density, support: Support, trials: Iterator[dict[str, float]], misses: list[tuple[Support, Values, float]]
+    density: Density, support: Support, trials: Iterator[dict[str, float]], misses: list[_Miss]
 ) -> dict[str, float] | None:
     """The first trial at which the total is one, once a second agrees. Other totals are added to `misses`."""
     first = None

@@ -5,10 +5,10 @@ import sys
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from ogive.core.arrays import Floats, Mask
 from ogive.core.errors import DataError, ModelError
+from ogive.core.metrics import t_multiplier
 from ogive.core.wording import listing
 from ogive.data.formula.syntax import Chain, names_in
 from ogive.inference.likelihood.objective import Objective
@@ -35,17 +35,25 @@ class Estimate:
 
 
 def estimate_at(objective: Objective, theta: Floats, level: float) -> Estimate:
-    loss, regular, information = (objective.loss(theta), _off_edges(objective, theta), _information(objective, theta))
+    loss = objective.loss(theta)
+    regular = _off_edges(objective, theta)
+    information = _information(objective, theta)
     covariance = np.full_like(information, np.nan)
     if regular.any():
         covariance[np.ix_(regular, regular)] = _covariance(objective, theta, information, regular)
-    ends = theta + np.outer([1, -1], special.ndtri((1 - level) / 2) * np.sqrt(np.diag(covariance)))
-    for (row, k), end in np.ndenumerate(ends):
+    margins = t_multiplier(math.inf, level) * np.sqrt(np.diag(covariance))
+
+    def end(k: int, side: int) -> float:
         if not regular[k]:
-            ends[row, k] = _reach(objective, theta, k, 2 * row - 1, loss - math.log1p(-level))
-        elif math.isinf(objective.loss(np.where(np.arange(len(theta)) == k, end, theta))):
-            ends[row, k] = _reach(objective, theta, k, 2 * row - 1, sys.float_info.max, float(abs(end - theta[k])))
-    return Estimate(theta, loss, regular, information, covariance, *ends)
+            return _reach(objective, theta, k, side, loss - math.log1p(-level))
+        moved = theta.copy()
+        moved[k] += side * margins[k]
+        if math.isinf(objective.loss(moved)):  # Impossible, so stop at the last value that is not.
+            return _reach(objective, theta, k, side, sys.float_info.max, float(margins[k]))
+        return float(moved[k])
+
+    lower, upper = (np.array([end(k, side) for k in range(len(theta))]) for side in (-1, 1))
+    return Estimate(theta, loss, regular, information, covariance, lower, upper)
 
 
 def _off_edges(objective: Objective, theta: Floats) -> Mask:
@@ -54,9 +62,9 @@ def _off_edges(objective: Objective, theta: Floats) -> Mask:
 
     # A search can only creep up to an edge at zero, but there the slope is still not zero.
     with np.errstate(all="ignore"):
-        level = objective.slope(theta) ** 2 < 1e-6 * np.diag(objective.curvature(theta))
+        is_flat = objective.slope(theta) ** 2 < 1e-6 * np.diag(objective.curvature(theta))
     nudges = 1e-9 * np.eye(len(theta))
-    at_zero = blocked(theta + np.vstack([nudges, -nudges])) & ~level & ~_kinked(objective)
+    at_zero = blocked(theta + np.vstack([nudges, -nudges])) & ~is_flat & ~_kinked(objective)
     in_ends = np.isin(objective.density.parameters, objective.support.names)
     return ~(blocked(neighbours(theta, 1e-7)) | at_zero | in_ends)
 

@@ -17,9 +17,9 @@ from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import DataError, ModelError, suggest
 from ogive.core.metrics import t_multiplier, wilson_end, wilson_interval
-from ogive.core.wording import listing, number, shorten
-from ogive.core.working import Step, call, step, symbol, value
-from ogive.inference.simulation.population import Simulation, Study, by_name, indexed
+from ogive.core.wording import interval_name, listing, number, shorten
+from ogive.core.working import Step, step, symbol, value
+from ogive.inference.simulation.population import Simulation, Study, by_name, indexed, share_error
 from ogive.inference.simulation.statistics import as_numbers, ask, statistic_of
 
 if TYPE_CHECKING:
@@ -50,7 +50,8 @@ def coverage(
     level = require_level(level)
     given = by_name(interval, "interval")
     study = Study.of(population, n, repeats, seed, 2 if {"t", "z"} & set(map(str, given.values())) else 1)
-    true_value, makers = study.truth(truth), [_procedure(way, study, level) for way in given.values()]
+    true_value = study.truth(truth)
+    makers = [_procedure(way, study, level) for way in given.values()]
 
     def of_samples(samples: Floats) -> Floats:
         return np.stack([make(samples) for make in makers], axis=1)
@@ -84,15 +85,16 @@ def _ends_from(function: Callable[..., Any], sample: Floats) -> Floats:
 
 def _named_ends(name: str, sigma: float, level: float, samples: Floats) -> Floats:
     n, centre = samples.shape[1], samples.mean(axis=1)
-    reach = t_multiplier(n - 1 if name == "t" else math.inf, level) / math.sqrt(n)
-    if name in ("wald", "wilson"):
-        if ((samples != 0) & (samples != 1)).any():
-            raise ModelError(f"The {name!r} interval is for a proportion. Use 0s and 1s, such as og.Bernoulli gives.")
-        if name == "wilson":
-            return np.stack([wilson_end(centre, n, side * reach * math.sqrt(n)) for side in (-1, 1)], axis=1)
-        margin = reach * np.sqrt(centre * (1 - centre))
+    multiplier = t_multiplier(n - 1 if name == "t" else math.inf, level)
+    if name in ("wald", "wilson") and ((samples != 0) & (samples != 1)).any():
+        raise ModelError(f"The {name!r} interval is for a proportion. Use 0s and 1s, such as og.Bernoulli gives.")
+    if name == "wilson":
+        return np.stack([wilson_end(centre, n, side * multiplier) for side in (-1, 1)], axis=1)
+    if name == "wald":
+        sd: Floats | float = np.sqrt(centre * (1 - centre))
     else:
-        margin = reach * (sigma if name == "known_sigma" else statistic_of("sd").of_rows(samples))
+        sd = sigma if name == "known_sigma" else statistic_of("sd").of_rows(samples)
+    margin = multiplier / math.sqrt(n) * sd
     return np.stack([centre - margin, centre + margin], axis=1)
 
 
@@ -146,7 +148,7 @@ class Coverage(Simulation):
 
     @property
     def method(self) -> str:
-        return f"Coverage of {100 * self.level:.10g}% intervals"
+        return f"Coverage of {interval_name(self.level)}s"
 
     def _verdict(self, row: Mapping[str, float]) -> str:
         """A shortfall counts if it is past both the simulation's noise and a tenth of the misses allowed."""
@@ -194,23 +196,13 @@ class Coverage(Simulation):
         return [*checks, self._population_check()]
 
     def _steps(self) -> Sequence[Step]:
-        p, repeats = symbol("p"), self.repeats
+        repeats, formula = self.repeats, symbol("count") / symbol("R")
         lines = [step(f"Draw R = {repeats:,} samples, and count the intervals that hold {number(self.truth, 4)}")]
         for (name, n), row in self._rows.items():
             share = row["coverage"]
-            errors = (
-                call("sqrt", x * (value(1) - x) / r) for x, r in ((p, symbol("R")), (value(share), value(repeats)))
-            )
-            lines += [
-                step(
-                    f"{name}, n = {n:,}",
-                    p,
-                    symbol("count") / symbol("R"),
-                    value(round(share * repeats)) / repeats,
-                    share,
-                ),
-                step("", symbol("se"), *errors, row["std_error"]),
-            ]
+            counted = value(round(share * repeats)) / repeats
+            lines.append(step(f"{name}, n = {n:,}", symbol("p"), formula, counted, share))
+            lines.append(step("", symbol("se"), *share_error(share, repeats, "R"), row["std_error"]))
         return lines
 
     def plot(self) -> Figure:

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.core.arrays import Array, Floats
-from ogive.core.blocks import Block, Check, Facts, Title
+from ogive.core.blocks import Block, Check, Facts, Status
 from ogive.core.errors import ModelError, require_count
 from ogive.core.result import Result
 from ogive.core.wording import count, listing
@@ -146,8 +146,11 @@ class LCG(Result):
         figures.name_axes(pairs, "value / m", "next value / m", "Each value against the next")
         return figure
 
-    def blocks(self) -> list[Block]:
-        return [Title(f"{self.method}: ({self.a} x + {self.c}) mod {self.m}"), *super().blocks()[1:]]
+    def _subject(self) -> str:
+        return f"({self.a} x + {self.c}) mod {self.m}"
+
+    def _extent(self) -> str:
+        return ""
 
     def _body(self) -> Sequence[Block]:
         facts = [("First values", ", ".join(map(str, self.integers(SHOWN)))), ("Period", f"{self.period:,}")]
@@ -163,11 +166,9 @@ class LCG(Result):
         h = self._planes()
         planes = f"Every three values in a row lie on one of at most {count(sum(map(abs, h)), 'parallel plane')}."
         merit = math.hypot(*h) / (2 ** (1 / 6) * self.m ** (1 / 3))  # 1 for the densest lattice there is.
-        return [
-            longest,
-            Check("Long enough", "ok" if self.period >= 2**30 else "caution" if self.period > 1 else "failed", lasts),
-            Check("Even triples", "ok" if merit > 0.3 else "caution" if merit > 0.1 else "failed", planes),
-        ]
+        length: Status = "ok" if self.period >= 2**30 else "caution" if self.period > 1 else "failed"
+        evenness: Status = "ok" if merit > 0.3 else "caution" if merit > 0.1 else "failed"
+        return [longest, Check("Long enough", length, lasts), Check("Even triples", evenness, planes)]
 
     def _steps(self) -> Sequence[Step]:
         def advance(a: object, x: object, c: object, m: object) -> Math:
@@ -191,7 +192,7 @@ class LCG(Result):
 
 
 def _whole(option: str, given: Any, least: int, most: int) -> int:
-    """As `require_count`, for whole numbers too long for a float to hold."""
+    """As `require_count`, for whole numbers that may be too long to quote in a message."""
     if not isinstance(given, numbers.Integral) or isinstance(given, bool):
         return require_count(option, given, least=least, most=most)
     if not least <= int(given) <= most:

@@ -6,14 +6,14 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ogive.core import pool
-from ogive.core.arrays import Array, Floats, spans
-from ogive.core.blocks import Block, Check, Facts, Title
+from ogive.core.arrays import Floats, spans
+from ogive.core.blocks import Block, Check, Facts
 from ogive.core.errors import ModelError, require_count
 from ogive.core.metrics import t_multiplier
 from ogive.core.result import Result
@@ -23,7 +23,7 @@ from ogive.core.working import Step, call, plus_minus, step, symbol, value
 from ogive.inference.hypothesis.exact import clopper_pearson
 from ogive.inference.hypothesis.result import Question
 from ogive.inference.moments import mean_and_sd
-from ogive.inference.simulation.population import require_defined
+from ogive.inference.simulation.population import require_defined, share_error
 from ogive.inference.simulation.statistics import as_numbers, ask, label_of, one_number, threads_for
 from ogive.probability.distribution import Distribution
 
@@ -32,6 +32,17 @@ if TYPE_CHECKING:
 
 MOST_DRAWS, BATCH = 10**10, 2**16
 FEWEST_EVENTS = 20
+
+
+class Batch(NamedTuple):
+    """A summary of some draws' outcomes. Only the first batch keeps the `outcomes` themselves, for the plot."""
+
+    size: int
+    mean: float
+    sd: float
+    extremes: tuple[float, float]
+    yes_or_no: bool
+    outcomes: Floats
 
 
 def monte_carlo(
@@ -53,24 +64,18 @@ def monte_carlo(
     question, draws = Question(level=level), require_count("draws", draws, least=2, most=MOST_DRAWS)
     evaluate = _evaluator(event, _draw(variables, stream(seed, "trial"), 61))
 
-    def work(batch: slice) -> tuple[Floats, Floats | None]:
-        size = batch.stop - batch.start
-        outcomes = evaluate(_draw(variables, stream(seed, "monte carlo", batch.start), size))
+    def work(batch: slice) -> Batch:
+        outcomes = evaluate(_draw(variables, stream(seed, "monte carlo", batch.start), batch.stop - batch.start))
         require_defined(outcomes, "Your function")
-        (mean, sd), yes_or_no = mean_and_sd(outcomes, ddof=0), ((outcomes == 0) | (outcomes == 1)).all()
-        summary = [size, outcomes.mean() if yes_or_no else mean, sd, outcomes.min(), outcomes.max(), yes_or_no]
-        return np.array(summary), None if batch.start else outcomes
+        mean, sd = mean_and_sd(outcomes, ddof=0)
+        yes_or_no = bool(((outcomes == 0) | (outcomes == 1)).all())
+        kept = np.empty(0) if batch.start else outcomes
+        mean = float(outcomes.mean()) if yes_or_no else mean
+        return Batch(len(outcomes), mean, sd, (outcomes.min(), outcomes.max()), yes_or_no, kept)
 
     with pool.using(threads_for(threads, calls_python=True)):
-        found = pool.run(work, spans(draws, BATCH), "Drawing")
-    assert found[0][1] is not None
-    return MonteCarlo(
-        label=label_of(event, ""),
-        variables=variables,
-        batches=np.array([summary for summary, _ in found]),
-        first=found[0][1],
-        question=question,
-    )
+        batches = pool.run(work, spans(draws, BATCH), "Drawing")
+    return MonteCarlo(label=label_of(event, "a function"), variables=variables, batches=batches, question=question)
 
 
 def _draw(variables: Sequence[Distribution], generator: np.random.Generator, size: int) -> list[Floats]:
@@ -102,33 +107,35 @@ def _evaluator(event: Callable[..., Any], trial: list[Floats]) -> Callable[[list
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class MonteCarlo(Result):
-    """`batches` has each batch's size, mean, sd, least and greatest value, and whether all were 0 or 1."""
+    """The answer of `monte_carlo`: a probability if every outcome was 0 or 1, and otherwise a mean."""
 
     label: str
     variables: tuple[Distribution, ...]
-    batches: Array
-    first: Floats
+    batches: Sequence[Batch]
     question: Question
 
-    @property
+    @cached_property
     def n(self) -> int:
-        return int(self.batches[:, 0].sum())
-
-    draws = n
+        return sum(batch.size for batch in self.batches)
 
     @property
+    def draws(self) -> int:
+        return self.n
+
+    @cached_property
     def is_probability(self) -> bool:
-        return bool(self.batches[:, 5].all())
+        return all(batch.yes_or_no for batch in self.batches)
 
     @cached_property
     def estimate(self) -> float:
-        mean = float(self.batches[:, 0] / self.n @ self.batches[:, 1])
+        mean = math.fsum(batch.size / self.n * batch.mean for batch in self.batches)
         return round(mean * self.n) / self.n if self.is_probability else mean
 
     @cached_property
     def _sd(self) -> float:
-        size, mean, sd = self.batches.T[:3]
-        return math.hypot(*(np.hypot(sd, mean - self.estimate) * np.sqrt(size / (self.n - (not self.is_probability)))))
+        divisor = self.n if self.is_probability else self.n - 1
+        parts = (math.hypot(b.sd, b.mean - self.estimate) * math.sqrt(b.size / divisor) for b in self.batches)
+        return math.hypot(*parts)
 
     @property
     def _events(self) -> int:
@@ -155,10 +162,11 @@ class MonteCarlo(Result):
     def method(self) -> str:
         return "Monte Carlo estimate"
 
-    def blocks(self) -> list[Block]:
-        about = listing(variable.label for variable in self.variables)
-        heading = f"{self.method}: {self.label or 'a function'} of {about}"
-        return [Title(heading, count(self.n, "draw")), *super().blocks()[1:]]
+    def _subject(self) -> str:
+        return f"{self.label} of {listing(variable.label for variable in self.variables)}"
+
+    def _extent(self) -> str:
+        return count(self.n, "draw")
 
     @property
     def conclusion(self) -> str:
@@ -187,63 +195,53 @@ class MonteCarlo(Result):
         return [Facts(facts)]
 
     def _run_checks(self) -> Sequence[Check]:
-        if self.is_probability:
-            rarer = min(self._events, self.n - self._events)
-            detail = f"The rarer outcome came up {count(rarer, 'time')}."
-            rough = f"{detail} That is too few to size its chance well. Raise draws=."
-            found = (
-                Check("Enough events", "ok", detail)
-                if rarer >= FEWEST_EVENTS
-                else Check("Enough events", "caution", rough)
-            )
-        else:
-            share = (float(np.abs(self.batches[:, 3:5] - self.estimate).max()) / (self._sd or math.inf)) ** 2 / self.n
-            detail = f"The most extreme draw makes {percent(share)} of the variance."
-            heavy = f"{detail} The true variance, or even the mean, may be infinite."
-            found = Check("Settled variance", "ok", detail)
-            if share > max(0.05, 25 / self.n):
-                found = Check("Settled variance", "failed" if share > 0.2 else "caution", heavy)
+        found = self._enough_events() if self.is_probability else self._settled_variance()
         apart = Check("Independence", "assumed", "Variables that were made separately are independent.")
-        return [found, *[apart] * (len(self.variables) > 1)]
+        return [found, apart] if len(self.variables) > 1 else [found]
+
+    def _enough_events(self) -> Check:
+        rarer = min(self._events, self.n - self._events)
+        detail = f"The rarer outcome came up {count(rarer, 'time')}."
+        if rarer >= FEWEST_EVENTS:
+            return Check("Enough events", "ok", detail)
+        return Check("Enough events", "caution", f"{detail} That is too few to size its chance well. Raise draws=.")
+
+    def _settled_variance(self) -> Check:
+        farthest = max(abs(end - self.estimate) for batch in self.batches for end in batch.extremes)
+        share = (farthest / (self._sd or math.inf)) ** 2 / self.n
+        detail = f"The most extreme draw makes {percent(share)} of the variance."
+        if share <= max(0.05, 25 / self.n):
+            return Check("Settled variance", "ok", detail)
+        detail += " The true variance, or even the mean, may be infinite."
+        return Check("Settled variance", "failed" if share > 0.2 else "caution", detail)
 
     def _steps(self) -> Sequence[Step]:
         m, error = symbol("m"), symbol("se")
         if self.is_probability:
-            p, share = symbol("p"), value(self.estimate)
-            errors = (call("sqrt", x * (value(1) - x) / total) for x, total in ((p, m), (share, value(self.n))))
+            shares = symbol("count") / m, value(self._events) / self.n
             return [
-                step(
-                    "The share of the m draws with the event",
-                    p,
-                    symbol("count") / m,
-                    value(self._events) / self.n,
-                    share,
-                ),
-                step("Its standard error", error, *errors, self.std_error),
+                step("The share of the m draws with the event", symbol("p"), *shares, self.estimate),
+                step("Its standard error", error, *share_error(self.estimate, self.n, "m"), self.std_error),
                 step("The resolution", value(1) / m, value(1) / self.n, self.resolution),
             ]
-        reach = value(t_multiplier(self.n - 1, self.question.level))
-        total = value(self.estimate * self.n) / self.n
+        means = call("sum", symbol("f")) / m, value(self.estimate * self.n) / self.n
+        errors = symbol("sd") / call("sqrt", m), value(self._sd) / call("sqrt", self.n)
+        margin = value(t_multiplier(self.n - 1, self.question.level)) * self.std_error
         return [
-            step("The mean of the function f over the m draws", call("sum", symbol("f")) / m, total, self.estimate),
-            step(
-                "Its standard error",
-                error,
-                symbol("sd") / call("sqrt", m),
-                value(self._sd) / call("sqrt", self.n),
-                self.std_error,
-            ),
-            step(f"The {self.question.interval_name}", plus_minus(self.estimate, reach * self.std_error)),
+            step("The mean of the function f over the m draws", *means, self.estimate),
+            step("Its standard error", error, *errors, self.std_error),
+            step(f"The {self.question.interval_name}", plus_minus(self.estimate, margin)),
         ]
 
     def plot(self) -> Figure:
         """The running estimate, inside the band that its standard error allows."""
         from ogive.core import figures
 
-        early = np.unique(np.geomspace(min(10, len(self.first)), len(self.first), 200).round().astype(int))
-        size, mean = self.batches.T[:2]
+        first = self.batches[0].outcomes
+        early = np.unique(np.geomspace(min(10, len(first)), len(first), 200).round().astype(int))
+        size, mean = np.array([(batch.size, batch.mean) for batch in self.batches]).T
         draws = np.append(early, size.cumsum())
-        running = np.append(self.first.cumsum()[early - 1], (size * mean).cumsum()) / draws
+        running = np.append(first.cumsum()[early - 1], (size * mean).cumsum()) / draws
         margin = t_multiplier(math.inf, self.question.level) * self._sd / np.sqrt(draws)
         figure, (axes,) = figures.panels()
         band = axes.fill_between(

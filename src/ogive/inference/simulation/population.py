@@ -11,12 +11,14 @@ import numpy as np
 import pandas as pd
 
 from ogive.core import pool
+from ogive.core.arguments import require_values
 from ogive.core.arrays import Floats, spans
-from ogive.core.blocks import Block, Check, Title
+from ogive.core.blocks import Check
 from ogive.core.errors import ModelError, require_count, require_number
 from ogive.core.result import Result
 from ogive.core.seeds import stream
 from ogive.core.wording import count
+from ogive.core.working import Math, call, symbol, value
 from ogive.inference.samples import numbers_of
 from ogive.inference.simulation.statistics import NAMED, label_of, threads_for
 from ogive.probability.distribution import Distribution
@@ -39,8 +41,7 @@ class Study:
     @classmethod
     def of(cls, population: Any, n: Any, repeats: int, seed: int, fewest: int = 1) -> Study:
         """`population` is a distribution, or values to draw from with replacement."""
-        given = list(n) if isinstance(n, Iterable) and not isinstance(n, str) else [n]
-        sizes = sorted({require_count("n", size, least=fewest, most=MOST_ROWS) for size in given or [n]})
+        sizes = sorted({require_count("n", size, least=fewest, most=MOST_ROWS) for size in require_values("n", n)})
         repeats = require_count("repeats", repeats, least=2, most=MOST_REPEATS)
         if repeats * sum(sizes) > MOST_DRAWS:
             raise ModelError(f"That would take over {MOST_DRAWS:,} draws. Lower n= or repeats=.")
@@ -117,9 +118,8 @@ class Simulation(Result):
     def repeats(self) -> int:
         return self.study.repeats
 
-    def blocks(self) -> list[Block]:
-        heading = Title(f"{self.method}: {self._subject()}", count(self.repeats, "sample"))
-        return [heading, *super().blocks()[1:]]
+    def _extent(self) -> str:
+        return count(self.repeats, "sample")
 
     def _subject(self) -> str:
         return self.study.label
@@ -131,16 +131,22 @@ class Simulation(Result):
 def by_name(given: Any, noun: str) -> dict[str, Any]:
     """One name or function, or a list or dict of them, as a dict."""
     if isinstance(given, Mapping):
-        found, wanted = {str(name): item for name, item in given.items()}, len(given)
+        pairs = [(str(name), item) for name, item in given.items()]
     else:
         items = given if isinstance(given, list | tuple) else [given]
-        found, wanted = ({item if isinstance(item, str) else label_of(item, noun): item for item in items}, len(items))
-    if not found or len(found) < wanted:
+        pairs = [(item if isinstance(item, str) else label_of(item, noun), item) for item in items]
+    if not 0 < len(dict(pairs)) == len(pairs):
         raise ModelError(f"Give at least one {noun}, each under its own name, as in {{name: function}}.")
-    return found
+    return dict(pairs)
 
 
 def indexed(rows: Mapping[tuple[str, int], Mapping[str, float]], noun: str) -> pd.DataFrame:
     """Rows by name and, if there are several sample sizes, by n."""
     frame = pd.DataFrame(list(rows.values()), pd.MultiIndex.from_tuples(list(rows), names=[noun, "n"]))
     return frame if len({n for _, n in rows}) > 1 else frame.droplevel("n")
+
+
+def share_error(share: float, trials: int, letter: str) -> list[Math]:
+    """The standard error of a share p, in symbols and then in numbers. `letter` stands for the trials."""
+    forms = (symbol("p"), symbol(letter)), (value(share), value(trials))
+    return [call("sqrt", p * (value(1) - p) / size) for p, size in forms]

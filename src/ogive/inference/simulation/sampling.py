@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ogive.core.arrays import Floats
-from ogive.core.blocks import Block, Check, Grid
+from ogive.core.arrays import Floats, spaced
+from ogive.core.blocks import Block, Check, Grid, graded
 from ogive.core.seeds import stream
 from ogive.core.wording import alike, fixed, number, percent
 from ogive.core.working import Step, call, step, symbol, value
@@ -130,9 +130,7 @@ class SamplingDistribution(Simulation):
     def _normality(self) -> Check:
         gap, noise = self._rows[-1]["from_normal"], 1 / math.sqrt(self.repeats)
         detail = f"At n = {self.n:,}, a Normal curve misses the cumulative shares by up to {percent(gap)}."
-        return Check(
-            "Normal shape", "ok" if gap < 0.02 + noise else "caution" if gap < 0.07 + noise else "failed", detail
-        )
+        return Check("Normal shape", graded(gap, caution=0.02 + noise, failed=0.07 + noise), detail)
 
     def _run_checks(self) -> Sequence[Check]:
         checks = [self._normality()]
@@ -165,7 +163,7 @@ class SamplingDistribution(Simulation):
         from ogive.core import figures
         from ogive.inference.simulation.plots import grid, histogram
 
-        shown = np.linspace(0, len(self._rows) - 1, min(len(self._rows), MOST_DRAWN)).round().astype(int)
+        shown = spaced(len(self._rows), MOST_DRAWN)
         figure, every = grid(len(shown) + 1)
         for axes, k in zip(every, shown, strict=False):
             width, row = histogram(axes, self.drawn[k]), self._rows[k]

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ogive.core import pool
+from ogive.core.arguments import type_of
 from ogive.core.arrays import Floats
 from ogive.core.errors import ModelError, OgiveError, suggest
 from ogive.core.wording import shorten
@@ -134,9 +135,7 @@ def one_number(answer: Any) -> float:
 
 
 def _shown(thing: object) -> str:
-    if isinstance(thing, str | float | int | None):
-        return shorten(repr(thing))
-    return f"a{'n' * (type(thing).__name__[0] in 'AEIOaeio')} {type(thing).__name__}"
+    return shorten(repr(thing)) if isinstance(thing, str | float | int | None) else type_of(thing)
 
 
 def threads_for(threads: int | None, *, calls_python: bool) -> int | None:
