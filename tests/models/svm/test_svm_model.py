@@ -113,6 +113,10 @@ def test_probabilities_are_near_the_truth_and_follow_the_decision_value():
     assert check(model, "Calibration").status == "ok"
 
 
+def one_curve(decisions, is_second):
+    return calibration.platt(decisions, is_second, np.zeros(len(decisions), int), 1)[0]
+
+
 def test_platt_is_a_logistic_fit_to_smoothed_targets():
     rng = np.random.default_rng(0)
     f = rng.normal(size=60)
@@ -120,7 +124,7 @@ def test_platt_is_a_logistic_fit_to_smoothed_targets():
     targets = np.where(y, (y.sum() + 1) / (y.sum() + 2), 1 / ((~y).sum() + 2))
     peer = LogisticRegression(C=1e12, tol=1e-10)
     peer.fit(np.tile(f, 2)[:, None], np.repeat([1, 0], 60), np.append(targets, 1 - targets))
-    assert calibration.platt(f, y) == pytest.approx((peer.coef_[0, 0], peer.intercept_[0]), abs=1e-5)
+    assert one_curve(f, y) == pytest.approx((peer.coef_[0, 0], peer.intercept_[0]), abs=1e-5)
 
 
 def test_coupling_recovers_probabilities_whose_pairs_agree():
@@ -278,6 +282,6 @@ def test_what_a_model_does_not_have_is_refused():
 
 def test_rounding_in_the_decision_values_is_not_calibrated():
     y = np.arange(40) % 4 == 0
-    slope, intercept = calibration.platt(1e-7 * y - 1, y)
+    slope, intercept = one_curve(1e-7 * y - 1, y)
     assert slope == 0
     assert special.expit(intercept) == pytest.approx(0.25, abs=0.01)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-import numpy as np
-from scipy import special
+import functools
+from typing import Any
 
-from ogive.core.arrays import Array, Floats, Mask
+import numpy as np
+from scipy import sparse, special
+
+from ogive.core.arrays import Array, Floats, Indices, Mask
 from ogive.data.variables import LARGEST
-from ogive.models.svm.machines import pairs_of
+from ogive.models.svm.machines import machines_of, pairs_of
 from ogive.models.svm.solve import TOLERANCE
 
 # The slope and intercept of a machine that has no held-out rows to learn them from.
@@ -28,12 +31,17 @@ def vote(decisions: Floats, classes: int) -> Floats:
 
 def tally(decisions: Floats, classes: int) -> Floats:
     """Each class's votes, from decision values whose first axis is the machines."""
-    votes = np.zeros((classes, *decisions.shape[1:]))
-    # The machines of each first class lie together, with the later classes in order.
-    for first, won in enumerate(np.split(vote(decisions, classes), np.cumsum(np.arange(classes - 1, 1, -1)))):
-        votes[first] += len(won) * (1 + 1 / classes) - won.sum(axis=0)
-        votes[first + 1 :] += won
-    return votes
+    votes = _sides(classes) @ vote(decisions, classes).reshape(len(decisions), -1)
+    votes += np.arange(classes)[::-1, None] * (1 + 1 / classes)
+    return np.asarray(votes.reshape(classes, *decisions.shape[1:]))
+
+
+@functools.cache
+def _sides(classes: int) -> Any:
+    """Classes x machines, with 1 for a machine's second class and -1 for its first."""
+    machines, owners = machines_of(classes), np.arange(classes)[:, None]
+    signs = np.where(np.arange(classes - 1) < owners, 1.0, -1.0)
+    return sparse.csr_array((signs.ravel(), (owners.repeat(classes - 1), machines.ravel())))
 
 
 def vote_scores(decisions: Floats, classes: int) -> Floats:
@@ -48,42 +56,53 @@ def fit_curves(own: Floats, y: Array, classes: int) -> Floats:
 
     own[i, k] is row i's decision value in the machine for its class and class k, or NaN if there was none.
     """
-    members = [own[y == k] for k in range(classes)]
-    curves = []
-    for first, second in pairs_of(classes):
-        decisions = np.append(members[first][:, second], members[second][:, first])
-        is_second, known = np.arange(len(decisions)) >= len(members[first]), np.abs(decisions) < LARGEST
-        curves.append(platt(decisions[known], is_second[known]))
-    return np.array(curves)
+    rows, others = np.nonzero(np.abs(own) < LARGEST)
+    is_second = y[rows] > others
+    machines = machines_of(classes)[y[rows], others - ~is_second]
+    return platt(own[rows, others], is_second, machines, len(pairs_of(classes)))
 
 
-def platt(decisions: Floats, is_second: Mask) -> tuple[float, float]:
-    """Platt's (1999) logistic curve, with his smoothed targets and a slope that is never negative."""
-    seconds, firsts = int(is_second.sum()), int((~is_second).sum())
-    if not (seconds and firsts):
-        return UNCALIBRATED
-    targets = np.where(is_second, (seconds + 1) / (seconds + 2), 1 / (firsts + 2))
-    centre, spread, flat = (float(decisions.mean()), float(decisions.std()), float(special.logit(targets.mean())))
+def platt(decisions: Floats, is_second: Mask, machines: Indices, count: int) -> Floats:
+    """Platt's (1999) logistic curve for each machine, with his smoothed targets and a slope that is never negative."""
+
+    def total(values: Array) -> Floats:
+        return np.bincount(machines, values, count)
+
+    seconds, firsts = total(is_second), total(~is_second)
+    targets = np.where(is_second, ((seconds + 1) / (seconds + 2))[machines], 1 / (firsts + 2)[machines])
+    sizes, known = np.maximum(seconds + firsts, 1), seconds * firsts > 0
+    centres = total(decisions) / sizes
+    gaps = decisions - centres[machines]
+    spreads, flat = np.sqrt(total(gaps * gaps) / sizes), special.logit(np.where(known, total(targets) / sizes, 0.5))
     # Decision values that differ by less than the solver's tolerance tell the rows apart by chance alone.
-    if spread < TOLERANCE or (decisions - centre) @ targets <= 0:
-        return 0.0, flat
-    columns = np.stack([(decisions - centre) / spread, np.ones(len(decisions))])
+    rising, spreads = known & (spreads >= TOLERANCE) & (total(gaps * targets) > 0), np.maximum(spreads, TOLERANCE)
+    slopes, heights = _climb(gaps / spreads[machines], targets, machines, flat, rising)
+    return np.where(known, [slopes / spreads, heights - slopes * centres / spreads], np.array(UNCALIBRATED)[:, None]).T
 
-    def loss(curve: Floats) -> float:
-        odds = curve @ columns
-        return float((np.logaddexp(0, odds) - targets * odds).sum())
 
-    curve = np.array([0.0, flat])
+def _climb(x: Floats, targets: Floats, machines: Indices, flat: Floats, moving: Mask) -> Floats:
+    """Newton's steps for all the `moving` machines at once, from their `flat` curves. Slopes, then intercepts."""
+    curves = np.array([np.zeros(len(flat)), flat])
+
+    def total(values: Floats) -> Floats:
+        return np.bincount(machines, values, len(flat))
+
+    def losses_and_fits(tried: Floats) -> tuple[Floats, Floats]:
+        odds = tried[0][machines] * x + tried[1][machines]
+        return total(np.logaddexp(0, odds) - targets * odds), special.expit(odds)
+
+    before, fitted = losses_and_fits(curves)
     for _ in range(100):
-        fitted, before = special.expit(curve @ columns), loss(curve)
-        hessian = (columns * (fitted * (1 - fitted))) @ columns.T + _PULL * np.eye(2)
-        step = np.linalg.solve(hessian, columns @ (targets - fitted))
-        while loss(curve + step) > before * (1 + 1e-12):
-            step /= 2
-        curve += step
-        if np.abs(step).max() < 1e-10:
+        weights, errors = fitted * (1 - fitted), targets - fitted
+        xx, x1, ones = total(weights * x * x) + _PULL, total(weights * x), total(weights) + _PULL
+        along, up = total(errors * x), total(errors)
+        step = moving * np.array([ones * along - x1 * up, xx * up - x1 * along]) / (xx * ones - x1 * x1)
+        while (worse := (after := losses_and_fits(curves + step))[0] > before * (1 + 1e-12)).any():
+            step[:, worse] /= 2
+        curves, (before, fitted), moving = curves + step, after, np.abs(step).max(axis=0) >= 1e-10
+        if not moving.any():
             break
-    return float(curve[0] / spread), float(curve[1] - curve[0] * centre / spread)
+    return curves
 
 
 def log_odds(decisions: Floats, curves: Floats) -> Floats:

@@ -60,7 +60,7 @@ class Dual:
     @property
     def intercept(self) -> float:
         (rise, fall), free = self.pulls(), self.free
-        return float(rise[free].mean() if len(free) else (rise.max() + fall.min()) / 2)
+        return float(rise[free].sum() / len(free) if len(free) else (rise.max() + fall.min()) / 2)
 
 
 def ascend(gram: Gram, dual: Dual, tolerance: float, budget: Budget) -> None:

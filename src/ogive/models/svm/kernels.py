@@ -51,9 +51,8 @@ class Kernel:
         points[:, -2] = twice / 2
         return points
 
-    def log_size(self, rows: Floats) -> float:
-        """The log, to base ten, of the largest number met on the way to a kernel value among `rows`."""
-        longest = float(np.einsum("ij,ij->i", rows, rows).max())
+    def log_size(self, longest: float) -> float:
+        """The log, to base ten, of the largest number on the way to a kernel value, given the `longest_square`."""
         return self.degree * math.log10(max(self.gamma * longest + abs(self.coef0), 1.0))
 
     def matrix(self, sources: Array, targets: Array) -> Array:
@@ -79,6 +78,10 @@ class Kernel:
             return out
 
         return np.concatenate(pool.run(piece, _pieces(len(targets), len(sources))), axis=1)
+
+
+def longest_square(rows: Floats) -> float:
+    return float(np.einsum("ij,ij->i", rows, rows).max())
 
 
 def _pieces(count: int, others: int) -> list[slice]:

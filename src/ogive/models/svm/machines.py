@@ -7,8 +7,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from ogive.core import pool
 from ogive.core.archive import ensure
@@ -16,7 +18,7 @@ from ogive.core.arrays import Array, Floats, Indices
 from ogive.core.errors import ModelError
 from ogive.core.wording import compact
 from ogive.models.standardize import Standardizer
-from ogive.models.svm.kernels import MOST_DEGREE, Kernel
+from ogive.models.svm.kernels import MOST_DEGREE, Kernel, longest_square
 from ogive.models.svm.solve import Problem, Solution
 
 Pair = tuple[int, int]
@@ -36,7 +38,7 @@ def machines_of(classes: int) -> Indices:
     return between[~np.eye(count, dtype=bool)].reshape(count, -1)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Training:
     """Standardised rows. `y` holds class positions or, with a `tube`, the standardised response."""
 
@@ -57,8 +59,18 @@ class Training:
         centre, spread = float(own.means[0]), float(own.sds[0]) or 1.0
         return cls(scaling, scaling.apply(matrix), (y - centre) / spread, 0, tube, centre, spread)
 
+    @cached_property
+    def _rows_of(self) -> list[Indices]:
+        return [np.flatnonzero(self.y == k) for k in range(self.classes)]
+
+    @cached_property
+    def _longest(self) -> float:
+        return longest_square(self.rows)
+
     def members(self, pair: Pair) -> Indices:
-        return np.flatnonzero((self.y == pair[0]) | (self.y == pair[1])) if self.classes > 2 else np.arange(len(self.y))
+        if self.classes <= 2:
+            return np.arange(len(self.y))
+        return np.sort(np.concatenate([self._rows_of[k] for k in pair]))
 
     @property
     def owners(self) -> Indices:
@@ -73,7 +85,7 @@ class Training:
     def problem(self, kernel: Kernel, pair: Pair, *, final: bool) -> Problem:
         members = self.members(pair) if self.classes > 2 else slice(None)
         rows, y = self.rows[members], self.y[members]
-        if kernel.log_size(rows) > LARGEST_LOG_SIZE:
+        if kernel.log_size(self._longest) > LARGEST_LOG_SIZE:
             raise ModelError(
                 f"With gamma={compact(kernel.gamma)} and degree={kernel.degree}, the kernel's values are too "
                 "large to work with. Lower gamma=, degree= or coef0=."
@@ -150,11 +162,22 @@ class Machines:
         points, machines = self.kernel.lift(self.vectors), machines_of(self.weights.shape[1] + 1)
         return [(points[self.owners == k], self.weights[self.owners == k], machines[k]) for k in np.unique(self.owners)]
 
+    @cached_property
+    def _together(self) -> tuple[Floats, Any]:
+        """Every point, and the weights as a sparse array of machines x points."""
+        points, others = np.nonzero(self.weights)
+        places = machines_of(self.weights.shape[1] + 1)[self.owners[points], others], points
+        shape = len(self.pairs), len(self.weights)
+        return self.kernel.lift(self.vectors), sparse.csr_array((self.weights[points, others], places), shape)
+
     def decide(self, rows: Floats) -> Floats:
         """Decision values for standardised rows: a row of them for each machine."""
         if self.kernel.name == "linear":
             return self.vectors @ rows.T + self.intercepts[:, None]
         decisions, targets = np.repeat(self.intercepts[:, None], len(rows), axis=1), self.kernel.lift(rows)
+        if len(rows) < self.weights.shape[1] // 2:  # With many classes and few rows, a call for each class is the cost.
+            points, weights = self._together
+            return np.asarray(decisions + weights @ self.kernel.matrix(points, targets))
         for points, weights, machines in self._by_class:
             decisions[machines] += self.kernel.sums(points, weights, targets)
         return decisions

@@ -12,7 +12,7 @@ import numpy as np
 from ogive.core.arrays import Floats
 from ogive.models.svm import linear
 from ogive.models.svm.dual import DIRECT_ROWS, Budget, Dual, ascend
-from ogive.models.svm.kernels import Gram, Kernel
+from ogive.models.svm.kernels import Gram, Kernel, longest_square
 
 # The gap allowed in any fit, as in LIBSVM; then the aims of a final linear fit, and of one to few rows.
 TOLERANCE, LINEAR_TOLERANCE, FINE_TOLERANCE = 1e-3, 1e-6, 1e-9
@@ -25,16 +25,32 @@ HARD_COSTS = tuple(10.0**power for power in range(0, 13, 2))
 NARROWEST_MARGIN = 1e-6
 
 
-@dataclass(frozen=True, slots=True)
 class Solution:
-    """`norm` is |w|², which a sigmoid kernel can make negative."""
+    """Where a solver stopped. A fold asks only for the weights and the intercept."""
 
-    weights: Floats
-    intercept: float
-    slack: Floats
-    norm: float
-    objective: float
-    gap: float
+    def __init__(self, dual: Dual, y: Floats) -> None:
+        self._dual, self._y = Dual(dual.weights.copy(), dual.residuals.copy(), dual.lower, dual.upper, dual.tube), y
+        self.weights, self.intercept = self._dual.weights, dual.intercept
+
+    @property
+    def gap(self) -> float:
+        return self._dual.gap
+
+    @property
+    def norm(self) -> float:
+        """|w|², which a sigmoid kernel can make negative."""
+        return float(self.weights @ (self._y - self._dual.residuals))
+
+    @property
+    def objective(self) -> float:
+        return float(self.weights @ self._y - self._dual.tube * np.abs(self.weights).sum()) - self.norm / 2
+
+    @property
+    def slack(self) -> Floats:
+        """Only a weight at the cost can have slack: anywhere else it would be the solver's rounding."""
+        dual = self._dual
+        shortfall = np.sign(self.weights) * (dual.residuals - self.intercept) - dual.tube
+        return np.where(np.abs(self.weights) == dual.upper.max(), np.maximum(shortfall, 0), 0.0)
 
 
 @dataclass(frozen=True)
@@ -59,7 +75,7 @@ class Problem:
         dual = Dual(zeros, self.y.copy(), zeros, zeros, self.tube or 0.0)
         for cost in finite:
             self._solve(dual, cost)
-            yield self._solution(dual)
+            yield Solution(dual, self.y)
         if len(finite) < len(costs):
             yield self._separate(dual)
 
@@ -77,7 +93,7 @@ class Problem:
 
     @cached_property
     def _log_size(self) -> float:
-        return self.kernel.log_size(self.rows)
+        return self.kernel.log_size(longest_square(self.rows))
 
     def _solve(self, dual: Dual, cost: float) -> None:
         count, width = self.rows.shape
@@ -106,7 +122,7 @@ class Problem:
         reached = dual.upper.max()
         for cost in (cost for cost in HARD_COSTS if cost > reached or cost == HARD_COSTS[-1]):
             self._solve(dual, cost)
-            found, sizes = self._solution(dual), np.abs(dual.weights)
+            found, sizes = Solution(dual, self.y), np.abs(dual.weights)
             # Any feasible weights pick a point in each class's hull, and a margin must fit between them.
             widest = math.sqrt(max(found.norm, 0.0)) / sizes.sum()
             if found.gap > TOLERANCE or widest < NARROWEST_MARGIN:
@@ -114,12 +130,3 @@ class Problem:
             if sizes.max() < cost * (1 - 1e-6):
                 return found
         return None
-
-    def _solution(self, dual: Dual) -> Solution:
-        weights, sums, intercept = dual.weights.copy(), self.y - dual.residuals, dual.intercept
-        norm = float(weights @ sums)
-        objective = float(weights @ self.y - dual.tube * np.abs(weights).sum()) - norm / 2
-        # Only a weight at the cost can have slack: anywhere else it would be the solver's rounding.
-        shortfall = np.sign(weights) * (dual.residuals - intercept) - dual.tube
-        slack = np.where(np.abs(weights) == dual.upper.max(), np.maximum(shortfall, 0), 0.0)
-        return Solution(weights, intercept, slack, norm, objective, dual.gap)
