@@ -97,6 +97,12 @@ def test_a_formula_that_it_cannot_follow_is_refused(formula):
         og.additive(formula, data.assign(y=truth))
 
 
+def test_an_id_among_the_predictors_is_refused_by_name():
+    data, truth, _ = world(1200, 0)
+    with pytest.raises(og.DataError, match="name has 1,200 levels in 1,200 rows"):
+        og.additive("y ~ a + name", data.assign(y=truth, name=[f"n{k}" for k in range(1200)]))
+
+
 def test_a_slight_bend_and_missing_values_are_named_for_what_they_are():
     generator = np.random.default_rng(5)
     x, z = generator.uniform(-2, 2, (2, 2000))

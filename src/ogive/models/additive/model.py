@@ -16,7 +16,7 @@ from ogive.core.errors import DataError, FormulaError, require_count
 from ogive.core.wording import count, listing
 from ogive.core.working import Step
 from ogive.data.columns import Label
-from ogive.data.design import Design, Features, Missing, Unseen
+from ogive.data.design import MANY_INDICATORS, Design, Features, Missing, Unseen
 from ogive.data.table import Data
 from ogive.inference.description.shape import skewness
 from ogive.models.additive import search, words
@@ -98,6 +98,17 @@ class Additive(Model[AdditiveOptions, Curves]):
     """The result of `og.additive`."""
 
     kind, options_type, state_type = "additive", AdditiveOptions, Curves
+
+    @classmethod
+    def sample_of(cls, data: Data, spec: Spec, **given: Any) -> Sample:
+        sample = super().sample_of(data, spec, **given)
+        for variable in sample.design.variables:
+            if (levels := len(variable.levels or ())) > max(MANY_INDICATORS, sample.n / 2):
+                raise DataError(
+                    f"{variable.label} has {levels:,} levels in {sample.n:,} rows, as an ID has, so there is little "
+                    "to learn about each. Leave it out or, if it holds dates, convert them with pd.to_datetime."
+                )
+        return sample
 
     @classmethod
     def _learn(cls, sample: Sample, options: AdditiveOptions) -> Curves:

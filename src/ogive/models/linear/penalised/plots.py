@@ -26,9 +26,8 @@ def draw(model: Penalised, kind: str) -> Figure:
     if len(path.penalties) == 1:
         sizes = slopes[0, order[:25]]
         labels = [names[j] for j in order[:25]]
-        return figures.interval_chart(
-            labels, sizes, 0 * sizes, sizes, axis="coefficient for one sd", title="Coefficients"
-        )
+        axis = "coefficient for one sd"
+        return figures.interval_chart(labels, sizes, 0 * sizes, sizes, axis=axis, title="Coefficients")
     kinds = ["path", "cv"] if kind == "both" else [kind]
     figure, panels = figures.panels(len(kinds), height=2.9 * len(kinds))
     for axes, part in zip(panels, kinds, strict=True):
