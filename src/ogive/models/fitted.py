@@ -154,6 +154,8 @@ class Fitted(Result):
 
     def _lazily(self, method: str, new: Data, **options: Any) -> Any:
         model = self._for_workers(intervals=options.get("interval") == "prediction")
+        if self.design.dayfirst:  # A partition cannot see whether the others show a different order of day and month.
+            model = replace(model, schema=replace(self.schema, design=replace(self.design, dayfirst={})))
         return by_partitions(lambda rows: methodcaller(method, rows, **options)(model), new, self.design.inputs)
 
     def _for_workers(self, *, intervals: bool) -> Self:

@@ -65,4 +65,4 @@ def typed_as_before(data: Data, schema: Schema) -> Data:
         kinds[response.label] = "number"
     frame = as_frame(data, inputs)
     text = {name: kind for name, kind in kinds.items() if name in frame and kind_of(frame[name]) == "category"}
-    return frame.assign(**type_frame(frame[list(text)].astype("str"), text).frame) if text else frame
+    return type_frame(frame.astype(dict.fromkeys(text, "str")), text).frame if text else frame

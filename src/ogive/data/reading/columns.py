@@ -23,7 +23,7 @@ from .levels import Levels
 from .numbers import Numerals, are_codes, are_exact, as_floats, currencies, integers_if_whole
 from .options import ReadOptions, option
 from .plain import PlainNumbers
-from .scans import Scan, are_plainly_codes, best_scan, is_valid, mostly, scan_as
+from .scans import Scan, are_plainly_codes, best_scan, is_valid, mostly, orders_shown, scan_as
 from .words import spelt, strings
 
 KINDS = ("number", "category", "boolean", "date", *DATE_ORDERS)
@@ -43,6 +43,7 @@ class Typist:
     notes: list[str] = field(default_factory=list)
     manners: dict[str, str] = field(default_factory=dict)  # How a column's type was spelled, by its name.
     dayfirst: dict[str, bool] = field(default_factory=dict)  # For the dates that could have had either order.
+    unused_orders: set[bool] = field(default_factory=set)  # What the dates that a model does not use prove.
     # For a file read in parts: what stands for each whole column, and what the whole table shows.
     digests: Mapping[str, Digest] = field(default_factory=dict)
     settled: Conventions | None = None
@@ -52,7 +53,9 @@ class Typist:
         names, columns = table.column_names, table.columns
         typed = {i: self._ready(name, column) for i, (name, column) in enumerate(zip(names, columns, strict=True))}
         texts = {i: as_text(columns[i]) for i, values in typed.items() if values is None}
-        conventions = self.settled or Conventions(self.options, self.delimiter, self.in_frame)
+        if not self.settled:
+            self._look_over_unused(table)
+        conventions = self.settled or self._conventions()
         found = self._plain(texts, names, conventions)
         typed |= {i: self._numbers(found.pop(i)) for i in list(found)}
         rest = [i for i in texts if typed[i] is None]
@@ -64,6 +67,7 @@ class Typist:
 
     def digest(self, table: pa.Table) -> dict[str, Digest]:
         """A digest of each of the model's columns that is read from text, in one part of a file."""
+        self._look_over_unused(table)
         names = table.column_names
         pairs = enumerate(zip(names, table.columns, strict=True))
         texts = {
@@ -81,13 +85,23 @@ class Typist:
 
     def settled_by(self, digests: Mapping[str, Digest]) -> "Typist":
         """Judge whole columns, with any notes and errors. The typist returned reads each part likewise."""
-        conventions = Conventions(self.options, self.delimiter, self.in_frame)
+        conventions = self._conventions()
         scans = [self._scan(digest.levels(name, self.options.missing)) for name, digest in digests.items()]
         for _, scan in scans:
             conventions.learn(scan)
         for digest, scanned in zip(digests.values(), scans, strict=True):
             replace(self, rows=digest.rows)._convert(*scanned, conventions)
         return replace(self, digests=digests, settled=conventions)
+
+    def _conventions(self) -> Conventions:
+        return Conventions(self.options, self.delimiter, self.in_frame, orders=set(self.unused_orders))
+
+    def _look_over_unused(self, table: pa.Table) -> None:
+        """A model's order of day and month must give way to one that any column shows."""
+        if self.kinds and DATE_ORDERS.keys() & self.kinds.values():
+            for name, column in zip(table.column_names, table.columns, strict=True):
+                if name not in self.kinds:
+                    self.unused_orders |= orders_shown(column)
 
     def _plain(self, texts: dict[int, pa.ChunkedArray], names: list[str], conventions: Conventions) -> dict[int, Array]:
         """The columns of bare numbers, with a decimal point or else a decimal comma."""

@@ -12,7 +12,7 @@ from pandas.api.internals import create_dataframe_from_blocks  # type: ignore[im
 
 from ogive.core.arrays import Indices
 from ogive.core.errors import DataError, warn
-from ogive.data.columns import note_date_orders
+from ogive.data.columns import DATE_ORDERS, note_date_orders
 
 from . import delimited, layout, records, totals
 from .cells import as_text, text_array
@@ -122,14 +122,16 @@ def type_frame(frame: pd.DataFrame, kinds: Mapping[str, str] | None = None) -> R
     dtypes = frame.dtypes.tolist()
     textual = {dtype for dtype in set(dtypes) if _holds_text(dtype)}
     positions = [i for i, dtype in enumerate(dtypes) if dtype in textual] if textual else []
-    positions = [i for i in positions if kinds is None or str(frame.columns[i]) in kinds]
+    if kinds is not None and not DATE_ORDERS.keys() & kinds.values():  # Otherwise any column may show an order.
+        positions = [i for i in positions if str(frame.columns[i]) in kinds]
     if not positions:
         return Reading(frame, (), pa.table({}))
     cells = pa.table([_to_arrow(frame.iloc[:, i]) for i in positions], names=[str(frame.columns[i]) for i in positions])
     typist = Typist(options=ReadOptions(), rows=np.arange(1, len(frame) + 1), kinds=kinds, in_frame=True)
     typed = frame.copy(deep=False)
     for position, values in zip(positions, typist.type_columns(cells), strict=True):
-        typed.isetitem(position, values)
+        if kinds is None or str(frame.columns[position]) in kinds:
+            typed.isetitem(position, values)
     note_date_orders(typed, typist.dayfirst)
     return Reading(typed, tuple(typist.notes), cells)
 

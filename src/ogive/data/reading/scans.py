@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from ogive.core.arrays import Mask
 
-from .cells import matches
+from .cells import as_text, is_text, matches
 from .dates import DAY_COUNT, MAY_BE_DATE, Dates
 from .levels import Levels
 from .numbers import MAY_BE_NUMERAL, Numerals, are_codes
@@ -43,6 +43,14 @@ def best_scan(levels: Levels) -> Scan:
             if not only_counts and mostly(is_valid(scan), levels):
                 return scan
     return None
+
+
+def orders_shown(column: pa.ChunkedArray) -> set[bool]:
+    """The values of `dayfirst` that a column proves, if it holds dates."""
+    if not is_text(column) or not matches(as_text(column), r"\s*\d\d?[-/.]\d\d?[-/.]\d\d.*").any():
+        return set()
+    scan = best_scan(Levels.of("", as_text(column), ()))
+    return scan.proved_orders() if isinstance(scan, Dates) else set()
 
 
 def is_valid(scan: Numerals | Dates) -> Mask:
