@@ -42,9 +42,7 @@ class Judge:
         self._tests = [split.test for split in splits]
         self._truths = [truth[test] for test in self._tests]
         self._sizes = np.array([len(test) for test in self._tests], float)
-        self.overlap = float(
-            np.mean([len(test) / split.trains.sum() for test, split in zip(self._tests, splits, strict=True)])
-        )
+        self.overlap = float(np.mean(self._sizes / [split.trains.sum() for split in splits]))
 
     def held_out(self, estimates: Sequence[Floats]) -> HeldOut:
         return HeldOut(np.concatenate(self._tests), np.concatenate(estimates))
@@ -75,10 +73,8 @@ class Judge:
 
     def between(self, own: Marks, other: Marks) -> Difference:
         """Nadeau and Bengio's (2003) corrected interval: training sets overlap, so the splits' gaps are alike."""
-        gaps, worse = (
-            own.swings - other.swings,
-            other.score - own.score if own.metric.higher_is_better else own.score - other.score,
-        )
+        worse = other.score - own.score if own.metric.higher_is_better else own.score - other.score
+        gaps = own.swings - other.swings
         known = ~np.isnan(gaps)
         if (count := int(known.sum())) < 2:
             return Difference(worse, math.inf, -math.inf, math.inf)

@@ -36,7 +36,8 @@ def separate_columns(table: Table, names: Sequence[str], leading: Sequence[str],
     compared = list(dict.fromkeys([*leading, *names]))[:MOST_COLUMNS]
     scored = [(own, score) for own in compared for score in _scores(table.column(own))]
     owners = np.array([own for own, _ in scored], object)
-    scores, first = np.reshape([score for _, score in scored], (-1, table.n)), np.isin(owners, leading)
+    scores = np.reshape([score for _, score in scored], (-1, table.n))
+    first = np.isin(owners, leading)
     close = np.abs(scores[first] @ scores.T) * (owners[first][:, None] != owners)
     if close.max(initial=0.0) < STRONG:
         return Check(name, "ok", f"No column that matters here has a correlation of {STRONG} with another.")

@@ -41,9 +41,9 @@ def usual_values(column: Column, points: int, trim: float) -> Column:
     if isinstance(column, Factor):
         return Factor(commonest(column, points), column.levels)
     known = column[np.isfinite(column)]
-    values = (
-        np.unique(np.quantile(known, np.linspace(trim, 1 - trim, points), method="nearest")) if len(known) else known
-    )
+    if not len(known):
+        return known
+    values = np.unique(np.quantile(known, np.linspace(trim, 1 - trim, points), method="nearest"))
     # Where one value fills the middle, only the tails can show a dependence.
     return usual_values(column, points, 0.0) if len(values) < 2 and trim else values
 

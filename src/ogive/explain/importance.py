@@ -15,11 +15,11 @@ from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import DataError, ModelError, require_choice, require_count
 from ogive.core.result import Result
 from ogive.core.seeds import stream
-from ogive.core.wording import alike, count, listing, shorten, with_interval
+from ogive.core.wording import alike, and_more, count, listing, shorten, with_interval
 from ogive.core.working import Step, plus_minus, step, value, words
 from ogive.data.table import Data
 from ogive.explain.checks import NOT_CAUSAL, separate_columns
-from ogive.explain.rows import explicable, other_columns
+from ogive.explain.rows import explicable
 from ogive.models import importance as shuffling
 from ogive.models.contributions import require_finite
 from ogive.models.freshness import freshness
@@ -53,19 +53,17 @@ LOSSES: dict[str, dict[str, tuple[str, Losses]]] = {
 }
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class PermutationImportance(Result):
     """The result of `og.importance`. `refits` is zero where the model was tested as it stands."""
+
+    method = "Permutation importance"
 
     found: Importance
     sample: Sample
     loss: str
     refits: int
     held_out: Check
-
-    @property
-    def method(self) -> str:
-        return "Permutation importance"
 
     @property
     def n(self) -> int:
@@ -108,7 +106,7 @@ class PermutationImportance(Result):
         for name, *figures in table.head(MOST_SHOWN).itertuples():
             rise, low, high = alike(*figures)
             rows.append([shorten(name), rise, f"{low} to {high}"])
-        note = other_columns(len(table), len(rows))
+        note = and_more(len(table), len(rows), ".table()")
         return [Grid(["", f"rise in {self.loss}", "95% interval"], rows, note=note)]
 
     def _remarks(self) -> list[str]:
@@ -126,7 +124,8 @@ class PermutationImportance(Result):
 
     def _steps(self) -> Sequence[Step]:
         table = self.table()
-        name, (rise, error, low, high) = table.index[0], table.iloc[0]
+        name = table.index[0]
+        rise, error, low, high = table.iloc[0]
         return [
             step("Give each held-out row another row's value of one column, and predict it again."),
             step(f"The rise in {self.loss} for {name}", words("mean loss after") - words("mean loss before"), rise),
@@ -142,29 +141,28 @@ class PermutationImportance(Result):
 
 
 def _by_refitting(
-    model: Model[Any, Any], data: Data, folds: FoldChoice | None, losses: Losses, seed: int
-) -> tuple[Importance, Sample, int, Check]:
+    model: Model[Any, Any], data: Data, folds: FoldChoice | None, loss: str, losses: Losses, seed: int
+) -> PermutationImportance:
     labels = {"folds": folds} if isinstance(folds, Iterable) else {}
     sample = sample_to_refit(model, data, **labels)
     if sample is not model.own_rows:
         model = model.train(sample, model.options)
-    sample, wanted = model.sample, None if isinstance(folds, Iterable) else folds
+    sample = model.sample
+    wanted = None if isinstance(folds, Iterable) else folds
     spec = replace(sample.spec, seed=seed, fold_labels=sample.spec.fold_labels if wanted is None else None)
     made = sample.asking(spec).folds(5 if wanted is None else wanted)
     if not (refits := len(shuffling.splits_used(sample, made.splits))):
         raise DataError("No fold leaves rows that differ in the response to learn from. Use more rows.")
     found = shuffling.held_out_importance(model, made.splits, losses, every_column=True, seed=seed)
     detail = f"The model was refitted without each of {count(refits, f'{made.scheme} fold')} in turn."
-    return found, sample, refits, Check("Held out", "ok", detail)
+    return PermutationImportance(found, sample, loss, refits, Check("Held out", "ok", detail))
 
 
-def _as_it_stands(
-    model: Model[Any, Any], new: Data, losses: Losses, seed: int
-) -> tuple[Importance, Sample, int, Check]:
+def _as_it_stands(model: Model[Any, Any], new: Data, loss: str, losses: Losses, seed: int) -> PermutationImportance:
     sample, columns = sample_to_score(model, new), list(model.design.inputs)
     rises = shuffling.shuffled_rises(model, sample, np.arange(sample.n), columns, losses, stream(seed, "importance"))
     held_out = replace(freshness(model, sample.table, sample.y, "importance"), name="Held out")
-    return shuffling.averaged(sample, columns, [rises]), sample, 0, held_out
+    return PermutationImportance(shuffling.averaged(sample, columns, [rises]), sample, loss, 0, held_out)
 
 
 def importance(
@@ -193,10 +191,11 @@ def importance(
     require_choice("metric", metric, (*choices, None))
     loss, losses = choices[metric or next(iter(choices))]
     with pool.using(threads):
-        found, sample, refits, held_out = (
-            _by_refitting(model, data, folds, losses, seed) if new is None else _as_it_stands(model, new, losses, seed)
-        )
-    require_finite(found.rises)
-    if np.isnan(found.std_errors).any():
+        if new is None:
+            result = _by_refitting(model, data, folds, loss, losses, seed)
+        else:
+            result = _as_it_stands(model, new, loss, losses, seed)
+    require_finite(result.found.rises)
+    if np.isnan(result.found.std_errors).any():
         raise DataError("Only one row or group can be tested, which gives no interval. Use more.")
-    return PermutationImportance(found=found, sample=sample, loss=loss, refits=refits, held_out=held_out)
+    return result

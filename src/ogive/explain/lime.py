@@ -15,7 +15,7 @@ from ogive.core.blocks import Block, Check, Grid, Status
 from ogive.core.errors import DataError, ModelError, require_count, require_number
 from ogive.core.result import Result
 from ogive.core.seeds import stream
-from ogive.core.wording import alike, listing, number, percent, shorten
+from ogive.core.wording import alike, and_more, listing, number, percent, shorten
 from ogive.core.working import Step, step, symbol, total, value, words
 from ogive.data.columns import Label
 from ogive.data.design import Design, Unseen
@@ -23,7 +23,7 @@ from ogive.data.table import Data, Table
 from ogive.explain.checks import NOT_CAUSAL, within_range
 from ogive.explain.dependence import MOST_CELLS_AT_ONCE, some_rows
 from ogive.explain.neighbourhood import Nearby, draw
-from ogive.explain.rows import cell_text, column_index, holding, other_columns, read_rows
+from ogive.explain.rows import cell_text, column_index, holding, read_rows
 from ogive.explain.target import Target, named_output, target_of
 from ogive.models.contributions import Mixer, require_finite
 from ogive.models.fitted import Row
@@ -75,6 +75,8 @@ def _fit(shifts: Sequence[Floats], y: Floats, weights: Floats) -> LocalFit:
 class Lime(Result):
     """The result of `og.lime`. `prediction` is the model's own, for `row`."""
 
+    method = "LIME"
+
     design: Design
     target: Target
     row: Table
@@ -82,10 +84,6 @@ class Lime(Result):
     fit: LocalFit
     prediction: float
     draws: int
-
-    @property
-    def method(self) -> str:
-        return "LIME"
 
     @property
     def n(self) -> int:
@@ -148,7 +146,8 @@ class Lime(Result):
 
         table = self.table().head(15)
         names = [f"{shorten(name, 14)} {self._change(name, cell)}" for name, cell, *_ in table.itertuples()]
-        effects, margin = table["effect"].to_numpy(), metrics.Z_95 * table["std_error"].to_numpy()
+        effects = table["effect"].to_numpy()
+        margin = metrics.Z_95 * table["std_error"].to_numpy()
         axis = f"local change in the {self.target.name}"
         return interval_chart(names, effects, effects - margin, effects + margin, axis=axis, title="Near this row")
 
@@ -161,7 +160,7 @@ class Lime(Result):
             [shorten(name), shorten(cell, 20), self._change(name, cell), *alike(largest, 0, largest, effect, error)[3:]]
             for name, cell, effect, error, _ in table.head(MOST_SHOWN).itertuples()
         ]
-        note = other_columns(len(table), len(rows))
+        note = and_more(len(table), len(rows), ".table()")
         return [Grid(["", "value", "change", "adds", "std error"], rows, "lrlrr", note)]
 
     def _remarks(self) -> list[str]:
@@ -217,6 +216,16 @@ def _predict(model: Model[Any, Any], mixer: Mixer, nearby: dict[str, Nearby], dr
     return require_finite(np.concatenate(pool.run(block, parts, "Explaining")))
 
 
+def _require_draws(draws: int, columns: int) -> int:
+    draws = require_count("draws", draws, least=max(100, 5 * columns))
+    if draws * columns > MOST_CELLS:
+        raise ModelError(
+            f"{draws:,} draws of {columns:,} columns are past the limit of {MOST_CELLS:,} cells. "
+            "Lower draws=, or use a model with fewer columns, such as og.lasso."
+        )
+    return draws
+
+
 def lime(
     model: GivenModel,
     row: Row,
@@ -243,17 +252,13 @@ def lime(
         if table.n != 1:
             raise DataError(f"LIME explains one row, but was given {table.n:,}. Pick one, or use og.shap.")
         names = model.leading_columns() or list(model.design.inputs)
-        draws = require_count("draws", draws, least=max(100, 5 * len(names)))
-        if draws * len(names) > MOST_CELLS:
-            raise ModelError(
-                f"{draws:,} draws of {len(names):,} columns are past the limit of {MOST_CELLS:,} cells. "
-                "Lower draws=, or use a model with fewer columns, such as og.lasso."
-            )
+        draws = _require_draws(draws, len(names))
         mixer = Mixer(model, table, some_rows(rows_held(model).table, MOST_OWN_ROWS, seed))
         # A stream for each name, so that the order of the columns does not matter.
         nearby = {name: draw(mixer.columns[name], draws, width, stream(seed, f"lime {name}")) for name in names}
         own = require_finite(model.estimates_for(table)).ravel()
-        target, shifts = target_of(model, of, own), [near.shifts for near in nearby.values()]
+        target = target_of(model, of, own)
+        shifts = [near.shifts for near in nearby.values()]
         distances = sum(np.square(near.shifts / (width if near.spread else 1.0)) for near in nearby.values())
         weights = 1 / (1 + np.asarray(distances) / len(names))
         fit = _fit(shifts, _predict(model, mixer, nearby, draws)[:, target.output], weights)

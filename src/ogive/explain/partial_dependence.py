@@ -11,7 +11,7 @@ import pandas as pd
 
 from ogive.core import metrics, pool
 from ogive.core.arguments import require_values
-from ogive.core.arrays import Array, Floats
+from ogive.core.arrays import Array, Floats, Indices, spaced
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import DataError, require_count
 from ogive.core.result import Result
@@ -40,16 +40,14 @@ UNLIKE = 0.5
 class PartialDependence(Result):
     """The result of `og.partial_dependence`. It averages over `rows`, in `units`, out of `held`."""
 
+    method = "Partial dependence"
+
     design: Design
     target: Target
     curve: Dependence
     rows: Table
     units: Array
     held: int
-
-    @property
-    def method(self) -> str:
-        return "Partial dependence"
 
     @property
     def n(self) -> int:
@@ -77,17 +75,19 @@ class PartialDependence(Result):
         """The mean `prediction` at each value. Its interval allows for the rows averaged, not for the fit."""
         means, errors = np.array([metrics.mean_and_error(own, self.units) for own in self._each]).T
         margin = errors * metrics.t_multiplier(len(np.unique(self.units)) - 1)
-        lower, upper = np.clip(
-            [means - margin, means + margin], *((0, 1) if self.target.is_chance else (-np.inf, np.inf))
-        )
+        least, most = (0.0, 1.0) if self.target.is_chance else (-np.inf, np.inf)
+        lower, upper = np.clip([means - margin, means + margin], least, most)
         columns = {"prediction": means, "std_error": errors, "lower": lower, "upper": upper}
         return pd.DataFrame(columns, self._index)
 
     @property
     def conclusion(self) -> str:
         means, column = self._each.mean(axis=1), self.curve.column
-        names, shown = [shorten(name, 24) for name in self.curve.names], list(map(self.target.level, means))
-        subject, low, high = f"the {self.target.name}", int(means.argmin()), int(means.argmax())
+        names = [shorten(name, 24) for name in self.curve.names]
+        shown = list(map(self.target.level, means))
+        subject = f"the {self.target.name}"
+        low = int(means.argmin())
+        high = int(means.argmax())
         opening = "With the other columns as they are,"
         if np.ptp(means) <= 1e-13 * np.abs(means).max():
             return f"{opening} {subject} averages {shown[0]} at every value of {column} tried."
@@ -113,9 +113,8 @@ class PartialDependence(Result):
     def _subject(self) -> str:
         return f"{self.target.response.label} on {self.curve.column}"
 
-    def _shown(self) -> list[int]:
-        size = len(self.curve.names)
-        return [round(k) for k in np.linspace(0, size - 1, min(size, MOST_SHOWN))]
+    def _shown(self) -> Indices:
+        return spaced(len(self.curve.names), MOST_SHOWN)
 
     def _body(self) -> Sequence[Block]:
         table, rows = self.table()[["prediction", "lower", "upper"]].to_numpy(), []
@@ -188,7 +187,7 @@ def partial_dependence(
     most `rows` of the model's own rows, or of `data`, which a loaded model needs. It is of the mean, or of
     the probability of the event or of the class `of`: by default, the class that the column moves most.
     """
-    points, rows = (require_count("points", points, least=2, most=MOST_POINTS), require_count("rows", rows, least=2))
+    points, rows = require_count("points", points, least=2, most=MOST_POINTS), require_count("rows", rows, least=2)
     with pool.using(threads):
         model = holding(model, data)
         named_output(model, of)

@@ -1,6 +1,4 @@
-"""The picture of a partial dependence, and the axes that it shares with those of Shapley values."""
-
-from collections.abc import Sequence
+"""The picture of a partial dependence, and the axis that it shares with those of Shapley values."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,17 +6,12 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 
 from ogive.core import figures
-from ogive.core.arrays import Floats
-from ogive.core.figures import BLUE, GREY, label
+from ogive.core.arrays import Floats, thinning
+from ogive.core.figures import BLUE, GREY
 from ogive.data.columns import Factor
 from ogive.explain.dependence import Dependence
 
 MOST_CURVES = 40
-
-
-def name_rows(axes: Axes, names: Sequence[str]) -> None:
-    axes.set_yticks(range(len(names)), [label(name) for name in names])
-    axes.set_ylim(len(names) - 0.4, -0.6)
 
 
 def along(axes: Axes, values: Floats, is_date: bool) -> Floats:
@@ -38,7 +31,7 @@ def dependence_curve(curve: Dependence, output: int, lower: Floats, upper: Float
         return figures.interval_chart(curve.names, means, lower, upper, axis=axis, title=title, reference=None)
     figure, (axes,) = figures.panels()
     x, each = along(axes, curve.values, curve.is_date), curve.estimates[:, :, output]
-    thin = axes.plot(x, each[:, :: -(-each.shape[1] // MOST_CURVES)], color=GREY, lw=0.6, alpha=0.4)
+    thin = axes.plot(x, each[:, thinning(each.shape[1], MOST_CURVES)], color=GREY, lw=0.6, alpha=0.4)
     axes.fill_between(x, lower, upper, color=BLUE, alpha=0.2, lw=0)
     thick = axes.plot(x, means, "o-", color=BLUE, lw=2, ms=3)
     figures.legend(axes, [thick[0], thin[0]], ["average", "single rows"], beside=True)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ogive.core.arrays import Indices
 from ogive.core.errors import DataError, ModelError, OgiveError, require_count, suggest
-from ogive.core.wording import compact, count, date
+from ogive.core.wording import compact, date
 from ogive.data.columns import Column, Factor, is_missing, level_name
 from ogive.data.design import Design, Unseen
 from ogive.data.table import Data, Table
@@ -67,7 +67,8 @@ def holding(given: GivenModel, data: Data, unseen: Unseen | None = None) -> Mode
     except OgiveError:  # Rows that could not be fitted, as when they lack the response, all count once.
         table, spec = whole, replace(spec, group=None)
     table = predictable_rows(model, table, unseen)
-    schema, features = replace(model.schema, spec=spec, n=table.n), model.design.features(table, "missing")
+    schema = replace(model.schema, spec=spec, n=table.n)
+    features = model.design.features(table, "missing")
     sample = Sample(schema=schema, whole=whole, table=table, features=features, y=np.empty(0))
     return replace(model, own_rows=sample)
 
@@ -83,10 +84,6 @@ def cell_text(column: Column, row: int, is_date: bool) -> str:
 def require_used(design: Design, column: object) -> None:
     if not isinstance(column, str) or column not in design.inputs:
         raise ModelError(f"The model does not use {column!r}. {suggest(str(column), design.inputs)}")
-
-
-def other_columns(every: int, shown: int) -> str:
-    return f"{count(every - shown, 'more column')} in .table()." * (every > shown)
 
 
 def column_index(names: Iterable[str]) -> "pd.Index[str]":

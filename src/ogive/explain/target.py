@@ -58,7 +58,9 @@ def named_output(model: Model[Any, Any], of: Label | None) -> int | None:
     """The output that `of` names or that goes without saying. None where there is a class to choose."""
     response = model.response
     if of is None:
-        return response.event if response.is_binary else None if response.classes else 0
+        if response.is_binary:
+            return response.event
+        return None if response.classes else 0
     if not response.classes:
         raise ModelError(f"of={of!r} names a class, but {response.label} is a number. Leave it out.")
     if (position := int(response.positions((of,))[0])) < 0:
@@ -69,7 +71,6 @@ def named_output(model: Model[Any, Any], of: Label | None) -> int | None:
 
 def target_of(model: Model[Any, Any], of: Label | None, scores: Floats, scale: Scale = "response") -> Target:
     """Among many classes with none named, it is the one with the highest of `scores`."""
-    output = named_output(model, of)
-    return Target(
-        model.response, int(np.argmax(scores)) if output is None else output, model.spec.modelled_units, scale
-    )
+    if (output := named_output(model, of)) is None:
+        output = int(np.argmax(scores))
+    return Target(model.response, output, model.spec.modelled_units, scale)

@@ -56,11 +56,11 @@ class Numbers:
 
 def numbers_of(values: Any, name: str) -> Numbers:
     """Any list, array or Series as finite floats. A Series' own name is used in place of `name`."""
-    name = name_of(values, name)
-    return _present(floats_of(column_of(values, name), name), name)
+    return _present(values, name_of(values, name))
 
 
-def _present(values: Floats, name: str) -> Numbers:
+def _present(given: Any, name: str) -> Numbers:
+    values = floats_of(column_of(given, name), name)
     kept = np.asarray(detached(values)) if is_tame(values) else values[~np.isnan(values)]
     if not len(kept):
         state = "holds only missing values" if len(values) else "is empty"
@@ -123,7 +123,8 @@ class Samples(Source):
 
     def label(self, position: int) -> str:
         """A group's name for a sentence: "OJ", but "am = 0"."""
-        name, by = self.groups[position].name, re.sub(r"^factor\((.*)\)$", r"\1", self.by)
+        name = self.groups[position].name
+        by = re.sub(r"^factor\((.*)\)$", r"\1", self.by)
         return f"{by} = {name}" if self.levels and not isinstance(self.levels[position], str) else name
 
     def raw(self) -> tuple[Numbers, ...]:
@@ -220,7 +221,7 @@ def read_samples(*arguments: Any, data: Data = None, paired: bool = False) -> Sa
     groups = tuple(
         Summary(mean=values.mean, sd=values.sd, n=values.n, name=name)
         if isinstance(values, Summary)
-        else _present(floats_of(column_of(values, name), name), name)
+        else _present(values, name)
         for values, name in zip(given, names, strict=True)
     )
     dropped = sum(group.dropped for group in groups if isinstance(group, Numbers))

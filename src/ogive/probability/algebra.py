@@ -41,6 +41,8 @@ class Combination(Distribution):
     It always has a mean, a variance and draws. It has probabilities where they can be found exactly.
     """
 
+    method = "Random variable"
+
     def __init__(self, made_of: Polynomial) -> None:
         self.made_of, self.parameters = made_of, {}
         self.is_discrete = all(variable.is_discrete for variable in made_of.variables)
@@ -66,10 +68,6 @@ class Combination(Distribution):
             return low, high
         spans = [_span(monomial, as_float(c)) for monomial, c in self.made_of.terms.items()]
         return sum(low for low, _ in spans), sum(high for _, high in spans)
-
-    @property
-    def method(self) -> str:
-        return "Random variable"
 
     @property
     def label(self) -> str:

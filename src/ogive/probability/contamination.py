@@ -45,7 +45,10 @@ class _Mixing(Origin):
         return [Check("Independence", "assumed", "Each value is contaminated or not, independently of the rest.")]
 
     def steps(self, result: Distribution) -> Sequence[Step]:
-        clean, dirty, kept, lost = self.clean, self.dirty, exact(1 - self.fraction), exact(self.fraction)
+        clean = self.clean
+        dirty = self.dirty
+        kept = exact(1 - self.fraction)
+        lost = exact(self.fraction)
         within = kept * exact(clean.variance) + lost * exact(dirty.variance)
         between = kept * lost * (exact(dirty.mean) - exact(clean.mean)) ** 2
         mean = kept * exact(clean.mean) + lost * exact(dirty.mean)

@@ -77,7 +77,8 @@ class Distribution(Statement):
         return made
 
     def _define(self, parameters: dict[Any, float], mean: float, variance: float, support: tuple[float, float]) -> None:
-        self.parameters, self.support = parameters, (float(support[0]), float(support[1]))
+        self.parameters = parameters
+        self.support = (float(support[0]), float(support[1]))
         self.mean, self.variance = float(mean), float(variance)
         self.sd = parameters.get("sd", math.sqrt(variance))
 

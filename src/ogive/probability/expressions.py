@@ -168,7 +168,8 @@ def typeset(node: Node, values: Mapping[str, Math | float]) -> Math:
         given = values.get(name, name_math(name))
         return given if isinstance(given, Math) else working.value(given, 6)
 
-    operations = {**OPERATORS, **{name: partial(working.call, name) for name in FUNCTIONS}, "negate": negated}
+    calls = {name: partial(working.call, name) for name in FUNCTIONS}
+    operations: Operations = {**OPERATORS, **calls, "negate": negated}
     written: Math = fold(node, of_name, lambda amount: working.value(float(amount), 12), operations)
     return written
 

@@ -34,6 +34,8 @@ class JointTable(Statement):
     Numbers come back as floats that have `.working()`.
     """
 
+    method = "Joint distribution"
+
     def __init__(self, data: Data, weights: Any = None) -> None:
         self._cells = gather(data, weights)
         self._p = self._cells.weights / self._cells.weights.sum()
@@ -65,7 +67,8 @@ class JointTable(Statement):
         event = self._event(event, values)
         inside, condition = self._cells.where(event), self._condition(given)
         yes, no = (self._mass(cells & condition) / self._mass(condition) for cells in (inside, ~inside))
-        odds, name = yes / no if no else math.inf, _p(event, given)
+        odds = yes / no if no else math.inf
+        name = _p(event, given)
         return Worked.by(odds, lambda: [step("Odds", name / (exact(1) - name), exact(yes) / exact(no), exact(odds))])
 
     def marginal(self, *names: str | Sequence[str]) -> pd.Series[float]:
@@ -88,7 +91,8 @@ class JointTable(Statement):
     def covariance(self, a: str | None = None, b: str | None = None, given: Event | None = None) -> Worked:
         """The mean product of two variables' distances from their means, by the table's probabilities."""
         a, b = self._pair(a, b)
-        (x, p), (y, _) = self._values(a, given), self._values(b, given)
+        x, p = self._values(a, given)
+        y, _ = self._values(b, given)
         x_mean, y_mean = math.fsum(x * p), math.fsum(y * p)
         return _weighted(
             "Each product of distances from the means, times its probability",
@@ -210,10 +214,6 @@ class JointTable(Statement):
         return mass(a, b) / mass(a) * mass() / mass(b)
 
     @property
-    def method(self) -> str:
-        return "Joint distribution"
-
-    @property
     def n(self) -> int:
         return int(self._cells.weights.sum()) if self._cells.kind == "counts" else self._cells.rows
 
@@ -270,7 +270,8 @@ class JointTable(Statement):
             header = [" \\ ".join(self.names), *(shorten(str(value), 12) for value in grid.columns), "total"]
             lines = zip([*grid.index, "total"], [*cells, cells.sum(axis=0)], strict=True)
             return [Grid(header, [[shorten(str(value), 24), *(f"{p:.3f}" for p in row)] for value, row in lines])]
-        names, order = self.names[:MOST_COLUMNS], np.sort(np.argsort(-self._p, kind="stable")[:MOST_ROWS])
+        names = self.names[:MOST_COLUMNS]
+        order = np.sort(np.argsort(-self._p, kind="stable")[:MOST_ROWS])
         rows = [[*(shorten(str(self._cell(k)[name]), 16) for name in names), number(self._p[k])] for k in order]
         note = f"The {MOST_ROWS} most probable of {len(self._p):,} cells." * (len(self._p) > MOST_ROWS)
         return [Grid([*names, "probability"], rows, "l" * len(names) + "r", note)]

@@ -44,7 +44,8 @@ class Discrete(Distribution):
         order = np.argsort(values, kind="stable")
         order = order[probabilities[order] > 0]
         starts = np.flatnonzero(np.append(True, np.diff(values[order]) > noise))
-        values, probabilities = values[order[starts]], np.add.reduceat(probabilities[order], starts)
+        values = values[order[starts]]
+        probabilities = np.add.reduceat(probabilities[order], starts)
         self.values, self.probabilities, self._noise = values, probabilities, noise
         self._below = np.minimum(np.cumsum(probabilities), 1)
         self._above = np.minimum(np.append(np.cumsum(probabilities[:0:-1])[::-1], 0), 1)

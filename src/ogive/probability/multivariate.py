@@ -45,6 +45,8 @@ class MultivariateNormal(Statement):
     Variables are picked by position from 0, or by name: from `names`, a Series of means, or x1, x2, ...
     """
 
+    method = "Multivariate Normal"
+
     def __init__(self, mean: Any, covariance: Any, *, names: Sequence[str] | None = None) -> None:
         if isinstance(mean, Mapping | pd.Series):
             mean = pd.Series(mean)
@@ -170,7 +172,8 @@ class MultivariateNormal(Statement):
         if len(pair := self._positions(variables)) != 2:
             raise ModelError("An ellipse is drawn for two variables. Give two in variables=.")
         radius = math.sqrt(-2 * math.log1p(-require_number("level", level, high=1, strict=True)))
-        angles, lag = np.linspace(0, 2 * math.pi, 201), math.acos(self.correlation[pair[0], pair[1]])
+        angles = np.linspace(0, 2 * math.pi, 201)
+        lag = math.acos(self.correlation[pair[0], pair[1]])
         return np.asarray(self.mean[pair] + radius * self.sd[pair] * np.cos(angles[:, None] - [0, lag]))
 
     def _part(self, kept: list[int], mean: Floats, covariance: Floats) -> MultivariateNormal | Normal:
@@ -199,10 +202,6 @@ class MultivariateNormal(Statement):
         if points.ndim > 2 or points.shape[-1:] != self.mean.shape:
             raise DataError(f"A point needs {count(len(self.names), 'number')}. Give one point, or one to a row.")
         return points
-
-    @property
-    def method(self) -> str:
-        return "Multivariate Normal"
 
     @property
     def label(self) -> str:

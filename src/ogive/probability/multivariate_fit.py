@@ -59,7 +59,9 @@ def _require_spread(rows: Floats, names: list[str], structure: str) -> None:
 def _moments(columns: Floats) -> tuple[Floats, Floats]:
     """The means, and the mean products about them. The second pass also mends the rounding of the first."""
     size, n = columns.shape
-    rough, slip, products = columns.mean(axis=1), np.zeros(size), np.zeros((size, size))
+    rough = columns.mean(axis=1)
+    slip = np.zeros(size)
+    products = np.zeros((size, size))
     for block in blocks_of(size, n):
         gaps = columns[:, block] - rough[:, None]
         slip += gaps.sum(axis=1) / n
@@ -73,7 +75,8 @@ class FittedNormal(MultivariateNormal):
     def __init__(self, rows: Floats, names: list[str], structure: str, table: Table) -> None:
         self._data, self._structure, self._dropped = rows, structure, table.n - len(rows)
         self._unused = [name for name in table.names if table.kind(name) != "number"]
-        (mean, self._scatter), size = _moments(rows.T), len(names)
+        mean, self._scatter = _moments(rows.T)
+        size = len(names)
         covariance, free = {
             "full": (self._scatter, size * (size + 1) // 2),
             "diagonal": (np.diag(self._scatter), size),

@@ -10,7 +10,7 @@ import sympy
 
 from ogive.core.errors import FormulaError
 from ogive.data.formula.syntax import Call, Chain, Constant, Name, Node, Prefix
-from ogive.probability.expressions import MOST_POWER, OPERATORS, fold
+from ogive.probability.expressions import MOST_POWER, OPERATORS, Operations, fold
 
 Expression = Any
 MOST_FACTORIAL = 100_000
@@ -51,8 +51,9 @@ def symbols_of(names: Sequence[str]) -> dict[str, Expression]:
 def to_sympy(node: Node, symbols: Mapping[str, Expression]) -> Expression:
     """SymPy works out numbers exactly and at once, so the operations that could make a vast one are guarded."""
     known = {"pi": sympy.pi, "e": sympy.E, **symbols}
-    guarded = {"^": _power, "exp": _exp} | {name: partial(_of_factorials, name) for name in _FACTORIALS}
-    return fold(node, known.__getitem__, _rational, {**OPERATORS, **_FUNCTIONS, "negate": neg, **guarded})
+    factorials = {name: partial(_of_factorials, name) for name in _FACTORIALS}
+    operations: Operations = {**OPERATORS, **_FUNCTIONS, **factorials, "negate": neg, "^": _power, "exp": _exp}
+    return fold(node, known.__getitem__, _rational, operations)
 
 
 def _rational(amount: float) -> Expression:

@@ -102,6 +102,8 @@ def _has_kink(node: Node, values: Mapping[str, float]) -> bool:
 class Taylor(Statement):
     """`.mean`, `.variance` and `.sd` are floats, or SymPy expressions if any input is a symbol."""
 
+    method = "Taylor approximation"
+
     mean: Any
     variance: Any
     _function: Node
@@ -117,10 +119,6 @@ class Taylor(Statement):
         import sympy
 
         return sympy.sqrt(self.variance)
-
-    @property
-    def method(self) -> str:
-        return "Taylor approximation"
 
     @property
     def conclusion(self) -> str:

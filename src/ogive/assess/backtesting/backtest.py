@@ -91,7 +91,8 @@ def backtest(
 def _in_time(model: Model[Any, Any], data: Data, time: str, seed: int | None) -> Sample:
     """The model's rows, with inner folds that run forward too."""
     own = sample_to_refit(model, data)
-    table, spec = own.whole, replace(own.spec, seed=own.spec.seed if seed is None else seed)
+    table = own.whole
+    spec = replace(own.spec, seed=own.spec.seed if seed is None else seed)
     # Written out in full, since what a dot covers depends on the roles, which change here.
     formula = prepare(table, spec).design.formula(spec.formula)
     ordered = Table(table.frame().assign(**{_ORDER: table.times(time)}))

@@ -15,7 +15,7 @@ from ogive.assess.backtesting.lags import stated_lag
 from ogive.assess.backtesting.persistence import FEWEST_UNRELATED, lasting_difference, unrelated
 from ogive.assess.backtesting.plan import Plan
 from ogive.assess.paired import Difference, Judge, Marks
-from ogive.core.arrays import Array, Floats, Indices
+from ogive.core.arrays import Array, Floats, Indices, spaced
 from ogive.core.blocks import Block, Check, Grid, Status
 from ogive.core.errors import require_choice
 from ogive.core.metrics import Metric, mean_and_error, t_multiplier
@@ -36,6 +36,8 @@ _SHOWN, _FEW_ORIGINS, _FEW_UNRELATED = 12, 5, 25
 class Backtest(Result):
     """`estimates` holds, for the model and for each simple forecast, one array an origin."""
 
+    method = "Backtest"
+
     refitted: bool
     name: str
     formula: str
@@ -46,6 +48,10 @@ class Backtest(Result):
     season: int | None
     metric: Metric
     estimates: dict[str, list[Floats]]
+
+    @property
+    def _rivals(self) -> list[str]:
+        return [name for name in self.estimates if name != MODEL]
 
     @cached_property
     def _judge(self) -> Judge:
@@ -91,7 +97,7 @@ class Backtest(Result):
 
     def difference(self, against: str = LAST) -> Difference:
         """How much worse the model scores than the `last_value` or the `seasonal` forecast."""
-        require_choice("against", against, tuple(self.estimates)[1:])
+        require_choice("against", against, self._rivals)
         own, other = self.score, self.scores[against]
         if self.metric.higher_is_better:
             own, other = 1 - own, 1 - other
@@ -102,7 +108,7 @@ class Backtest(Result):
     def _gaps(self) -> dict[str, Floats]:
         """For each simple forecast, each origin's pull on the model's gap from it."""
         sizes, pulls = self._sizes, {}
-        for name in list(self.estimates)[1:]:
+        for name in self._rivals:
             gaps = self._marks[MODEL].swings - self._marks[name].swings
             pulls[name] = (gaps - np.average(gaps, weights=sizes)) * sizes / sizes.mean()
         return pulls
@@ -110,7 +116,9 @@ class Backtest(Result):
     @cached_property
     def _errors(self) -> Floats:
         """Each forecast less what happened or, for classes, the chance of the event less whether it did."""
-        given, truth, event = self._pooled[MODEL], self.sample.y[self.rows], self.sample.response.event
+        given = self._pooled[MODEL]
+        truth = self.sample.y[self.rows]
+        event = self.sample.response.event
         return np.asarray(given[:, event] - (truth == event) if self.metric.for_classes else given - truth)
 
     def _unrelated_origins(self, against: str = LAST) -> float:
@@ -135,7 +143,8 @@ class Backtest(Result):
         said = {"actual": truth, **self._pooled}
         if response.classes:
             said = {k: response.labels(v if v.ndim == 1 else self.sample.schema.decide(v)) for k, v in said.items()}
-        times, split = self._times.iloc[self.rows], np.searchsorted(self.plan.origins, self._origins)
+        times = self._times.iloc[self.rows]
+        split = np.searchsorted(self.plan.origins, self._origins)
         return pd.DataFrame({"time": times.array, "split": split, "horizon": self._horizons, **said}, times.index)
 
     def table(self) -> pd.DataFrame:
@@ -148,10 +157,6 @@ class Backtest(Result):
         return pd.DataFrame({"n": counts, **scores}, pd.Index(horizons, name="horizon"))
 
     @property
-    def method(self) -> str:
-        return "Backtest"
-
-    @property
     def n(self) -> int:
         return self.sample.n
 
@@ -161,14 +166,16 @@ class Backtest(Result):
 
     @property
     def conclusion(self) -> str:
-        plan, units = self.plan, "" if self.metric.for_classes else unit_suffix(self.sample.spec.modelled_units)
+        plan = self.plan
+        units = "" if self.metric.for_classes else unit_suffix(self.sample.spec.modelled_units)
         ahead = f"{plan.gap + 1} to " * (plan.horizon > 1) + count(plan.gap + plan.horizon, "step")
         own = f"the model's {self.metric.label} is {number(self.score)}{units}"
-        verdicts = " ".join(self._verdict(name)[1] for name in list(self.estimates)[1:])
+        verdicts = " ".join(self._verdict(name)[1] for name in self._rivals)
         return f"Forecasting {self.sample.response.label} {ahead} ahead, {own}. {verdicts}"
 
     def _verdict(self, name: str) -> tuple[Status, str]:
-        gap, rival = self.difference(name), f"the {NAMES[name]} forecast's {number(self.scores[name])}"
+        gap = self.difference(name)
+        rival = f"the {NAMES[name]} forecast's {number(self.scores[name])}"
         if not math.isfinite(gap.std_error):
             return "caution", f"One origin is too few to compare that with {rival}."
         if gap.tied:
@@ -190,7 +197,7 @@ class Backtest(Result):
 
     def _body(self) -> Sequence[Block]:
         table = self.table()
-        shown = table.iloc[np.unique(np.linspace(0, len(table) - 1, _SHOWN).round().astype(int))]
+        shown = table.iloc[spaced(len(table), _SHOWN)]
         rows = [[str(h), f"{n:,}", *map(number, scores)] for h, n, *scores in shown.itertuples()]
         header = ["horizon", "forecasts", *(NAMES[name] for name in self.estimates)]
         return [Grid(header, rows, note=f"Scores are the {self.metric.label}.")]
@@ -208,7 +215,7 @@ class Backtest(Result):
 
     def _run_checks(self) -> Sequence[Check]:
         details = {"ok": "It does better.", "caution": "It is not clearly better.", "failed": "It does worse."}
-        statuses = {name: self._verdict(name)[0] for name in list(self.estimates)[1:]}
+        statuses = {name: self._verdict(name)[0] for name in self._rivals}
         checks = [Check(f"Beats {NAMES[name]}", status, details[status]) for name, status in statuses.items()]
         origins = len(self.plan.origins)
         checks.append(self._enough(origins))
@@ -223,7 +230,8 @@ class Backtest(Result):
         return checks
 
     def _enough(self, origins: int) -> Check:
-        detail, worth = f"The comparison rests on {count(origins, 'origin')}.", self._unrelated_origins()
+        detail = f"The comparison rests on {count(origins, 'origin')}."
+        worth = self._unrelated_origins()
         if worth >= min(origins / 3, _FEW_UNRELATED):
             return Check("Enough origins", "ok" if origins >= _FEW_ORIGINS else "caution", detail)
         effect = "which widens the intervals" if worth > FEWEST_UNRELATED else "and intervals may still be too narrow"

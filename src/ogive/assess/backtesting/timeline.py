@@ -49,7 +49,8 @@ class Timeline:
 
     def rows_before(self, lag: int) -> Indices:
         """For every row, the row of its series `lag` steps earlier, or -1. No series may repeat a time."""
-        (order, keys), rows = self._sorted, np.full(len(self.steps), -1)
+        order, keys = self._sorted
+        rows = np.full(len(self.steps), -1)
         # Unless the series has holes, that row is `lag` places back, and needs no search.
         found, wanted = np.roll(order, lag), keys - lag
         holes = np.flatnonzero(np.roll(keys, lag) != wanted)

@@ -38,15 +38,13 @@ PARTS = {"squared_bias": "squared bias", "variance": "variance", "noise": "noise
 class BiasVariance(Result):
     """The result of `og.bias_variance`. `fits` has each refit's estimates for the sample's `rows`."""
 
+    method = "Bias and variance"
+
     model: Model[Any, Any]
     world: World
     rows: Indices
     fits: Floats
     failures: Sequence[str]
-
-    @property
-    def method(self) -> str:
-        return "Bias and variance"
 
     @property
     def n(self) -> int:

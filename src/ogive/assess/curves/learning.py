@@ -24,6 +24,7 @@ from ogive.core.errors import ModelError, require_count, require_number
 from ogive.core.seeds import stream
 from ogive.core.wording import alike, listing, number
 from ogive.core.working import Step, step
+from ogive.data.folds import Split
 from ogive.data.table import Data
 from ogive.models.other_rows import GivenModel, as_model
 from ogive.models.sample import Sample
@@ -42,13 +43,11 @@ NOTABLE_GAIN = 0.01
 class LearningCurve(Validated):
     """The result of `og.learning_curve`. `skipped` has the sizes at which the model could not be fitted."""
 
+    method = "Learning curve"
+
     records: Sequence[Record]
     plain: Record
     skipped: dict[int, str]
-
-    @property
-    def method(self) -> str:
-        return "Learning curve"
 
     @cached_property
     def _table(self) -> pd.DataFrame:
@@ -129,20 +128,9 @@ class LearningCurve(Validated):
         return {"metric": self.metric, "gain": self.gain, "verdict": self.verdict}
 
     def plot(self) -> Figure:
-        from ogive.core import figures
+        from ogive.assess.curves.plots import scores_by_rows
 
-        figure, (axes,) = figures.panels()
-        table = self._table
-        lines = [
-            *axes.plot(table.index, table["held_out"], "o-", color=figures.BLUE, ms=4),
-            *axes.plot(table.index, table["training"], "o-", color=figures.ORANGE, ms=4),
-            axes.axhline(self.plain.score(self.metric), color=figures.GREY, lw=1, ls=":"),
-        ]
-        axes.set_ylim(axes.get_ylim())  # A wild interval at the smallest size must not flatten the curves.
-        axes.fill_between(table.index, table["lower"], table["upper"], color=figures.BLUE, alpha=0.15, lw=0)
-        figures.legend(axes, lines, ["held-out rows", "training rows", "baseline"])
-        figures.name_axes(axes, "training rows", self._label, "Learning curve")
-        return figure
+        return scores_by_rows(self._table, self.plain.score(self.metric), self._label)
 
 
 def _joining_order(sample: Sample, train: Indices, random: np.random.Generator) -> Indices:
@@ -176,6 +164,15 @@ def _sizes(given: object, available: Sequence[int]) -> list[list[int]]:
     return [sizes[size] for size in sorted(sizes)]
 
 
+def _rounds(sample: Sample, splits: Sequence[Split], sizes: object, seed: int) -> list[list[Trial]]:
+    """For each size, a trial on each split. A larger one keeps the rows of a smaller."""
+    orders = [_joining_order(sample, s.train, stream(seed, "learning curve", k)) for k, s in enumerate(splits)]
+    return [
+        [Trial.of(np.sort(orders[k][:n]), splits[k].test, seed) for k, n in enumerate(rows)]
+        for rows in _sizes(sizes, [len(order) for order in orders])
+    ]
+
+
 def learning_curve(
     model: GivenModel,
     data: Data = None,
@@ -202,14 +199,7 @@ def learning_curve(
             {NAME: model}, data, folds=folds, usual_folds=5, repeats=repeats, group=group, time=time, seed=seed
         )
         sample, splits = field.sample, field.folds.splits
-        orders = [_joining_order(sample, s.train, stream(seed, "learning curve", k)) for k, s in enumerate(splits)]
-        rounds = [
-            [
-                Trial.of(np.sort(order[:n]), split.test, seed)
-                for n, order, split in zip(rows, orders, splits, strict=True)
-            ]
-            for rows in _sizes(sizes, [len(order) for order in orders])
-        ]
+        rounds = _rounds(sample, splits, sizes, seed)
         tasks = [(field.entrants[NAME], trial) for trials in rounds for trial in trials]
         outcomes = iter(attempt_all(tasks, None, "Fitting on more and more rows"))
     judge, records, skipped = Judge(sample.y, splits), [], {}

@@ -1,6 +1,7 @@
-"""The picture of bias and variance."""
+"""The pictures of a learning curve, and of bias and variance."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -11,6 +12,20 @@ from ogive.core.figures import BLUE, GREY, ORANGE
 from ogive.core.wording import number
 
 MOST_REFITS = 20
+
+
+def scores_by_rows(table: pd.DataFrame, baseline: float, metric: str) -> Figure:
+    figure, (axes,) = figures.panels()
+    lines = [
+        *axes.plot(table.index, table["held_out"], "o-", color=BLUE, ms=4),
+        *axes.plot(table.index, table["training"], "o-", color=ORANGE, ms=4),
+        axes.axhline(baseline, color=GREY, lw=1, ls=":"),
+    ]
+    axes.set_ylim(axes.get_ylim())  # A wild interval at the smallest size must not flatten the curves.
+    axes.fill_between(table.index, table["lower"], table["upper"], color=BLUE, alpha=0.15, lw=0)
+    figures.legend(axes, lines, ["held-out rows", "training rows", "baseline"])
+    figures.name_axes(axes, "training rows", metric, "Learning curve")
+    return figure
 
 
 def sources_of_error(world: World, rows: Indices, fits: Floats, parts: dict[str, float]) -> Figure:
@@ -33,7 +48,8 @@ def _refits(axes: Axes, world: World, rows: Indices, fits: Floats) -> None:
     is_curve = list(sample.design.inputs.values()) == ["number"]
     name = next(iter(sample.design.inputs)) if is_curve else f"true {what}"
     along = sample.table.numbers(name, "the plot")[rows] if is_curve else truth
-    order, style = np.argsort(along), "-" if is_curve else "."
+    order = np.argsort(along)
+    style = "-" if is_curve else "."
     x = along[order]
     lines = [
         axes.plot(x, fits[:MOST_REFITS, order].T, style, color=GREY, lw=0.6, ms=2, alpha=0.4, rasterized=True)[0],

@@ -61,7 +61,9 @@ class World:
 
     def draw(self, random: np.random.Generator) -> Sample:
         """The same rows with fresh outcomes, put in the table itself so that inner folds see them."""
-        (frame, spec), truth, response = self._setting, self.truth, self.sample.response
+        frame, spec = self._setting
+        truth = self.truth
+        response = self.sample.response
         outcomes: Any
         if response.classes:
             drawn = (random.random((len(truth), 1)) >= truth.cumsum(axis=1)[:, :-1]).sum(axis=1)
@@ -128,7 +130,6 @@ def world_of(sample: Sample, truth: Any, noise: float | str | None) -> World:
     if noise is not None:
         return World(sample, values, require_number("noise", noise, high=1e150))
     variance, y = float(np.square(sample.y - values).mean()), sample.y
-    counts = y.min() >= 0 and (y == np.floor(y)).all() and 0 <= values.min() <= values.max() <= 1e15
-    return World(
-        sample, values, None if counts and 2 / 3 < variance / (values.mean() or math.inf) < 1.5 else math.sqrt(variance)
-    )
+    are_counts = y.min() >= 0 and (y == np.floor(y)).all() and 0 <= values.min() <= values.max() <= 1e15
+    is_poisson = are_counts and 2 / 3 < variance / (values.mean() or math.inf) < 1.5
+    return World(sample, values, None if is_poisson else math.sqrt(variance))

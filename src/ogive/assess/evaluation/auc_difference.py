@@ -29,7 +29,8 @@ class AucDifference:
         gap, error = metrics.area_and_error(is_event, gaps, clusters)
         if math.isnan(error) or (error < 1e-12 < abs(gap)):
             raise DataError("These rows are too few or too alike to show how the two AUCs vary. Add rows.")
-        z, margin = gap / error if error >= 1e-12 else 0.0, metrics.Z_95 * error
+        z = gap / error if error >= 1e-12 else 0.0
+        margin = metrics.Z_95 * error
         return cls(gap, error, z, 2 * float(special.ndtr(-abs(z))), (gap - margin, gap + margin))
 
     def __repr__(self) -> str:

@@ -7,7 +7,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,9 @@ from ogive.core.blocks import Block, Check, Grid
 from ogive.core.result import Result
 from ogive.core.wording import count, shorten
 from ogive.models.performance import shares_alike, with_baseline
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 LABELS = {key: metric.label for key, metric in metrics.METRICS.items()} | {"f1": "F1"}
 
@@ -37,11 +40,9 @@ class Score(NamedTuple):
 class Evaluation(Result):
     """The result of `og.evaluate`."""
 
-    cases: Cases
+    method = "Evaluation"
 
-    @property
-    def method(self) -> str:
-        return "Evaluation"
+    cases: Cases
 
     @property
     def n(self) -> int:
@@ -103,6 +104,12 @@ class Evaluation(Result):
         unit = "row is a different individual" if self.cases.clusters is None else "group is unrelated"
         detail = f"Each {unit}, drawn from the population in which the predictions will be used."
         return [*self._own_checks(), self._freshness, Check("Independence", "assumed", detail)]
+
+    def plot(self) -> Figure:
+        from ogive.models.plots import estimates_against_truth
+
+        cases = self.cases
+        return estimates_against_truth(cases.truth, cases.estimates, cases.response, "Predicted against actual")
 
     def _subject(self) -> str:
         return shorten(self.cases.subject, 120)

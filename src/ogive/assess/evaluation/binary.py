@@ -21,7 +21,7 @@ from ogive.core.arrays import Array, Floats, Mask
 from ogive.core.blocks import Check, Grid, Status
 from ogive.core.errors import DataError, ModelError
 from ogive.core.wording import compact, number, percent
-from ogive.core.working import Step, plus_minus, step, symbol, total, value
+from ogive.core.working import Math, Step, plus_minus, step, symbol, total, value
 from ogive.data.columns import Label
 from ogive.models.performance import Figure95, auc_phrase
 
@@ -87,7 +87,9 @@ class BinaryEvaluation(ClassEvaluation):
     @cached_property
     def threshold(self) -> float:
         """The one behind the confusion matrix and the rates."""
-        return self.asked if isinstance(self.asked, float) else self.best_threshold if self._chosen_here else 0.5
+        if isinstance(self.asked, float):
+            return self.asked
+        return self.best_threshold if self._chosen_here else 0.5
 
     @cached_property
     def _predicted(self) -> Array:
@@ -197,7 +199,8 @@ class BinaryEvaluation(ClassEvaluation):
     def calibration_check(self) -> Check:
         """Hosmer and Lemeshow's statistic, which on new rows has a degree of freedom for every band."""
         rows, predicted, actual = self.calibration.to_numpy().T
-        gaps, spread = actual - predicted, np.maximum(predicted * (1 - predicted), 1 / rows)
+        gaps = actual - predicted
+        spread = np.maximum(predicted * (1 - predicted), 1 / rows)
         p = special.chdtrc(len(rows), (rows * gaps**2 / spread).sum() * self._draws / self.n)
         gap, worst = float(rows @ np.abs(gaps)) / self.n, int(np.abs(gaps).argmax())
         detail = (
@@ -228,11 +231,9 @@ class BinaryEvaluation(ClassEvaluation):
         if self.cases.only_labels:
             return said if self.cost is None else [*said, f"The cost is {number(self.cost)} a row."]
         best, cut = self._ranking.cells(self._best_cut), self.best_threshold
-        rule = (
-            f"A threshold of {compact(cut)}"
-            if math.isfinite(cut)
-            else f"Calling {'no' if cut > 0 else 'every'} row an event"
-        )
+        rule = f"A threshold of {compact(cut)}"
+        if math.isinf(cut):
+            rule = f"Calling {'no' if cut > 0 else 'every'} row an event"
         rates = (
             f"sensitivity {percent(best['tp'] / (best['tp'] + best['fn']))}, "
             f"specificity {percent(best['tn'] / (best['tn'] + best['fp']))}"
@@ -243,24 +244,21 @@ class BinaryEvaluation(ClassEvaluation):
         return [*said, f"{rule} ({rates}) costs least on these rows: {number(self._cost_of(best))} a row{now}."]
 
     def _rate_steps(self) -> list[Step]:
+        def f1(tp: Math, fp: Math, fn: Math) -> Math:
+            return value(2) * tp / (value(2) * tp + fp + fn)
+
         cells = self.cells
         tp, fn, fp, tn = (value(rows) for rows in cells.values())
         s_tp, s_fn, s_fp, s_tn = (symbol(cell.upper()) for cell in cells)
         events, others = cells["tp"] + cells["fn"], cells["fp"] + cells["tn"]
         pairs = value(self.auc * events * others, 15) / (value(events) * others)
+        ordered = "the pairs in which the event scores higher, with ties as a half, over all pairs"
         steps = [
             step("Sensitivity", s_tp / (s_tp + s_fn), tp / (tp + fn), self.sensitivity),
             step("Specificity", s_tn / (s_tn + s_fp), tn / (tn + fp), self.specificity),
             step("Precision", s_tp / (s_tp + s_fp), tp / (tp + fp), self.precision),
-            step(
-                "F1",
-                value(2) * s_tp / (value(2) * s_tp + s_fp + s_fn),
-                value(2) * tp / (value(2) * tp + fp + fn),
-                self.f1,
-            ),
-            step(
-                "AUC: the pairs in which the event scores higher, with ties as a half, over all pairs", pairs, self.auc
-            ),
+            step("F1", f1(s_tp, s_fp, s_fn), f1(tp, fp, fn), self.f1),
+            step(f"AUC: {ordered}", pairs, self.auc),
         ]
         if self.auc_std_error > 1e-12:
             steps.append(step("DeLong's 95% interval", plus_minus(self.auc, value(metrics.Z_95) * self.auc_std_error)))

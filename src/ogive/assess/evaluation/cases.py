@@ -68,7 +68,8 @@ def of_model(model: Model[Any, Any], data: Data, event: Label | None, unseen: Un
 
 def of_columns(truth: Any, scores: Any, event: Label | None, task: Task | None) -> Cases:
     name = name_of(truth, "the outcome")
-    actual, (given, names) = column_of(truth, "The truth"), _predictions(scores)
+    actual = column_of(truth, "The truth")
+    given, names = _predictions(scores)
     if len(actual) != len(given) or not len(actual):
         raise DataError(
             f"The truth has {count(len(actual), 'value')} and the predictions have {len(given):,}. "
@@ -84,9 +85,8 @@ def of_columns(truth: Any, scores: Any, event: Label | None, task: Task | None) 
     if known.min() == known.max():
         raise DataError("The truth is the same in every row, so predictions cannot be judged. Add rows that differ.")
     for_classes = event is not None or isinstance(given, Factor) or given.ndim > 1
-    response, values = learn_response(
-        name, actual, task or ("classification" if for_classes else natural_task(actual)), None
-    )
+    task = task or ("classification" if for_classes else natural_task(actual))
+    response, values = learn_response(name, actual, task, None)
     cases = Cases(response=response, truth=values, estimates=np.empty(0), dropped=dropped, subject=name)
     if response.classes:
         cases = _of_classes(cases, given, names, event)

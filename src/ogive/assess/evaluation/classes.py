@@ -20,7 +20,7 @@ from ogive.core.wording import count, listing, percent, shorten
 from ogive.core.working import Step, step, total, value
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    pass
 
 MOST_CLASSES_SHOWN = 8
 FEWEST_IN_A_CLASS = 10
@@ -51,7 +51,9 @@ class ClassEvaluation(Evaluation):
 
     @cached_property
     def _rates(self) -> dict[str, Floats]:
-        right, actual, called = np.diag(self._counts), self._counts.sum(axis=1), self._counts.sum(axis=0)
+        right = np.diag(self._counts)
+        actual = self._counts.sum(axis=1)
+        called = self._counts.sum(axis=0)
         with np.errstate(invalid="ignore"):
             return {
                 "sensitivity": right / actual,
@@ -202,23 +204,16 @@ class ClassEvaluation(Evaluation):
         return [*super()._remarks(), smoothing_remark("The predictions", self._smoothing)]
 
     def _rate_steps(self) -> list[Step]:
-        response, rows = self.cases.response, self._counts.sum(axis=1)
-        return [
-            step(
-                f"Sensitivity for {response.quoted(k)}",
-                value(self._counts[k, k]) / rows[k],
-                self._rates["sensitivity"][k],
-            )
-            for k in np.flatnonzero(rows)[:MOST_CLASSES_SHOWN].tolist()
-        ]
+        rows, steps = self._counts.sum(axis=1), []
+        for k in np.flatnonzero(rows)[:MOST_CLASSES_SHOWN].tolist():
+            note = f"Sensitivity for {self.cases.response.quoted(k)}"
+            steps.append(step(note, value(self._counts[k, k]) / rows[k], self._rates["sensitivity"][k]))
+        return steps
 
     def _steps(self) -> Sequence[Step]:
+        right = total(np.diag(self._counts))
         steps = [
-            step(
-                "Accuracy: the rows predicted rightly, over all rows",
-                total(np.diag(self._counts)) / self.n,
-                self.accuracy,
-            ),
+            step("Accuracy: the rows predicted rightly, over all rows", right / self.n, self.accuracy),
             step(f"Baseline: {self._always}", value(self._counts.sum(axis=1).max()) / self.n, self.baseline),
             *self._rate_steps(),
         ]
@@ -230,8 +225,3 @@ class ClassEvaluation(Evaluation):
     def _figures(self) -> dict[str, Any]:
         classes = self.cases.response.classes
         return {**super()._figures(), "baseline": self.baseline, "classes": classes, "confusion": self._counts}
-
-    def plot(self) -> Figure:
-        from ogive.assess.evaluation.plots import against_truth
-
-        return against_truth(self.cases)

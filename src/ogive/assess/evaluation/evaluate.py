@@ -50,7 +50,8 @@ def evaluate(
     require_units(units)
     if (model is not None and truth is not None) or (data is not None and scores is not None):
         raise ModelError("truth= and scores= take the place of a model and its data. Give one pair or the other.")
-    model, data = model if truth is None else truth, data if scores is None else scores
+    model = model if truth is None else truth
+    data = data if scores is None else scores
     model = as_model(model) if isinstance(model, Result) else model
     cases = _cases(model, data, event, task, unseen)
     cases = replace(cases, units=units or cases.units)

@@ -18,7 +18,7 @@ from ogive.core.working import Step, call, step, symbol, value
 from ogive.models.performance import Figure95, rmse_phrase
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    pass
 
 
 class NumberEvaluation(Evaluation):
@@ -87,18 +87,9 @@ class NumberEvaluation(Evaluation):
     def _steps(self) -> Sequence[Step]:
         misses, spread = value(self._squares.sum()), value(self._plain.sum())
         sse, sst, n = symbol("SSE"), symbol("SST"), symbol("n")
+        explained = value(1) - sse / sst, value(1) - misses / spread
         return [
             step("The root of the mean squared miss", call("sqrt", sse / n), call("sqrt", misses / self.n), self.rmse),
             step("The mean size of a miss", symbol("MAE"), value(self.mae * self.n) / self.n, self.mae),
-            step(
-                "R², against the squares about the mean",
-                value(1) - sse / sst,
-                value(1) - misses / spread,
-                self.r_squared,
-            ),
+            step("R², against the squares about the mean", *explained, self.r_squared),
         ]
-
-    def plot(self) -> Figure:
-        from ogive.assess.evaluation.plots import against_truth
-
-        return against_truth(self.cases)

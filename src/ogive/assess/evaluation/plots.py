@@ -1,14 +1,13 @@
-"""Pictures of an evaluation."""
+"""The curves of an evaluation of two classes."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import numpy as np
 from matplotlib.figure import Figure
 
-from ogive.assess.evaluation.cases import Cases
 from ogive.core import figures
+from ogive.core.arrays import spaced
 from ogive.core.wording import compact
 from ogive.models import plots
 from ogive.models.performance import shares_alike
@@ -17,15 +16,11 @@ if TYPE_CHECKING:
     from ogive.assess.evaluation.binary import BinaryEvaluation
 
 
-def against_truth(cases: Cases) -> Figure:
-    return plots.estimates_against_truth(cases.truth, cases.estimates, cases.response, "Predicted against actual")
-
-
 def curves(result: BinaryEvaluation, calibrated: bool) -> Figure:
     """The ROC and precision-recall curves, with a dot at the threshold, then calibration."""
     figure, panels = figures.panels(1, 2 + calibrated, width=3.1 * (2 + calibrated), height=3.2)
     curve = result.curve
-    curve = curve.iloc[np.unique(np.linspace(0, len(curve) - 1, figures.MOST_POINTS).astype(int))]
+    curve = curve.iloc[spaced(len(curve), figures.MOST_POINTS)]
     roc, recall = panels[:2]
     plots.roc(roc, 1 - curve["specificity"], curve["sensitivity"], f"ROC curve: AUC {shares_alike(result.auc)[0]}")
     dot = roc.scatter(1 - result.specificity, result.sensitivity, color=figures.ORANGE, zorder=3)

@@ -57,8 +57,8 @@ class Arrangements:
 
     def values(self, deck: Floats, statistic: Callable[[Floats], Floats], width: int) -> Floats:
         """`statistic` of each arrangement's first `width` values, which are all or lack the last group."""
-        deal = self._flipper(deck) if self.flips else self._lister(deck, width) if self.exact else None
-        deal = deal or self._shuffler(deck, width)
+        dealer = self._lister if self.exact else self._shuffler
+        deal = self._flipper(deck) if self.flips else dealer(deck, width)
 
         def work(batch: slice) -> Floats:
             with np.errstate(all="ignore"):

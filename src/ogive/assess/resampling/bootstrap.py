@@ -69,7 +69,8 @@ def bootstrap(
     require_choice("exact", exact, (False, True))
     require_choice("paired", paired, (None, False, True))
     require_count("seed", seed, least=0)
-    question, is_model = Question(level=level, units=units), isinstance(sample, Result)
+    question = Question(level=level, units=units)
+    is_model = isinstance(sample, Result)
     if resamples is not None:
         resamples = require_count("resamples", resamples, least=2, most=MOST_RESAMPLES)
         if exact:
@@ -112,15 +113,13 @@ def _spreads(
             f"The {listing(target.names, most=3)} could not be computed on the resamples, in which some rows "
             "repeat and others are absent. Give more rows, or keep rare levels in with strata=."
         )
-    left_out, strata = (
-        _jackknife(subject, len(replicates), seed) if method == "bca" and not target.rough else (None, None)
-    )
+    jackknife = _jackknife(subject, len(replicates), seed) if method == "bca" and not target.rough else None
     spreads = []
     for k in range(len(target.names)):
         values = replicates[:, k]
         estimate = float(target.estimates[k] if len(target.estimates) else values[np.isfinite(values)].mean())
         with np.errstate(all="ignore"):
-            pulls = None if left_out is None or strata is None else influences(left_out[:, k], estimate, strata)
+            pulls = influences(jackknife[0][:, k], estimate, jackknife[1]) if jackknife else None
         spreads.append(Spread.of(estimate, values, chances, pulls, target.rough))
     return tuple(spreads)
 

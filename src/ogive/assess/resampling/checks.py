@@ -8,19 +8,19 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from ogive.assess.resampling.intervals import Reading, Spread
+from ogive.assess.resampling.intervals import Quantity, Reading, Spread
 from ogive.assess.resampling.scheme import Scheme
-from ogive.core.blocks import Check
+from ogive.core.blocks import Check, graded
+from ogive.core.metrics import t_multiplier
 from ogive.core.wording import count, listing, percent
 
-Judged = Sequence[tuple[str, Spread, Reading]]
 FEWEST_IN_A_TAIL = 10
 
 
 def enough_units(scheme: Scheme, level: float) -> Check:
     """By the coverage that a mean of normal data would get: the bootstrap has z for t, and n for n - 1."""
     df, units = scheme.units - len(scheme.sizes), count(scheme.units, scheme.noun)
-    missed = 2 * float(special.stdtr(df, special.ndtri((1 - level) / 2) * math.sqrt(df / scheme.units)))
+    missed = 2 * float(special.stdtr(df, -t_multiplier(math.inf, level) * math.sqrt(df / scheme.units)))
     name, excess = f"Enough {scheme.noun}s", missed - (1 - level)
     if excess < 0.02:
         return Check(name, "ok", f"There are {units}.")
@@ -32,7 +32,7 @@ def enough_units(scheme: Scheme, level: float) -> Check:
     return Check(name, "caution" if excess < 0.08 else "failed", detail)
 
 
-def enough_resamples(judged: Judged) -> Check:
+def enough_resamples(judged: Sequence[Quantity]) -> Check:
     beyond = min(len(spread.values) * min(read.shares[0], 1 - read.shares[1]) for _, spread, read in judged)
     if beyond >= FEWEST_IN_A_TAIL:
         return Check("Enough resamples", "ok", f"At least {beyond:,.0f} resamples lie beyond each end.")
@@ -43,8 +43,8 @@ def enough_resamples(judged: Judged) -> Check:
     return Check("Enough resamples", "caution" if beyond >= 1 else "failed", detail)
 
 
-def defined(judged: Judged, resamples: int) -> Check:
-    name, spread, _ = min(judged, key=lambda found: len(found[1].values))
+def defined(judged: Sequence[Quantity], resamples: int) -> Check:
+    name, spread, _ = min(judged, key=lambda quantity: len(quantity.spread.values))
     lost = resamples - len(spread.values)
     if not lost:
         return Check("Always defined", "ok", "Every resample gave a value.")
@@ -52,12 +52,10 @@ def defined(judged: Judged, resamples: int) -> Check:
         f"{name} is undefined in {lost:,} of the {resamples:,} resamples, which are left out. "
         "If they lack a rare level, strata= keeps it in."
     )
-    return Check(
-        "Always defined", "ok" if lost < resamples / 100 else "caution" if lost < resamples / 5 else "failed", detail
-    )
+    return Check("Always defined", graded(lost / resamples, caution=0.01, failed=0.2), detail)
 
 
-def smooth(judged: Judged, selects: bool) -> Check:
+def smooth(judged: Sequence[Quantity], selects: bool) -> Check:
     """Selection piles coefficients on zero by design, which is a matter for caution, not a failure."""
     name = "Smooth statistic"
     if selects:
@@ -77,7 +75,7 @@ def smooth(judged: Judged, selects: bool) -> Check:
     return Check(name, "ok", "The resamples give many different values.")
 
 
-def small_bias(judged: Judged) -> Check:
+def small_bias(judged: Sequence[Quantity]) -> Check:
     def is_large(spread: Spread, read: Reading) -> bool:
         allowed = (0.5 if read.method == "bca" else 0.25) + 2 / math.sqrt(len(spread.values))
         allowed += spread.below_and_tied[1]  # A few coarse values seldom average out to the estimate.
@@ -89,7 +87,7 @@ def small_bias(judged: Judged) -> Check:
     return Check("Small bias", "ok", "The bias is small beside the standard error.")
 
 
-def no_dominant_unit(judged: Judged, scheme: Scheme) -> list[Check]:
+def no_dominant_unit(judged: Sequence[Quantity], scheme: Scheme) -> list[Check]:
     """Needs the jackknife, which only BCa makes."""
     shares = {
         name: float(1 / np.square(spread.influence / np.abs(spread.influence).max()).sum())

@@ -21,7 +21,7 @@ Given = str | UserFunction
 CORRELATIONS = {"correlation": "correlation", "spearman": "rank correlation"}
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True)
 class Contrast:
     """`name` is empty for a user's function.
 
@@ -48,7 +48,8 @@ def between_groups(groups: list[Floats], given: Given, resamples: int, seed: int
     """The first group's statistic minus the second's; past two, the share of variation between means."""
     order = np.argsort([len(group) for group in groups], kind="stable")
     sizes = np.array([len(groups[k]) for k in order])
-    ways, deck = (Arrangements(sizes=sizes, resamples=resamples, seed=seed), np.concatenate([groups[k] for k in order]))
+    ways = Arrangements(sizes=sizes, resamples=resamples, seed=seed)
+    deck = np.concatenate([groups[k] for k in order])
     if given == "mean":
         return _mean_difference(ways, deck, 1 - 2 * int(order[0])) if len(groups) == 2 else _mean_spread(ways, deck)
 
@@ -57,7 +58,7 @@ def between_groups(groups: list[Floats], given: Given, resamples: int, seed: int
         return [by_size[k] for k in np.argsort(order)]
 
     if isinstance(given, UserFunction):
-        return _contrast("difference", "", given.label, ways, deck, lambda d: _called(given, parts(d)), ways.n)
+        return _contrast("difference", "", given.label, ways, deck, lambda d: _called(given, parts(d)))
     named = NAMED[given]
     if len(groups) > 2:
         raise ModelError(f"{given!r} compares two groups. For more, leave statistic= out or give a function of them.")
@@ -68,7 +69,7 @@ def between_groups(groups: list[Floats], given: Given, resamples: int, seed: int
         first, second = map(named.of_rows, parts(dealt))
         return first - second
 
-    return _contrast("difference", given, f"difference in {named.label}", ways, deck, statistic, ways.n)
+    return _contrast("difference", given, f"difference in {named.label}", ways, deck, statistic)
 
 
 def _contrast(
@@ -78,18 +79,14 @@ def _contrast(
     ways: Arrangements,
     deck: Floats,
     statistic: Callable[[Floats], Floats],
-    width: int,
     response: Floats | None = None,
+    width: int | None = None,
 ) -> Contrast:
-    return Contrast(
-        kind=kind,
-        name=name,
-        label=label,
-        observed=float(statistic(deck[None, :width])[0]),
-        arranged=ways.values(deck, statistic, width),
-        arrangements=ways,
-        response=response,
-    )
+    """`statistic` is given the first `width` values of each arrangement: by default, all."""
+    width = width or ways.n
+    observed = float(statistic(deck[None, :width])[0])
+    arranged = ways.values(deck, statistic, width)
+    return Contrast(kind, name, label, observed, arranged, ways, response)
 
 
 def _centred(values: Floats) -> Floats:
@@ -110,7 +107,7 @@ def _mean_difference(ways: Arrangements, deck: Floats, sign: int) -> Contrast:
     weights = np.full(small, sign * (1 / ways.sizes).sum())
     response = ways.values(_centred(sign * (np.arange(ways.n) < small).astype(float)), lambda d: d @ weights, small)
     return _contrast(
-        "difference", "mean", "difference in mean", ways, _centred(deck), lambda d: d @ weights, small, response
+        "difference", "mean", "difference in mean", ways, _centred(deck), lambda d: d @ weights, response, small
     )
 
 
@@ -121,7 +118,9 @@ def _mean_spread(ways: Arrangements, deck: Floats) -> Contrast:
         sums = np.add.reduceat(dealt, (sizes.cumsum() - sizes)[:-1], axis=1)
         return np.asarray(np.square(sums) @ (1 / sizes[:-1]) + np.square(sums.sum(axis=1)) / sizes[-1])
 
-    return _contrast("spread of means", "mean", "eta squared", ways, _direction(deck), share, int(sizes[:-1].sum()))
+    return _contrast(
+        "spread of means", "mean", "eta squared", ways, _direction(deck), share, width=ways.n - int(sizes[-1])
+    )
 
 
 def association(first: Floats, second: Floats, given: Given, resamples: int, seed: int) -> Contrast:
@@ -132,9 +131,9 @@ def association(first: Floats, second: Floats, given: Given, resamples: int, see
         def statistic(dealt: Floats) -> Floats:
             return _called(given, [dealt, np.broadcast_to(second, dealt.shape)])
 
-        return _contrast("association", "", given.label, ways, first, statistic, ways.n)
+        return _contrast("association", "", given.label, ways, first, statistic)
     deck, fixed = (_direction(Ranking(column).ranks() if given == "spearman" else column) for column in (first, second))
-    return _contrast("association", given, CORRELATIONS[given], ways, deck, lambda d: np.clip(d @ fixed, -1, 1), ways.n)
+    return _contrast("association", given, CORRELATIONS[given], ways, deck, lambda d: np.clip(d @ fixed, -1, 1))
 
 
 def within_pairs(columns: list[Floats], given: Given, resamples: int, seed: int) -> Contrast:
@@ -142,15 +141,16 @@ def within_pairs(columns: list[Floats], given: Given, resamples: int, seed: int)
     if isinstance(given, str) and given not in ("mean", "median"):
         raise ModelError(f'Flipping signs tests a centre, not {given!r}. Use "mean", "median" or a function.')
     n = len(columns[0])
-    ways, ones = Arrangements(sizes=np.array([n]), flips=True, resamples=resamples, seed=seed), np.ones(n)
+    ways = Arrangements(sizes=np.array([n]), flips=True, resamples=resamples, seed=seed)
+    ones = np.ones(n)
     if isinstance(given, UserFunction) and len(columns) == 2:
 
         def statistic(signs: Floats) -> Floats:
             return _called(given, [np.where(side, *columns) for side in (signs > 0, signs < 0)])
 
-        return _contrast("signs", "", given.label, ways, ones, statistic, n)
+        return _contrast("signs", "", given.label, ways, ones, statistic)
     deck = columns[0] - columns[1] if len(columns) == 2 else columns[0]
     if isinstance(given, UserFunction):
-        return _contrast("signs", "", given.label, ways, deck, lambda d: _called(given, [d]), n)
+        return _contrast("signs", "", given.label, ways, deck, lambda d: _called(given, [d]))
     response = ways.values(ones, NAMED[given].of_rows, n) if given == "mean" else None
-    return _contrast("signs", given, given, ways, deck, NAMED[given].of_rows, n, response)
+    return _contrast("signs", given, given, ways, deck, NAMED[given].of_rows, response)

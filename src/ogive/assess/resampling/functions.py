@@ -46,13 +46,10 @@ def named_numbers(answer: Any, label: str) -> tuple[tuple[str, ...], Floats]:
     if not isinstance(answer, Mapping | pd.Series):
         found = as_numbers(answer)
         return (label,) if len(found) == 1 else tuple(f"{label}[{k}]" for k in range(len(found))), found
-    keys, values = (
-        (answer, answer.values()) if isinstance(answer, Mapping) else (answer.index.tolist(), answer.tolist())
-    )
-    names = tuple(map(str, keys))
+    names = tuple(map(str, answer if isinstance(answer, Mapping) else answer.index.tolist()))
     if len(set(names)) < len(names):
         raise ModelError("Your function returned two numbers under one name. Give each its own.")
-    return names, as_numbers(list(values))
+    return names, as_numbers(list(answer.values()) if isinstance(answer, Mapping) else answer.tolist())
 
 
 def lined_up(answer: Any, names: tuple[str, ...], absent: float = np.nan) -> Sequence[float]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -131,6 +132,12 @@ class Spread:
         if upper - lower <= self.tolerance:
             return "its correction would shrink the interval to a point"
         return Reading(lower, upper, "bca", (shares[0], shares[1]))
+
+
+class Quantity(NamedTuple):
+    name: str
+    spread: Spread
+    read: Reading
 
 
 def influences(left_out: Floats, estimate: float, strata: Indices) -> Floats:

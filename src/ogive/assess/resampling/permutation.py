@@ -57,7 +57,7 @@ def permutation_test(
     """
     question = Question(alternative, level, alpha, units)
     require_choice("paired", paired, (False, True))
-    resamples, seed = (require_count("resamples", resamples, most=MOST_RESAMPLES), require_count("seed", seed, least=0))
+    resamples, seed = require_count("resamples", resamples, most=MOST_RESAMPLES), require_count("seed", seed, least=0)
     name = None if statistic is None else statistic_name(statistic, tuple(CORRELATIONS))
     if data is not None and not isinstance(x, str):
         raise DataError('data= goes with a formula, such as "y ~ group". Give one, or leave data= out.')
@@ -67,9 +67,8 @@ def permutation_test(
     if compared.kind == "spread of means" and name and alternative != "two-sided":
         raise ModelError("Three or more groups can differ in any direction. Leave alternative= out.")
     with pool.using(threads_for(threads, calls_python=not name)), np.errstate(all="ignore"):
-        contrast = _contrast(
-            compared, UserFunction(statistic) if callable(statistic) and not name else name, resamples, seed
-        )
+        measure = UserFunction(statistic) if callable(statistic) and not name else name
+        contrast = _contrast(compared, measure, resamples, seed)
         tally = _tally(contrast, compared, question)
         interval = _interval(contrast, compared, question, seed)
     return PermutationTest.of(compared, contrast, tally, question, interval)
@@ -110,11 +109,8 @@ def _with_events(found: samples.Columns) -> samples.Columns:
             f"{name} must be numbers, or have two levels and a column to be tested against. For categories, use "
             'og.fisher_test; for a number by group, put the number first, as in "y ~ group".'
         )
-    columns, names = (
-        (response.codes.astype(float), found.columns[1]),
-        (f"({name} = {response.levels[1]})", found.names[1]),
-    )
-    return dataclasses.replace(found, columns=columns, names=names)
+    events, label = response.codes.astype(float), f"({name} = {response.levels[1]})"
+    return dataclasses.replace(found, columns=(events, found.columns[1]), names=(label, found.names[1]))
 
 
 def _is_measured(found: samples.Columns) -> bool:

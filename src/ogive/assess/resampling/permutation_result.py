@@ -12,9 +12,10 @@ import numpy as np
 from ogive.assess.resampling.contrasts import Contrast, Kind
 from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Check, Grid, Status
-from ogive.core.wording import count, number, p_phrase, percent, shorten
+from ogive.core.wording import and_more, count, number, p_phrase, percent, shorten
 from ogive.core.working import Step, call, step, symbol, value, words
 from ogive.inference.hypothesis.checks import pooled_sd
+from ogive.inference.hypothesis.groups import MOST_GROUPS_SHOWN
 from ogive.inference.hypothesis.result import Claims, HypothesisTest, Interval, Question
 from ogive.inference.moments import mean_and_sd
 from ogive.inference.samples import Samples
@@ -22,8 +23,6 @@ from ogive.inference.simulation.statistics import NAMED, value_phrase
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-MOST_SHOWN = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -163,11 +162,8 @@ class PermutationTest(HypothesisTest):
             null, sought = "each difference is as likely to have either sign", "of a shift"
             supposing = "if the signs were down to chance"
         else:
-            null, sought, supposing = (
-                "the groups share one distribution",
-                "of a difference",
-                "if the labels did not matter",
-            )
+            null, sought = "the groups share one distribution", "of a difference"
+            supposing = "if the labels did not matter"
         if self.contrast.kind == "spread of means":
             return Claims(null, "their means differ", sought, supposing, "means this far apart")
         centre = "zero" if self.contrast.name else "what chance gives"
@@ -184,10 +180,9 @@ class PermutationTest(HypothesisTest):
         groups = self.compared.samples.raw()
         rows = [
             [shorten(g.name), f"{g.n:,}", number(g.mean), number(float(np.median(g.values))), number(g.sd)]
-            for g in groups[:MOST_SHOWN]
+            for g in groups[:MOST_GROUPS_SHOWN]
         ]
-        note = f"and {len(groups) - len(rows):,} more groups" if len(groups) > len(rows) else ""
-        return [Grid(["", "n", "mean", "median", "sd"], rows, note=note)]
+        return [Grid(["", "n", "mean", "median", "sd"], rows, note=and_more(len(groups), len(rows)))]
 
     def _why_apart(self) -> str:
         if self.contrast.response is None:
@@ -196,9 +191,8 @@ class PermutationTest(HypothesisTest):
 
     def _remarks(self) -> list[str]:
         said = super()._remarks()
-        if math.isnan(self.interval[0]):
-            said = said[: bool(self.dropped)]
-            said += [] if self.contrast.name else ["For an interval, give the same function to og.bootstrap."]
+        if not self.contrast.name:
+            said.append("For an interval, give the same function to og.bootstrap.")
         samples = self.compared.samples
         if self.compared.kind == "difference" and not (self.contrast.name or samples.by):
             said.append('The samples were pooled and dealt afresh. To shuffle one against the other, give "y ~ x".')
@@ -210,10 +204,8 @@ class PermutationTest(HypothesisTest):
     def _run_checks(self) -> Sequence[Check]:
         checks = [self._resolution()]
         if self.compared.kind == "signs":
-            return [
-                *checks,
-                Check("Symmetry", "assumed", "Under H0, the differences are independent and symmetric about zero."),
-            ]
+            detail = "Under H0, the differences are independent and symmetric about zero."
+            return [*checks, Check("Symmetry", "assumed", detail)]
         if self.contrast.kind == "difference" and self.contrast.name in ("mean", "median"):
             checks += self._equal_spread()
         hint = " Matched rows need paired=True." if self.compared.kind == "difference" else ""
@@ -221,16 +213,15 @@ class PermutationTest(HypothesisTest):
         return [*checks, Check("Exchangeability", "assumed", detail)]
 
     def _resolution(self) -> Check:
-        name, ways, mark = "Enough arrangements", self.contrast.arrangements, self.alpha or 1 - self.level
+        name = "Enough arrangements"
+        ways = self.contrast.arrangements
+        mark = self.alpha or 1 - self.level
         mirrored = self.exact and self.contrast.response is not None and self.alternative == "two-sided"
         twins = 2 if mirrored and (ways.flips or ways.sizes[0] == ways.sizes[1]) else self.tally.tails
         if (least := twins / (ways.tried + ways.added)) > mark:
             way_out = "More rows are needed." if self.exact else "Raise resamples=."
-            return Check(
-                name,
-                "caution",
-                f"With {count(ways.tried, 'arrangement')}, p cannot fall below {number(min(least, 1), 2)}. {way_out}",
-            )
+            detail = f"With {count(ways.tried, 'arrangement')}, p cannot fall below {number(min(least, 1), 2)}."
+            return Check(name, "caution", f"{detail} {way_out}")
         if abs(self.p_value - mark) < 2 * self.p_value_error:
             more = self._again(resamples=20 * (ways.tried + 1) - 1) if ways.tried < 10**5 else ""
             return Check(
@@ -267,8 +258,8 @@ class PermutationTest(HypothesisTest):
         parts = []
         if contrast.kind == "difference" and contrast.name:
             first, second = (float(NAMED[contrast.name].of_rows(v[None])[0]) for v in self.compared.values)
-            names = (call(contrast.name.replace("_", " "), words(g.name)) for g in self.compared.samples.groups)
-            parts = [next(names) - next(names), value(first) - second]
+            one, other = (call(contrast.name.replace("_", " "), words(g.name)) for g in self.compared.samples.groups)
+            parts = [one - other, value(first) - second]
         how = "flip the signs of the differences" if ways.flips else "rearrange the values"
         tried = f"List all {ways.tried:,} ways to {how}" if self.exact else f"{ways.tried:,} times, {how} at random"
         formula = symbol("count") / symbol("m") if self.exact else (value(1) + symbol("count")) / (symbol("m") + 1)

@@ -13,12 +13,12 @@ import pandas as pd
 from scipy import special
 
 from ogive.assess.resampling import checks
-from ogive.assess.resampling.intervals import METHODS, Reading, Spread
+from ogive.assess.resampling.intervals import METHODS, Quantity, Reading, Spread
 from ogive.assess.resampling.subject import Subject
 from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.result import Result
-from ogive.core.wording import alike, count, listing, number, percent, shorten
+from ogive.core.wording import alike, and_more, count, listing, number, percent, shorten
 from ogive.core.working import Step, call, step, symbol, value
 from ogive.inference.hypothesis.result import Question
 from ogive.inference.simulation.statistics import value_phrase
@@ -45,13 +45,13 @@ class Bootstrap(Result):
         return self.subject.target.names
 
     @cached_property
-    def _readings(self) -> list[Reading]:
-        return [spread.read(self.asked, self.level) for spread in self.spreads]
+    def _quantities(self) -> list[Quantity]:
+        pairs = zip(self._names, self.spreads, strict=True)
+        return [Quantity(name, spread, spread.read(self.asked, self.level)) for name, spread in pairs]
 
     @cached_property
-    def _judged(self) -> checks.Judged:
-        every = zip(self._names, self.spreads, self._readings, strict=True)
-        return [(name, spread, read) for name, spread, read in every if spread.is_defined]
+    def _judged(self) -> list[Quantity]:
+        return [quantity for quantity in self._quantities if quantity.spread.is_defined]
 
     def _each(self, values: Sequence[Any]) -> Any:
         return values[0] if len(values) == 1 else pd.Series(values, self._names)
@@ -70,12 +70,13 @@ class Bootstrap(Result):
 
     @property
     def interval(self) -> tuple[Any, Any]:
-        return self._each([r.lower for r in self._readings]), self._each([r.upper for r in self._readings])
+        reads = [quantity.read for quantity in self._quantities]
+        return self._each([read.lower for read in reads]), self._each([read.upper for read in reads])
 
     @property
     def interval_method(self) -> Any:
         """The method that gave the interval, which is "percentile" where BCa is undefined."""
-        return self._each([read.method for read in self._readings])
+        return self._each([quantity.read.method for quantity in self._quantities])
 
     @property
     def level(self) -> float:
@@ -120,23 +121,17 @@ class Bootstrap(Result):
 
     def table(self) -> pd.DataFrame:
         """`estimate bias std_error lower upper` for each quantity."""
-        pairs = zip(self.spreads, self._readings, strict=True)
-        rows = [(spread.estimate, spread.bias, spread.std_error, read.lower, read.upper) for spread, read in pairs]
+        rows = [(own.estimate, own.bias, own.std_error, read.lower, read.upper) for _, own, read in self._quantities]
         columns = pd.Index(["estimate", "bias", "std_error", "lower", "upper"])
         return pd.DataFrame(rows, pd.Index(self._names, name="term"), columns)
 
     @cached_property
-    def _leading(self) -> tuple[str, Spread, Reading]:
+    def _leading(self) -> Quantity:
         """The quantity to speak of: the first or, of coefficients, the clearest but the intercept."""
         if not self.subject.of_coefficients:
             return self._judged[0]
-        return max(
-            self._judged,
-            key=lambda found: (
-                "(Intercept)" not in found[0],
-                abs(found[1].estimate) / (found[1].std_error or math.inf),
-            ),
-        )
+        slopes = [quantity for quantity in self._judged if "(Intercept)" not in quantity.name] or self._judged
+        return max(slopes, key=lambda slope: abs(slope.spread.estimate) / (slope.spread.std_error or math.inf))
 
     @property
     def conclusion(self) -> str:
@@ -145,7 +140,7 @@ class Bootstrap(Result):
         phrase = self.subject.phrase.replace("The value of {name}", value_phrase(name)).replace("{name}", name, 1)
         said = [f"In the population, {phrase[0].lower()}{phrase[1:]} is estimated to be {amount}."]
         if (selection := self.selection) is not None:
-            steady, unsure = (selection[selection >= 0.9].index, selection[selection.between(0.3, 0.9, "left")].index)
+            steady, unsure = selection[selection >= 0.9].index, selection[selection.between(0.3, 0.9, "left")].index
             verb = "are" if len(steady) > 1 else "is"
             found = f"{listing(steady) or 'No term'} {verb} chosen in at least 90% of resamples"
             said.append(found + (f"; the choice of {listing(unsure)} depends on the sample." if len(unsure) else "."))
@@ -159,7 +154,7 @@ class Bootstrap(Result):
         from ogive.inference.simulation.plots import grid, histogram
 
         selection = self.selection
-        shown = [self._leading, *(found for found in self._judged if found[0] != self._leading[0])]
+        shown = [self._leading, *(found for found in self._judged if found is not self._leading)]
         shown = shown[: MOST_DRAWN - (selection is not None)]
         figure, every = grid(len(shown) + (selection is not None))
         for axes, (name, spread, read) in zip(every, shown, strict=False):
@@ -182,12 +177,11 @@ class Bootstrap(Result):
 
     def _body(self) -> Sequence[Block]:
         rows = []
-        for name, spread, read in list(zip(self._names, self.spreads, self._readings, strict=True))[:MOST_SHOWN]:
+        for name, spread, read in self._quantities[:MOST_SHOWN]:
             estimate, lower, upper, bias = alike(spread.estimate, read.lower, read.upper, spread.bias)
             rows.append([shorten(name), estimate, bias, number(spread.std_error), f"{lower} to {upper}"])
-        hidden = len(self._names) - len(rows)
         header = ["", "estimate", "bias", "std error", self.question.interval_name]
-        blocks = [Grid(header, rows, note=f"{hidden:,} more are in .table()." if hidden else "")]
+        blocks = [Grid(header, rows, note=and_more(len(self._names), len(rows), ".table()"))]
         if (selection := self.selection) is not None:
             top = selection.sort_values(ascending=False, kind="stable").head(MOST_SHOWN)
             note = "The other terms are in .selection." if len(top) < len(selection) else ""
@@ -204,7 +198,7 @@ class Bootstrap(Result):
         if lapsed := [(name, read.why) for name, _, read in self._judged if read.why]:
             some = f" for {listing((name for name, _ in lapsed), most=3)}" if len(lapsed) < len(self._judged) else ""
             said.append(f"BCa cannot be used{some}, because {lapsed[0][1]}.")
-        if unknown := [name for name, spread in zip(self._names, self.spreads, strict=True) if not spread.is_defined]:
+        if unknown := [name for name, spread, _ in self._quantities if not spread.is_defined]:
             said.append(f"There is no interval for {listing(unknown, most=3)}, which cannot be estimated.")
         return [*said, *self.subject.notes]
 
@@ -245,17 +239,17 @@ class Bootstrap(Result):
 
 def _bca_steps(spread: Spread, read: Reading, level: float) -> list[Step]:
     assert spread.influence is not None
-    shift, a, one = float(special.ndtri(spread.share_below)), spread.acceleration, value(1)
+    shift = float(special.ndtri(spread.share_below))
+    a = spread.acceleration
+    one = value(1)
     z0, z, u = symbol("z0", "z_0"), symbol("z"), symbol("u")
     with np.errstate(all="ignore"):
         cubes, squares = (float((spread.influence**power).sum()) for power in (3, 2))
     skewness = call("sum", u**3) / (value(6) * call("sum", u**2) ** 1.5)
+    worked = value(cubes) / (value(6) * value(squares) ** 1.5)
     lines = [
         step("Bias correction, from the share of t* below t", z0, call("qnorm", spread.share_below), shift),
-        step(
-            "Acceleration, from each jackknife pull u on the estimate",
-            *(symbol("a"), skewness, value(cubes) / (value(6) * value(squares) ** 1.5), a),
-        ),
+        step("Acceleration, from each jackknife pull u on the estimate", symbol("a"), skewness, worked, a),
         step("Each normal quantile z becomes the share", call("pnorm", z0 + (z0 + z) / (one - symbol("a") * (z0 + z)))),
     ]
     for tail, share in zip(((1 - level) / 2, (1 + level) / 2), read.shares, strict=True):

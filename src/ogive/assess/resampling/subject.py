@@ -189,7 +189,8 @@ def require_variation(values: Floats, name: str) -> None:
 def _of_rows(found: samples.Columns, name: str, statistic: Any, layout: Layout) -> Subject:
     """A statistic of one sample, or of pairs."""
     n, about = len(found.columns[0]), listing(found.names)
-    scheme, label = layout.scheme(n), NAMED[name].label if name in NAMED else name or label_of(statistic)
+    scheme = layout.scheme(n)
+    label = NAMED[name].label if name in NAMED else name or label_of(statistic)
     columns = list(map(floats_of if name else _values, found.columns, found.names))
     if name == "correlation" and len(columns) == 1:
         raise DataError("A correlation takes two columns. Give them as (x, y), or as a table of two.")

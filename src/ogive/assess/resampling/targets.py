@@ -61,7 +61,8 @@ def difference_target(name: str, first: Floats, second: Floats) -> Target:
     one, other = named_target(name, first), named_target(name, second)
     split, terms = len(first), None
     if one.terms is not None and other.terms is not None:
-        split, terms = one.terms.shape[1], np.asfortranarray(linalg.block_diag(one.terms, other.terms), float)
+        split = one.terms.shape[1]
+        terms = np.asfortranarray(linalg.block_diag(one.terms, other.terms), float)
     return Target(
         names=(f"difference in {NAMED[name].label}",),
         estimates=one.estimates - other.estimates,
@@ -71,7 +72,7 @@ def difference_target(name: str, first: Floats, second: Floats) -> Target:
 
 
 def correlation_target(x: Floats, y: Floats) -> Target:
-    u, v = _standardised(x)[0], _standardised(y)[0]
+    u, v = _about_median(x)[0], _about_median(y)[0]
 
     def of_sums(sums: Floats) -> Floats:
         n, su, sv, suu, svv, suv = sums.T
@@ -81,8 +82,8 @@ def correlation_target(x: Floats, y: Floats) -> Target:
     return _of_sums("correlation", np.array([np.ones(len(u)), u, v, u * u, v * v, u * v]).T, of_sums)
 
 
-def _standardised(values: Floats) -> tuple[Floats, float, float]:
-    """The values, their centre and their unit. The median keeps resamples that miss an outlier accurate."""
+def _about_median(values: Floats) -> tuple[Floats, float, float]:
+    """The values rescaled, their centre and their unit. The median keeps resamples that miss an outlier accurate."""
     centre = float(np.partition(values, len(values) // 2)[len(values) // 2])
     gaps = values - centre
     unit = unit_of(gaps)
@@ -96,7 +97,7 @@ def _about_mean(squares: Floats, sums: Floats, n: Floats) -> Floats:
 
 
 def _moments(name: str, values: Floats) -> Target:
-    gaps, centre, unit = _standardised(values)
+    gaps, centre, unit = _about_median(values)
     if name.endswith("variance") and unit < 1e-145:
         raise DataError("The values are too small to square. Use smaller units, or the standard deviation.")
 

@@ -114,7 +114,8 @@ class Tuning(Result):
         progress.locator_params("x", integer=True)
         figures.name_axes(progress, "trial", f"{self.metric.label} in the search", "Best so far")
         for axes, name in zip(others, names, strict=False):
-            axis, places = self.space.axes[name], [self.history[k].point[name] for k in scored.index]
+            axis = self.space.axes[name]
+            places = [self.history[k].point[name] for k in scored.index]
             figures.scatter(axes, np.array(places), scores)
             axes.scatter(self.history[self.winner].point[name], self.search_score, color=figures.ORANGE)
             if isinstance(axis, tuple):

@@ -8,6 +8,7 @@ import inspect
 import math
 import zlib
 from collections.abc import Callable, Iterable
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,7 +47,7 @@ def _fold(sample: Sample, task: _Task) -> Floats:
 class FoldsElsewhere:
     """Runs each trial's folds on an executor, and sends the rows again only if a trial prepares them differently."""
 
-    def __init__(self, executor: Any) -> None:
+    def __init__(self, executor: Executor) -> None:
         self._executor = executor
         self._sent: tuple[Schema, Errands[_Task, Floats]] | None = None
 
@@ -134,7 +135,8 @@ class Subject:
         splits = self._folds(sample, rows, self.folds, self.repeats).splits
         tasks = [(type(model), model.options, rows[split.train], rows[split.test]) for split in splits]
         estimates = elsewhere.run(sample, tasks) if elsewhere else pool.run(functools.partial(_fold, sample), tasks)
-        truth, trained = sample.y[rows], round(np.mean([len(split.train) for split in splits]))
+        truth = sample.y[rows]
+        trained = round(np.mean([len(split.train) for split in splits]))
         tested = np.concatenate([truth[split.test] for split in splits])
         score = Judge(truth, splits).score(metric, scorable(metric, tested, estimates, trained))
         if not math.isfinite(score):

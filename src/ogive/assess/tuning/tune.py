@@ -55,15 +55,16 @@ class _Search:
         """A Bayesian search must see each result before it proposes again, so only its folds go to an executor."""
         left = range(len(self.ledger.trials), int(min(wanted, self.size)))
         attempt = functools.partial(_attempt, self.subject, self.space)
-        if executor is not None and self.method != "bayes":
+        if executor is None:
+            pool.in_turn(lambda _: self._advance(functools.partial(map, attempt), 1), left, "Tuning")
+        elif self.method == "bayes":
+            with contextlib.closing(FoldsElsewhere(executor)) as folds:
+                each = functools.partial(map, functools.partial(attempt, elsewhere=folds))
+                pool.in_turn(lambda _: self._advance(each, 1), left, "Tuning")
+        else:
             with contextlib.closing(Errands(executor, attempt)) as errands:
-                pool.in_turn(
-                    lambda at: self._advance(errands.run, min(_BATCH, left.stop - at)), left[::_BATCH], "Tuning"
-                )
-            return
-        with contextlib.closing(FoldsElsewhere(executor)) as folds:
-            each = functools.partial(map, functools.partial(attempt, elsewhere=None if executor is None else folds))
-            pool.in_turn(lambda _: self._advance(each, 1), left, "Tuning")
+                sizes = [min(_BATCH, left.stop - at) for at in left[::_BATCH]]
+                pool.in_turn(lambda size: self._advance(errands.run, size), sizes, "Tuning")
 
     def _advance(self, attempt_each: Callable[[list[Point]], Iterable[_Outcome]], size: int) -> None:
         tried = [trial.point for trial in self.ledger.trials]

@@ -39,11 +39,9 @@ BASELINE = "baseline"
 class Comparison(Validated):
     """The result of `og.compare`."""
 
-    records: dict[str, Record]
+    method = "Comparison of models"
 
-    @property
-    def method(self) -> str:
-        return "Comparison of models"
+    records: dict[str, Record]
 
     @cached_property
     def _ranking(self) -> list[str]:
@@ -86,7 +84,8 @@ class Comparison(Validated):
     def _table(self) -> pd.DataFrame:
         rows = {}
         for name, gap in self._behind.items():
-            record, outdone_by = self.records[name], None if gap.tied else self._fits[self.winner]
+            record = self.records[name]
+            outdone_by = None if gap.tied else self._fits[self.winner]
             scores = {key: record.score(key) for key in metrics_for(self.field.sample.response)}
             rows[name] = {
                 "score": scores[self.metric],
@@ -133,7 +132,8 @@ class Comparison(Validated):
         )
         rows = []
         for name, gap in self._behind.items():
-            own, (_, low, high) = self._table.loc[name].to_dict(), alike(gap.value, gap.lower, gap.upper)
+            own = self._table.loc[name].to_dict()
+            _, low, high = alike(gap.value, gap.lower, gap.upper)
             standing = "best" if name == self.winner else f"{'tied' if gap.tied else 'worse'} ({low} to {high})"
             other = fixed(own[second], 3) if second != "rmse" else number(own[second])
             scores = [number(own["score"]), other, number(own["training"])]
@@ -156,10 +156,8 @@ class Comparison(Validated):
         for key in metrics_for(self.field.sample.response):
             for name, record in self.records.items():
                 if self.records[self.winner].behind(record, key).lower > 0:
-                    detail = (
-                        f"By {METRICS[key].label}, {name} is clearly better than {self.winner}. Choose with metric=."
-                    )
-                    return Check("Metrics agree", "caution", detail)
+                    detail = f"By {METRICS[key].label}, {name} is clearly better than {self.winner}."
+                    return Check("Metrics agree", "caution", f"{detail} Choose with metric=.")
         return Check("Metrics agree", "ok", f"No other metric puts a model clearly ahead of {self.winner}.")
 
     def _steps(self) -> Sequence[Step]:

@@ -34,12 +34,10 @@ if TYPE_CHECKING:
 class CrossValidation(Validated):
     """The result of `og.cross_validate`."""
 
+    method = "Cross-validation"
+
     record: Record
     plain: Record
-
-    @property
-    def method(self) -> str:
-        return "Cross-validation"
 
     @cached_property
     def score(self) -> float:
@@ -80,7 +78,8 @@ class CrossValidation(Validated):
     @property
     def folds(self) -> pd.DataFrame:
         """For each fold of each repeat: its rows, and its `training`, `held_out` and `baseline` scores."""
-        record, each = self.record, len(self.record.trials) // len(self.field.folds.repeats)
+        record = self.record
+        each = len(self.record.trials) // len(self.field.folds.repeats)
         repeat, fold = np.divmod(np.arange(len(record.trials)), each)
         columns = {
             "rows": [len(trial.test) for trial in record.trials],
@@ -93,7 +92,8 @@ class CrossValidation(Validated):
     @property
     def predictions(self) -> pd.DataFrame:
         """Each tested row's held-out mean or class probabilities, from the first repeat, under its index."""
-        sample, held = self.field.sample, self.record.judge.held_out(self.record.held).once()
+        sample = self.field.sample
+        held = self.record.judge.held_out(self.record.held).once()
         columns = pd.Index(sample.response.classes or ["prediction"])
         return pd.DataFrame(held.estimates, sample.table.index.take(held.rows), columns)
 
@@ -156,7 +156,8 @@ class CrossValidation(Validated):
         from ogive.core import figures
 
         figure, (axes,) = figures.panels()
-        folds, tints = (self.folds, {"training": figures.ORANGE, "held_out": figures.BLUE, "baseline": figures.GREY})
+        folds = self.folds
+        tints = {"training": figures.ORANGE, "held_out": figures.BLUE, "baseline": figures.GREY}
         for position, (column, tint) in enumerate(tints.items()):
             figures.scatter(axes, position + np.linspace(-0.15, 0.15, len(folds)), folds[column].to_numpy(), tint)
         axes.hlines(

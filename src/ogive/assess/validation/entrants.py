@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -76,11 +76,9 @@ class Field:
         if self.time is not None:
             return f"{count(folds.count - 1, 'fold')}, each tested on a fit to earlier values of {self.time}"
         kind = "stratified" if self.sample.response.classes else "random"
-        made = (
-            f"{folds.count} {kind} folds"
-            if self.group is None
-            else f"{folds.count} folds that keep each {self.group} together"
-        )
+        made = f"{folds.count} {kind} folds"
+        if self.group is not None:
+            made = f"{folds.count} folds that keep each {self.group} together"
         return made if repeats == 1 else f"{repeats} repeats of {made}"
 
 
@@ -117,6 +115,26 @@ def _require_alike(samples: Mapping[str, Sample]) -> None:
             )
 
 
+def _on_the_same_rows(
+    models: Mapping[str, Model[Any, Any]], data: Data, roles: Mapping[str, str | None], labels: Mapping[str, Any]
+) -> tuple[dict[str, Sample], list[str]]:
+    """Each model's sample, and the models that must impute, and not drop rows, for all to share theirs."""
+    data = None if data is None else as_frame(data)
+    lent = next((model.sample.whole.frame() for model in models.values() if model.own_rows is not None), None)
+
+    def prepared(model: Model[Any, Any], **changes: Any) -> Sample:
+        changes |= {role: name for role, name in roles.items() if name != getattr(model.spec, role)}
+        return sample_to_refit(model, lent if data is None and model.own_rows is None else data, **changes, **labels)
+
+    samples, imputed = {name: prepared(model) for name, model in models.items()}, []
+    if not _same_rows(samples.values()):
+        dropping = (name for name, own in samples.items() if own.schema.dropped and own.spec.missing == "drop")
+        imputed = [name for name in dropping if models[name].n]
+        samples |= {name: prepared(models[name], missing="impute") for name in imputed}
+    _require_alike(samples)
+    return samples, imputed
+
+
 def field_of(
     entered: Mapping[str, GivenModel],
     data: Data,
@@ -130,28 +148,13 @@ def field_of(
 ) -> Field:
     """Without `folds`, the first model's own fold labels serve, if it has any and no role overrides them."""
     models = {name: as_model(given) for name, given in entered.items()}
-    repeats, overridden = require_count("repeats", repeats, most=1000), group is not None or time is not None
+    repeats = require_count("repeats", repeats, most=1000)
+    overridden = group is not None or time is not None
     labels = {"folds": folds if isinstance(folds, str) else list(folds)} if isinstance(folds, Iterable) else {}
     if labels and overridden:
         raise ModelError("folds= already says which rows go together. Leave out group= and time=, or give a count.")
     roles = {role: shared_role(models.values(), role, name) for role, name in (("group", group), ("time", time))}
-    data = None if data is None else as_frame(data)
-    lent = next((model.sample.whole.frame() for model in models.values() if model.own_rows is not None), None)
-
-    def prepared(model: Model[Any, Any], **changes: Any) -> Sample:
-        changes |= {role: name for role, name in roles.items() if name != getattr(model.spec, role)}
-        return sample_to_refit(model, lent if data is None and model.own_rows is None else data, **changes, **labels)
-
-    samples = {name: prepared(model) for name, model in models.items()}
-    imputed: Sequence[str] = []
-    if not _same_rows(samples.values()):
-        imputed = [
-            name
-            for name, own in samples.items()
-            if own.schema.dropped and own.spec.missing == "drop" and models[name].n
-        ]
-        samples |= {name: prepared(models[name], missing="impute") for name in imputed}
-    _require_alike(samples)
+    samples, imputed = _on_the_same_rows(models, data, roles, labels)
     first = next(iter(samples.values()))
     given = first.spec.fold_labels if labels or (folds is None and not overridden) else None
     dealer = first.asking(replace(first.spec, seed=seed, fold_labels=given))

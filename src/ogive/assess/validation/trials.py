@@ -108,7 +108,8 @@ class Record:
 
     def interval(self, key: str) -> Figure95:
         metric = METRICS[key]
-        gap, score = self.judge.between(self.marks(key), self.judge.perfect(metric)), self.score(key)
+        gap = self.judge.between(self.marks(key), self.judge.perfect(metric))
+        score = self.score(key)
         margin = (gap.upper - gap.lower) / 2
         lower = score - margin if key == "r_squared" else max(score - margin, 0.0)
         upper = min(score + margin, 1.0) if metric.higher_is_better else score + margin
@@ -139,7 +140,8 @@ class BaselineRecord(Record):
 def run_folds(field: Field, seed: int, executor: Executor | None) -> tuple[dict[str, Record], Record]:
     """Each entrant's record on the field's folds, and the baseline's."""
     sample, splits = field.sample, field.folds.splits
-    judge, trials = Judge(sample.y, splits), [Trial.of(split.train, split.test, seed) for split in splits]
+    judge = Judge(sample.y, splits)
+    trials = [Trial.of(split.train, split.test, seed) for split in splits]
     tasks = [(entrant, trial) for entrant in field.entrants.values() for trial in trials]
     outcomes, records = iter(attempt_all(tasks, executor, "Cross-validating")), {}
     for name in field.entrants:

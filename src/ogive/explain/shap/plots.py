@@ -11,13 +11,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ogive.core import figures
-from ogive.core.arrays import Floats
-from ogive.core.figures import BLUE, GREY, INK, ORANGE, label, name_axes, panels
+from ogive.core.arrays import Floats, thinning
+from ogive.core.figures import BLUE, GREY, INK, ORANGE, label, name_axes, name_rows, panels
 from ogive.core.wording import number
 from ogive.data.columns import Column, Factor, is_missing, level_name
 from ogive.data.table import Table
 from ogive.explain.dependence import commonest
-from ogive.explain.plots import along, name_rows
+from ogive.explain.plots import along
 
 MOST_SWARMED, MOST_LEVELS = 600, 12
 _LOW_TO_HIGH = LinearSegmentedColormap.from_list("low to high", [BLUE, "#b0457f", "#f0a030"])
@@ -26,7 +26,8 @@ _LOW_TO_HIGH = LinearSegmentedColormap.from_list("low to high", [BLUE, "#b0457f"
 def waterfall(names: Sequence[str], amounts: Sequence[float], base: float, axis: str) -> Figure:
     figure, (axes,) = panels(width=6.8, height=1.3 + 0.32 * len(names))
     ends = base + np.append(0.0, np.cumsum(amounts))
-    rows, tints = np.arange(len(names)), [ORANGE if amount > 0 else BLUE for amount in amounts]
+    rows = np.arange(len(names))
+    tints = [ORANGE if amount > 0 else BLUE for amount in amounts]
     axes.use_sticky_edges = False
     axes.barh(rows, amounts, 0.66, left=ends[:-1], color=tints)
     axes.vlines(ends[1:-1], rows[:-1], rows[1:], color=GREY, lw=0.8)
@@ -65,10 +66,12 @@ def _key(figure: Figure, axes: Axes, name: str) -> None:
 
 def beeswarm(rows: Table, values: Mapping[str, Floats], axis: str) -> Figure:
     figure, (axes,) = panels(width=6.8, height=max(1.35 + 0.38 * len(values), 3.3))
-    shown, width = slice(None, None, -(-rows.n // MOST_SWARMED)), float(np.ptp(list(values.values())))
+    shown = thinning(rows.n, MOST_SWARMED)
+    width = float(np.ptp(list(values.values())))
     axes.axvline(0, color=GREY, lw=1, zorder=0)
     for row, (name, own) in enumerate(values.items()):
-        heights, shades = row + _swarm(own[shown], width), _shades(rows.column(name)[shown])
+        heights = row + _swarm(own[shown], width)
+        shades = _shades(rows.column(name)[shown])
         axes.scatter(own[shown], heights, s=10, c=shades, lw=0, alpha=0.8)
     name_rows(axes, list(values))
     name_axes(axes, axis, title="What each column adds, row by row")
@@ -97,7 +100,7 @@ def _tints(figure: Figure, axes: Axes, column: Column, name: str) -> Floats:
 
 def against_column(rows: Table, name: str, values: Floats, by: str | None, title: str) -> Figure:
     figure, (axes,) = panels()
-    shown = slice(None, None, -(-rows.n // figures.MOST_POINTS))
+    shown = thinning(rows.n, figures.MOST_POINTS)
     column, values = rows.column(name)[shown], values[shown]
     tints = BLUE if by is None else _tints(figure, axes, rows.column(by)[shown], by)
     axes.axhline(0, color=GREY, lw=1, zorder=0)

@@ -14,12 +14,12 @@ from ogive.core.arrays import Floats, Indices
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import ModelError, require_count
 from ogive.core.result import Result
-from ogive.core.wording import alike, count, listing, number, percent, shorten
+from ogive.core.wording import alike, and_more, count, listing, number, percent, shorten
 from ogive.core.working import Step, show, step, total, value, words
 from ogive.data.design import Design
 from ogive.data.table import Table
 from ogive.explain.checks import NOT_CAUSAL, separate_columns, within_range
-from ogive.explain.rows import cell_text, column_index, other_columns, require_used
+from ogive.explain.rows import cell_text, column_index, require_used
 from ogive.explain.target import Target
 from ogive.models.contributions import Contributions
 
@@ -34,6 +34,8 @@ NOISY = 0.1
 class Shapley(Result):
     """The result of `og.shap`. `rows` are those at `kept` in `index`: the others have no prediction."""
 
+    method = "SHAP values"
+
     design: Design
     target: Target
     found: Contributions
@@ -41,10 +43,6 @@ class Shapley(Result):
     kept: Indices
     index: pd.Index[Any]
     reference: Table | None
-
-    @property
-    def method(self) -> str:
-        return "SHAP values"
 
     @property
     def n(self) -> int:
@@ -206,7 +204,7 @@ class Shapley(Result):
             [shorten(c) if isinstance(c, str) else alike(largest, 0, largest, c)[3] for c in cells]
             for cells in shown.itertuples()
         ]
-        hidden = other_columns(len(table), len(shown))
+        hidden = and_more(len(table), len(shown), ".table()")
         return [Grid(["", *(titles.get(name, name) for name in table.columns)], rows, note=hidden)]
 
     def _remarks(self) -> list[str]:

@@ -65,7 +65,8 @@ def _mean_and_error(gains: Floats, rounds: int, donated: Floats) -> tuple[Floats
     pairs, mean = len(gains), gains.mean(axis=0)
     if rounds:
         by_donor = gains.reshape(rounds, -1, *mean.shape)
-        left, freedom = (by_donor - by_donor.mean(axis=0)).reshape(gains.shape), pairs - pairs // rounds
+        left = (by_donor - by_donor.mean(axis=0)).reshape(gains.shape)
+        freedom = pairs - pairs // rounds
     else:
         centred = (donated - donated.mean(axis=0))[:, None]
         spread, varies = np.square(centred).sum(axis=0), np.ptp(donated, axis=0) > 0
@@ -86,7 +87,8 @@ def sampled(model: Model[Any, Any], rows: Table, background: Table, draws: int, 
             f"{MOST_CELLS:,} cells. Explain fewer rows, lower draws=, or use a forest or a linear model."
         )
     own, others = (require_finite(model.estimates_for(t)).reshape(t.n, -1) for t in (rows, background))
-    walks, base = _Walks(model, rows, background, draws // 2, seed), others.mean(axis=0)
+    walks = _Walks(model, rows, background, draws // 2, seed)
+    base = others.mean(axis=0)
     donated = others[walks.donors] - base
 
     def explain(row: int) -> tuple[Floats, Floats]:

@@ -68,11 +68,9 @@ def associate(
 class Association(FramedTest):
     """The answer of `associate` for one pair. `test` is the test behind its conclusion."""
 
-    test: HypothesisTest
+    method = "Association"
 
-    @property
-    def method(self) -> str:
-        return "Association"
+    test: HypothesisTest
 
     @property
     def p_value(self) -> float:
@@ -148,7 +146,8 @@ class GroupAssociation(Association):
 
     def table(self) -> pd.DataFrame:
         """The numeric column's centre and spread in each group."""
-        groups, names = self.test.samples.raw(), ["n", "mean", "sd", "min", "q1", "median", "q3", "max"]
+        groups = self.test.samples.raw()
+        names = ["n", "mean", "sd", "min", "q1", "median", "q3", "max"]
         profiles = [profile_of(group.values, 1) for group in groups]
         index = pd.Index([group.name for group in groups], name="group")
         return pd.DataFrame([[getattr(profile, name) for name in names] for profile in profiles], index, names)

@@ -15,7 +15,7 @@ from ogive.core.arrays import Array, Floats, Indices
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import DataError, require_count, suggest
 from ogive.core.result import Result
-from ogive.core.wording import compact, count, date, shorten
+from ogive.core.wording import and_more, compact, count, date, shorten
 from ogive.core.working import Step, step, value
 from ogive.data.columns import Column, Factor, Kind, Label, as_factor, level_name
 from ogive.data.partitions.frames import empty_like
@@ -61,7 +61,7 @@ def describe(data: Data, by: str | None = None, *, ddof: int = 1, units: str | N
         (name, group): profile_of(columns[name][rows], ddof) for name in columns for group, rows in groups.items()
     }
     kinds = {name: table.kind(name) for name in columns}
-    used = table.n if by is None else sum(np.size(rows) for rows in groups.values())
+    used = table.n if by is None else int(table.factor(by).counts().sum())
     return Description(table.frame(), columns, kinds, by or "", groups, profiles, used, ddof, Question(units=units))
 
 
@@ -73,7 +73,7 @@ def require_groups(by: str, groups: int, columns: int, most: int, *, at_least: b
         raise DataError(f"{by!r} has {found} levels, too many to describe. Group by a coarser column.")
 
 
-def groups_of(table: Table, by: str | None) -> dict[str, Any]:
+def groups_of(table: Table, by: str | None) -> dict[str, Indices | slice]:
     """Each group's rows, as positions or a slice."""
     if by is None:
         return {"": slice(None)}
@@ -85,6 +85,8 @@ def groups_of(table: Table, by: str | None) -> dict[str, Any]:
 class Description(Result):
     """The answer of `describe`. In its table, dates are days since 1970."""
 
+    method = "Description"
+
     _frame: pd.DataFrame  # Held so that pandas copies on write, and the user's edits cannot reach the columns.
     _columns: Mapping[str, Column]
     kinds: Mapping[str, Kind]
@@ -94,10 +96,6 @@ class Description(Result):
     _used: int
     ddof: int
     _question: Question
-
-    @property
-    def method(self) -> str:
-        return "Description"
 
     @property
     def n(self) -> int:
@@ -164,9 +162,8 @@ class Description(Result):
                 plots.boxes(axes, [self._values(name, group) for group in shown], shown)
             else:
                 plots.histogram(axes, self._values(name, ""))
-            name_axes(
-                axes, "days since 1970" if self.kinds[name] == "date" else axes.get_xlabel(), title=shorten(name, 26)
-            )
+            axis = "days since 1970" if self.kinds[name] == "date" else axes.get_xlabel()
+            name_axes(axes, axis, title=shorten(name, 26))
         return figure
 
     def _can_draw(self, name: str) -> bool:
@@ -199,7 +196,7 @@ class Description(Result):
             rows.append([*start, f"{profile.n:,}", *cells((name, group))])
             last = name
         align = "l" * (1 + bool(self.by)) + "r" * len(header) + ("l" if "boolean" in kinds else "r")
-        note = f"And {len(profiles) - len(rows):,} more in .table()." * (len(profiles) > len(rows))
+        note = and_more(len(profiles), len(rows), ".table()")
         return [Grid(["", *[shorten(self.by, 14)] * bool(self.by), "n", *header], rows, align, note)] * bool(rows)
 
     def _number_cells(self, key: tuple[str, str]) -> list[str]:
@@ -231,29 +228,18 @@ class Description(Result):
     def _steps(self) -> Sequence[Step]:
         steps = []
         for key, profile in [item for item in self._profiles.items() if item[1].n][:MOST_WORKED]:
+            where = findings.where(key, self.by)
             if self.kinds[key[0]] in ("number", "date"):
-                steps += number_steps(findings.where(key, self.by), self._ordered(key), profile, self.ddof)
+                steps += number_steps(where, self._ordered(key), profile, self.ddof)
             elif self._is_counted(key[0]):
-                share = profile.mode_count / profile.n
-                steps.append(
-                    step(
-                        f"{findings.where(key, self.by)}: the share of {profile.mode!r}",
-                        value(profile.mode_count) / profile.n,
-                        share,
-                    )
-                )
-        return steps + [step("And so on for the rest.")] * (len(self._profiles) > MOST_WORKED) or [
-            step("There are no values.")
-        ]
+                share = value(profile.mode_count) / profile.n
+                steps.append(step(f"{where}: the share of {profile.mode!r}", share, profile.mode_count / profile.n))
+        if len(self._profiles) > MOST_WORKED:
+            steps.append(step("And so on for the rest."))
+        return steps or [step("There are no values.")]
 
     def _figures(self) -> dict[str, Any]:
-        few = [
-            name
-            for name in self._columns
-            if self._is_counted(name) and len(as_factor(self._columns[name]).levels) <= 100
-        ]
-        return {
-            "by": self.by or None,
-            "ddof": self.ddof,
-            "counts": {name: self.counts(name).to_dict("index") for name in few},
-        }
+        counted = filter(self._is_counted, self._columns)
+        few = [name for name in counted if len(as_factor(self._columns[name]).levels) <= 100]
+        counts = {name: self.counts(name).to_dict("index") for name in few}
+        return {"by": self.by or None, "ddof": self.ddof, "counts": counts}

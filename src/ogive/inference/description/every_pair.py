@@ -16,7 +16,7 @@ from ogive.core.arrays import Array, Floats
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import DataError, require_choice
 from ogive.core.result import Result
-from ogive.core.wording import count, listing, p_value, shorten, with_interval
+from ogive.core.wording import and_more, count, listing, p_value, shorten, with_interval
 from ogive.core.working import Step, step
 from ogive.data.columns import Factor
 from ogive.data.table import Table
@@ -60,14 +60,12 @@ def every_pair(table: Table, focus: str | None) -> Associations:
 class Associations(Result):
     """The answer of `associate` for many pairs. `skipped` says why any column was left out."""
 
+    method = "Associations"
+
     _table: Table
     _names: tuple[str, ...]
     _links: Array  # Records with the fields of `Link`, strongest first.
     skipped: Mapping[str, str]
-
-    @property
-    def method(self) -> str:
-        return "Associations"
 
     @property
     def n(self) -> int:
@@ -87,7 +85,8 @@ class Associations(Result):
         require_choice("measure", measure, ("strength", "pearson", "spearman"))
         links = self._links if measure == "strength" else self._links[self._links["measure"] == "r"]
         linked, (i, j) = np.unique_inverse(np.array([links["a"], links["b"]]))
-        cells, names = np.where(np.eye(len(linked)), 1.0, np.nan), [self._names[k] for k in linked]
+        cells = np.where(np.eye(len(linked)), 1.0, np.nan)
+        names = [self._names[k] for k in linked]
         cells[i, j] = cells[j, i] = links["spearman" if measure == "spearman" else "strength"]
         return pd.DataFrame(cells, names, names)
 
@@ -99,7 +98,7 @@ class Associations(Result):
 
     @property
     def conclusion(self) -> str:
-        (top,), size = self._first(1), "1, since the group settles the number"
+        top, size = self._first(1)[0], "1, since the group settles the number"
         if self._strongest is not None:
             ends = self._strongest.interval
             size = with_interval(top.strength, *(map(math.sqrt, ends) if top.measure == "eta" else ends))
@@ -120,7 +119,8 @@ class Associations(Result):
         if np.ptp(self._links["a"]):
             return heatmap(self.matrix(), "Strength of association: r, V or eta")
         links = self._first(30)
-        sizes, axis = [link.strength for link in links], f"association with {self._names[links[0].a]}: r, V or eta"
+        sizes = [link.strength for link in links]
+        axis = f"association with {self._names[links[0].a]}: r, V or eta"
         names = [self._names[link.b] for link in links]
         return interval_chart(names, sizes, [0.0] * len(sizes), sizes, axis=axis, title="Strength of association")
 
@@ -163,15 +163,13 @@ class Associations(Result):
         }
         used = {link.measure for link in self._first(MOST_SHOWN)}
         note = f"Each runs from 0 to 1 in size: {'; '.join(text for key, text in meanings.items() if key in used)}."
-        note += f" {len(self._links) - len(rows):,} more in .table()." * (len(self._links) > len(rows))
+        note = f"{note} {and_more(len(self._links), len(rows), '.table()')}".rstrip()
         return [Grid(["", "", "n", "strength", "adjusted p", ""], rows, "llrrrl", note)]
 
     def _remarks(self) -> list[str]:
-        gappy = bool(self._links["n"].min() < self.n)
+        said = ["Each pair uses the rows where both have a finite value."] if self._links["n"].min() < self.n else []
         left_out = listing(f"{name} ({why})" for name, why in self.skipped.items())
-        return ["Each pair uses the rows where both have a finite value."] * gappy + [f"Left out: {left_out}."] * bool(
-            left_out
-        )
+        return [*said, f"Left out: {left_out}."] if left_out else said
 
     def _run_checks(self) -> Sequence[Check]:
         found = []

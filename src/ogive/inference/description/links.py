@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from ogive.core.arrays import Array, Floats, Indices, Mask, spans
+from ogive.core.arrays import Array, Floats, Indices, Mask, spans, thinning
 from ogive.core.errors import DataError
 from ogive.data.columns import Column, Factor
 from ogive.inference.description.profile import is_usable
 from ogive.inference.description.ranking import Ranking, midranks
-from ogive.inference.description.shape import standardised, thinned
+from ogive.inference.description.shape import standardised
 from ogive.inference.hypothesis.counts import cross
 from ogive.inference.hypothesis.curves import Squares
 from ogive.inference.hypothesis.straightness import NOTABLE_GAIN, Cubics, is_curved
@@ -64,7 +64,9 @@ class _Batch:
     """Numeric columns that have values in the same rows, and so share them with any other column."""
 
     def __init__(self, columns: Mapping[int, Floats], rows: Mask) -> None:
-        self.positions, self.rows, self.n = np.array(list(columns)), rows, int(np.count_nonzero(rows))
+        self.positions = np.array(list(columns))
+        self.rows = rows
+        self.n = int(np.count_nonzero(rows))
         self._columns = list(columns.values())
 
     def values(self, rows: Mask) -> Floats:
@@ -94,7 +96,7 @@ class _Scores:
         self.positions = np.array([batch.positions for batch in batches])
         self.few = self.values
         if self.values.shape[-1] > MOST_FOR_CURVE:
-            self.few = standardised(thinned(self.values, MOST_FOR_CURVE))
+            self.few = standardised(self.values[..., thinning(self.values.shape[-1], MOST_FOR_CURVE)])
         self.cubics = Cubics(self.few)
 
 
@@ -197,7 +199,8 @@ def _correlations(x: _Scores, y: _Scores) -> Array:
 
 
 def _ratios(position: int, factor: Factor, positions: Indices, scores: Floats) -> Array:
-    codes, n, df, varies = factor.codes.astype(np.intp), len(factor), len(factor.levels) - 1, scores.any(axis=1)
+    codes, varies = factor.codes.astype(np.intp), scores.any(axis=1)
+    n, df = len(factor), len(factor.levels) - 1
     sums = np.array([np.bincount(codes, row) for row in scores])[varies]
     share = np.minimum((sums**2 / np.bincount(codes)).sum(axis=1) / n, 1.0)
     p = special.betainc((n - df - 1) / 2, df / 2, 1 - share)
@@ -205,8 +208,10 @@ def _ratios(position: int, factor: Factor, positions: Indices, scores: Floats) -
 
 
 def _cramer(categories: Sequence[_Category], factors: Sequence[Factor]) -> Link:
-    cells, n, (a, b) = cross(*factors), len(factors[0]), (category.position for category in categories)
+    a, b = (category.position for category in categories)
+    cells, n = cross(*factors), len(factors[0])
     expected = np.outer(cells.sum(1) / n, cells.sum(0))
-    statistic, curve = float(pearson_terms(cells, expected).sum()), Squares((len(cells) - 1) * (cells.shape[1] - 1))
+    statistic = float(pearson_terms(cells, expected).sum())
+    curve = Squares((len(cells) - 1) * (cells.shape[1] - 1))
     size = min(math.sqrt(statistic / n / (min(cells.shape) - 1)), 1.0)
     return Link(a, b, n, "V", size, curve.above(statistic), math.nan, bool(np.mean(expected < 5) > 0.2))

@@ -7,9 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ogive.core.arrays import Floats
-from ogive.core.figures import BLUE, GREY, INK, ORANGE, bins, colour, label, name_axes, panels, scatter
-from ogive.inference.description.shape import box_of, standardised, thinned
+from ogive.core.arrays import Floats, thinning
+from ogive.core.figures import BLUE, GREY, INK, ORANGE, bins, colour, label, name_axes, name_rows, panels, scatter
+from ogive.inference.description.shape import box_of
+from ogive.inference.hypothesis.straightness import pearson_r
 from ogive.inference.moments import is_constant, mean_and_sd
 
 MOST_BOXES = 24
@@ -26,10 +27,10 @@ def name_ticks(axes: Axes, names: Sequence[str]) -> None:
 def _draw_box(axes: Axes, ordered: Floats, position: float, width: float, *, flat: bool = False) -> None:
     box = box_of(ordered)
     far = np.unique(box.outliers)
-    figures = {"med": box.median, "q1": box.hinges[0], "q3": box.hinges[1], "whislo": box.whiskers[0]}
-    figures_far = {"whishi": box.whiskers[1], "fliers": np.append(thinned(far, 300), far[-1]) if len(far) else far}
+    fliers = np.append(far[thinning(len(far), 300)], far[-1]) if len(far) else far
+    ends = dict(zip(("q1", "q3", "whislo", "whishi"), (*box.hinges, *box.whiskers), strict=True))
     axes.bxp(
-        [figures | figures_far],
+        [{"med": box.median, "fliers": fliers, **ends}],
         [position],
         widths=width,
         orientation="horizontal" if flat else "vertical",
@@ -89,18 +90,18 @@ def stacked_shares(axes: Axes, counts: pd.DataFrame) -> None:
     shares = 100 * cells / np.maximum(cells.sum(axis=1, keepdims=True), 1)
     starts, rows = np.cumsum(shares, axis=1) - shares, range(len(cells))
     drawn = [axes.barh(rows, shares[:, k], left=starts[:, k], color=colour(k), ec="white") for k in range(len(names))]
-    axes.set_yticks(rows, [label(name, 16) for name in counts.index])
-    axes.set(xlim=(0, 100), ylim=(len(cells) - 0.4, -0.6))
+    name_rows(axes, list(counts.index), 16)
+    axes.set_xlim(0, 100)
     entries = [f" {label(name, 14)}" for name in names]
     title = label(counts.columns.name or "", 16)
     axes.legend(drawn, entries, title=title, frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
     name_axes(axes, "% of the row", counts.index.name or "", "Shares within each row")
 
 
-def sheet(count: int, across: int = 4, *, width: float = 2.9) -> tuple[Figure, list[Axes]]:
+def sheet(count: int, width: float) -> tuple[Figure, list[Axes]]:
     """Panels for so many columns, up to the most that stay readable."""
     count = min(count, MOST_PANELS)
-    columns = min(count, across if count > across + 2 else 3)
+    columns = min(count, 4 if count > 6 else 3)
     rows = -(-count // columns)
     figure, every = panels(rows, columns, width=max(width * columns, 5.5), height=max(2.4 * rows, 3.4))
     for unused in every[count:]:
@@ -123,8 +124,9 @@ def cloud(x: Floats, y: Floats, names: tuple[str, str], title: str, *, line: boo
     figure, (axes,) = panels()
     scatter(axes, x, y)
     if line:
-        (x_mean, x_sd), (y_mean, y_sd), ends = mean_and_sd(x), mean_and_sd(y), np.array([x.min(), x.max()])
-        r = float(np.mean(standardised(x) * standardised(y)))
+        x_mean, x_sd = mean_and_sd(x)
+        y_mean, y_sd = mean_and_sd(y)
+        r, ends = pearson_r(x, y), np.array([x.min(), x.max()])
         axes.plot(ends, y_mean + r * y_sd * ((ends - x_mean) / x_sd), color=GREY, lw=1.5)
     if len(x) >= 30:
         edges = np.unique(np.quantile(np.sort(x), np.linspace(0, 1, min(len(x) // 7, 12) + 1)[1:-1]))
@@ -141,7 +143,8 @@ def heatmap(strengths: pd.DataFrame, title: str) -> Figure:
     """A square of associations. Of many columns, those with the strongest links are kept."""
     best = np.nan_to_num(np.abs(strengths.to_numpy()) - np.eye(len(strengths))).max(axis=0)
     kept = np.sort(np.argsort(-best, kind="stable")[:MOST_IN_HEATMAP])
-    cells, names = strengths.to_numpy()[np.ix_(kept, kept)], [label(strengths.index[k], 18) for k in kept]
+    cells = strengths.to_numpy()[np.ix_(kept, kept)]
+    names = [label(strengths.index[k], 18) for k in kept]
     figure, (axes,) = panels(width=3.6 + 0.36 * len(kept), height=2.4 + 0.33 * len(kept))
     figure.colorbar(axes.imshow(cells, cmap="RdBu", vmin=-1, vmax=1), shrink=0.7)
     for (i, j), cell in np.ndenumerate(cells if len(kept) <= 12 else np.empty((0, 0))):

@@ -5,12 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ogive.core.arrays import Array, Floats
+from ogive.core.arrays import Array, Floats, Mask
 from ogive.core.errors import DataError
 from ogive.core.working import Step, call, step, symbol, value
 from ogive.data.columns import Column, Factor, Label, level_name
@@ -48,7 +47,7 @@ def table_with_rows(data: Data) -> Table:
     return table
 
 
-def is_usable(values: Floats) -> Any:
+def is_usable(values: Floats) -> Mask:
     """Which values are neither missing nor infinite, nor so large that sums of them would be."""
     return np.abs(values) <= LARGEST
 
@@ -81,14 +80,16 @@ class Profile:
 def profile_of_counts(levels: Sequence[Label], counts: Array, rows: int) -> Profile:
     if not (n := int(counts.sum())):
         return Profile(0, rows)
-    mode, distinct = level_name(levels[int(counts.argmax())]), int(np.count_nonzero(counts))
+    mode = level_name(levels[int(counts.argmax())])
+    distinct = int(np.count_nonzero(counts))
     return Profile(n, rows - n, distinct=distinct, mode=mode, mode_count=int(counts.max()))
 
 
 def profile_of(column: Column, ddof: int) -> Profile:
     if isinstance(column, Factor):
         return profile_of_counts(column.levels, column.counts(), len(column))
-    ordered, missing = column[is_usable(column)], int(np.count_nonzero(np.isnan(column)))
+    ordered = column[is_usable(column)]
+    missing = int(np.count_nonzero(np.isnan(column)))
     ordered.sort()
     n, infinite = len(ordered), len(column) - len(ordered) - missing
     if not n:
@@ -108,7 +109,8 @@ def places_read(n: int) -> set[int]:
 def profile_of_numbers(
     ordered: Ordered, moments: tuple[float, float, float], missing: int, infinite: int, distinct: int, outliers: int
 ) -> Profile:
-    (mean, sd, skew), (low, q1, median, q3, high) = moments, (quantile(ordered, share) for share in _QUARTILES)
+    mean, sd, skew = moments
+    low, q1, median, q3, high = (quantile(ordered, share) for share in _QUARTILES)
     return Profile(
         n=len(ordered),
         missing=missing,
@@ -137,32 +139,33 @@ def _shape(skew: float, distinct: int) -> str:
 
 
 def number_steps(name: str, ordered: Ordered, profile: Profile, ddof: int) -> list[Step]:
-    n, digits = profile.n, digits_for(profile.mean, profile.sd) if profile.sd > 0 else 6
-    shown = [value(ordered[k], digits + 2) for k in (*range(n)[:MOST_TERMS], *range(n)[MOST_TERMS:][-1:])]
-    mean, (low, high) = value(profile.mean, digits), hinges(ordered)
-    steps = [step(f"{name}: the mean is the sum over n", long_sum(shown) / n, mean)]
+    n = profile.n
+    digits = digits_for(profile.mean, profile.sd) if profile.sd > 0 else 6
+    mean = value(profile.mean, digits)
+    added = long_sum(n, lambda k: value(ordered[k], digits + 2))
+    steps = [step(f"{name}: the mean is the sum over n", added / n, mean)]
     if n > ddof:
-        squares = long_sum([(x - mean) ** 2 for x in shown]) / (value(n) - 1 if ddof else n)
-        steps.append(
-            step(
-                f"The variance is the sum of squared deviations over n{' - 1' * ddof}",
-                symbol("s") ** 2,
-                squares,
-                profile.variance,
-            )
-        )
+        note = f"The variance is the sum of squared deviations over n{' - 1' * ddof}"
+        squares = long_sum(n, lambda k: (value(ordered[k], digits + 2) - mean) ** 2)
+        steps.append(step(note, symbol("s") ** 2, squares / (value(n) - 1 if ddof else n), profile.variance))
         steps.append(step("", symbol("s"), call("sqrt", profile.variance), profile.sd))
-    steps.append(step("The quantile p is at position 1 + (n - 1) p of the sorted values"))
+    return steps + _quartile_steps(ordered, digits + 2) + _fence_steps(ordered, digits)
+
+
+def _quartile_steps(ordered: Ordered, digits: int) -> list[Step]:
+    steps = [step("The quantile p is at position 1 + (n - 1) p of the sorted values")]
     for label, share in (("q1", 0.25), ("median", 0.5), ("q3", 0.75)):
-        place, part = divmod(share * (n - 1), 1)
-        below, above = (value(ordered[int(place)], digits + 2), value(ordered[min(int(place) + 1, n - 1)], digits + 2))
-        between = [below + value(part) * (above - below)] if part else []
-        steps.append(
-            step("", symbol(label, rf"\text{{{label}}}"), *between, value(getattr(profile, label), digits + 2))
-        )
+        place = share * (len(ordered) - 1)
+        below, above = (value(ordered[k], digits) for k in (math.floor(place), math.ceil(place)))
+        between = [below + value(place % 1) * (above - below)] if place % 1 else []
+        steps.append(step("", symbol(label, rf"\text{{{label}}}"), *between, value(quantile(ordered, share), digits)))
+    return steps
+
+
+def _fence_steps(ordered: Ordered, digits: int) -> list[Step]:
+    low, high = hinges(ordered)
     reach = value(1.5) * (value(high, digits + 2) - value(low, digits + 2))
     return [
-        *steps,
         step("Outliers lie beyond 1.5 box lengths from the hinges, the medians of the two halves"),
         step("", value(low, digits + 2) - reach, value(low - 1.5 * (high - low), digits)),
         step("", value(high, digits + 2) + reach, value(high + 1.5 * (high - low), digits)),

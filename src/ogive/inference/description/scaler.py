@@ -15,7 +15,7 @@ from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import DataError, ModelError, require_choice, require_count, require_number
 from ogive.core.result import Result
-from ogive.core.wording import count, listing, shorten
+from ogive.core.wording import and_more, count, listing, shorten
 from ogive.core.working import Step, step, symbol, value
 from ogive.data.columns import Kind
 from ogive.data.table import Data, Table
@@ -109,13 +109,11 @@ class Scaling:
 class Scaler(Result):
     """The answer of `scaler`."""
 
+    method = "Scaler"
+
     _table: Table
     _fitted: Mapping[str, Scaling]
     _bins: int
-
-    @property
-    def method(self) -> str:
-        return "Scaler"
 
     @property
     def n(self) -> int:
@@ -208,32 +206,20 @@ class Scaler(Result):
         table = self.table().head(MOST_SHOWN)
         detail = "reason" if all(table["reason"]) else "formula"
         rows = [[shorten(str(name), 20), row["method"], row[detail]] for name, row in table.iterrows()]
-        note = f"And {len(self._fitted) - len(rows):,} more in .table()." * (len(self._fitted) > len(rows))
+        note = and_more(len(self._fitted), len(rows), ".table()")
         return [Grid(["", "method", detail], rows, "lll", note)]
 
     def _run_checks(self) -> Sequence[Check]:
         ordered = {name: self._ordered(name) for name in self._fitted}
         flat = [name for name, values in ordered.items() if not len(values) or not mean_and_sd(values)[1]]
-        detail = (
-            f"Nothing varies in {listing(flat)}, so there is no scale to learn." if flat else "Every column varies."
-        )
-        found = [Check("Variation", "caution" if flat else "ok", detail)]
+        idle = f"Nothing varies in {listing(flat)}, so there is no scale to learn."
+        found = [Check("Variation", "caution", idle) if flat else Check("Variation", "ok", "Every column varies.")]
         if stretched := [name for name in self._using("zscore", "minmax", "bucket") if name not in flat]:
-            squeezed = [name for name in stretched if _is_squeezed(ordered[name])]
-            detail = f"A few far values set the scale of {listing(squeezed)}, and squeeze the rest together."
-            remedy = written("scaler", DATA, "quantile_bucket", columns=squeezed)
-            found.append(
-                Check("Outliers", "caution", detail, remedy)
-                if squeezed
-                else Check("Outliers", "ok", "None sets a scale.")
-            )
-        short = [
-            name for name, s in self._fitted.items() if isinstance(s.rule, Buckets) and len(s.rule.edges) <= self._bins
-        ]
-        if short:
-            found.append(
-                Check("Buckets", "caution", f"Tied values leave {listing(short)} with under {self._bins} buckets.")
-            )
+            found.append(_outliers([name for name in stretched if _is_squeezed(ordered[name])]))
+        edges = {name: s.rule.edges for name, s in self._fitted.items() if isinstance(s.rule, Buckets)}
+        if short := [name for name in edges if len(edges[name]) <= self._bins]:
+            detail = f"Tied values leave {listing(short)} with under {self._bins} buckets."
+            found.append(Check("Buckets", "caution", detail))
         return [*found, Check("Training rows", "assumed", "These rows include none that a model will be tested on.")]
 
     def _steps(self) -> Sequence[Step]:
@@ -249,6 +235,13 @@ class Scaler(Result):
 
     def _figures(self) -> dict[str, Any]:
         return {"learnt": {name: scaling.rule for name, scaling in self._fitted.items()}}
+
+
+def _outliers(squeezed: list[str]) -> Check:
+    if not squeezed:
+        return Check("Outliers", "ok", "None sets a scale.")
+    detail = f"A few far values set the scale of {listing(squeezed)}, and squeeze the rest together."
+    return Check("Outliers", "caution", detail, written("scaler", DATA, "quantile_bucket", columns=squeezed))
 
 
 def _is_squeezed(ordered: Floats) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.polynomial.polynomial import polyval
 from scipy import special
 
-from ogive.core.arrays import EPSILON, Array, Floats
+from ogive.core.arrays import EPSILON, Floats
 from ogive.inference.moments import rounding_noise
 
 MOST_FOR_SHAPIRO = 5000
@@ -16,7 +16,9 @@ MOST_FOR_SHAPIRO = 5000
 
 def standardised(values: Floats) -> Floats:
     """The values, or each row of them, with mean 0 and mean square 1, or all zero if they are constant."""
-    n, low, high = values.shape[-1], values.min(-1, keepdims=True), values.max(-1, keepdims=True)
+    n = values.shape[-1]
+    low = values.min(-1, keepdims=True)
+    high = values.max(-1, keepdims=True)
     scores, width = values - low, high - low
     width[width <= 4 * EPSILON * np.maximum(-low, high)] = np.inf
     scores /= width
@@ -29,10 +31,6 @@ def skewness(values: Floats) -> float:
     """The mean cubed z-score, with divisor n throughout."""
     z = standardised(values)
     return float(np.einsum("i,i,i", z, z, z)) / len(z)
-
-
-def thinned(values: Array, most: int) -> Array:
-    return values[..., :: -(-values.shape[-1] // most)]
 
 
 class Ordered(Protocol):

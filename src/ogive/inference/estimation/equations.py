@@ -34,7 +34,8 @@ def _root(falling: Callable[[float], float], start: float) -> float:
 def _log_ratios(y: Floats, centre: float) -> Floats:
     """log(y / centre), accurate both where the two are nearly equal and where they are far apart."""
     change = (y - centre) / centre
-    logs, far = np.log1p(change), np.flatnonzero(~(change > -0.99) | (change > 1e300))
+    logs = np.log1p(change)
+    far = np.flatnonzero(~(change > -0.99) | (change > 1e300))
     logs[far] = np.log(y[far]) - math.log(centre)
     return logs
 
@@ -61,10 +62,12 @@ def gamma_shape(y: Floats, mean: float) -> tuple[float, float, float]:
 
 def beta(y: Floats) -> tuple[Pair, Pair]:
     """The shapes a and b, and the standard errors of their logs, by Newton's method from the moments' answer."""
-    (mean, sd), logs = mean_and_sd(y, ddof=0), np.array([np.log(y).mean(), np.log1p(-y).mean()])
+    mean, sd = mean_and_sd(y, ddof=0)
+    logs = np.array([np.log(y).mean(), np.log1p(-y).mean()])
     shapes = np.array([mean, 1 - mean]) * max(mean / sd * (1 - mean) / sd - 1, 1e-3)
     for _ in range(MOST_NEWTON_STEPS):
-        total, (a, b) = shapes.sum(), shapes
+        a, b = shapes
+        total = a + b
         score = logs + np.log1p(shapes[::-1] / shapes) + _log_less_digamma(shapes) - _log_less_digamma(total)
         own = a * b / total + shapes**2 * (_trigamma_excess(shapes) - _trigamma_excess(total))
         shared = -a * b * (1 / total + float(_trigamma_excess(total)))

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.core.arrays import Floats
-from ogive.core.blocks import Block, Check, Grid
+from ogive.core.blocks import Block, Check, Grid, graded
 from ogive.core.errors import ModelError
 from ogive.core.metrics import Z_95
 from ogive.core.wording import alike, listing, number, percent, shorten
@@ -68,7 +68,8 @@ def _with_error(values: Floats) -> tuple[float, float]:
 
 def _summary(errors: Floats, first: Floats) -> dict[str, float]:
     """The variance has divisor R, so that the MSE is exactly the squared bias plus the variance."""
-    bias, squares, base = _with_error(errors), np.square(errors), _with_error(np.square(first))[0]
+    bias, squares = _with_error(errors), np.square(errors)
+    base = _with_error(np.square(first))[0]
     found = {"bias": bias, "variance": _with_error(np.square(errors - bias[0])), "mse": _with_error(squares)}
     if base:
         ratio = found["mse"][0] / base
@@ -81,6 +82,8 @@ def _summary(errors: Floats, first: Floats) -> dict[str, float]:
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class EstimatorComparison(Simulation):
     """`drawn` holds every estimate: sizes x repeats x estimators."""
+
+    method = "Estimators compared"
 
     names: tuple[str, ...]
     truth: float
@@ -124,18 +127,13 @@ class EstimatorComparison(Simulation):
         errors = np.sort(np.abs(self.drawn[-2:, :, k] - self.truth), axis=1)[:, : math.ceil(0.9 * self.repeats)]
         wide, narrow = errors.mean(axis=1)
         slowest = (small / large) ** 0.2
-        lasting = abs(after["bias"]) - CLEAR * after["bias_error"] > slowest * (
-            abs(before["bias"]) + CLEAR * before["bias_error"]
-        )
+        least_bias = abs(after["bias"]) - CLEAR * after["bias_error"]
+        lasting = least_bias > slowest * (abs(before["bias"]) + CLEAR * before["bias_error"])
         return bool(narrow <= slowest * wide and not lasting)
 
     def _is_biased(self, name: str) -> bool:
         row = self._rows[name, self.n]
         return abs(row["bias"]) > CLEAR * row["bias_error"] + 1e-12 * abs(self.truth)
-
-    @property
-    def method(self) -> str:
-        return "Estimators compared"
 
     def _lead(self) -> str:
         best, *others = self._ranked
@@ -173,17 +171,10 @@ class EstimatorComparison(Simulation):
             shown, _, _, noise = alike(figure, figure - error, figure + error, error)
             return f"{shown} ({noise})" if error else shown
 
-        rows = [
-            [
-                shorten(name),
-                f"{n:,}",
-                cell(row, "bias"),
-                number(row["variance"]),
-                cell(row, "mse"),
-                number(row["relative_mse"]),
-            ]
-            for (name, n), row in self._rows.items()
-        ]
+        rows = []
+        for (name, n), row in self._rows.items():
+            variance, relative = number(row["variance"]), number(row["relative_mse"])
+            rows.append([shorten(name), f"{n:,}", cell(row, "bias"), variance, cell(row, "mse"), relative])
         note = f"Monte Carlo errors are in brackets. Relative MSE is against {self.names[0]}."
         return [Grid(["", "n", "bias", "variance", "MSE", "relative MSE"], rows, note=note)]
 
@@ -193,7 +184,7 @@ class EstimatorComparison(Simulation):
         worst = noise[name, n]
         detail = f"The MSE of {name} at n = {n:,} has a Monte Carlo error of {percent(worst)}."
         advice = " Raise repeats=; if that does not help, its true MSE may be infinite."
-        status: Any = "ok" if worst < 0.1 else "caution" if worst < 0.3 else "failed"
+        status = graded(worst, caution=0.1, failed=0.3)
         return [Check("Settled MSE", status, detail + advice * (status != "ok")), self._population_check()]
 
     def _steps(self) -> Sequence[Step]:
@@ -210,37 +201,9 @@ class EstimatorComparison(Simulation):
 
     def plot(self) -> Figure:
         """The estimates around the truth, beside each MSE: by n, or for one n in its two parts."""
-        from ogive.core import figures
+        from ogive.inference.estimation.plots import estimators_plot
 
-        figure, (spread, error) = figures.panels(1, 2, width=9)
-        places, labels = np.arange(len(self.names)), [figures.label(name, 20) for name in self.names]
-        tints = [figures.colour(k) for k in range(len(places))]
-        low, q1, q3, high = np.quantile(self.drawn[-1], [0.025, 0.25, 0.75, 0.975], axis=0)
-        spread.hlines(places, low, high, colors=tints, lw=1.5)
-        spread.hlines(places, q1, q3, colors=tints, lw=9, alpha=0.5)
-        spread.scatter(self.drawn[-1].mean(axis=0), places, color=tints, zorder=3)
-        spread.axvline(self.truth, color=figures.INK, lw=1)
-        figures.name_axes(spread, "estimate: mean, middle 50% and 95%", title=f"Around the truth, n = {self.n:,}")
-        sizes, several = self.study.sizes, len(self.study.sizes) > 1
-        if several:
-            curves = [[self._rows[name, n]["mse"] or math.nan for n in sizes] for name in self.names]
-            lines = [error.plot(sizes, curve, "o-", color=tint)[0] for curve, tint in zip(curves, tints, strict=True)]
-            error.set(xscale="log", yscale="log" if np.isfinite(curves).any() else "linear")
-            figures.legend(error, lines, self.names)
-        else:
-            variance, bias = (
-                np.array([self._rows[name, self.n][key] for name in self.names]) for key in ("variance", "bias")
-            )
-            bars = [
-                error.barh(places, variance, 0.5, color=figures.GREY),
-                error.barh(places, bias**2, 0.5, variance, color=figures.INK),
-            ]
-            figures.legend(error, bars, ["variance", "squared bias"])
-        figures.name_axes(error, "sample size" if several else "", title="Mean squared error")
-        for axes in [spread] if several else [spread, error]:
-            axes.set_yticks(places, labels)
-            axes.set_ylim(len(places) - 0.4, -1)
-        return figure
+        return estimators_plot(self)
 
     def _figures(self) -> dict[str, Any]:
         own = {"population": self.study.label, "truth": self.truth, "repeats": self.repeats}

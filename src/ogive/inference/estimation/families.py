@@ -59,17 +59,17 @@ def _mean_step(name: str, y: Floats, mean: float, of: Math = Y) -> Step:
 
 def _normal_parts(y: Floats, names: tuple[str, str], of: Math, level: float) -> tuple[list[Parameter], list[Step]]:
     """The intervals are the exact ones, from t and chi-squared."""
-    n, (mean, sd) = len(y), mean_and_sd(y, ddof=0)
+    n = len(y)
+    mean, sd = mean_and_sd(y, ddof=0)
     margin = t_multiplier(n - 1, level) * sd / math.sqrt(n - 1)
     upper, lower = (sd * np.sqrt(n / 2 / _gamma_ends((n - 1) / 2, (n - 1) / 2, level))).tolist()
     spread = call("sqrt", call("sum", (of - symbol(names[0])) ** 2) / N)
-    return [
+    found = [
         Parameter(names[0], mean, sd / math.sqrt(n), mean - margin, mean + margin),
         Parameter(names[1], sd, sd / math.sqrt(2 * n), lower, upper),
-    ], [
-        _mean_step(names[0], y, mean, of),
-        step("", symbol(names[1]), spread, call("sqrt", value(n * sd * sd, 6) / n), sd),
     ]
+    sd_step = step("", symbol(names[1]), spread, call("sqrt", value(n * sd * sd, 6) / n), sd)
+    return found, [_mean_step(names[0], y, mean, of), sd_step]
 
 
 def normal(y: Floats, level: float) -> Fit:
@@ -215,7 +215,9 @@ class Family:
             return y.compress((y < 0) | (y != np.floor(y)) | (y > (1 if self.support == "0 and 1" else 1e15)))
         if self.support == "numbers between 0 and 1":
             return y.compress((y <= 0) | (y >= 1))
-        return y[:0] if self.support == "any number" else y[y <= 0 if self.support == "numbers above zero" else y < 0]
+        if self.support == "any number":
+            return y[:0]
+        return y[y <= 0] if self.support == "numbers above zero" else y[y < 0]
 
 
 FAMILIES = {

@@ -232,64 +232,27 @@ class FittedDistribution(Result):
     def _steps(self) -> Sequence[Step]:
         from ogive.probability.expressions import read, typeset
 
-        best, length, k = self._best, symbol("log L", r"\log L"), symbol("k")
-        density, cost = symbol("f(x)"), CRITERIA[self.criterion](self.n)
-        total = value(-2) * value(best.log_likelihood, 6) + value(cost) * len(best.fit.parameters)
-        formula = value(-2) * length + (call("log", symbol("n")) if self.criterion == "bic" else value(cost)) * k
+        best, log_l = self._best, symbol("log L", r"\log L")
+        density = typeset(read(self.distribution.formulas[0], "the density"), {})
+        height, cost = value(best.log_likelihood, 6), value(CRITERIA[self.criterion](self.n))
+        formula = value(-2) * log_l + (call("log", symbol("n")) if self.criterion == "bic" else cost) * symbol("k")
+        worked = value(-2) * height + cost * len(best.fit.parameters)
+        criterion = symbol(self.criterion.upper()), formula, worked, value(best.criterion(self.criterion), 6)
         return [
-            step(
-                f"Take the {self.n:,} values y as independent {best.family.label} draws",
-                density,
-                typeset(read(self.distribution.formulas[0], "the density"), {}),
-            ),
+            step(f"Take the {self.n:,} values y as independent {best.family.label} draws", symbol("f(x)"), density),
             step("The likelihood is greatest where"),
             *best.fit.steps,
             step("Standard errors, from how sharply the likelihood falls away"),
             *(step("", call("se", symbol(p.name)), p.std_error) for p in best.fit.parameters),
-            step(
-                "The log-likelihood there",
-                length,
-                call("sum", call("log", symbol("f(y)"))),
-                value(best.log_likelihood, 6),
-            ),
-            step(
-                "The criterion, for k parameters",
-                symbol(self.criterion.upper()),
-                formula,
-                total,
-                value(best.criterion(self.criterion), 6),
-            ),
+            step("The log-likelihood there", log_l, call("sum", call("log", symbol("f(y)"))), height),
+            step("The criterion, for k parameters", *criterion),
         ]
 
     def plot(self) -> Figure:
         """The sample under the best three fits, and its quantiles against the best one's."""
-        from ogive.core import figures
-        from ogive.inference.simulation.plots import histogram
+        from ogive.inference.estimation.plots import fit_plot
 
-        y, shown, whole = np.sort(self.sample.values), self.candidates[:3], self._best.family.is_discrete
-        figure, (bars, quantiles) = figures.panels(1, 2, width=8.5)
-        width = histogram(bars, y, tint=figures.GREY)
-        points = np.linspace(*bars.get_xlim(), 300)
-        points = np.unique(np.round(points[points >= 0])) if whole else points
-        lines = [
-            bars.plot(
-                points,
-                width * c.fit.distribution.pdf(points),
-                color=figures.colour(k),
-                marker="." if whole and len(points) < 40 else "",
-            )[0]
-            for k, c in enumerate(shown)
-        ]
-        bars.set_ylim(0, min(bars.get_ylim()[1], 2 * max(bar.get_height() for bar in bars.containers[0])))
-        figures.legend(bars, lines, [c.family.label for c in shown])
-        figures.name_axes(bars, self.sample.name, "share of values", "Sample and fit")
-        ranks = np.linspace(0, self.n - 1, min(self.n, 500)).round().astype(int)
-        figures.scatter(quantiles, self.distribution.quantile((ranks + 0.5) / self.n), y[ranks])
-        quantiles.axline((y[self.n // 2],) * 2, slope=1, color=figures.GREY, lw=1)
-        figures.name_axes(
-            quantiles, f"{self._best.family.label} quantile", self.sample.name, "Quantile against quantile"
-        )
-        return figure
+        return fit_plot(self)
 
     def _figures(self) -> dict[str, Any]:
         names = "family parameters std_errors intervals log_likelihood aic bic criterion ranking skipped"

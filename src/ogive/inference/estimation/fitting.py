@@ -51,18 +51,7 @@ def fit_distribution(
         raise DataError(
             f"{sample.name} has the one value {compact(sample.mean)}, so it shows no shape. Give more values."
         )
-    fitted, skipped = [], {}
-    for name in names:
-        try:
-            fitted.append(_fit(name, sample, question.level, trials))
-        except OgiveError as reason:
-            skipped[name] = str(reason).rstrip(".")
-    if not fitted:
-        name, why = next(iter(skipped.items()))
-        raise DataError(
-            f"No {FAMILIES[name].label} distribution can be fitted to {sample.name}: {why}. "
-            "Check the values, or choose another family."
-        )
+    fitted, skipped = _fit_each(names, sample, question.level, trials)
     fitted.sort(key=lambda candidate: candidate.criterion(criterion))
     return FittedDistribution(
         sample=sample,
@@ -114,6 +103,24 @@ def _named(family: Any) -> list[str]:
             "Fit the two kinds apart."
         )
     return list(dict.fromkeys(names))
+
+
+def _fit_each(
+    names: list[str], sample: Numbers, level: float, trials: int | None
+) -> tuple[list[Candidate], dict[str, str]]:
+    """The families that can be fitted, of which there must be one, and why each other cannot."""
+    fitted, skipped = [], {}
+    for name in names:
+        try:
+            fitted.append(_fit(name, sample, level, trials))
+        except OgiveError as reason:
+            skipped[name] = str(reason).rstrip(".")
+    if not fitted:
+        raise DataError(
+            f"No {FAMILIES[names[0]].label} distribution can be fitted to {sample.name}: {skipped[names[0]]}. "
+            "Check the values, or choose another family."
+        )
+    return fitted, skipped
 
 
 def _fit(name: str, sample: Numbers, level: float, trials: int | None) -> Candidate:

@@ -61,6 +61,8 @@ def shrinkage_mean(
 class ShrinkageMean(Result):
     """`bias`, `variance` and `mse` are the shrunk mean's. `plugged_in` names what the sample supplied."""
 
+    method = "Shrinkage mean"
+
     sample: Numbers
     c: float
     population_mean: float
@@ -121,10 +123,6 @@ class ShrinkageMean(Result):
         margin = t_multiplier(df, self.question.level) * math.sqrt(self._plain_mse)
         return self.sample.mean - margin, self.sample.mean + margin
 
-    @property
-    def method(self) -> str:
-        return "Shrinkage mean"
-
     def _subject(self) -> str:
         return f"{self.sample.name}, c = {compact(self.c)}"
 
@@ -163,16 +161,14 @@ class ShrinkageMean(Result):
         return said + dropped_remark(self.dropped)
 
     def _run_checks(self) -> Sequence[Check]:
-        (lower, upper), gap = (self.interval, abs(self.sample.mean - self.population_mean) / math.sqrt(self._plain_mse))
+        lower, upper = self.interval
         if "mean" not in self.plugged_in:
+            gap = abs(self.sample.mean - self.population_mean) / math.sqrt(self._plain_mse)
             detail = f"The sample's mean is {number(gap, 2)} standard errors from the mean given."
             found = Check("Given mean", "ok" if lower <= self.population_mean <= upper else "caution", detail)
         elif self.c and any(lower < edge < upper for edge in (-self.threshold, self.threshold)):
-            found = Check(
-                "Clear verdict",
-                "caution",
-                "The interval holds both means for which shrinking helps and means for which it hurts.",
-            )
+            detail = "The interval holds both means for which shrinking helps and means for which it hurts."
+            found = Check("Clear verdict", "caution", detail)
         else:
             found = Check("Clear verdict", "ok", "The verdict is the same for every mean in the interval.")
         return [
@@ -181,7 +177,10 @@ class ShrinkageMean(Result):
         ]
 
     def _steps(self) -> Sequence[Step]:
-        n, c, mu, sigma2 = symbol("n"), symbol("c"), symbol("mu", r"\mu"), symbol("sigma", r"\sigma") ** 2
+        n = symbol("n")
+        c = symbol("c")
+        mu = symbol("mu", r"\mu")
+        sigma2 = symbol("sigma", r"\sigma") ** 2
         rows, added, mean, spread = map(value, (self.n, self.c, self.population_mean, self.population_variance))
         shrunk = (n / (n + c) * call("mean", symbol("y")), rows / (rows + added) * self.sample.mean)
         biases = (value(-1) * c * mu / (n + c), value(-self.c) * mean / (rows + added))

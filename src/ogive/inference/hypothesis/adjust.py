@@ -31,7 +31,8 @@ def adjust_p(p: Any, method: str = "bonferroni") -> pd.Series[float] | Floats:
     """
     method = method.lower() if isinstance(method, str) else method
     require_choice("method", method, METHODS)
-    given = pd.Series(dict(p), dtype=object) if isinstance(p, Mapping) else [p] if isinstance(p, float) else p
+    p = [p] if isinstance(p, float) else p
+    given = pd.Series(dict(p), dtype=object) if isinstance(p, Mapping) else p
     listed = isinstance(given, list | tuple) or (isinstance(given, pd.Series) and given.dtype == object)
     column = column_of([getattr(x, "p_value", x) for x in given] if listed else given, "p")
     adjusted = _adjusted(column if isinstance(column, np.ndarray) else floats_of(column, "p"), method)
@@ -42,7 +43,8 @@ def _adjusted(p: Floats, method: str) -> Floats:
     low, high = extremes(p) if len(p) else (0.0, 0.0)
     adjusted = np.empty(len(p))
     if math.isnan(low):
-        adjusted[:], known = np.nan, ~np.isnan(p)
+        known = ~np.isnan(p)
+        adjusted[~known] = np.nan
         adjusted[known] = _adjusted(p[known], method)
     elif low < 0 or high > 1:
         wrong = low if low < 0 else high

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ogive.core.arrays import thinning
 from ogive.core.blocks import Check, Status
 from ogive.core.wording import compact, count, number, p_phrase
-from ogive.inference.description.shape import MOST_FOR_SHAPIRO, box_of, shapiro_wilk, skewness, standardised, thinned
+from ogive.inference.description.shape import MOST_FOR_SHAPIRO, box_of, shapiro_wilk, skewness, standardised
 from ogive.inference.hypothesis.curves import Squares
 from ogive.inference.samples import Numbers
 from ogive.inference.values import Summary
@@ -35,10 +36,17 @@ def pooled_sd(groups: Sequence[Group]) -> float:
     return math.hypot(*(spread_of(group) * math.sqrt((group.n - 1) / df) for group in groups))
 
 
+def welch_df(errors: Sequence[float], groups: Sequence[Group]) -> float:
+    """The degrees of freedom of a gap between means that have these standard errors."""
+    whole = math.hypot(*errors)
+    return 1 / sum((error / whole) ** 4 / (group.n - 1) for error, group in zip(errors, groups, strict=True))
+
+
 def normal_enough(groups: Sequence[Group], labels: Sequence[str], way_out: str, remedy: str) -> Check:
     """Whether the means, not the values, are near Normal: skew and outliers matter less as n grows."""
     raw = [group for group in groups if isinstance(group, Numbers)]
-    smallest, total = min(group.n for group in groups), sum(group.n for group in groups)
+    smallest = min(group.n for group in groups)
+    total = sum(group.n for group in groups)
     if len(raw) < len(groups):
         return Check(NORMAL, "assumed", "Summary figures cannot show skew or outliers, which matter in small samples.")
     if fault := shape_fault(raw, labels):
@@ -75,11 +83,13 @@ def _skew(groups: dict[str, Numbers]) -> tuple[Status, str] | None:
     errors = {label: group.sd / unit / math.sqrt(group.n) for label, group in groups.items()}
     third = {label: skews[label] / math.sqrt(groups[label].n) * errors[label] ** 3 for label in groups}
     # The same skew in two groups cancels in their difference, so judge the least alike pair.
-    low, *_, high = [*sorted(third, key=third.__getitem__)] * 2
+    ranked = sorted(third, key=third.__getitem__)
+    low, high = ranked[0], ranked[-1]
     spread = errors[low] if low == high else math.hypot(errors[low], errors[high])
     left = abs(third[high] - (0 if low == high else third[low])) / (spread**3 or 1)
     scores = np.concatenate([standardised(group.values) for group in groups.values()])
-    if left < 0.22 or len(scores) < 6 or (p := shapiro_wilk(thinned(scores, MOST_FOR_SHAPIRO))[1]) > 0.05:
+    scores = scores[thinning(len(scores), MOST_FOR_SHAPIRO)]
+    if left < 0.22 or len(scores) < 6 or (p := shapiro_wilk(scores)[1]) > 0.05:
         return None
     label = max((low, high), key=lambda name: abs(third[name]))
     detail = (
@@ -95,7 +105,9 @@ def equal_spread(groups: Sequence[Group], labels: Sequence[str], remedy: str) ->
     varied = sorted((spread_of(g), g.n, label) for g, label in zip(groups, labels, strict=True) if g.n > 1)
     if len(varied) < 2:
         return Check("Equal spread", "assumed", "A group of one value cannot show its spread.")
-    (low, _, narrow), (high, _, wide), pooled = varied[0], varied[-1], pooled_sd(groups)
+    low, _, narrow = varied[0]
+    high, _, wide = varied[-1]
+    pooled = pooled_sd(groups)
     ratios = [
         ((a / pooled) ** 2 / m + (b / pooled) ** 2 / n) / (1 / m + 1 / n)
         for (a, m, _), (b, n, _) in (varied[:2], varied[-2:], (varied[0], varied[-1]))

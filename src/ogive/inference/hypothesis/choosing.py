@@ -9,7 +9,7 @@ import numpy as np
 from ogive.core.wording import count, number
 from ogive.data.columns import Column, Factor
 from ogive.data.formula.syntax import quote
-from ogive.inference.description.shape import skewness, standardised
+from ogive.inference.description.shape import skewness
 from ogive.inference.hypothesis.checks import shape_fault, swaying_outlier
 from ogive.inference.hypothesis.counts import enough_counts, tabulate
 from ogive.inference.hypothesis.groups import differences
@@ -99,7 +99,7 @@ def _two_numbers(found: Columns) -> Choice:
             formula = f"{quote(other)} ~ factor({quote(name)})"
             matched = f" If the few values of {name} name groups, give the formula {formula!r} instead."
     if len(first) > 3 and np.ptp(first) and np.ptp(second):
-        curve = no_curve(standardised(first), standardised(second), found.names, False, "ranks")
+        curve = no_curve(first, second, found.names, "ranks")
         if (lever := no_lever(first, second, "ranks")).remedy:
             return "spearman", f"{opening}. {lever.detail} Ranks are not misled by that.{matched}"
         if curve.remedy:

@@ -16,7 +16,6 @@ from ogive.core.wording import count, number
 from ogive.core.working import Math, Step, call, plus_minus, step, symbol, value
 from ogive.data.table import Data
 from ogive.inference.description.ranking import Ranking
-from ogive.inference.description.shape import standardised
 from ogive.inference.hypothesis import rank_laws
 from ogive.inference.hypothesis.checks import independence
 from ogive.inference.hypothesis.curves import Bell
@@ -114,33 +113,35 @@ def _spearman(rankings: Sequence[Ranking], question: Question, exact: bool) -> d
     return {"estimate": rho, "statistic": float(squares), "p_value": p, "named": "S", "own_tails": own}
 
 
-def _kendall(rankings: Sequence[Ranking], question: Question, exact: bool) -> dict[str, Any]:
+def _discordant_and_tied(rankings: Sequence[Ranking]) -> tuple[int, int]:
+    """The pairs of rows that the columns put in opposite orders, and those tied in both."""
     # The work grows with the bits of the column that is not sorted on.
     coarse, fine = sorted(rankings, key=lambda ranking: len(ranking.ties))
-    n, bits = len(fine.order), (len(coarse.ties) - 1).bit_length()
+    bits = (len(coarse.ties) - 1).bit_length()
     joint = coarse.places().take(fine.order)
     joint |= fine.ascending_places() << bits
     joint.sort()
-    ties = [ranking.ties[ranking.ties > 1].astype(float) for ranking in rankings]
-    pairs, (tied_x, tied_y) = n * (n - 1) / 2, (float(t @ (t - 1)) / 2 for t in ties)
-    repeats = np.zeros(n + 1, bool)
+    repeats = np.zeros(len(joint) + 1, bool)
     repeats[1:-1] = joint[1:] == joint[:-1]
     first, last = np.flatnonzero(repeats[1:] != repeats[:-1]).reshape(-1, 2).T  # Of each run tied in both columns.
-    tied_both = int((last - first) @ (last - first + 1)) // 2
-    discordant = rank_laws.inversions(joint & (1 << bits) - 1)
-    concordant = round(pairs - tied_x - tied_y) + tied_both - discordant
-    tau = (concordant - discordant) / math.sqrt((pairs - tied_x) * (pairs - tied_y))
-    figures = {"estimate": tau, "pairs": (concordant, discordant, pairs - tied_x, pairs - tied_y)}
+    return rank_laws.inversions(joint & (1 << bits) - 1), int((last - first) @ (last - first + 1)) // 2
+
+
+def _kendall(rankings: Sequence[Ranking], question: Question, exact: bool) -> dict[str, Any]:
+    n = len(rankings[0].order)
+    pairs = n * (n - 1) / 2
+    ties = [ranking.ties[ranking.ties > 1].astype(float) for ranking in rankings]
+    untied_x, untied_y = (pairs - float(t @ (t - 1)) / 2 for t in ties)
+    discordant, tied_both = _discordant_and_tied(rankings)
+    concordant = round(untied_x - pairs + untied_y) + tied_both - discordant
+    tau = (concordant - discordant) / math.sqrt(untied_x * untied_y)
+    figures = {"estimate": tau, "pairs": (concordant, discordant, untied_x, untied_y)}
     if exact:
-        tails = rank_laws.concordance_tails(concordant, n)
-        return figures | {
-            "statistic": float(concordant),
-            "p_value": question.p_from(*tails),
-            "named": "T",
-            "own_tails": tails,
-        }
+        own = rank_laws.concordance_tails(concordant, n)
+        p = question.p_from(*own)
+        return figures | {"statistic": float(concordant), "p_value": p, "named": "T", "own_tails": own}
     triples = [1 - float(t @ ((t - 1) * (t - 2))) / (n * (n - 1) * (n - 2)) for t in ties]
-    variance = (pairs - tied_x) * (pairs - tied_y) / pairs + n * (n - 1) * (n - 2) * triples[0] * triples[1] / 9
+    variance = untied_x * untied_y / pairs + n * (n - 1) * (n - 2) * triples[0] * triples[1] / 9
     z = (concordant - discordant) / math.sqrt(variance)
     return figures | {"statistic": z, "p_value": question.p_from(*Bell().tails(z)), "named": "z"}
 
@@ -204,7 +205,8 @@ class CorrelationTest(HypothesisTest):
         return " and ".join(self.source.names)
 
     def _finding(self) -> str:
-        (first, second), (size, span) = self._names, self.question.worded(self.estimate, self.interval)
+        first, second = self._names
+        size, span = self.question.worded(self.estimate, self.interval)
         kind = "correlation" if self.kind == "pearson" else "rank correlation"
         trend = f": higher {second} goes with {'higher' if self.estimate > 0 else 'lower'} {self.source.names[0]}"
         clear = self.evidence != "weak" and not self._contrary
@@ -220,7 +222,7 @@ class CorrelationTest(HypothesisTest):
         return Claims("the correlation is 0", other, f"of a {sign}correlation", "without one", outcome)
 
     @property
-    def _letter(self) -> str:
+    def _statistic_name(self) -> str:
         return self.named
 
     def _statistic_line(self) -> str:
@@ -232,33 +234,27 @@ class CorrelationTest(HypothesisTest):
     def _run_checks(self) -> Sequence[Check]:
         x, y = self.source.numbers(0), self.source.numbers(1)
         if self.kind != "pearson":
-            x, y = (standardised(Ranking(column).ranks()) for column in (x, y))
-            return [no_curve(x, y, self.source.names, True, ""), independence()]
+            return [
+                no_curve(Ranking(x).ranks(), Ranking(y).ranks(), self.source.names, "", ranked=True),
+                independence(),
+            ]
         remedy = self.source.call("cor_test", method="spearman", **self.question.changed())
-        straight = no_curve(standardised(x), standardised(y), self.source.names, False, remedy)
-        return [straight, no_lever(x, y, remedy), independence()]
+        return [no_curve(x, y, self.source.names, remedy), no_lever(x, y, remedy), independence()]
 
     def _steps(self) -> Sequence[Step]:
         r, letter = self.estimate, LETTERS[self.kind]
         steps = self._kendall_steps() if self.pairs else self._product_steps()
-        if self.own_tails is None:
-            steps += (
-                [Bell().p_step(self.statistic, self.question)]
-                if self.pairs
-                else _t_steps(letter, r, self.n, self.question)
-            )
-        else:
+        if self.own_tails is not None:
             note = f"The p-value, from the distribution of {letter} over all orders of the rows"
             steps.append(tail_step(note, letter, r, self.own_tails, self.question))
+        elif self.pairs:
+            steps.append(Bell().p_step(self.statistic, self.question))
+        else:
+            steps += _t_steps(letter, r, self.n, self.question)
         error = _fisher_error(r, self.n, self.kind)
         if abs(r) < 1 and math.isfinite(error):
-            margin = value(Bell().critical(self.question.tail)) * error
-            steps.append(
-                step(
-                    "Fisher's limits, with the standard error of atanh",
-                    call("tanh", plus_minus(call("atanh", r), margin)),
-                )
-            )
+            limits = plus_minus(call("atanh", r), value(Bell().critical(self.question.tail)) * error)
+            steps.append(step("Fisher's limits, with the standard error of atanh", call("tanh", limits)))
         return [*steps, ends_step("within -1 to 1", self.interval, self.question)]
 
     def _product_steps(self) -> list[Step]:

@@ -62,11 +62,8 @@ class Counts(Source):
     def grid(self) -> Grid:
         shares = self.cells / self.cells.sum(1, keepdims=True)
         rows = [
-            [
-                shorten(name, 20),
-                *(f"{cell:,} ({percent(share)})" for cell, share in zip(cells[:5], parts, strict=False)),
-            ]
-            for name, cells, parts in zip(self.rows[:12], self.cells, shares, strict=False)
+            [shorten(name, 20), *(f"{self.cells[i, j]:,} ({percent(share)})" for j, share in enumerate(shares[i, :5]))]
+            for i, name in enumerate(self.rows[:12])
         ]
         note = f"Counts of {self.names[1] or 'each column'}, with each one's share of its row."
         if len(self.rows) > 12 or len(self.columns) > 5:
@@ -108,7 +105,8 @@ def cross(rows: Factor, columns: Factor) -> Indices:
 def tabulate(found: Columns) -> Counts:
     """Rows by the first of two samples, or by a formula's right-hand side."""
     order = range(len(found.columns))[:: -1 if found.formula else 1]
-    factors, names = [found.factor(k) for k in order], ["", *(found.names[k] for k in order)]
+    factors = [found.factor(k) for k in order]
+    names = ["", *(found.names[k] for k in order)]
     levels = [("count",), *(tuple(map(level_name, factor.levels)) for factor in factors)]
     return Counts(
         cells=cross(*factors) if len(factors) == 2 else factors[0].counts()[None],

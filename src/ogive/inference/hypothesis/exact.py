@@ -78,7 +78,9 @@ class TwoByTwo:
 
     def odds_ratio(self) -> float:
         """The conditional maximum likelihood estimate."""
-        return 0.0 if not self._least else self._ratio_where(lambda moves: moves, 0.0) if self._most else math.inf
+        if not self._least:
+            return 0.0
+        return self._ratio_where(lambda moves: moves, 0.0) if self._most else math.inf
 
     def interval(self, question: Question) -> Interval:
         """The odds ratios that neither one-sided test rejects."""
@@ -90,7 +92,8 @@ class TwoByTwo:
         """The odds ratio at which a rising function of the move has the mean `target`."""
         moves, logs = self._near(0)
         a, b, c, d = (cell + 0.5 for cell in self._cells)
-        start, stride = math.log(a * d / (b * c)), 2 * math.sqrt(1 / a + 1 / b + 1 / c + 1 / d)
+        start = math.log(a * d / (b * c))
+        stride = 2 * math.sqrt(1 / a + 1 / b + 1 / c + 1 / d)
         scores = rising(moves)
 
         def excess(log_ratio: float) -> float:
@@ -142,7 +145,8 @@ def _all_tables(counts: Indices) -> Iterator[tuple[Floats, Floats, Floats]]:
     """
     *early, next_to_last, _ = sorted(counts.sum(0).tolist())
     costs, start = _cost(np.arange(counts.sum() + 1)), (np.zeros(1), np.ones(1))
-    room, (cost, ways) = counts.sum(1)[None].astype(np.int32), start
+    room = counts.sum(1)[None].astype(np.int32)
+    cost, ways = start
     for size in early:
         room, cost, ways = _fill_column(room, cost, ways, size, costs)
         # Partial tables with the same room left and the same cost have the same futures.
@@ -150,7 +154,9 @@ def _all_tables(counts: Indices) -> Iterator[tuple[Floats, Floats, Floats]]:
         keys = np.vstack([np.round(cost * 1e9).astype(np.int64), room.T])
         order = np.lexsort(keys)
         firsts = _run_starts(keys[:, order])
-        room, cost, ways = room[order[firsts]], cost[order[firsts]], np.add.reduceat(ways[order], firsts)
+        room = room[order[firsts]]
+        cost = cost[order[firsts]]
+        ways = np.add.reduceat(ways[order], firsts)
     firsts = _run_starts(room.T)
     if len(firsts) > MOST_ROOMS:
         raise _TooManyTables
@@ -182,7 +188,8 @@ def simulated_table_p(counts: Indices, resamples: int, seed: int) -> float:
     """As `table_p`, from random tables with the same margins."""
     generator, seen, rare = stream(seed, "fisher"), _cost(counts).sum(), 0
     for part in spans(resamples, 10_000):
-        room, cost = np.repeat(counts.sum(1)[:, None], part.stop - part.start, axis=1), np.zeros(1)
+        room = np.repeat(counts.sum(1)[:, None], part.stop - part.start, axis=1)
+        cost = np.zeros(1)
         for size in counts.sum(0):
             left, beyond = np.full(room.shape[1], size), room.sum(axis=0)
             for row in room:

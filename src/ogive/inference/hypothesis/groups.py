@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from ogive.core.blocks import Check, Grid
 from ogive.core.errors import DataError
-from ogive.core.wording import alike, compact, number, shorten, unit_suffix
+from ogive.core.wording import alike, and_more, compact, number, shorten, unit_suffix
 from ogive.inference.hypothesis.checks import Group, independence, pairing, spread_of
 from ogive.inference.hypothesis.curves import Squares
 from ogive.inference.hypothesis.result import Claims, HypothesisTest, gap_claims, value_claims
@@ -48,9 +48,7 @@ def means_grid(groups: tuple[Group, ...], by: str) -> Grid:
         [shorten(group.name, 30), f"{group.n:,}", mean, "" if group.sd is None or group.n < 2 else number(group.sd)]
         for group, mean in zip(shown, means, strict=True)
     ]
-    return Grid(
-        [shorten(by, 30), "n", "mean", "sd"], rows, note=f"And {len(groups) - len(shown):,} more." * (groups != shown)
-    )
+    return Grid([shorten(by, 30), "n", "mean", "sd"], rows, note=and_more(len(groups), len(shown)))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

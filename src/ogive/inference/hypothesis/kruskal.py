@@ -12,7 +12,7 @@ import numpy as np
 
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import DataError
-from ogive.core.wording import compact, count, number, shorten, unit_suffix
+from ogive.core.wording import and_more, compact, count, number, shorten, unit_suffix
 from ogive.core.working import Step, step, symbol, value
 from ogive.data.table import Data
 from ogive.inference.description.ranking import Ranking
@@ -34,7 +34,8 @@ def kruskal_test(
     The statistic allows for ties, as R's does. The estimate is epsilon squared, the groups' share of the
     variation in the ranks.
     """
-    question, found = Question("two-sided", level, alpha, units), read_samples(*samples, data=data)
+    question = Question("two-sided", level, alpha, units)
+    found = read_samples(*samples, data=data)
     found.require_groups(2, math.inf, "A Kruskal-Wallis test")
     groups, n = found.raw(), found.n
     if len(groups) == n:
@@ -44,7 +45,8 @@ def kruskal_test(
         raise DataError("Every value is the same, so there is nothing to rank. Check the columns.")
     sizes = np.array([group.n for group in groups])
     means = np.add.reduceat(ranking.ranks(), np.cumsum(sizes) - sizes) / sizes
-    statistic, curve = float(sizes @ (means - (n + 1) / 2) ** 2) / variance, Squares(len(groups) - 1)
+    statistic = float(sizes @ (means - (n + 1) / 2) ** 2) / variance
+    curve = Squares(len(groups) - 1)
     share = min(statistic / (n - 1), 1.0)
     return KruskalTest(
         question=question,
@@ -69,15 +71,12 @@ def _share_interval(curve: Squares, statistic: float, n: int, level: float) -> I
 class KruskalTest(GroupsTest):
     """The answer of `kruskal_test`."""
 
-    statistic_name = "H"
+    method = "Kruskal-Wallis test"
+    _statistic_name = "H"
     of_means = False
 
     mean_ranks: tuple[float, ...]
     rank_variance: float
-
-    @property
-    def method(self) -> str:
-        return "Kruskal-Wallis test"
 
     @cached_property
     def medians(self) -> tuple[float, ...]:
@@ -120,9 +119,8 @@ class KruskalTest(GroupsTest):
             [shorten(name, 30), f"{n:,}", compact(median), number(rank)]
             for name, n, median, rank in self._rows()[:MOST_GROUPS_SHOWN]
         ]
-        rest = len(self.medians) - len(rows)
         header = [shorten(self.samples.by, 30), "n", "median", "mean rank"]
-        return [Grid(header, rows, note=f"And {rest:,} more." * bool(rest))]
+        return [Grid(header, rows, note=and_more(len(self.medians), len(rows)))]
 
     def _run_checks(self) -> Sequence[Check]:
         fewest = min(group.n for group in self.samples.groups)
@@ -132,8 +130,8 @@ class KruskalTest(GroupsTest):
         return [Check("Enough values", "caution", f"{detail} Below 5, the p-value is rough."), independence()]
 
     def _steps(self) -> Sequence[Step]:
-        middle = (self.n + 1) / 2
-        squares = long_sum([value(n) * (value(rank) - middle) ** 2 for _, n, _, rank in self._rows()])
+        groups, middle = self.samples.groups, (self.n + 1) / 2
+        squares = long_sum(len(groups), lambda k: value(groups[k].n) * (value(self.mean_ranks[k]) - middle) ** 2)
         note = "The sum of n (mean rank - overall mean rank)^2, over the variance of all the ranks"
         return [
             step(f"Rank all {self.n:,} values together. Tied values share the mean of their ranks."),

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ogive.core.arrays import Array
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import DataError, suggest
 from ogive.core.wording import count, listing, shorten
@@ -41,7 +42,8 @@ def mcnemar_test(
     value, or `event`. The estimate is the first share minus the second, with Agresti and Min's interval.
     The p-value is exact: it is the binomial test of the pairs that disagree.
     """
-    question, found = Question(alternative, level, alpha), read_columns(x, y, data=data)
+    question = Question(alternative, level, alpha)
+    found = read_columns(x, y, data=data)
     outcome, cells = _pairs(found, event)
     n, first, second = int(cells.sum()), int(cells[1, 0]), int(cells[0, 1])
     # Half a pair is added to each cell.
@@ -61,7 +63,7 @@ def mcnemar_test(
     )
 
 
-def _pairs(found: Columns, event: Label | None) -> tuple[str, Any]:
+def _pairs(found: Columns, event: Label | None) -> tuple[str, Array]:
     """The outcome, and the counts of pairs by whether the first and the second have it."""
     if len(found.columns) != 2:
         raise DataError("McNemar's test needs two columns, with a row for each pair. Give the second.")
@@ -88,13 +90,11 @@ def _pairs(found: Columns, event: Label | None) -> tuple[str, Any]:
 class McNemarTest(HypothesisTest):
     """The answer of `mcnemar_test`. `cells[1][0]` counts the pairs with the outcome in the first column alone."""
 
+    method = "McNemar's exact test"
+
     source: Columns
     outcome: str
     cells: tuple[tuple[int, ...], ...]
-
-    @property
-    def method(self) -> str:
-        return "McNemar's exact test"
 
     @property
     def n(self) -> int:
@@ -126,8 +126,7 @@ class McNemarTest(HypothesisTest):
         return listing(self.source.names)
 
     def _finding(self) -> str:
-        points = Question(self.alternative, self.level, units="percentage points")
-        gap = points.gap(100 * self.estimate, (100 * self.interval[0], 100 * self.interval[1]), *self.source.names)
+        gap = self.question.gap_in_points(self.estimate, self.interval, *self.source.names)
         return f"The share of {self.outcome} in the population is estimated to be {gap}."
 
     def _claims(self) -> Claims:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from ogive.core.errors import DataError, ModelError, require_choice, require_num
 from ogive.core.wording import count, listing, number, percent
 from ogive.core.working import Math, Step, call, step, symbol, total, value
 from ogive.data.table import Data
-from ogive.inference.hypothesis.checks import Group, equal_spread, normal_enough, pooled_sd, spread_of
+from ogive.inference.hypothesis.checks import Group, equal_spread, normal_enough, pooled_sd, spread_of, welch_df
 from ogive.inference.hypothesis.curves import Bell, Squares
 from ogive.inference.hypothesis.groups import SamplesTest, differences, means_grid, require_spread
 from ogive.inference.hypothesis.result import Claims, Question
@@ -46,7 +47,8 @@ def t_test(
     """
     require_choice("paired", paired, (False, True))
     require_choice("equal_variance", equal_variance, (False, True))
-    question, samples = Question(alternative, level, alpha, units), read_samples(x, y, data=data, paired=paired)
+    question = Question(alternative, level, alpha, units)
+    samples = read_samples(x, y, data=data, paired=paired)
     samples.require_groups(1, 2, "A t-test", "Use og.anova to compare more.")
     if equal_variance and (paired or len(samples.groups) == 1):
         raise ModelError("equal_variance=True is for two unpaired samples. Leave it out.")
@@ -73,7 +75,8 @@ def z_test(
     samples.
     """
     require_choice("paired", paired, (False, True))
-    question, samples = Question(alternative, level, alpha, units), read_samples(x, y, data=data, paired=paired)
+    question = Question(alternative, level, alpha, units)
+    samples = read_samples(x, y, data=data, paired=paired)
     samples.require_groups(1, 2, "A z-test", "Use og.anova to compare more.")
     wanted = 1 if paired else len(samples.groups)
     listed = np.array(sigma, object).ravel().tolist()
@@ -101,7 +104,7 @@ def compare_means(
     std_error = math.hypot(*errors)
     df: float = sum(group.n - 1 for group in groups)
     if len(groups) == 2 and not (pooled or normal):
-        df = 1 / sum((error / std_error) ** 4 / (g.n - 1) for error, g in zip(errors, groups, strict=True))
+        df = welch_df(errors, groups)
     estimate = groups[0].mean - sum(group.mean for group in groups[1:])
     curve, statistic = Bell(None if normal else df), (estimate - null) / std_error
     spread = math.hypot(*sigma) / math.sqrt(len(sigma)) if sigma else pooled_sd(groups)
@@ -171,7 +174,7 @@ class MeanTest(SamplesTest):
         return self._claims_about("mean")
 
     @property
-    def _letter(self) -> str:
+    def _statistic_name(self) -> str:
         return Bell(self.df).letter
 
     def _exhibits(self) -> Sequence[Block]:
@@ -209,43 +212,48 @@ class MeanTest(SamplesTest):
                     return Check("Known sigma", status, f"{detail} og.t_test estimates it.", remedy * bool(ratio))
         return Check("Known sigma", "assumed", f"The population's sd is {listing(map(number, self.sigma))}.")
 
-    def _steps(self) -> Sequence[Step]:
-        curve, groups = Bell(self.df), self.averaged
-        tags = ["_1", "_2"] if len(groups) == 2 else ["_d" if self.paired else ""]
-        digits = digits_for(groups[0].mean, max(abs(self.estimate - self.null), self.std_error))
-        means = [symbol(f"mean{tag}", rf"\bar{{x}}{tag}") for tag in tags]
-        gap, worked = means[0], value(groups[0].mean, digits)
-        if len(groups) == 2:
-            gap, worked = gap - means[1], worked - value(groups[1].mean, digits)
-        if self.null or len(groups) == 1:
-            gap, worked = gap - symbol("mu", r"\mu_0"), worked - value(self.null, 12)
+    @property
+    def _subscripts(self) -> list[str]:
+        return ["_1", "_2"] if len(self.averaged) == 2 else ["_d" if self.paired else ""]
+
+    def _gap(self) -> tuple[Math, Math]:
+        """The estimate less its value under H0, in symbols and in numbers."""
+        digits = digits_for(self.averaged[0].mean, max(abs(self.estimate - self.null), self.std_error))
+        symbols = [symbol(f"mean{tag}", rf"\bar{{x}}{tag}") for tag in self._subscripts]
+        numbers = [value(group.mean, digits) for group in self.averaged]
+        if self.null or len(self.averaged) == 1:
+            symbols.append(symbol("mu", r"\mu_0"))
+            numbers.append(value(self.null, 12))
+        return reduce(Math.__sub__, symbols), reduce(Math.__sub__, numbers)
+
+    def _statistic_steps(self) -> list[Step]:
+        groups, tags, steps = self.averaged, self._subscripts, []
         sizes, counts = [symbol(f"n{tag}") for tag in tags], [value(group.n) for group in groups]
         letters = [symbol(f"sigma{tag}", rf"\sigma{tag}") if self.sigma else symbol(f"s{tag}") for tag in tags]
         spreads = [value(spread) for spread in self.sigma or map(spread_of, groups)]
-        steps = [step(f"The differences are {' minus '.join(self._labels)}, pair by pair.")] * self.paired
         if self.pooled:
             sd = pooled_sd(groups)
             steps.append(step("The pooled sd", symbol("s_p"), _pool(letters, sizes), _pool(spreads, counts), sd))
             letters, spreads = [symbol("s_p")], [value(sd)]
-        letter, ratio = symbol(curve.letter), value(self.estimate - self.null) / self.std_error
-        steps += [
-            step(
-                "The statistic: how many standard errors the estimate is from H0", letter, gap / _error(letters, sizes)
-            ),
-            step("", letter, worked / _error(spreads, counts), ratio, self.statistic),
-        ]
+        gap, worked = self._gap()
+        name = symbol(self._statistic_name)
+        ratio = value(self.estimate - self.null) / self.std_error
+        note = "The statistic: how many standard errors the estimate is from H0"
+        steps.append(step(note, name, gap / _error(letters, sizes)))
+        steps.append(step("", name, worked / _error(spreads, counts), ratio, self.statistic))
         if self.df is not None:
             welch = len(spreads) == 2
             forms = [_welch_df(letters, sizes), _welch_df(spreads, counts)] if welch else [total(counts) - len(counts)]
             steps.append(step("The degrees of freedom" + " (Welch)" * welch, symbol("df"), *forms, self.df))
-        centre, critical = (
-            value(self.estimate, digits_for(self.estimate, self.std_error)),
-            curve.critical(self.question.tail),
-        )
+        return steps
+
+    def _steps(self) -> Sequence[Step]:
+        curve = Bell(self.df)
         return [
-            *steps,
+            *[step(f"The differences are {' minus '.join(self._labels)}, pair by pair.")] * self.paired,
+            *self._statistic_steps(),
             curve.p_step(self.statistic, self.question),
-            interval_step(self.question, centre, critical, self.std_error, self.estimate),
+            interval_step(self.question, self.estimate, curve.critical(self.question.tail), self.std_error),
         ]
 
 

@@ -16,8 +16,8 @@ from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.errors import DataError, require_choice
 from ogive.core.wording import alike, compact, number, p_value, shorten
-from ogive.core.working import Step, step, symbol, value
-from ogive.inference.hypothesis.checks import equal_spread, independence, normal_enough, pooled_sd, spread_of
+from ogive.core.working import Math, Step, step, symbol, value
+from ogive.inference.hypothesis.checks import equal_spread, independence, normal_enough, pooled_sd, spread_of, welch_df
 from ogive.inference.hypothesis.curves import Squares, range_above, range_critical
 from ogive.inference.hypothesis.deferred import later
 from ogive.inference.hypothesis.groups import GroupsTest, means_grid, require_spread
@@ -86,7 +86,8 @@ def _require_comparable(samples: Samples, pooled: bool) -> None:
     for position, group in enumerate(samples.groups):
         if (group.n > 1 or not pooled) and (group.n < 2 or group.sd is None):
             require_spread(group, samples.label(position), "Drop that group, or use equal_variance=True.")
-    spread, means = pooled_sd(samples.groups), [group.mean for group in samples.groups]
+    spread = pooled_sd(samples.groups)
+    means = [group.mean for group in samples.groups]
     if spread <= 1e-60 * (max(means) - min(means)):
         raise DataError("Every group is constant, so there is no spread to judge the means against. Check the columns.")
     if not pooled and (flat := [g.name for g in samples.groups if spread_of(g) <= 1e-60 * spread]):
@@ -143,8 +144,7 @@ class OneWay(GroupsTest):
         """First minus second for each pair of groups. Intervals and p-values allow for all the pairs."""
         if len(self.samples.groups) > MOST_PAIRED_OFF:
             raise DataError(f"Pairs are listed for up to {MOST_PAIRED_OFF} groups. Merge or drop some groups.")
-        every = itertools.combinations(range(len(self.samples.groups)), 2)
-        return pd.DataFrame(list(itertools.starmap(self._pair, every))).set_index(["first", "second"])
+        return pd.DataFrame(self._every_pair()).set_index(["first", "second"])
 
     @property
     def _curve(self) -> Squares:
@@ -160,14 +160,17 @@ class OneWay(GroupsTest):
         return pooled_sd(self.samples.groups)
 
     def _pair(self, i: int, j: int) -> Pair:
-        k, (a, b) = len(self.samples.groups), (self.samples.groups[i], self.samples.groups[j])
-        one, other = ((self._sd if self.pooled else spread_of(g)) / math.sqrt(g.n) for g in (a, b))
-        gap, error, df = a.mean - b.mean, math.hypot(one, other), self.residual_df
-        if not self.pooled:
-            df = 1 / ((one / error) ** 4 / (a.n - 1) + (other / error) ** 4 / (b.n - 1))
+        k = len(self.samples.groups)
+        a, b = self.samples.groups[i], self.samples.groups[j]
+        errors = [(self._sd if self.pooled else spread_of(group)) / math.sqrt(group.n) for group in (a, b)]
+        gap, error = a.mean - b.mean, math.hypot(*errors)
+        df = self.residual_df if self.pooled else welch_df(errors, (a, b))
         margin = range_critical(self.level, k, df) * error / math.sqrt(2)
         p = range_above(abs(gap) / error * math.sqrt(2), k, df)
         return Pair(a.name, b.name, gap, error, gap - margin, gap + margin, p)
+
+    def _every_pair(self) -> list[Pair]:
+        return [self._pair(i, j) for i, j in itertools.combinations(range(len(self.samples.groups)), 2)]
 
     @property
     def _extremes(self) -> tuple[int, int]:
@@ -201,7 +204,7 @@ class OneWay(GroupsTest):
     def _pairs_grid(self) -> list[Grid]:
         if not 2 < len(self.samples.groups) <= MOST_SHOWN:
             return []
-        pairs = list(itertools.starmap(self._pair, itertools.combinations(range(len(self.samples.groups)), 2)))
+        pairs = self._every_pair()
         surest, rows = min(pairs, key=lambda pair: pair.std_error), []
         scale = max(abs(pair.estimate) for pair in pairs), surest.lower, surest.upper  # One rounding for all rows.
         for pair in pairs:
@@ -231,50 +234,45 @@ class OneWay(GroupsTest):
             *self._statistic_steps(digits_for(self.samples.groups[0].mean, max(pair.estimate, pair.std_error))),
             self._curve.p_step(self.statistic),
             step(f"{pair.first} minus {pair.second}: the multiplier is a studentized range over sqrt(2)."),
-            interval_step(self.question, value(pair.estimate), critical, pair.std_error, pair.estimate),
+            interval_step(self.question, pair.estimate, critical, pair.std_error),
         ]
 
     def _statistic_steps(self, digits: int) -> list[Step]:
+        groups, weights = self.samples.groups, _weighted(self.samples, self.pooled)[1]
+        shares = weights / weights.sum()
+
+        def weight(k: int) -> Math:
+            return value(groups[k].n) if self.pooled else value(groups[k].n) / value(spread_of(groups[k])) ** 2
+
+        centre = value(float(shares @ [group.mean for group in groups]), digits)
+        weighted = long_sum(len(groups), lambda k: weight(k) * value(groups[k].mean, digits))
+        between = long_sum(len(groups), lambda k: weight(k) * (value(groups[k].mean, digits) - centre) ** 2)
+        note = f"The overall mean, with each group weighted by {'n' if self.pooled else 'n / s^2'}"
+        overall = step(note, symbol("mean", r"\bar{x}"), weighted / long_sum(len(groups), weight), centre)
+        return [overall, *(self._pooled_steps(between) if self.pooled else self._welch_steps(between, shares))]
+
+    def _pooled_steps(self, between: Math) -> list[Step]:
         groups, n, k = self.samples.groups, self.samples.n, len(self.samples.groups)
-        relative = _weighted(self.samples, self.pooled)[1]
-        weights = [value(g.n) if self.pooled else value(g.n) / value(spread_of(g)) ** 2 for g in groups]
-        means = [value(group.mean, digits) for group in groups]
-        centre = value(float(relative / relative.sum() @ [group.mean for group in groups]), digits)
-        sums = long_sum([w * m for w, m in zip(weights, means, strict=True)]) / long_sum(weights)
-        between = long_sum([w * (m - centre) ** 2 for w, m in zip(weights, means, strict=True)])
-        weight = "n" if self.pooled else "n / s^2"
-        steps = [
-            step(f"The overall mean, with each group weighted by {weight}", symbol("mean", r"\bar{x}"), sums, centre)
+        top, bottom = self.table()["sum_sq"]
+        within = long_sum(k, lambda j: value(groups[j].n - 1) * value(spread_of(groups[j])) ** 2)
+        formula = (symbol("SSB") / (symbol("k") - 1)) / (symbol("SSW") / (symbol("n") - symbol("k")))
+        worked = (value(top) / (k - 1)) / (value(bottom) / (n - k))
+        return [
+            step("Between groups: the sum of n (group mean - overall mean)^2", symbol("SSB"), between, top),
+            step("Within groups: the sum of (n - 1) s^2", symbol("SSW"), within, bottom),
+            step("The statistic", symbol("F"), formula, worked, self.statistic),
         ]
-        if self.pooled:
-            top, bottom = self.table()["sum_sq"]
-            within = long_sum([value(group.n - 1) * value(spread_of(group)) ** 2 for group in groups])
-            formula = (symbol("SSB") / (symbol("k") - 1)) / (symbol("SSW") / (symbol("n") - symbol("k")))
-            return [
-                *steps,
-                step("Between groups: the sum of n (group mean - overall mean)^2", symbol("SSB"), between, top),
-                step("Within groups: the sum of (n - 1) s^2", symbol("SSW"), within, bottom),
-                step(
-                    "The statistic",
-                    symbol("F"),
-                    formula,
-                    (value(top) / (k - 1)) / (value(bottom) / (n - k)),
-                    self.statistic,
-                ),
-            ]
-        imbalance = _imbalance(self.samples, relative)
-        terms = [(value(1) - w / relative.sum()) ** 2 / (g.n - 1) for w, g in zip(relative, groups, strict=True)]
+
+    def _welch_steps(self, between: Math, shares: Floats) -> list[Step]:
+        groups, k = self.samples.groups, len(self.samples.groups)
+        imbalance = _imbalance(self.samples, shares)
+        terms = long_sum(k, lambda j: (value(1) - shares[j]) ** 2 / (groups[j].n - 1))
         squares = self.statistic * (k - 1) * (1 + 2 * (k - 2) * imbalance / (k * k - 1))
         damping = value(1) + value(2) * (value(k) - 2) * imbalance / (value(k) ** 2 - 1)
+        freedom = (value(k) ** 2 - 1) / (value(3) * imbalance)
         return [
-            *steps,
             step("The sum of weight * (group mean - overall mean)^2", symbol("Q"), between, squares),
-            step("The sum of (1 - share of the weight)^2 / (n - 1)", symbol("A"), long_sum(terms), imbalance),
+            step("The sum of (1 - share of the weight)^2 / (n - 1)", symbol("A"), terms, imbalance),
             step("The statistic", symbol("F"), value(squares) / (k - 1) / damping, self.statistic),
-            step(
-                "The second degrees of freedom",
-                symbol("df"),
-                (value(k) ** 2 - 1) / (value(3) * imbalance),
-                self.residual_df,
-            ),
+            step("The second degrees of freedom", symbol("df"), freedom, self.residual_df),
         ]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -69,7 +68,9 @@ class ProportionTest(HypothesisTest):
     def plot(self) -> Figure:
         from ogive.core.figures import interval_chart
 
-        trials, tail, title = self.trials, (1 - self.level) / 2, f"The estimate: {p_phrase(self.p_value)}"
+        trials = self.trials
+        tail = (1 - self.level) / 2
+        title = f"The estimate: {p_phrase(self.p_value)}"
         if not self._compares:
             axis = f"{self._share} ({self.question.interval_name}; the line is H0)"
             ends = self.interval[:1], self.interval[1:]
@@ -102,8 +103,7 @@ class ProportionTest(HypothesisTest):
         opening = f"In the population, the {self._share} is estimated to be"
         if not self._compares:
             return f"{opening} {self.question.share(self.estimate, self.interval)}."
-        points, (lower, upper) = dataclasses.replace(self.question, units="percentage points"), self.interval
-        return f"{opening} {points.gap(100 * self.estimate, (100 * lower, 100 * upper), *self._labels)}."
+        return f"{opening} {self.question.gap_in_points(self.estimate, self.interval, *self._labels)}."
 
     def _claims(self) -> Claims:
         if self._compares:
@@ -111,7 +111,7 @@ class ProportionTest(HypothesisTest):
         return value_claims(self.question, "the share", f"{compact(100 * self.null)}%")
 
     @property
-    def _letter(self) -> str:
+    def _statistic_name(self) -> str:
         name = {"score": "chi-squared", "wald": "z", "exact": "successes" + " in the first group" * self._compares}
         return name[self.approach]
 
@@ -129,11 +129,8 @@ class ProportionTest(HypothesisTest):
         return "p uses the standard error under H0, and the interval the one estimated from the sample"
 
     def _figures(self) -> dict[str, Any]:
-        return super()._figures() | {
-            "successes": self.trials.hits,
-            "trials": self.trials.sizes,
-            "shares": self.trials.shares,
-        }
+        trials = self.trials
+        return super()._figures() | {"successes": trials.hits, "trials": trials.sizes, "shares": trials.shares}
 
     def _run_checks(self) -> Sequence[Check]:
         trials, separate = self.trials, independence(unit="trial")
@@ -142,10 +139,8 @@ class ProportionTest(HypothesisTest):
         remedy, way_out = self._exact_call(), 'Use method="exact".'
         if self.approach == "wald" and not trials.error:
             detail = "With every case one way, Wald's standard error is zero and its interval worthless."
-            return [
-                Check("Enough counts", "failed", f"{detail} The z uses the standard error under H0. {way_out}", remedy),
-                separate,
-            ]
+            detail += f" The z uses the standard error under H0. {way_out}"
+            return [Check("Enough counts", "failed", detail, remedy), separate]
         found = enough_counts(np.outer(trials.sizes, [1 - trials.common, trials.common]), way_out, remedy)
         fewest = int(trials.counts.cells.min())
         if found.status == "ok" and fewest < (10 if self.approach == "wald" else 5 * self._compares):
@@ -180,26 +175,14 @@ class ProportionTest(HypothesisTest):
         return [step(f"Under H0 the count of successes X is {law}."), p, ends_step(how, self.interval, self.question)]
 
     def _normal_steps(self) -> list[Step]:
-        trials, se = self.trials, symbol("se")
-        own = _error([value(share) for share in trials.shares], [value(size) for size in trials.sizes])
-        steps = [
-            step(
-                "The standard error: sqrt(p (1 - p) / n), adding the groups' variances"
-                if self._compares
-                else "The standard error: sqrt(p (1 - p) / n)",
-                se,
-                own,
-                trials.error,
-            )
-        ]
-        z, error, gap = (
-            self.statistic,
-            trials.error,
-            value(self.estimate) - self.null if self.null else value(self.estimate),
-        )
+        trials, sizes = self.trials, [value(size) for size in self.trials.sizes]
+        note = "The standard error: sqrt(p (1 - p) / n)" + ", adding the groups' variances" * self._compares
+        steps = [step(note, symbol("se"), _error([value(share) for share in trials.shares], sizes), trials.error)]
+        gap = value(self.estimate) - self.null if self.null else value(self.estimate)
+        z, error = self.statistic, trials.error
         if self.approach == "score" or not error:
             z, error = trials.score, trials.null_error
-            under_null = _error([value(trials.common)] * len(trials.sizes), [value(size) for size in trials.sizes])
+            under_null = _error([value(trials.common)] * len(sizes), sizes)
             if self._compares:
                 steps.append(step("The pooled proportion", total(trials.hits) / total(trials.sizes), trials.common))
             steps.append(step("The standard error under H0", symbol("se_0"), under_null, error))
@@ -214,7 +197,7 @@ class ProportionTest(HypothesisTest):
     def _interval_steps(self) -> list[Step]:
         trials, critical = self.trials, Bell().critical(self.question.tail)
         if self.approach == "wald":
-            return [interval_step(self.question, value(self.estimate), critical, trials.error, self.estimate)]
+            return [interval_step(self.question, self.estimate, critical, trials.error)]
         if self._compares:
             margin = value(critical) * trials.error
             margin = margin + trials.correction if trials.correction else margin

@@ -20,6 +20,9 @@ from ogive.inference.hypothesis.proportion_result import ProportionTest, Trials
 from ogive.inference.hypothesis.result import Interval, Question
 from ogive.inference.samples import read_columns
 
+# A method's statistic, its p-value, and both ends of its interval.
+_Outcome = tuple[float, float, Interval]
+
 
 def proportion_test(
     successes: Any,
@@ -44,7 +47,8 @@ def proportion_test(
     """
     require_choice("method", method, ("score", "wald", "exact"))
     require_choice("correct", correct, (False, True))
-    question, null = Question(alternative, level, alpha, units), require_number("p", p, high=1, strict=True)
+    question = Question(alternative, level, alpha, units)
+    null = require_number("p", p, high=1, strict=True)
     if isinstance(successes, str) or (n is None and not np.isscalar(successes)):
         counts = _count_events(tabulate(read_columns(successes, n, data=data)), event)
     elif event is not None or data is not None:
@@ -56,7 +60,7 @@ def proportion_test(
     trials = Trials(counts, null if len(counts.rows) == 1 else 0.0, correct and method == "score")
     if not trials.null_error and method != "exact":
         raise DataError('Every case in both groups has the same outcome, which only method="exact" can test.')
-    figures = {"score": _score, "wald": _wald, "exact": _exact}[method](trials, question)
+    statistic, p_value, ends = {"score": _score, "wald": _wald, "exact": _exact}[method](trials, question)
     first, second = (2 * math.asin(math.sqrt(share)) for share in [*trials.shares, null][:2])
     return ProportionTest(
         question=question,
@@ -66,7 +70,10 @@ def proportion_test(
         std_error=trials.error,
         effect_size=first - second,
         null=trials.null,
-        **figures,
+        statistic=statistic,
+        df=1 if method == "score" else None,
+        p_value=p_value,
+        interval=question.bounds(*ends, trials.whole),
     )
 
 
@@ -112,34 +119,38 @@ def _wilson(share: float, n: int, z: float) -> float:
     return float(wilson_end(min(max(share, 0.0), 1.0), n, z))
 
 
-def _score(trials: Trials, question: Question) -> dict[str, Any]:
-    z, estimate, slack = Bell().critical(question.tail), trials.estimate, trials.correction
+def _score(trials: Trials, question: Question) -> _Outcome:
+    z = Bell().critical(question.tail)
+    estimate = trials.estimate
+    slack = trials.correction
     if len(trials.sizes) == 1:
         ends = _wilson(estimate - slack, trials.sizes[0], -z), _wilson(estimate + slack, trials.sizes[0], z)
     else:
         margin = z * trials.error + slack
         ends = max(estimate - margin, -1.0), min(estimate + margin, 1.0)
-    p = question.p_from(*Bell().tails(trials.score))
-    return {"statistic": trials.score**2, "df": 1, "p_value": p, "interval": question.bounds(*ends, trials.whole)}
+    return trials.score**2, question.p_from(*Bell().tails(trials.score)), ends
 
 
-def _wald(trials: Trials, question: Question) -> dict[str, Any]:
+def _wald(trials: Trials, question: Question) -> _Outcome:
     statistic = (trials.estimate - trials.null) / (trials.error or trials.null_error)
-    interval = question.bounds(*Bell().interval(trials.estimate, trials.error, question), trials.whole)
-    return {"statistic": statistic, "p_value": question.p_from(*Bell().tails(statistic)), "interval": interval}
+    ends = Bell().interval(trials.estimate, trials.error, question)
+    return statistic, question.p_from(*Bell().tails(statistic)), ends
 
 
-def _exact(trials: Trials, question: Question) -> dict[str, Any]:
+def _exact(trials: Trials, question: Question) -> _Outcome:
     limits = [exact.clopper_pearson(*group, question.tail) for group in zip(trials.hits, trials.sizes, strict=True)]
     if len(limits) == 1:
-        p, ends = exact.binomial_p(trials.hits[0], trials.sizes[0], trials.null, question), limits[0]
+        p = exact.binomial_p(trials.hits[0], trials.sizes[0], trials.null, question)
+        ends = limits[0]
     else:
-        p, ends = exact.TwoByTwo(trials.counts.cells[:, ::-1]).p_value(question), _combined(trials, limits)
-    return {"statistic": float(trials.hits[0]), "p_value": p, "interval": question.bounds(*ends, trials.whole)}
+        p = exact.TwoByTwo(trials.counts.cells[:, ::-1]).p_value(question)
+        ends = _combined(trials, limits)
+    return float(trials.hits[0]), p, ends
 
 
 def _combined(trials: Trials, limits: list[Interval]) -> Interval:
     """Newcombe's interval for a difference: each group's distance to its own limit, added in squares."""
-    (first, second), ((low, high), (other_low, other_high)) = trials.shares, limits
+    first, second = trials.shares
+    (low, high), (other_low, other_high) = limits
     down, up = math.hypot(first - low, other_high - second), math.hypot(high - first, second - other_low)
     return trials.estimate - down, trials.estimate + up

@@ -98,7 +98,8 @@ def inversions(places: Indices) -> int:
         return int(np.count_nonzero(np.tril(places[:, None] < places)))
     bits, found = int(places.max()).bit_length(), 0
     below = np.append(0, np.cumsum(np.bincount(places, minlength=1 << bits)))
-    values, runs = places.astype(np.min_scalar_type((1 << bits) - 1)), np.zeros(1, np.int64)
+    values = places.astype(np.min_scalar_type((1 << bits) - 1))
+    runs = np.zeros(1, np.int64)
     for bit in reversed(range(bits)):
         is_zero = values & (1 << bit) == 0
         zeros, ones = np.flatnonzero(is_zero), np.flatnonzero(~is_zero)

@@ -23,7 +23,7 @@ from ogive.inference.hypothesis.curves import Bell
 from ogive.inference.hypothesis.deferred import later
 from ogive.inference.hypothesis.groups import SamplesTest, differences
 from ogive.inference.hypothesis.result import Claims, Interval, Question
-from ogive.inference.hypothesis.steps import MOST_TERMS, ends_step, long_sum, positions, tail_step
+from ogive.inference.hypothesis.steps import ends_step, long_sum, positions, tail_step
 from ogive.inference.moments import LARGEST
 from ogive.inference.samples import Numbers, Samples, read_samples
 
@@ -58,7 +58,8 @@ def wilcoxon_test(
     for option, given in (("paired", paired), ("correct", correct)):
         require_choice(option, given, (False, True))
     require_choice("exact", exact, (None, False, True))
-    question, samples = Question(alternative, level, alpha, units), read_samples(x, y, data=data, paired=paired)
+    question = Question(alternative, level, alpha, units)
+    samples = read_samples(x, y, data=data, paired=paired)
     samples.require_groups(1, 2, "Wilcoxon's test", "Use og.anova or og.permutation_test to compare more.")
     null = require_number("mu", mu, low=-LARGEST, high=LARGEST)
     ranked = (differences(samples),) if paired else samples.raw()
@@ -88,7 +89,9 @@ class Ranks:
     """Midranks, ascending. The `counted` ones, above zero or from the first sample, make the statistic."""
 
     def __init__(self, ranking: Ranking, counted: Mask, *, signed: bool) -> None:
-        self.ranks, self.counted, self.signed = ranking.ascending(), counted.take(ranking.order), signed
+        self.ranks = ranking.ascending()
+        self.counted = counted.take(ranking.order)
+        self.signed = signed
         n, m, squares = len(counted), int(np.count_nonzero(counted)), ranking.squares()
         self.least = 0.0 if signed else m * (m + 1) / 2
         self.statistic = float(np.einsum("i,i", self.ranks, self.counted)) - self.least
@@ -127,7 +130,8 @@ def _signed_ranks(samples: Samples, null: float) -> Ranks:
 
 
 def _joint_ranks(first: Numbers, second: Numbers, null: float) -> Ranks:
-    values, counted = np.concatenate([first.values, second.values]), np.zeros(first.n + second.n, bool)
+    values = np.concatenate([first.values, second.values])
+    counted = np.zeros(first.n + second.n, bool)
     values[: first.n] -= null
     counted[: first.n] = True
     sizes = np.append(np.maximum(np.abs(first.values), abs(null)), second.values) if null else None
@@ -193,7 +197,7 @@ class RankTest(SamplesTest):
         return figure
 
     @property
-    def _letter(self) -> str:
+    def _statistic_name(self) -> str:
         return "V" if self.ranks.signed else "W"
 
     @property
@@ -260,42 +264,38 @@ class RankTest(SamplesTest):
         return Check("Same shape", "caution", f"{detail} No single shift describes that, and p is rough.", welch)
 
     def _steps(self) -> Sequence[Step]:
-        ranks, letter = self.ranks, symbol(self._letter)
-        counted = ranks.ranks[ranks.counted]
-        added = long_sum([value(rank, 15) for rank in (*counted[:MOST_TERMS], *counted[MOST_TERMS:][-1:])])
-        note = f"Rank the distances from {compact(self.null)}, and add the ranks of those above it"
-        if not ranks.signed:
-            moved = f" less {compact(self.null)}" * bool(self.null)
-            note = (
-                f"Rank all values together, add the ranks of {self._labels[0]}{moved}, and take off their "
-                "least possible sum"
-            )
-            added -= value(len(counted)) * (len(counted) + 1) / 2
-        steps = [step(f"{note}. Ties share their mean rank.", letter, added, value(self.statistic, 15))]
-        if self.exact:
-            ways = f"2^{len(ranks.ranks)} choices of signs" if ranks.signed else "splits of these ranks"
-            tails = ranks.tails(True, self.correct, self.question)
-            steps.append(
-                tail_step(f"The p-value, over all {ways}", self._letter, self.statistic, tails, self.question, 15)
-            )
-        else:
-            correction = ranks.correction(self.correct, self.question)
-            gap, z = (
-                value(self.statistic, 15) - value(ranks.mean, 15),
-                (self.statistic - ranks.mean - correction) / ranks.sd,
-            )
-            note = (
-                "Less its mean under H0"
-                + " and the continuity correction" * bool(correction)
-                + ", over its sd given the ties"
-            )
-            steps += [
-                step(note, symbol("z"), (gap - correction if correction else gap) / ranks.sd, z),
-                Bell().p_step(z, self.question),
-            ]
-        every = "means of two values" if ranks.signed else "differences between a value from each sample"
+        every = "means of two values" if self.ranks.signed else "differences between a value from each sample"
         return [
-            *steps,
+            self._ranking_step(),
+            *(self._exact_steps() if self.exact else self._normal_steps()),
             step(f"The estimate is the median of all {every}", self.estimate),
             ends_step("the range of those that the test does not rule out", self.interval, self.question),
         ]
+
+    def _ranking_step(self) -> Step:
+        counted = self.ranks.ranks[self.ranks.counted]
+        added = long_sum(len(counted), lambda k: value(counted[k], 15))
+        note = f"Rank the distances from {compact(self.null)}, and add the ranks of those above it"
+        if not self.ranks.signed:
+            first = self._labels[0] + f" less {compact(self.null)}" * bool(self.null)
+            note = f"Rank all values together, add the ranks of {first}, and take off their least possible sum"
+            added -= value(len(counted)) * (len(counted) + 1) / 2
+        name = symbol(self._statistic_name)
+        return step(f"{note}. Ties share their mean rank.", name, added, value(self.statistic, 15))
+
+    def _exact_steps(self) -> list[Step]:
+        ways = f"2^{len(self.ranks.ranks)} choices of signs" if self.ranks.signed else "splits of these ranks"
+        note = f"The p-value, over all {ways}"
+        tails = self.ranks.tails(True, self.correct, self.question)
+        return [tail_step(note, self._statistic_name, self.statistic, tails, self.question, 15)]
+
+    def _normal_steps(self) -> list[Step]:
+        ranks = self.ranks
+        correction = self.ranks.correction(self.correct, self.question)
+        z = (self.statistic - ranks.mean - correction) / ranks.sd
+        gap = value(self.statistic, 15) - value(ranks.mean, 15)
+        less = "its mean under H0"
+        if correction:
+            gap, less = gap - correction, f"{less} and the continuity correction"
+        scaled = step(f"Less {less}, over its sd given the ties", symbol("z"), gap / ranks.sd, z)
+        return [scaled, Bell().p_step(z, self.question)]

@@ -16,7 +16,7 @@ from ogive.core.arguments import require_level, require_units
 from ogive.core.blocks import Block, Facts
 from ogive.core.errors import require_choice, require_number
 from ogive.core.result import Result
-from ogive.core.wording import alike, compact, dropped_remark, number, p_phrase, unit_suffix
+from ogive.core.wording import alike, compact, dropped_remark, interval_name, number, p_phrase, unit_suffix
 from ogive.inference.hypothesis.deferred import deferrable
 
 Interval = tuple[float, float]
@@ -47,7 +47,7 @@ class Question:
 
     @property
     def interval_name(self) -> str:
-        return f"{100 * self.level:.10g}% interval"
+        return interval_name(self.level)
 
     def pick(self, two_sided: Any, less: Any, greater: Any) -> Any:
         """Whichever of the three goes with the alternative."""
@@ -96,6 +96,11 @@ class Question:
             return f"about as high for {first} as for {second} (difference 0{unit_suffix(self.units)}, {span})"
         way = "higher" if estimate > 0 else "lower"
         return f"{text}{unit_suffix(self.units)} {way} for {first} than for {second} ({span})"
+
+    def gap_in_points(self, estimate: float, interval: Interval, first: str, second: str) -> str:
+        """As `gap`, between two shares."""
+        points = dataclasses.replace(self, units="percentage points")
+        return points.gap(100 * estimate, (100 * interval[0], 100 * interval[1]), first, second)
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,7 +160,6 @@ class HypothesisTest(Result):
     `method`, `n`, `plot`, `_run_checks` and `_steps`.
     """
 
-    statistic_name: ClassVar[str] = "statistic"
     effect_name: ClassVar[str] = "effect size"
     # An effect size below the first is slight, and one from the second up is large.
     effect_marks: ClassVar[tuple[float, float]] = (0.2, 0.8)
@@ -243,15 +247,14 @@ class HypothesisTest(Result):
         return f"{decision}; {caveat}." if caveat else f"{decision}."
 
     @property
-    def _letter(self) -> str:
-        """The statistic's name, for a class that covers several."""
-        return self.statistic_name
+    def _statistic_name(self) -> str:
+        return "statistic"
 
     def _statistic_line(self) -> str:
         freedom = "" if self.df is None else f" on {compact(self.df, 3)} df"
         counted = self.df is None and float(2 * self.statistic).is_integer()
         shown = compact(self.statistic, 15) if counted else number(self.statistic)
-        return f"{self._letter} = {shown}{freedom}"
+        return f"{self._statistic_name} = {shown}{freedom}"
 
     def _exhibits(self) -> Sequence[Block]:
         """What is shown of the data, above the hypotheses."""
@@ -270,7 +273,7 @@ class HypothesisTest(Result):
     def _remarks(self) -> list[str]:
         said = dropped_remark(self.dropped)
         covered = self.interval[0] <= self.null <= self.interval[1]
-        if covered == (self.p_value < 1 - self.level):
+        if not math.isnan(self.interval[0]) and covered == (self.p_value < 1 - self.level):
             said.append(
                 f"The interval {'includes' if covered else 'excludes'} {compact(self.null)} although p is "
                 f"{'below' if covered else 'not below'} {1 - self.level:.6g}, because {self._why_apart()}."

@@ -1,19 +1,21 @@
 """Lines of working that several tests share."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable
 
 from ogive.core.wording import compact
-from ogive.core.working import Math, Step, plus_minus, step, symbol, total, value
+from ogive.core.working import Math, Step, plus_minus, span, step, symbol, total, value
 from ogive.inference.hypothesis.result import Interval, Question
 
 P = symbol("p")
 MOST_TERMS = 12
 
 
-def long_sum(terms: Sequence[Math]) -> Math:
-    """A sum, with its middle left out if it is too long to follow."""
-    return total(terms if len(terms) <= MOST_TERMS else [*terms[:3], symbol("...", r"\cdots"), terms[-1]])
+def long_sum(size: int, term: Callable[[int], Math]) -> Math:
+    """The sum of so many terms, with its middle left out if it is too long to follow."""
+    if size <= MOST_TERMS:
+        return total(map(term, range(size)))
+    return total([*map(term, range(3)), symbol("...", r"\cdots"), term(size - 1)])
 
 
 def digits_for(size: float, precision: float) -> int:
@@ -21,29 +23,29 @@ def digits_for(size: float, precision: float) -> int:
     return 4 + (min(max(int(math.log10(abs(size)) - math.log10(precision)), 0), 11) if size else 0)
 
 
-def interval_step(question: Question, centre: Math, critical: float, std_error: float, estimate: float) -> Step:
-    margin, digits = critical * std_error, digits_for(estimate, abs(critical * std_error) or 1)
+def interval_step(question: Question, estimate: float, critical: float, std_error: float) -> Step:
+    margin = critical * std_error
+    digits = digits_for(estimate, abs(critical * std_error) or 1)
     ends = [value(end, digits) for end in question.bounds(estimate - margin, estimate + margin)]
+    centre = value(estimate, digits_for(estimate, std_error or 1))
     product = value(critical) * std_error
     worked = question.pick(plus_minus(centre, product), centre + product, centre - product)
     note = question.pick("The", "The upper end of the", "The lower end of the")
     return step(f"{note} {question.interval_name}", worked, question.pick(span(*ends), ends[1], ends[0]))
 
 
-def span(lower: Math, upper: Math) -> Math:
-    return Math(f"{lower.plain} to {upper.plain}", rf"{lower.latex} \text{{ to }} {upper.latex}")
-
-
 def chance(variable: str, relation: str, bound: float, digits: int = 4) -> Math:
     """As in P(T >= 1.915)."""
-    limit, typeset = value(bound, digits), {"<=": r"\le", ">=": r"\ge", "=": "="}[relation]
+    limit = value(bound, digits)
+    typeset = {"<=": r"\le", ">=": r"\ge", "=": "="}[relation]
     return Math(f"P({variable} {relation} {limit.plain})", f"P({variable} {typeset} {limit.latex})")
 
 
 def tail_step(note: str, variable: str, seen: float, tails: Interval, question: Question, digits: int = 4) -> Step:
     """How the p-value follows from the two tails at the statistic `seen`."""
     lower = question.pick(tails[0] < tails[1], True, False)
-    tail, p = chance(variable, "<=" if lower else ">=", seen, digits), question.p_from(*tails)
+    tail = chance(variable, "<=" if lower else ">=", seen, digits)
+    p = question.p_from(*tails)
     if question.alternative != "two-sided":
         return step(note, P, tail, p)
     if min(tails) > 0.5:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ import pandas as pd
 
 from ogive.core.arrays import Floats, Indices
 from ogive.core.blocks import Block, Check, Grid
-from ogive.core.wording import number, percent, shorten
+from ogive.core.wording import and_more, number, percent, shorten
 from ogive.core.working import Math, Step, call, step, symbol, value
 from ogive.inference.hypothesis.checks import independence
 from ogive.inference.hypothesis.counts import Counts, emptied_remark, enough_counts
@@ -140,7 +141,7 @@ class TableTest(HypothesisTest):
 class ChiSquaredTest(TableTest):
     """The answer of `chi2_test`."""
 
-    statistic_name = "chi-squared"
+    _statistic_name = "chi-squared"
 
     df: float
     correction: float = 0.0
@@ -158,15 +159,10 @@ class ChiSquaredTest(TableTest):
 
     def _expected_steps(self) -> list[Step]:
         cells = self.counts.cells
-        lines = [
-            step(
-                "",
-                symbol(f"E[{i + 1},{j + 1}]", f"E_{{{i + 1},{j + 1}}}"),
-                value(cells[i].sum()) * cells[:, j].sum() / self.n,
-                self.fitted[i, j],
-            )
-            for i, j in (divmod(k, cells.shape[1]) for k in range(min(cells.size, MOST_TERMS)))
-        ]
+        lines = []
+        for i, j in itertools.islice(np.ndindex(*cells.shape), MOST_TERMS):
+            name = symbol(f"E[{i + 1},{j + 1}]", f"E_{{{i + 1},{j + 1}}}")
+            lines.append(step("", name, value(cells[i].sum()) * cells[:, j].sum() / self.n, self.fitted.item(i, j)))
         freedom = (value(cells.shape[0]) - 1) * (value(cells.shape[1]) - 1)
         return [
             step("Each expected count is its row's total times its column's, over n"),
@@ -180,20 +176,16 @@ class ChiSquaredTest(TableTest):
             return gap**2 / expected
 
         cells, fitted = self.counts.cells.ravel(), self.fitted.ravel()
-        shown = range(len(cells)) if len(cells) <= MOST_TERMS else [*range(MOST_TERMS), -1]
-        terms = [term(value(cells[k]), value(fitted[k])) for k in shown]
+        terms = long_sum(len(cells), lambda k: term(value(cells[k]), value(fitted[k])))
         plain = float(pearson_terms(self.counts.cells, self.fitted).sum())
         scale = value(self.n) * (min(self.fitted.shape) - 1) if len(self.fitted) > 1 else value(self.n)
+        effect = self.effect_name + ", without the correction" * bool(self.correction)
         return [
             *self._expected_steps(),
             step("The statistic, summed over the cells", X2, call("sum", term(symbol("O"), symbol("E")))),
-            step("", X2, long_sum(terms), self.statistic),
+            step("", X2, terms, self.statistic),
             Squares(self.df).p_step(self.statistic),
-            step(
-                self.effect_name + ", without the correction" * bool(self.correction),
-                call("sqrt", value(plain) / scale),
-                self.estimate,
-            ),
+            step(effect, call("sqrt", value(plain) / scale), self.estimate),
             ends_step("the sizes that the noncentral chi-squared does not rule out", self.interval, self.question),
         ]
 
@@ -202,11 +194,8 @@ class ChiSquaredTest(TableTest):
 class FitTest(ChiSquaredTest):
     """The answer of `chi2_test` on the shares of one variable."""
 
+    method = "Chi-squared test of given shares"
     effect_name = "Cohen's w"
-
-    @property
-    def method(self) -> str:
-        return "Chi-squared test of given shares"
 
     def plot(self) -> Figure:
         from ogive.inference.hypothesis import plots
@@ -234,8 +223,8 @@ class FitTest(ChiSquaredTest):
             [shorten(name, 30), f"{seen:,}", number(fitted), percent(seen / self.n), percent(fitted / self.n)]
             for name, seen, fitted in zip(self.counts.columns[:20], self.counts.cells[0], self.fitted[0], strict=False)
         ]
-        hidden = len(self.counts.columns) - len(rows)
-        return [Grid(["", "count", "expected", "share", "given"], rows, note=f"And {hidden:,} more." * (hidden > 0))]
+        note = and_more(len(self.counts.columns), len(rows))
+        return [Grid(["", "count", "expected", "share", "given"], rows, note=note)]
 
     def _run_checks(self) -> Sequence[Check]:
         return [enough_counts(self.fitted, "Merge the rare categories.", ""), independence(unit="case counted")]
@@ -250,7 +239,7 @@ class FitTest(ChiSquaredTest):
 class FisherTest(TableTest):
     """The answer of `fisher_test` past 2 x 2. Its statistic is the table's probability under H0."""
 
-    statistic_name = "chance of this very table"
+    _statistic_name = "chance of this very table"
 
     resamples: int  # Zero if every table was listed.
 
@@ -259,7 +248,7 @@ class FisherTest(TableTest):
         return "Fisher's test (simulated)" if self.resamples else "Fisher's exact test"
 
     def _statistic_line(self) -> str:
-        return f"{self.statistic_name} = {number(self.statistic)}"
+        return f"{self._statistic_name} = {number(self.statistic)}"
 
     def _why_apart(self) -> str:
         return "the interval rests on the chi-squared approximation"
@@ -279,12 +268,9 @@ class FisherTest(TableTest):
 class OddsRatioTest(TableTest):
     """The answer of `fisher_test` on a 2 x 2 table. Its statistic is the first cell."""
 
-    statistic_name = "first cell"
+    method = "Fisher's exact test"
+    _statistic_name = "first cell"
     effect_marks = (math.log(1.2), math.log(4))
-
-    @property
-    def method(self) -> str:
-        return "Fisher's exact test"
 
     @property
     def _magnitude(self) -> float:
@@ -292,14 +278,14 @@ class OddsRatioTest(TableTest):
 
     def _finding(self) -> str:
         event, first, second = self.counts.label(1, 1), self.counts.label(0, 0), self.counts.label(0, 1)
-        (lower, upper), name = self.interval, self.question.interval_name
+        lower, upper = self.interval
         digits = 3 + max(0, -1 - math.floor(math.log10(math.log(upper / lower)))) if 0 < lower < upper < math.inf else 3
         low, high, ratio = (number(figure, digits) for figure in (lower, upper, self.estimate))
-        span = f"{name} {low} to {high}"
-        if lower == 0 or math.isinf(upper):
-            span = f"{name}: " + (
-                f"at least {low}" if lower else f"at most {high}" if math.isfinite(upper) else "any ratio"
-            )
+        if math.isinf(upper):
+            ends = f": at least {low}" if lower else ": any ratio"
+        else:
+            ends = f" {low} to {high}" if lower else f": at most {high}"
+        span = self.question.interval_name + ends
         odds = f"{self._population}, the odds of {event} are estimated to be"
         if math.isinf(self._magnitude):
             way = "higher" if self.estimate else "lower"

@@ -46,7 +46,8 @@ def chi2_test(
     default. The estimate is then Cohen's w. `units` names what was counted, such as "births".
     """
     require_choice("correct", correct, (False, True))
-    question, counts = Question(alternative, level, alpha, units), read_counts(x, y, data)
+    question = Question(alternative, level, alpha, units)
+    counts = read_counts(x, y, data)
     _require_two_sided(question, "A chi-squared test")
     if len(counts.rows) > 1 or counts.names[0]:
         if p is not None:
@@ -63,7 +64,8 @@ def chi2_test(
 
 def independence_test(counts: Counts, question: Question, correct: bool = True) -> ChiSquaredTest:
     counts = counts.two_way()
-    expected, curve = counts.independent, Squares((len(counts.rows) - 1) * (len(counts.columns) - 1))
+    expected = counts.independent
+    curve = Squares((len(counts.rows) - 1) * (len(counts.columns) - 1))
     plain = float(pearson_terms(counts.cells, expected).sum())
     correction = min(0.5, float(np.abs(counts.cells - expected).min())) if correct and curve.df == 1 else 0.0
     statistic = float(pearson_terms(counts.cells, expected, correction).sum())
@@ -96,21 +98,28 @@ def fisher_test(
     a larger one it is Cramér's V. If that has too many rearrangements to list, `resamples` random ones are
     drawn from `seed`, and the result says so. `units` names what was counted, such as "births".
     """
-    question, counts = Question(alternative, level, alpha, units), read_counts(x, y, data).two_way()
+    question = Question(alternative, level, alpha, units)
+    counts = read_counts(x, y, data).two_way()
     resamples, seed = require_count("resamples", resamples), require_count("seed", seed, least=0)
-    if counts.cells.shape == (2, 2):
-        tables = exact.TwoByTwo(counts.cells)
-        return OddsRatioTest(
-            question=question,
-            counts=counts,
-            fitted=counts.independent,
-            estimate=later(tables.odds_ratio),
-            effect_size=later(tables.odds_ratio),
-            statistic=float(counts.cells[0, 0]),
-            p_value=tables.p_value(question),
-            interval=later(tables.interval, question),
-            null=1.0,
-        )
+    return _two_by_two(counts, question) if counts.cells.shape == (2, 2) else _larger(counts, question, resamples, seed)
+
+
+def _two_by_two(counts: Counts, question: Question) -> OddsRatioTest:
+    tables = exact.TwoByTwo(counts.cells)
+    return OddsRatioTest(
+        question=question,
+        counts=counts,
+        fitted=counts.independent,
+        estimate=later(tables.odds_ratio),
+        effect_size=later(tables.odds_ratio),
+        statistic=float(counts.cells[0, 0]),
+        p_value=tables.p_value(question),
+        interval=later(tables.interval, question),
+        null=1.0,
+    )
+
+
+def _larger(counts: Counts, question: Question, resamples: int, seed: int) -> FisherTest:
     _require_two_sided(question, "A table larger than 2 x 2")
     exact.require_countable(counts.cells)
     p, rough = exact.table_p(counts.cells), independence_test(counts, question)
@@ -142,7 +151,8 @@ def _require_two_sided(question: Question, what: str) -> None:
 
 def _size(statistic: float, curve: Squares, scale: float, most: float, question: Question) -> dict[str, Any]:
     """Cramér's V or Cohen's w, which is the root of the statistic over `scale`, with its interval."""
-    size, interval = min(math.sqrt(statistic / scale), most), later(_ends, statistic, curve, scale, most, question)
+    size = min(math.sqrt(statistic / scale), most)
+    interval = later(_ends, statistic, curve, scale, most, question)
     return {"question": question, "estimate": size, "effect_size": size, "interval": interval}
 
 
@@ -159,7 +169,8 @@ def _with_shares(counts: Counts, p: Any) -> tuple[Counts, Floats]:
         if absent := [name for name, place in zip(counts.columns, places, strict=True) if place < 0]:
             raise ModelError(f"p= has no share for {listing(map(repr, absent))}. Give one for every level.")
         cells = np.bincount(places, counts.cells[0], len(names)).astype(np.int64)[None]
-        counts, p = dataclasses.replace(counts, cells=cells, columns=names), list(dict(p).values())
+        counts = dataclasses.replace(counts, cells=cells, columns=names)
+        p = list(dict(p).values())
     k = len(counts.columns)
     if k < 2:
         raise DataError("There is only one category, so there are no shares to test. Give two or more.")

@@ -79,7 +79,8 @@ def _signed_log(node: Node, values: Values) -> tuple[Any, Any]:
             sign, log = _signed_log(first, values)
             for operator, operand in rest:
                 other_sign, other = _signed_log(operand, values)
-                sign, log = sign * other_sign, log + other if operator == "*" else log - other
+                sign = sign * other_sign
+                log = log + other if operator == "*" else log - other
             return sign, log
         case Call("exp", ((_, power),)):
             return 1.0, evaluate(power, values)

@@ -33,16 +33,14 @@ if TYPE_CHECKING:
 class MaximumLikelihood(Statement):
     """The derivation and, given a sample, the estimates. Without one, the dicts of numbers are empty."""
 
+    method = "Maximum likelihood"
+
     _objective: Objective
     _solutions: Solutions
     _roots: Mapping[str, Node]
     _sample: Numbers | None
     _estimate: Estimate | None
     level: float
-
-    @property
-    def method(self) -> str:
-        return "Maximum likelihood"
 
     @property
     def n(self) -> int:
@@ -129,7 +127,8 @@ class MaximumLikelihood(Statement):
 
     def table(self) -> pd.DataFrame:
         """By parameter: `estimate std_error lower upper` or, without a sample, the `solution`."""
-        index, fit = pd.Index(self._objective.density.parameters, name="parameter"), self._estimate
+        index = pd.Index(self._objective.density.parameters, name="parameter")
+        fit = self._estimate
         if not fit:
             return pd.DataFrame({"solution": [self.solution.get(name, "numerical") for name in index]}, index=index)
         columns = {"estimate": fit.theta, "std_error": fit.std_errors, "lower": fit.lower, "upper": fit.upper}

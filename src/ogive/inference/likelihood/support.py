@@ -158,7 +158,8 @@ def _edges(density: Density, values: Values, low: float, high: float, marks: Flo
     grid = edges = around(0.0, low, high)
     for _ in range(9):
         top = int(np.nan_to_num(density.signed_log(grid, values)[1], nan=-np.inf).argmax())
-        peak, grid = grid[top], np.linspace(grid[max(top - 1, 0)], grid[min(top + 1, len(grid) - 1)], 101)
+        peak = grid[top]
+        grid = np.linspace(grid[max(top - 1, 0)], grid[min(top + 1, len(grid) - 1)], 101)
     return np.union1d(edges, around(peak))
 
 

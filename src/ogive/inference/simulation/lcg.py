@@ -35,6 +35,8 @@ class LCG(Result):
     call starts from the seed again; iterate over it for an endless stream.
     """
 
+    method = "Linear congruential generator"
+
     def __init__(self, a: int, c: int, m: int, seed: int = 0) -> None:
         self.m = _whole("m", m, 2, LARGEST_MODULUS)
         self.a, self.c = _whole("a", a, 1, LARGEST_MODULUS), _whole("c", c, 0, LARGEST_MODULUS)
@@ -109,10 +111,6 @@ class LCG(Result):
                     basis[i] -= times * basis[j]
                     shortened = True
         return list(min(basis, key=lambda h: int(h @ h)))
-
-    @property
-    def method(self) -> str:
-        return "Linear congruential generator"
 
     @property
     def n(self) -> int:

@@ -61,7 +61,8 @@ def monte_carlo(
     """
     if not callable(event) or not variables or not all(isinstance(v, Distribution) for v in variables):
         raise ModelError("Give a function and then its variables, as in og.monte_carlo(lambda x: x > 1, og.Normal()).")
-    question, draws = Question(level=level), require_count("draws", draws, least=2, most=MOST_DRAWS)
+    question = Question(level=level)
+    draws = require_count("draws", draws, least=2, most=MOST_DRAWS)
     evaluate = _evaluator(event, _draw(variables, stream(seed, "trial"), 61))
 
     def work(batch: slice) -> Batch:
@@ -108,6 +109,8 @@ def _evaluator(event: Callable[..., Any], trial: list[Floats]) -> Callable[[list
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class MonteCarlo(Result):
     """The answer of `monte_carlo`: a probability if every outcome was 0 or 1, and otherwise a mean."""
+
+    method = "Monte Carlo estimate"
 
     label: str
     variables: tuple[Distribution, ...]
@@ -157,10 +160,6 @@ class MonteCarlo(Result):
             return clopper_pearson(self._events, self.n, self.question.tail)
         margin = t_multiplier(self.n - 1, self.question.level) * self.std_error
         return self.estimate - margin, self.estimate + margin
-
-    @property
-    def method(self) -> str:
-        return "Monte Carlo estimate"
 
     def _subject(self) -> str:
         return f"{self.label} of {listing(variable.label for variable in self.variables)}"

@@ -53,7 +53,8 @@ def sampling_distribution(
 def _summary(values: Floats) -> dict[str, float]:
     """`from_normal` is the largest gap between the cumulative shares and those of the matching Normal."""
     mean, sd = mean_and_sd(values)
-    z, steps = np.sort(standardised(values)), (np.arange(len(values)) + 0.5) / len(values)
+    z = np.sort(standardised(values))
+    steps = (np.arange(len(values)) + 0.5) / len(values)
     lower, upper = np.quantile(values, [0.025, 0.975]).tolist()
     gap = float(np.abs(special.ndtr(z) - steps).max()) + 0.5 / len(values)
     skew = skewness(values)
@@ -109,7 +110,8 @@ class SamplingDistribution(Simulation):
             f"{number(last['std_error'])}, and falls between {lower} and {upper} in 95% of them."
         ]
         if len(self._rows) > 1 and (before := first["upper"] - first["lower"]):
-            ratio, rule = (last["upper"] - last["lower"]) / before, math.sqrt(self.study.sizes[0] / self.n)
+            ratio = (last["upper"] - last["lower"]) / before
+            rule = math.sqrt(self.study.sizes[0] / self.n)
             said.append(
                 f"That range is {percent(ratio)} as wide as at n = {self.study.sizes[0]:,}; "
                 f"shrinking as 1 / sqrt(n) would give {percent(rule)}."

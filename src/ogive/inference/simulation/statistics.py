@@ -38,7 +38,8 @@ def _sd(samples: Floats, ddof: int) -> Floats:
 
 def _quantile(samples: Floats, shares: tuple[float, ...]) -> Floats:
     """One type 7 quantile, or the gap between two. A vectorised sort is quicker than NumPy's selection."""
-    ordered, ranks = np.sort(samples, axis=1), (samples.shape[1] - 1) * np.array(shares)
+    ordered = np.sort(samples, axis=1)
+    ranks = (samples.shape[1] - 1) * np.array(shares)
     below, above = ordered[:, np.floor(ranks).astype(int)], ordered[:, np.ceil(ranks).astype(int)]
     return quantile_or_gap(below + ranks % 1 * (above - below))
 
