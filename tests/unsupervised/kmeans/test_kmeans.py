@@ -97,6 +97,11 @@ def test_one_population_shows_no_clusters(cloud):
     assert fits[2].conclusion.startswith("The data show no clusters")
 
 
+def test_noise_in_many_columns_seldom_shows_clusters():
+    found = [og.kmeans(np.random.default_rng(seed).normal(size=(600, 37))).k > 1 for seed in range(100, 112)]
+    assert sum(found) <= 1
+
+
 @pytest.mark.parametrize(("n", "p", "k"), [(30, 2, 2), (150, 4, 3), (300, 10, 5), (900, 3, 14)])
 def test_separated_clusters_are_counted(n, p, k):
     assert [og.kmeans(blobs(n, p, k, seed), standardize=False).k for seed in range(3)] == [k] * 3

@@ -21,6 +21,8 @@ _ALWAYS_TRIED = 10
 _STARTS = 3
 # Failing clear valleys, ones this faint count if the clusters are tighter than those of so many single clouds.
 _FAINT, _CLOUDS = 0.05, 9
+# One cloud in ten beats nine others, and in many columns most have faint valleys. So it must lead by so many sds.
+_LEAD = 4.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +81,7 @@ def choose(points: Floats, candidates: Sequence[int] | None, seed: int) -> Choic
 
 
 def _is_tight(points: Floats, found: Partition, seed: int) -> bool:
-    """Whether k-means does worse on single clouds that have the same columns and rank correlations."""
+    """Whether k-means does clearly worse on single clouds that have the same columns and rank correlations."""
     ordered, generator = np.sort(points, axis=0), stream(seed, "clouds")
     scores = special.ndtri((points.argsort(axis=0).argsort(axis=0) + 0.5) / len(points))
     shape = np.linalg.qr(scores, mode="r")
@@ -89,8 +91,9 @@ def _is_tight(points: Floats, found: Partition, seed: int) -> bool:
         ranks = (np.linalg.qr(normals - normals.mean(axis=0))[0] @ shape).argsort(axis=0).argsort(axis=0)
         return for_kernel(np.take_along_axis(ordered, ranks, axis=0))
 
-    k = len(found.centres)
-    return all(found.within_ss < search(cloud(), k, _STARTS, seed).within_ss for _ in range(_CLOUDS))
+    sums = (search(cloud(), len(found.centres), _STARTS, seed).within_ss for _ in range(_CLOUDS))
+    looser = np.array(list(itertools.takewhile(lambda own: own > found.within_ss, sums)))
+    return len(looser) == _CLOUDS and bool(looser.mean() - found.within_ss > _LEAD * looser.std(ddof=1))
 
 
 def _best(trials: Sequence[Trial], n: int, *, sure: bool) -> Trial:
