@@ -257,3 +257,10 @@ def test_sample_weight_gives_scikit_learns_coefficients(whole):
         assert ours.result_.n == (weights.sum() if whole else np.count_nonzero(weights))
     with pytest.raises(ValueError, match="just one of them"):
         adapters.LinearRegressor(weights="x1").fit(X, counts, weights)
+
+
+def test_sample_weight_may_be_a_population():
+    generator = np.random.default_rng(4)
+    X, y, people = generator.normal(size=(80, 2)), generator.normal(size=80), generator.integers(10**5, 10**8, 80)
+    ours, theirs = adapters.LinearRegressor().fit(X, y, people), linear_model.LinearRegression().fit(X, y, people)
+    np.testing.assert_allclose(ours.coef_, theirs.coef_, rtol=1e-9)

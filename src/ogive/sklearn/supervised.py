@@ -17,6 +17,9 @@ from ogive.data.formula.syntax import quote
 from ogive.data.table import Data
 from ogive.sklearn.base import FitError, Seeded, parameters, refusals_as_value_errors
 
+# Counted rows are copied, so larger whole weights, such as a survey's, are taken as `weights`.
+MOST_COUNTED_CELLS = 10**7
+
 
 def _beside(frame: pd.DataFrame, name: str, values: Any) -> tuple[pd.DataFrame, str]:
     """The frame with one more column, under a name that it does not have yet."""
@@ -66,7 +69,7 @@ class TakesSampleWeight(Supervised):
     """A family that tunes nothing, so that counts and weights give it the same coefficients."""
 
     def fit(self, X: Data, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the model, and keep it as `result_`. Whole `sample_weight`s count rows, and others are `weights`."""
+        """Fit the model, and keep it as `result_`. Small whole `sample_weight`s count rows; others are `weights`."""
         (frame, response), options = self._joined(X, y), self._options()
         if sample_weight is None:
             return self._fit(frame, response, options)
@@ -78,7 +81,8 @@ class TakesSampleWeight(Supervised):
         if isinstance(self, Classifier) and frame[response][given > 0].nunique() < 2:
             raise FitError("Only one class has any sample_weight. Give some to another class.")
         frame, name = _beside(frame, "sample_weight", given)
-        return self._fit(frame, response, options | {"weights" if (given % 1).any() else "frequency": name})
+        are_counts = not (given % 1).any() and given.sum() * frame.shape[1] <= MOST_COUNTED_CELLS
+        return self._fit(frame, response, options | {"frequency" if are_counts else "weights": name})
 
 
 class Regressor(RegressorMixin, Supervised):  # type: ignore[misc]
