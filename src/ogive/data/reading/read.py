@@ -50,7 +50,7 @@ def read(
     encoding: str | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
-    header: int | str | None = None,
+    header: int | bool | str | None = None,
     na: str | float | Sequence[str | float] | None = None,
     dayfirst: bool | None = None,
 ) -> pd.DataFrame:
