@@ -23,3 +23,20 @@ def test_a_factor_that_is_dropped_has_no_reference_level():
 
     assert model.selected_terms() == ["kept"]
     assert "The reference level is a for kept." in str(model)
+
+
+@pytest.mark.parametrize("formula", ["y ~ c + x", "y ~ c * x", "big ~ c + x"])
+@pytest.mark.parametrize("gaps", [1, 40])
+def test_a_gap_in_a_category_does_not_inflate_the_levels_that_a_fold_lacks(monkeypatch, formula, gaps):
+    """Each fold learning its own design is the reference. A large table's folds share one."""
+    random = np.random.default_rng(4)
+    group, x = np.arange(3000) // 10, random.normal(size=3000)
+    y = x + random.normal(size=3000)
+    levels = np.where(group < 12, "rare" + group.astype(str), np.where(group % 2, "odd", "even")).astype(object)
+    levels[random.choice(np.arange(200, 3000), gaps, replace=False)] = None
+    data = pd.DataFrame({"y": y, "big": y > 0, "x": x, "c": levels, "g": group})
+    options = {"group": "g", "penalty": [1.0, 0.1, 0.01], "folds": 5}
+    shared = og.ridge(formula, data, **options).cv["error"]
+    monkeypatch.setattr("ogive.models.linear.penalised.path.MOST_ROWS_REFILLED", 3000)
+    # The shared design keeps its fills, which moves the error by well under 1%.
+    assert shared.tolist() == pytest.approx(og.ridge(formula, data, **options).cv["error"].tolist(), rel=0.01)

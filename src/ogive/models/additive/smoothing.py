@@ -18,7 +18,7 @@ from ogive.models.linear.families import Classes, Counts, Likelihood
 from ogive.models.linear.newton import fill_information
 from ogive.models.linear.stacking import by_blocks, summarise
 
-MOST_PASSES, MOST_CELLS_KEPT = 25, 20_000_000
+MOST_PASSES, MOST_CELLS_KEPT = 25, 8_000_000
 # The fit has settled once a pass gains less than this in deviance, over the dispersion, for each 1,000 rows.
 SETTLED = 1.0
 # Each block's variance is drawn toward those of its shape, as if by this many degrees of freedom on no rows.

@@ -20,6 +20,7 @@ from ogive.models.linear.penalised.walkers import (
     GramWalker,
     Objective,
     RowWalker,
+    filled_levels,
     fold_grams,
     gram_walkers,
     training_weights,
@@ -62,7 +63,7 @@ def objective(sample: Sample, family: FamilyName, mix: float, standardize: bool)
     """What the walkers share, and the amount taken off the response."""
     some, is_linear = sample.examined, family == "gaussian"
     level = float(middles([adjusted_response(some)], some.n)[0]) if is_linear else 0.0
-    shift = middles(some.columns, some.n)
+    shift, filled = middles(some.columns, some.n), filled_levels(sample.design)
 
     def of_rows(own: Sample) -> Objective:
         return Objective(
@@ -75,6 +76,7 @@ def objective(sample: Sample, family: FamilyName, mix: float, standardize: bool)
             y=for_kernel(adjusted_response(own) if is_linear else outcomes(own)) - level,
             weights=own.weights,
             offset=None if is_linear else own.features.offset,
+            filled=filled,
         )
 
     return mapped(sample.rows, of_rows), level
@@ -118,7 +120,7 @@ def _learnt_in_fold(task: Objective, sample: Sample, split: Split) -> Objective:
     except DataError:
         return task
     columns = design.columns(design.features(sample.table, "missing"))
-    return replace(task, columns=columns, shift=middles(columns, sample.n)) if columns else task
+    return replace(task, columns=columns, shift=middles(columns, sample.n), filled=()) if columns else task
 
 
 def _row_walkers(task: Objective, splits: Sequence[Split | None]) -> Sequence[Walker]:

@@ -7,8 +7,10 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -16,6 +18,7 @@ from scipy import special
 from ogive.core.arrays import EPSILON, Array, Floats, for_kernel, spans
 from ogive.core.errors import DataError
 from ogive.core.parts import Held, Parts, glimpse, total
+from ogive.data.design import Design
 from ogive.data.folds import Folds, Split
 from ogive.models.linear.families import FamilyName
 from ogive.models.linear.penalised import kernel
@@ -37,6 +40,30 @@ MOST_IN_WORKING_SET = 12_000
 _FAMILIES = {"gaussian": GAUSSIAN, "binomial": BINOMIAL, "multinomial": MULTINOMIAL, "poisson": POISSON}
 
 
+class FilledLevel(NamedTuple):
+    """A level whose `indicator` column holds its `share` where the category is missing, and the `columns` it is in."""
+
+    indicator: int
+    share: float
+    columns: list[int]
+
+
+def filled_levels(design: Design) -> list[FilledLevel]:
+    shares = {
+        (v, level): share
+        for v, variable in enumerate(design.variables)
+        if variable.missing_rows and variable.levels
+        for level, share in zip(variable.levels, variable.fill, strict=False)
+    }
+    columns, indicators = defaultdict(list), {}
+    for j, source in enumerate(design.sources if shares else []):
+        for part in shares.keys() & source.parts if source.term is not None else ():
+            columns[part].append(j)
+            if len(source.parts) == 1:
+                indicators[part] = j
+    return [FilledLevel(j, shares[part], columns[part]) for part, j in indicators.items()]
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Objective:
     """What all the walkers of a fit share. `shift` is taken off the columns and, for least squares, off `y`."""
@@ -50,14 +77,21 @@ class Objective:
     y: Floats
     weights: Floats | None
     offset: Floats | None
+    filled: Sequence[FilledLevel]
 
     @property
     def n(self) -> int:
         return len(self.y)
 
     def spreads(self, means: Floats, squares: Floats, shift: Floats) -> Floats:
-        """Standard deviations from moments about the shift, and zero where rounding could explain them."""
-        variances = squares - means**2
+        """Standard deviations from moments about the shift, and zero where rounding could explain them.
+
+        They are zero too for a level that these rows lack. Its fill alone would earn it a wild coefficient.
+        """
+        variances, mean = squares - means**2, means + shift
+        for j, share, columns in self.filled:
+            if variances[j] + mean[j] * (mean[j] - share) < 1e-13:  # The mean of x (x - share), which only ones add to.
+                variances[columns] = 0.0
         return np.sqrt(np.where(variances > 1e-13 * squares + (4 * EPSILON * shift) ** 2, variances, 0.0))
 
     def prices(self, spreads: Floats, unit: float) -> tuple[Floats, Floats]:
