@@ -5,9 +5,9 @@ import numpy as np
 from ogive.core.arrays import Codes, Floats, Indices
 from ogive.core.jit import kernel, vector_kernel
 
-# Rows measured together, laid side by side so that one instruction serves several, and how many of their columns
-# are at hand at a time. A tile of that size stays in the fastest cache.
-_TILE, _COLUMNS = 120, 16
+# Rows measured together (a multiple of four), and the most columns at which they are laid side by side so that one
+# instruction serves several. A tile of that size stays in the fastest cache.
+_TILE, _COLUMNS = 120, 23
 # A move must gain more than rounding could, or tied rows would go back and forth for ever.
 _WORTHWHILE = 1 - 1e-11
 
@@ -52,33 +52,58 @@ def spread_seeds(columns: Floats, weights: Floats, closest: Floats, draws: Float
 
 
 @vector_kernel
+def _along_rows(points: Floats, rows: Indices, size: int, centres: Floats, tile: Floats) -> None:
+    """Four rows against two centres at a time. Past the end of either, the last stands in."""
+    for t in range(0, size, 4):
+        w, x = points[rows[t]], points[rows[min(t + 1, size - 1)]]
+        y, z = points[rows[min(t + 2, size - 1)]], points[rows[min(t + 3, size - 1)]]
+        for c in range(0, len(centres), 2):
+            d = min(c + 1, len(centres) - 1)
+            cw = cx = cy = cz = dw = dx = dy = dz = 0.0
+            for j in range(len(w)):
+                a, b = centres[c, j], centres[d, j]
+                cw, cx, cy, cz = cw + (w[j] - a) ** 2, cx + (x[j] - a) ** 2, cy + (y[j] - a) ** 2, cz + (z[j] - a) ** 2
+                dw, dx, dy, dz = dw + (w[j] - b) ** 2, dx + (x[j] - b) ** 2, dy + (y[j] - b) ** 2, dz + (z[j] - b) ** 2
+            first, second = tile[_COLUMNS + c], tile[_COLUMNS + d]
+            first[t], first[t + 1], first[t + 2], first[t + 3] = cw, cx, cy, cz
+            second[t], second[t + 1], second[t + 2], second[t + 3] = dw, dx, dy, dz
+
+
+@vector_kernel
+def _across_rows(points: Floats, rows: Indices, size: int, centres: Floats, tile: Floats) -> None:
+    """Rows too short to fill the vectors are laid side by side."""
+    k, p = centres.shape
+    for t in range(size):
+        row = points[rows[t]]
+        for j in range(p):
+            tile[j, t] = row[j]
+    for c in range(k):
+        centre, squares = centres[c], tile[_COLUMNS + c]
+        for t in range(size):
+            squares[t] = 0.0
+        for j in range(0, p - 3, 4):
+            w, x, y, z = centre[j], centre[j + 1], centre[j + 2], centre[j + 3]
+            for t in range(size):
+                squares[t] += ((tile[j, t] - w) ** 2 + (tile[j + 1, t] - x) ** 2) + (
+                    (tile[j + 2, t] - y) ** 2 + (tile[j + 3, t] - z) ** 2
+                )
+        for j in range(p - p % 4, p):
+            w = centre[j]
+            for t in range(size):
+                squares[t] += (tile[j, t] - w) ** 2
+
+
+@vector_kernel
 def _two_nearest(points: Floats, rows: Indices, size: int, centres: Floats, tile: Floats, found: Floats) -> None:
     """For `size` rows, `found` gets the nearest centre, its squared distance and the next one's.
 
     `tile` is room for `_COLUMNS` of their columns, and then for their squared distances from each centre.
     """
     k, p = centres.shape
-    for c in range(k):
-        for t in range(size):
-            tile[_COLUMNS + c, t] = 0.0
-    for start in range(0, p, _COLUMNS):
-        width = min(_COLUMNS, p - start)
-        for t in range(size):
-            row = points[rows[t], start:]
-            for j in range(width):
-                tile[j, t] = row[j]
-        for c in range(k):
-            centre, squares = centres[c, start:], tile[_COLUMNS + c]
-            for j in range(0, width - 3, 4):
-                w, x, y, z = centre[j], centre[j + 1], centre[j + 2], centre[j + 3]
-                for t in range(size):
-                    squares[t] += ((tile[j, t] - w) ** 2 + (tile[j + 1, t] - x) ** 2) + (
-                        (tile[j + 2, t] - y) ** 2 + (tile[j + 3, t] - z) ** 2
-                    )
-            for j in range(width - width % 4, width):
-                w = centre[j]
-                for t in range(size):
-                    squares[t] += (tile[j, t] - w) ** 2
+    if p <= _COLUMNS:
+        _across_rows(points, rows, size, centres, tile)
+    else:
+        _along_rows(points, rows, size, centres, tile)
     which, first, second = found[0], found[1], found[2]
     for t in range(size):
         which[t], first[t], second[t] = 0.0, np.inf, np.inf

@@ -26,6 +26,8 @@ def resolution(column: Floats) -> float:
     gaps[gaps < 1e-12] = np.inf  # As between 0.1 + 0.2 and 0.3.
     if np.isinf(gaps).all():
         return 1e-6
+    if 2 * np.count_nonzero(counts == 1) >= counts.sum():  # Most values stand alone, so there is no step.
+        return float(gaps.min())
     nearest = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps))
     steps = np.repeat(np.where((counts > 1) & np.isfinite(nearest), nearest, 0.0), counts)
     return float(max(np.quantile(steps, 0.5, method="lower"), gaps.min()))

@@ -127,12 +127,15 @@ def _subtract_distances(gaps: Floats, precisions: Floats, size: int, logs: Float
     full = precisions.shape[2] > 1
     for k in range(gaps.shape[0]):
         for j in range(gaps.shape[1]):
-            own, paired = precisions[k, j, j if full else 0] / 2, j // 2 if full else 0
-            odd = precisions[k, j, j - 1] if full and j % 2 else 0.0
-            before = max(j - 1, 0)
+            own = precisions[k, j, j if full else 0] / 2
+            if not full:
+                for i in range(size):
+                    logs[k, i] -= own * gaps[k, j, i] * gaps[k, j, i]
+                continue
+            odd, before = precisions[k, j, j - 1] if j % 2 else 0.0, max(j - 1, 0)
             for i in range(size):
                 spare[i] = own * gaps[k, j, i] + odd * gaps[k, before, i]
-            for pair in range(paired):
+            for pair in range(j // 2):
                 first, second = precisions[k, j, 2 * pair], precisions[k, j, 2 * pair + 1]
                 for i in range(size):
                     spare[i] += first * gaps[k, 2 * pair, i] + second * gaps[k, 2 * pair + 1, i]
