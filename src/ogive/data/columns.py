@@ -60,7 +60,7 @@ class Factor:
         present = self.counts() > 0
         if present.all():
             return self
-        levels = tuple(level for level, kept in zip(self.levels, present, strict=True) if kept)
+        levels = tuple(self.levels[k] for k in np.flatnonzero(present).tolist())
         return Factor(self.lookup(np.cumsum(present) - 1, -1, np.int32), levels)
 
 
@@ -122,9 +122,9 @@ def match_levels(found: Sequence[Label], known: Sequence[str]) -> Codes:
     for key in keys:
         if -1 not in positions:
             break
-        spelt = [key(name) for name in known]
-        times = Counter(spelt)
-        index = {spelling: k for k, spelling in enumerate(spelt) if times[spelling] == 1}
+        index = dict(zip(map(key, known), range(len(known)), strict=True))
+        if len(index) < len(known):
+            index |= {spelling: -1 for spelling, times in Counter(map(key, known)).items() if times > 1}
         positions = [k if k >= 0 else index.get(key(name), -1) for k, name in zip(positions, names, strict=True)]
     return np.array(positions, np.int32)
 
@@ -191,7 +191,8 @@ def _moments(series: "pd.Series[Any]") -> Array:
 def _categories(series: "pd.Series[Any]") -> Factor:
     held, numeric = series.array, series.dtype.kind in "iufb"
     if isinstance(held, pd.Categorical):
-        return Factor(held.codes.astype(np.int32), tuple(map(_label, held.categories.tolist())))
+        labels, is_text = held.categories.tolist(), isinstance(held.categories.dtype, pd.StringDtype)
+        return Factor(held.codes.astype(np.int32), tuple(labels if is_text else map(_label, labels)))
     if not (numeric or isinstance(held.dtype, pd.StringDtype)):
         held = series.astype("str").array
     codes, distinct = held.factorize()

@@ -288,6 +288,7 @@ def _finite(label: str, value: Floats, table: Table, unseen: Unseen) -> _Replaye
 
 
 def _coded(variable: Variable, factor: Factor, unseen: Unseen) -> _Replayed:
+    factor = factor.used() if len(factor) < len(factor.levels) else factor
     codes, is_new = variable.codes_of(factor)
     gap = codes < 0
     if not gap.any():

@@ -53,7 +53,7 @@ class Evaluated:
             table.require(name)
         y = aside.column(outcome)
         table.encode_together([node.name for node in formula.variables if isinstance(node, Name)])
-        raw = {deparse(node): evaluator.column(node) for node in formula.variables}
+        raw = dict(zip(formula.labels, map(evaluator.column, formula.variables), strict=True))
         offsets = {deparse(node): numbers(evaluator.column(node)) for node in formula.offsets}
         weights = None if spec.weights is None else weights_of(aside, weights_node(table, spec.weights))
         needed: dict[str, Column] = {name: y, **offsets, **(raw if spec.missing == "drop" else {})}

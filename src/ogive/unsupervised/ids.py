@@ -25,10 +25,10 @@ _WHOLE = re.compile(r"-?[0-9]{1,40}")
 def ids_of(table: Table, name: str, option: str) -> Factor:
     """A column of IDs, in an order that depends neither on their type nor on the order of the rows."""
     table.require(name, f" for {option}=")
-    if (column := table.frame()[name]).dtype.kind in "iu":
+    if (column := _exact(table.frame()[name])).dtype.kind in "iu":
         codes, levels = whole_codes(column)
         return Factor(codes, tuple(levels.tolist()))
-    found = Table(_exact(column).to_frame(name)).factor(name).used()
+    found = Table(column.to_frame(name)).factor(name).used()
     if any(isinstance(level, float) and abs(level) >= 2**53 for level in found.levels[:1] + found.levels[-1:]):
         raise DataError(
             f"The IDs in {name!r} are too long for floating-point numbers, so different ones may have merged. "

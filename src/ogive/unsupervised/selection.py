@@ -14,7 +14,7 @@ from ogive.core.wording import listing
 from ogive.data.columns import Factor, Kind, as_factor, level_name, match_levels
 from ogive.data.roles import ID_NAME, natural_role, unusable_role
 from ogive.data.table import Data, Table, is_cells
-from ogive.data.variables import require_workable
+from ogive.data.variables import LARGEST, SMALLEST, require_workable
 from ogive.unsupervised.tables import columns_at, frame_of_cells, plain_places
 
 _REASONS = {
@@ -80,12 +80,11 @@ class Selection:
         """The numeric columns, as (rows, columns) in Fortran order, with NaN for what is missing."""
         names = self.numeric
         table.encode_together(names)
-        matrix = np.empty((table.n, len(names)), order="F")
-        for k, name in enumerate(names):
-            matrix[:, k] = table.numbers(name, "this method")
+        matrix = np.array([table.numbers(name, "this method") for name in names]).reshape(len(names), table.n).T
         if table.n:
             lows, highs = np.fmin.reduce(matrix, axis=0), np.fmax.reduce(matrix, axis=0)
-            for k in np.flatnonzero(~np.isnan(lows)).tolist():
+            sizes = np.maximum(-lows, highs)
+            for k in np.flatnonzero((sizes > LARGEST) | (sizes < SMALLEST)).tolist():
                 require_workable(names[k], float(lows[k]), float(highs[k]))
         return matrix
 

@@ -29,7 +29,7 @@ Term = tuple[int, ...]
 _Terms = dict[frozenset[int], None]  # A set that keeps its order.
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Formula:
     """A formula with its `.` and its products spelt out. A term lists positions in `variables`."""
 
@@ -38,6 +38,10 @@ class Formula:
     terms: tuple[Term, ...]
     intercept: bool
     offsets: tuple[Node, ...]
+
+    @functools.cached_property
+    def labels(self) -> list[str]:
+        return [deparse(node) for node in self.variables]
 
 
 def sides(text: str) -> tuple[Node, Node]:

@@ -57,7 +57,7 @@ class NumberMargins:
         order, sizes = in_class_order(y), np.bincount(y)
 
         def summarise(own: slice) -> tuple[Floats, ...]:
-            found = Moments.of(np.array([x.take(order) for x in columns[own]]).reshape(-1, len(y)), sizes)
+            found = Moments.of(np.array(columns[own]).reshape(-1, len(y)).take(order, axis=1), sizes)
             return found.scaler.means, found.scaler.sds, found.counts, found.means, found.squares
 
         parts = pool.run(summarise, spans(len(columns) or 1, _CELLS_AT_ONCE // len(y) or 1))

@@ -39,12 +39,15 @@ class Moments:
     def of(cls, x: Floats, sizes: Array) -> Moments:
         """`x` is columns x rows, with the rows of each class together. Each class has one or more."""
         starts, gaps = np.cumsum(sizes) - sizes, np.isnan(x)
-        counts = (sizes - np.add.reduceat(gaps, starts, axis=1, dtype=np.int64)).T.astype(float)
+        lacking = np.add.reduceat(gaps, starts, axis=1, dtype=np.int64) if gaps.any() else np.zeros((len(x), 1))
+        counts = (sizes - lacking).T.astype(float)
         # Summing gaps from one of its own values keeps a constant class's mean exact.
         lows = np.fmin.reduceat(x, starts, axis=1)
-        deviations = np.where(gaps, 0.0, x - np.repeat(lows, sizes, axis=1))
+        deviations = x - np.repeat(lows, sizes, axis=1)
+        deviations[gaps] = 0.0
         rises = np.add.reduceat(deviations, starts, axis=1) / np.maximum(counts.T, 1)
-        np.subtract(deviations, np.repeat(rises, sizes, axis=1), out=deviations, where=~gaps)
+        deviations -= np.repeat(rises, sizes, axis=1)
+        deviations[gaps] = 0.0
         squares = np.add.reduceat(np.square(deviations), starts, axis=1).T
         low, high = np.nan_to_num([np.fmin.reduce(lows, axis=1), np.fmax.reduce(x, axis=1)])
         means, known = np.nan_to_num(lows.T - low) + rises.T, counts.sum(axis=0)

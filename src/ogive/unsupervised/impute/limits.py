@@ -46,8 +46,9 @@ class Limits:
     def learn(cls, cells: Cells, *, clip: bool, snap: bool) -> Limits:
         """Whatever is asked, a column of 0s and 1s gets 0 or 1."""
         numbers = cells.numbers
-        binary = ((numbers == 0) | (numbers == 1) | np.isnan(numbers)).all(axis=0)
         lows, highs = np.fmin.reduce(numbers, axis=0), np.fmax.reduce(numbers, axis=0)
+        binary = ~((lows < 0) | (highs > 1))
+        binary[binary] = ~((numbers[:, binary] > 0) & (numbers[:, binary] < 1)).any(axis=0)
         steps = [step_of(cells.known(column)) if snap else 0.0 for column in range(cells.numeric)]
         bounded = binary | clip
         return cls(np.where(bounded, lows, -np.inf), np.where(bounded, highs, np.inf), lows, np.where(binary, 1, steps))

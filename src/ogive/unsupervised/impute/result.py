@@ -183,13 +183,20 @@ class Imputer(Structure[Options, State]):
         """A table's cells, its incomplete rows, and the guesses for those rows."""
         cells = self.cells if table is self.own_rows else Cells.of(table, self.state.selection)
         rows = np.flatnonzero(cells.missing.any(axis=1))
-        return cells, rows, self.state.limits.apply(self.state.filler.guess(cells.take(rows)))
+        filler, limits = self.state.filler, self.state.limits
+        guesses = filler.guess(cells.take(rows)) if filler.normal or filler.donors else filler.centres
+        return cells, rows, np.broadcast_to(limits.apply(guesses), (len(rows), len(filler.centres)))
 
     def _written(self, table: Table, cells: Cells, rows: Indices, guesses: Floats) -> pd.DataFrame:
         frame, selection = table.frame().copy(deep=False), self.state.selection
         gappy = np.flatnonzero(cells.missing.any(axis=0)).tolist()
         # pandas is slow to take columns one at a time, and doubles need no converting.
-        doubles = {name: k for k, (name, dtype) in enumerate(frame.dtypes.items()) if dtype == np.float64}
+        double = np.dtype(float)
+        doubles = {
+            name: k
+            for k, (name, dtype) in enumerate(zip(table.names, frame.dtypes.tolist(), strict=True))
+            if dtype == double
+        }
         plain = [k for k in gappy if self.names[k] in doubles and selection.kinds[self.names[k]] == "number"]
         if plain:
             block = cells.values.T[plain]
