@@ -42,3 +42,7 @@ def reference(topic, case):
 def matrix(value):
     """An R matrix from the reference files, as a frame."""
     return pd.DataFrame(np.array(value["values"], float), index=value.get("rows"), columns=value.get("columns"))
+
+
+def status(result, name):
+    return next(check.status for check in result.checks if check.name == name)

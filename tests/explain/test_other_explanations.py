@@ -7,17 +7,13 @@ import pytest
 
 import ogive as og
 
-from support import dataset
+from support import dataset, status
 
 
 def line(n=400):
     rng = np.random.default_rng(3)
     data = pd.DataFrame({"a": rng.normal(size=n), "b": rng.normal(size=n), "g": rng.choice(["u", "v"], n)})
     return data.assign(y=3 * data.a + 2 * (data.g == "v") + rng.normal(size=n))
-
-
-def status(result, name):
-    return next(check.status for check in result.checks if check.name == name)
 
 
 @pytest.mark.parametrize(("unit", "origin"), [(1, 0), (1e-9, 0), (1e9, 0), (1, 1.7e9)])
@@ -80,6 +76,7 @@ def test_partial_dependence_matches_its_definition():
     found = og.partial_dependence(model, "Petal.Width", values=[0.5, 1.5], of="versicolor")
     expected = [model.predict_proba(data.assign(**{"Petal.Width": v})).versicolor.mean() for v in (0.5, 1.5)]
     np.testing.assert_allclose(found.table().prediction, expected)
+    np.testing.assert_allclose(found.individual.mean(), expected)
     assert status(found, "Separate columns") == "caution"
 
 

@@ -1,11 +1,10 @@
 import math
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import sympy
 
 import ogive as og
-from ogive.probability.worker import OutOfTime, within
+from ogive.probability.worker import OutOfTime
 
 
 def test_numbers():
@@ -60,12 +59,6 @@ def test_anything_but_modest_mathematics_is_refused(text):
     with pytest.raises(og.OgiveError) as refusal:
         og.taylor(text, mean=1, variance=1)
     assert not isinstance(refusal.value, OutOfTime)
-
-
-def test_the_time_limit_ends_work_that_holds_the_interpreter_from_any_thread():
-    with ThreadPoolExecutor(1) as pool, pytest.raises(OutOfTime):
-        pool.submit(within, 0.05, "math", "factorial", 10**8).result()
-    assert within(5, "math", "factorial", 5) == 120
 
 
 def test_a_kink_inside_another_is_refused():

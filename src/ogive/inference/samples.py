@@ -98,7 +98,10 @@ class Columns(Source):
         missing = reduce(np.logical_or, map(is_missing, self.columns))
         if (dropped := int(np.count_nonzero(missing))) == len(missing):
             raise DataError(f"No row has a value for {listing(self.names)}. Give some complete rows.")
-        kept = tuple(column[~missing] if dropped else detached(column) if detach else column for column in self.columns)
+        if dropped:
+            kept = tuple(column[~missing] for column in self.columns)
+        else:
+            kept = tuple(map(detached, self.columns)) if detach else self.columns
         return Columns(columns=kept, names=self.names, formula=self.formula, dropped=dropped)
 
 

@@ -11,6 +11,7 @@ from ogive.core.errors import ModelError, require_count, require_number
 from ogive.probability import special as logs
 from ogive.probability.distribution import Distribution, Shape
 from ogive.probability.inversion import Tails
+from ogive.probability.ratios import BetaTails
 from ogive.probability.statement import positive
 
 # Whole numbers up to this are exact as floats.
@@ -65,7 +66,7 @@ def _if_whole(x: Floats, log_probability: Floats) -> Floats:
     return np.where(x == np.floor(x), log_probability, -np.inf)
 
 
-class Binomial(Counting):
+class Binomial(Counting, BetaTails):
     """The number of successes in `n` independent trials, each with probability `p`."""
 
     formulas = ("choose(n, x) * p^x * (1 - p)^(n - x)", "n * p", "n * p * (1 - p)")
@@ -90,17 +91,12 @@ class Binomial(Counting):
     def _logpdf(self, x: Floats) -> Floats:
         return _if_whole(x, logs.log_binomial(x, self.n - x, self.p, 1 - self.p))
 
-    def _cdf(self, x: Floats) -> Floats:
-        return logs.beta_below(self.n - np.floor(x), np.floor(x) + 1, 1 - self.p, self.p)
+    def _as_beta(self, x: Floats) -> logs.BetaPoint:
+        return self.n - np.floor(x), np.floor(x) + 1, 1 - self.p, self.p
 
     def _sf(self, x: Floats) -> Floats:
+        # p is as given, with no rounding to allow for, so the quick way always serves.
         return np.asarray(special.betainc(np.floor(x) + 1, self.n - np.floor(x), self.p), float)
-
-    def _far_logcdf(self, x: Floats) -> Floats:
-        return logs.log_beta_below(self.n - np.floor(x), np.floor(x) + 1, 1 - self.p, self.p)
-
-    def _far_logsf(self, x: Floats) -> Floats:
-        return logs.log_beta_below(np.floor(x) + 1, self.n - np.floor(x), self.p, 1 - self.p)
 
 
 class Bernoulli(Binomial):
@@ -149,7 +145,7 @@ class Poisson(Counting):
         return logs.log_gamma_below(np.floor(x) + 1, self.rate)
 
 
-class NegativeBinomial(Counting):
+class NegativeBinomial(Counting, BetaTails):
     """The failures before success number `size`, by the chance `p` of a success or by the `mean`."""
 
     formulas = ("choose(x + size - 1, x) * p^size * (1 - p)^x", "size * (1 - p) / p", "size * (1 - p) / p^2")
@@ -175,17 +171,8 @@ class NegativeBinomial(Counting):
     def _logpdf(self, x: Floats) -> Floats:
         return _if_whole(x, logs.log_binomial(self.size, x, self.p, self._q) - np.log1p(x / self.size))
 
-    def _cdf(self, x: Floats) -> Floats:
-        return logs.beta_below(self.size, np.floor(x) + 1, self.p, self._q)
-
-    def _sf(self, x: Floats) -> Floats:
-        return logs.beta_below(np.floor(x) + 1, self.size, self._q, self.p)
-
-    def _far_logcdf(self, x: Floats) -> Floats:
-        return logs.log_beta_below(self.size, np.floor(x) + 1, self.p, self._q)
-
-    def _far_logsf(self, x: Floats) -> Floats:
-        return logs.log_beta_below(np.floor(x) + 1, self.size, self._q, self.p)
+    def _as_beta(self, x: Floats) -> logs.BetaPoint:
+        return self.size, np.floor(x) + 1, self.p, self._q
 
 
 class Geometric(NegativeBinomial):

@@ -85,8 +85,8 @@ def support_words(variable: Distribution) -> str:
     low, high = variable.support
     if low == high:
         return f"only {shown(low)}"
-    whole = variable.is_discrete and bool(variable.formulas)
-    kind = "whole numbers" if whole else "separate values" if variable.is_discrete else "real numbers"
+    counted = "whole numbers" if variable.formulas else "separate values"
+    kind = counted if variable.is_discrete else "real numbers"
     if math.isinf(low):
         return f"all {kind}" if math.isinf(high) else f"{kind} up to {shown(high)}"
     return f"{kind} from {shown(low)} " + ("up" if math.isinf(high) else f"to {shown(high)}")

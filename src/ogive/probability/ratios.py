@@ -1,6 +1,7 @@
 """The families of ratios of Gamma variables: Beta and F."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Callable
 
 import numpy as np
@@ -9,12 +10,35 @@ from scipy import special
 from ogive.core.arrays import Floats
 from ogive.probability import special as logs
 from ogive.probability.continuous import POSITIVES, Inverted
-from ogive.probability.distribution import Shape
+from ogive.probability.distribution import Distribution, Shape
 from ogive.probability.inversion import Tails
 from ogive.probability.statement import positive
 
 
-class Beta(Inverted):
+class BetaTails(Distribution):
+    """A family whose P(X <= x) is the chance that some Beta variable is below some point."""
+
+    @abstractmethod
+    def _as_beta(self, x: Floats) -> logs.BetaPoint: ...
+
+    def _mirrored(self, x: Floats) -> logs.BetaPoint:
+        a, b, point, rest = self._as_beta(x)
+        return b, a, rest, point
+
+    def _cdf(self, x: Floats) -> Floats:
+        return logs.beta_below(*self._as_beta(x))
+
+    def _sf(self, x: Floats) -> Floats:
+        return logs.beta_below(*self._mirrored(x))
+
+    def _far_logcdf(self, x: Floats) -> Floats:
+        return logs.log_beta_below(*self._as_beta(x))
+
+    def _far_logsf(self, x: Floats) -> Floats:
+        return logs.log_beta_below(*self._mirrored(x))
+
+
+class Beta(Inverted, BetaTails):
     """The Beta distribution on 0 to 1. Its mean is a / (a + b)."""
 
     formulas = ("x^(a - 1) * (1 - x)^(b - 1) / beta(a, b)", "a / (a + b)", "a * b / ((a + b)^2 * (a + b + 1))")
@@ -30,6 +54,9 @@ class Beta(Inverted):
         """The point on the unit interval, and its distance from 1."""
         return x, 1 - x
 
+    def _as_beta(self, x: Floats) -> logs.BetaPoint:
+        return self.a, self.b, *self._shares(x)
+
     def _logpdf(self, x: Floats) -> Floats:
         share, rest = self._shares(x)
         plain = logs.power(self.a - 1, share) + logs.power(self.b - 1, rest) - special.betaln(self.a, self.b)
@@ -37,18 +64,6 @@ class Beta(Inverted):
             return np.asarray(plain)
         inner = logs.log_beta_kernel(self.a, self.b, share, rest) - np.log(share * rest)
         return np.where(share * rest > 0, inner, plain)
-
-    def _cdf(self, x: Floats) -> Floats:
-        return logs.beta_below(self.a, self.b, *self._shares(x))
-
-    def _sf(self, x: Floats) -> Floats:
-        return logs.beta_below(self.b, self.a, *self._shares(x)[::-1])
-
-    def _far_logcdf(self, x: Floats) -> Floats:
-        return logs.log_beta_below(self.a, self.b, *self._shares(x))
-
-    def _far_logsf(self, x: Floats) -> Floats:
-        return logs.log_beta_below(self.b, self.a, *self._shares(x)[::-1])
 
     def _quantile(self, tails: Tails) -> Floats:
         a, b = self.a, self.b

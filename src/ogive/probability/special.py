@@ -16,6 +16,8 @@ LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 # With shapes no larger, the terms of a density's plain formula are too small to cancel.
 PLAIN_UP_TO = 15
 Real = Floats | float
+# A Beta's shapes a and b, a point x, and 1 - x.
+BetaPoint = tuple[Real, Real, Real, Real]
 
 
 def power(exponent: float, x: Floats) -> Floats:

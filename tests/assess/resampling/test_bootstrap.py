@@ -12,7 +12,7 @@ from scipy import stats
 import ogive as og
 from ogive.assess.resampling.scheme import Scheme, resample_keys
 
-from support import dataset, path_of
+from support import dataset, path_of, status
 
 CARS = dataset("mtcars")
 SKEWED = np.random.default_rng(3).gamma(2.0, size=40)
@@ -25,10 +25,6 @@ BY_HAND = {
     "q1": lambda x: np.quantile(x, 0.25),
     "iqr": lambda x: np.diff(np.quantile(x, [0.25, 0.75]))[0],
 }
-
-
-def status(result, name):
-    return next(check.status for check in result.checks if check.name == name)
 
 
 @pytest.mark.parametrize("n", [2, 7, 8])

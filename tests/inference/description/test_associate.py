@@ -53,10 +53,10 @@ def test_every_pair_matches_scipy_for_mixed_types():
 
 
 def test_a_curve_that_r_misses_is_flagged_with_a_remedy_that_runs():
-    x = np.linspace(-1, 1, 41)
+    x = np.arange(-20, 21) / 20
     data = pd.DataFrame({"x": x, "x squared": x * x})
     pair = eval(og.associate(data).checks[0].remedy, {"og": og, "data": data})
-    assert pair.pearson == pytest.approx(0, abs=1e-12)
+    assert (pair.pearson, pair.spearman) == pytest.approx((0, 0), abs=1e-12)
     assert (pair.checks[0].name, pair.checks[0].status) == ("Linearity", "failed")
 
 

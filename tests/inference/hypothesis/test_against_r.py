@@ -149,3 +149,10 @@ def test_a_far_tail_does_not_collapse():
 def test_ties_survive_rounding_in_any_unit(unit, origin):
     x, y = np.array([[1.1, 2.2, 3.3, 4.4, 5.5, 6.6, 0.8], [1.0, 2.3, 3.2, 4.2, 5.7, 6.3, 0.7]]) * unit + origin
     assert og.wilcoxon_test(x, y, paired=True).p_value == 0.40625
+
+
+def test_kruskal_wallis_has_rs_value_with_ties():
+    found = og.kruskal_test("Ozone ~ Month", dataset("airquality"))
+    assert (found.statistic, found.df, found.p_value) == pytest.approx((29.2665763061, 4, 6.90071411855e-06))
+    assert "29.27" in found.working()
+    assert found.plot().axes

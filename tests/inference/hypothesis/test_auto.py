@@ -1,4 +1,4 @@
-"""The choice of a test, and the two tests that only it needed."""
+"""The choice of a test."""
 
 import json
 
@@ -71,34 +71,6 @@ def test_choosing_by_the_data_keeps_the_error_rate(draw, sizes):
     assert np.mean([og.auto_test(table, "y", "g").p_value < 0.05 for table in tables]) < 0.083
 
 
-def test_kruskal_wallis_has_rs_value_with_ties():
-    found = og.kruskal_test("Ozone ~ Month", dataset("airquality"))
-    assert (found.statistic, found.df, found.p_value) == pytest.approx((29.2665763061, 4, 6.90071411855e-06))
-    assert "29.27" in found.working()
-    assert found.plot().axes
-
-
-def test_mcnemar_is_the_binomial_test_of_the_pairs_that_disagree():
-    cells = [794, 150, 86, 570]
-    before, after = np.repeat(["yes", "yes", "no", "no"], cells), np.repeat(["yes", "no", "yes", "no"], cells)
-    found = og.mcnemar_test(before, after, alternative="greater")
-    assert (found.estimate, found.p_value) == pytest.approx((0.04, stats.binomtest(150, 236, 0.5, "greater").pvalue))
-    # With so many pairs, the adjusted interval is Wald's to three places.
-    assert og.mcnemar_test(before, after).interval == pytest.approx((0.0213, 0.0587), abs=2e-4)
-    assert og.mcnemar_test(before, after, event="no").estimate == pytest.approx(-0.04)
-    assert og.mcnemar_test(before, before).p_value == 1
-    assert found.plot().axes
-    with pytest.raises(og.DataError, match="not the same two"):
-        og.auto_test(made(), "two", "three", paired=True)
-
-
 def test_the_formula_may_come_first_as_in_the_other_tests():
     teeth = dataset("ToothGrowth")
     assert og.auto_test("len ~ supp", teeth).to_dict() == og.auto_test(teeth, "len ~ supp").to_dict()
-
-
-@pytest.mark.parametrize("levels", [[2, 10], pd.Categorical(["low", "high"], ["low", "high"], ordered=True)])
-def test_mcnemar_counts_the_second_level_as_the_other_tests_do(levels):
-    before, after = pd.Series(levels)[[0, 0, 0, 0, 1]].array, pd.Series(levels)[[0, 1, 1, 1, 1]].array
-    assert og.mcnemar_test(before, after).estimate == pytest.approx(1 / 5 - 4 / 5)
-    assert og.mcnemar_test(before[:4], after[:4]).estimate == pytest.approx(0 - 3 / 4)

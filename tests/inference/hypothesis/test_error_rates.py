@@ -7,6 +7,8 @@ from scipy import stats
 import ogive as og
 from ogive.inference.hypothesis.one_way import one_way
 
+from support import status
+
 RUNS = 600
 SLACK = 3 * np.sqrt(0.05 * 0.95 / RUNS)
 
@@ -66,10 +68,6 @@ def test_plug_in_z_undercovers_by_as_much_as_its_check_says():
     check = next(check for check in results[0].checks if check.name == "Large sample")
     assert (check.status, "88%" in check.detail) == ("failed", True)
     assert np.mean([covers(result, 0) for result in results]) == pytest.approx(0.88, abs=0.02)
-
-
-def status(result, name):
-    return next(check.status for check in result.checks if check.name == name)
 
 
 @pytest.mark.parametrize(

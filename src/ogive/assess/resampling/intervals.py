@@ -11,6 +11,7 @@ import numpy as np
 from scipy import special
 
 from ogive.core.arrays import EPSILON, Floats, Indices
+from ogive.inference.description.shape import between_ranks
 from ogive.inference.moments import unit_of
 
 METHODS = {"bca": "BCa", "percentile": "percentile", "basic": "basic"}
@@ -99,9 +100,7 @@ class Spread:
         values = self.values
         if self.chances is not None:
             return float(values[min(int(np.searchsorted(self.chances.cumsum(), share - 1e-12)), len(values) - 1)])
-        rank = min(max(round((len(values) + 1) * share - 1, 9), 0), len(values) - 1)
-        below, above = values[math.floor(rank)], values[math.ceil(rank)]
-        return float(below + rank % 1 * (above - below))
+        return between_ranks(values, min(max(round((len(values) + 1) * share - 1, 9), 0), len(values) - 1))
 
     def read(self, method: str, level: float) -> Reading:
         tails = ((1 - level) / 2, (1 + level) / 2)

@@ -45,19 +45,13 @@ def of_model(model: AnyModel, statistic: Any, data: Data, new: Data, strata: Any
     sample, measure = rows_held(model), _measure(model, statistic, new)
     chooses = model.selected_terms() is not None
     scope = tuple(sample.subset(np.arange(sample.n)).design.term_labels) if chooses else ()
-
-    def of_rows(rows: Indices) -> list[float]:
-        fit = type(model).train(sample.subset(rows), model.options)
-        chosen = set(fit.selected_terms() or ())
-        return [*measure.of_fit(fit, rows), *(float(term in chosen) for term in scope)]
-
     of_coefficients = statistic is None and new is None and model.parameters() is not None
     quick = model.quick_refit() if of_coefficients and not chooses else None
     jumps = "the fit jumps as terms come and go, which a jackknife cannot follow" if chooses else ""
     target = targets.Target(
         names=measure.names,
         estimates=measure.estimates,
-        of_counts=quick or targets.row_by_row(of_rows, len(measure.names) + len(scope)),
+        of_counts=quick or _refitting(model, sample, measure, scope),
         one_by_one=quick is None,
         rough=measure.rough or jumps,
     )
@@ -71,6 +65,17 @@ def of_model(model: AnyModel, statistic: Any, data: Data, new: Data, strata: Any
         scope=scope,
         of_coefficients=of_coefficients,
     )
+
+
+def _refitting(model: AnyModel, sample: Sample, measure: _Measure, scope: tuple[str, ...]) -> targets.OfCounts:
+    """The measure of a whole fit to each resample, then whether that fit chose each term of `scope`."""
+
+    def of_rows(rows: Indices) -> list[float]:
+        fit = type(model).train(sample.subset(rows), model.options)
+        chosen = set(fit.selected_terms() or ())
+        return [*measure.of_fit(fit, rows), *(float(term in chosen) for term in scope)]
+
+    return targets.row_by_row(of_rows, len(measure.names) + len(scope))
 
 
 def _notes(model: AnyModel, *, of_coefficients: bool) -> tuple[str, ...]:

@@ -67,7 +67,9 @@ class Tuning(Result):
         return judge(self.best.sample, self.reserved)
 
     def _score_of(self, trial: Trial) -> float:
-        return math.nan if trial.loss is None else -trial.loss if self.metric.higher_is_better else trial.loss
+        if trial.loss is None:
+            return math.nan
+        return -trial.loss if self.metric.higher_is_better else trial.loss
 
     @property
     def trials(self) -> pd.DataFrame:

@@ -28,6 +28,10 @@ class Range:
         if not self.low < self.high:
             raise ModelError(f"A range cannot run from {self.low:g} to {self.high:g}. Put the lower end first.")
 
+    @property
+    def size(self) -> float:
+        return self.high - self.low + 1 if self.whole else math.inf
+
     def grid(self) -> list[float]:
         values = (np.geomspace if self.log else np.linspace)(self.low, self.high, int(self.points)).tolist()
         return sorted({round(value) for value in values}) if self.whole else list(values)
@@ -80,10 +84,7 @@ class Space:
     @property
     def size(self) -> float:
         """How many different settings there are."""
-        return math.prod(
-            len(axis) if isinstance(axis, tuple) else axis.high - axis.low + 1 if axis.whole else math.inf
-            for axis in self.axes.values()
-        )
+        return math.prod(len(axis) if isinstance(axis, tuple) else axis.size for axis in self.axes.values())
 
 
 def _axis(name: str, given: object) -> Range | tuple[Any, ...]:

@@ -47,8 +47,9 @@ class Validated(Result):
 
     @property
     def _new_rows(self) -> str:
-        field = self.field
-        return "later rows" if field.time else f"rows from a new {field.group}" if field.group else "new rows"
+        if self.field.time:
+            return "later rows"
+        return f"rows from a new {self.field.group}" if self.field.group else "new rows"
 
     def _subject(self) -> str:
         model = self.field.entrants[NAME].model

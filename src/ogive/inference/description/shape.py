@@ -43,10 +43,11 @@ class Ordered(Protocol):
 
 def quantile(ordered: Ordered, share: float) -> float:
     """R's default quantile (type 7) of sorted values."""
-    return _at(ordered, share * (len(ordered) - 1))
+    return between_ranks(ordered, share * (len(ordered) - 1))
 
 
-def _at(ordered: Ordered, position: float) -> float:
+def between_ranks(ordered: Ordered, position: float) -> float:
+    """The value at a position, from 0, that need not be whole."""
     low, high = float(ordered[math.floor(position)]), float(ordered[math.ceil(position)])
     return low + (position % 1) * (high - low)
 
@@ -68,7 +69,7 @@ def hinge_places(n: int) -> tuple[float, float]:
 
 def hinges(ordered: Ordered) -> tuple[float, float]:
     low, high = hinge_places(len(ordered))
-    return _at(ordered, low), _at(ordered, high)
+    return between_ranks(ordered, low), between_ranks(ordered, high)
 
 
 def fences(ordered: Ordered, reach: float = 1.5) -> tuple[float, float]:

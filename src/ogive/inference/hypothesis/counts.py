@@ -121,10 +121,13 @@ def tabulate(found: Columns) -> Counts:
 def whole_counts(values: Any, name: str) -> Indices:
     numbers = floats_of(column_of(values, name), name)
     wrong = numbers[~((numbers >= 0) & (np.abs(numbers - np.round(numbers)) < 1e-7))]
-    if len(wrong) or numbers.sum() > MOST_CASES:
-        shown = "too many cases" if not len(wrong) else "a missing value" if np.isnan(wrong[0]) else f"{wrong[0]:g}"
-        raise DataError(f"{name} holds {shown}. Give counts: whole numbers from 0 to 1e15, not shares or means.")
-    return np.round(numbers).astype(np.int64)
+    if len(wrong):
+        shown = "a missing value" if np.isnan(wrong[0]) else f"{wrong[0]:g}"
+    elif numbers.sum() > MOST_CASES:
+        shown = "too many cases"
+    else:
+        return np.round(numbers).astype(np.int64)
+    raise DataError(f"{name} holds {shown}. Give counts: whole numbers from 0 to 1e15, not shares or means.")
 
 
 def read_counts(x: Any, y: Any, data: Any) -> Counts:
