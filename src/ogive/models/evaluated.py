@@ -52,6 +52,8 @@ class Evaluated:
         if isinstance(outcome, Name):
             table.require(name)
         y = aside.column(outcome)
+        if spec.sentinels and isinstance(outcome, Name) and not isinstance(y, Factor):
+            y = np.where(np.isin(y, spec.sentinels), np.nan, y)
         table.encode_together([node.name for node in formula.variables if isinstance(node, Name)])
         raw = dict(zip(formula.labels, map(evaluator.column, formula.variables), strict=True))
         offsets = {deparse(node): numbers(evaluator.column(node)) for node in formula.offsets}

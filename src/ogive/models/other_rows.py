@@ -78,6 +78,7 @@ def sample_to_score(model: Model[Any, Any], data: Data, unseen: Unseen | None = 
         model.task,
         group=spec.group if spec.group in whole.names else None,
         frequency=spec.frequency if spec.frequency in whole.names else None,
+        sentinels=spec.sentinels,
     )
     found = prepare(whole, outcomes)
     table, y, why = found.table if data is None else Table.of(found.table, design.wanted), found.y, ""

@@ -30,6 +30,7 @@ class Spec:
     `reserved` has every column that has held fold labels: `.` never takes one in, even once other folds are used.
     With `costs`, the predicted class is the cheaper answer rather than the likelier one.
     Rows that are equal in the columns `copies` stay in one fold, unless `group` or `time` sets the folds.
+    A response equal to one of the `sentinels`, such as -999, is missing.
     """
 
     formula: str
@@ -49,6 +50,7 @@ class Spec:
     reserved: tuple[str, ...] = ()
     costs: Costs | None = None
     copies: tuple[str, ...] = ()
+    sentinels: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         if self.fold_labels is not None and self.fold_labels not in self.reserved:

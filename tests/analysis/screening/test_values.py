@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import ogive as og
@@ -80,3 +81,14 @@ def test_row_numbers_are_found_in_any_order_and_amounts_are_not(screened, plain,
     data = plain.assign(a=random.permutation(np.arange(4, 340))[:300], b=batches, c=random.integers(10**8, 10**9, 300))
 
     assert screened(data).terms == ["x", "z", "c"]
+
+
+def test_a_sentinel_in_the_target_stays_missing_when_the_model_meets_other_rows(random, tmp_path):
+    data = pd.DataFrame({"x": random.normal(50, 5, 300)})
+    data["y"] = (data["x"] + random.normal(size=300)).mask(data.index % 40 == 0, -999)
+    og.analyze(data[:200], "y", models=["lm"]).save(tmp_path / "model.ogive")
+    model, clean = og.load(tmp_path / "model.ogive"), data[data["y"] != -999]
+
+    assert model.refit(data).coef.tolist() == pytest.approx(np.polyfit(clean["x"], clean["y"], 1)[::-1].tolist())
+    misses = (clean["y"] - model.predict(clean)).loc[200:]
+    assert og.evaluate(model, data[200:]).rmse == pytest.approx(np.sqrt(np.mean(misses**2)))

@@ -17,7 +17,6 @@ from ogive.analysis.screening.target import (
     target_notices,
     target_of,
     target_reason,
-    without_target_sentinels,
 )
 from ogive.core.errors import DataError, ModelError
 from ogive.core.wording import listing
@@ -57,8 +56,7 @@ def screen(typed: pd.DataFrame, request: Request, threads: int | None) -> Screen
     target, table = target_of(request), Table.of(typed)
     given = _given_roles(table, request)
     table, infinite = values.without_infinities(table, target)
-    table, coded = without_target_sentinels(table, request)
-    rows = rows_with_target(table, request, threads)
+    rows, coded = rows_with_target(table, request, threads)
     given[target] = Assignment("target", target_reason(rows))
     ledger, found = _open_ledger(rows, request, given)
     _decide(ledger, request)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.analysis.notices import Notice
 from ogive.analysis.request import Request
-from ogive.analysis.screening.values import without_sentinels
+from ogive.analysis.screening.values import sentinels, without_sentinels
 from ogive.core.costs import Costs
 from ogive.core.errors import DataError, ModelError
 from ogive.core.wording import count, listing
@@ -30,14 +30,18 @@ def target_of(request: Request) -> str:
     return request.target
 
 
-def without_target_sentinels(table: Table, request: Request) -> tuple[Table, list[Notice]]:
-    """A target of -999 is a missing target."""
+def rows_with_target(table: Table, request: Request, threads: int | None) -> tuple[Sample, list[Notice]]:
+    """The rows to analyse, and a notice of any target such as -999. That is a missing one, in later rows too."""
     name = target_of(request)
-    return without_sentinels(table, [] if name in request.keep or request.task == "classification" else [name])
+    as_written = name in request.keep or request.task == "classification" or not table.n or table.kind(name) != "number"
+    if as_written or not (codes := sentinels(table.numbers(name, "screening"))):
+        return _settled(table, request, threads, ()), []
+    table, notices = without_sentinels(table, [name])
+    return _settled(table, request, threads, tuple(codes)), notices
 
 
-def rows_with_target(table: Table, request: Request, threads: int | None) -> Sample:
-    """The rows to analyse, with the task and the event settled."""
+def _settled(table: Table, request: Request, threads: int | None, codes: tuple[float, ...]) -> Sample:
+    """The rows that have a target, with the task and the event settled."""
     spec = Spec(
         f"{quote(target_of(request))} ~ 1",
         task=request.task,
@@ -50,6 +54,7 @@ def rows_with_target(table: Table, request: Request, threads: int | None) -> Sam
         seed=request.seed,
         threads=threads,
         pooling=POOLING,
+        sentinels=codes,
     )
     rows = prepare(table, spec)
     response, lost = rows.response, f" {rows.schema.why_dropped}".rstrip()
