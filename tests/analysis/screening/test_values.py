@@ -83,6 +83,7 @@ def test_row_numbers_are_found_in_any_order_and_amounts_are_not(screened, plain,
     assert screened(data).terms == ["x", "z", "c"]
 
 
+@pytest.mark.filterwarnings("ignore:Extrapolating")
 def test_a_sentinel_in_the_target_stays_missing_when_the_model_meets_other_rows(random, tmp_path):
     data = pd.DataFrame({"x": random.normal(50, 5, 300)})
     data["y"] = (data["x"] + random.normal(size=300)).mask(data.index % 40 == 0, -999)
