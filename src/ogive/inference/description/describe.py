@@ -61,7 +61,7 @@ def describe(data: Data, by: str | None = None, *, ddof: int = 1, units: str | N
         (name, group): profile_of(columns[name][rows], ddof) for name in columns for group, rows in groups.items()
     }
     kinds = {name: table.kind(name) for name in columns}
-    used = table.n if by is None else int(table.factor(by).counts().sum())
+    used = sum(table.n if isinstance(rows, slice) else len(rows) for rows in groups.values())
     return Description(table.frame(), columns, kinds, by or "", groups, profiles, used, ddof, Question(units=units))
 
 

@@ -26,8 +26,17 @@ def pearson_r(x: Floats, y: Floats) -> float:
         products /= sd_x
         products *= y[rows] - mean_y
         sums.append(np.add.reduce(products) / sd_y)
-    r = math.fsum(sums) / len(x)
-    return math.copysign(1.0, r) if abs(r) > 1 - 1e-15 else r  # On a line, but for rounding.
+    return _snapped(math.fsum(sums) / len(x))
+
+
+def _r_of_scores(x: Floats, y: Floats) -> float:
+    """Pearson's r of columns that are standardised already, which is quicker."""
+    return _snapped(math.fsum((x[rows] * y[rows]).sum() for rows in spans(len(x), CACHED_ROWS)) / len(x))
+
+
+def _snapped(r: float) -> float:
+    """Exactly 1 in size for points that are on a line but for rounding."""
+    return math.copysign(1.0, r) if abs(r) > 1 - 1e-15 else r
 
 
 class Cubics:
@@ -64,8 +73,8 @@ def is_curved(gain: Floats, p: Floats) -> Mask:
 def no_curve(x: Floats, y: Floats, names: tuple[str, ...], remedy: str, *, ranked: bool = False) -> Check:
     """A curve that the coefficient misses, in either column. For ranks, only a turn counts."""
     name = "One direction" if ranked else "Linearity"
-    r = pearson_r(x, y)
     x, y = standardised(x), standardised(y)
+    r = _r_of_scores(x, y)
     found = {names: Cubics(y[None]).gain(x[None]), names[::-1]: Cubics(x[None]).gain(y[None])}
     (response, predictor), (gains, chances) = min(found.items(), key=lambda item: item[1][1].item())
     gain, p = gains.item(), chances.item()
@@ -86,7 +95,7 @@ def no_curve(x: Floats, y: Floats, names: tuple[str, ...], remedy: str, *, ranke
 def no_lever(first: Floats, second: Floats, remedy: str) -> Check:
     """One row that makes or hides the correlation, or tails too heavy for Fisher's interval."""
     x, y, n = standardised(first), standardised(second), len(first)
-    r, pull = pearson_r(first, second), n / (n - 1)
+    r, pull = _r_of_scores(x, y), n / (n - 1)
     spreads = np.maximum(n - pull * x * x, 1e-12) * np.maximum(n - pull * y * y, 1e-12)
     row = int(np.argmax(np.abs((n * r - pull * x * y) / np.sqrt(spreads) - r)))
     without = pearson_r(np.delete(first, row), np.delete(second, row))
