@@ -26,6 +26,13 @@ def cars():
     return data
 
 
+@pytest.mark.parametrize("terms", ["kind * box * poly(wt, 2)", "0 + kind:box + ns(wt, 3):vee", "kind + kind:disp", "1"])
+def test_a_design_counts_its_columns_without_listing_them(cars, terms):
+    gappy = cars.assign(disp=cars["disp"].mask(cars["cyl"] == 6))
+    sample = prepare(Table.of(gappy), Spec(f"mpg ~ {terms}", missing="impute"))
+    assert sample.design.width == len(sample.columns) == len(sample.design.column_names)
+
+
 def sample_of(formula, data):
     return prepare(Table.of(data), Spec(formula, missing="drop"))
 

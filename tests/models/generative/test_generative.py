@@ -135,3 +135,13 @@ def test_a_measured_response_and_interactions_are_refused():
     with pytest.raises(og.FormulaError, match="wt:hp"):
         og.naive_bayes("cyl ~ wt * hp", dataset("mtcars"))
     assert og.qda("cyl ~ wt", dataset("mtcars")).classes == (4, 6, 8)
+
+
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_naive_bayes_on_a_wide_table_is_a_product_of_normals(gaps):
+    rng = np.random.default_rng(0)
+    x, y = pd.DataFrame(rng.normal(size=(400, 350))).add_prefix("x"), np.arange(400) % 2
+    x = x.mask(rng.random(x.shape) < gaps)
+    logs = [np.nansum(stats.norm.logpdf(x, x[y == k].mean(), x[y == k].std()), axis=1) for k in (0, 1)]
+    found = og.naive_bayes("y ~ .", x.assign(y=y)).predict_proba(x)
+    np.testing.assert_allclose(np.log(found[1] / found[0]), logs[1] - logs[0], atol=1e-9)

@@ -285,3 +285,20 @@ def test_rounding_in_the_decision_values_is_not_calibrated():
     slope, intercept = one_curve(1e-7 * y - 1, y)
     assert slope == 0
     assert special.expit(intercept) == pytest.approx(0.25, abs=0.01)
+
+
+def test_many_classes_are_decided_alike_one_row_at_a_time():
+    data = IRIS.assign(band=pd.qcut(IRIS["Petal.Length"], 8, labels=False).astype(str))
+    model = og.svm("band ~ Sepal.Length + Petal.Width", data, cost=1, gamma=0.5, probability=False)
+    np.testing.assert_allclose(model.decision_function(data[70:71]), model.decision_function(data)[70:71], atol=1e-12)
+
+
+def test_each_machine_is_calibrated_on_its_own_two_classes():
+    rng = np.random.default_rng(1)
+    y = np.arange(90) % 3
+    own = rng.normal(size=(90, 4)) + np.sign(y[:, None] - np.arange(4)) * [0.5, 1, 2, 0]
+    own[np.arange(90), y] = np.nan
+    for (first, second), curve in zip(calibration.pairs_of(4), calibration.fit_curves(own, y, 4), strict=True):
+        decisions = np.append(own[y == first, second], own[y == second, first])
+        alone = one_curve(decisions, np.arange(60) >= 30) if second < 3 else calibration.UNCALIBRATED
+        np.testing.assert_allclose(curve, alone, atol=1e-9)

@@ -9,6 +9,7 @@ from sklearn.datasets import load_digits, load_wine
 
 import ogive as og
 from ogive.unsupervised.clusters import Profiles
+from ogive.unsupervised.kmeans import kernel
 from ogive.unsupervised.kmeans.search import Tally, search
 
 from support import cases, dataset, matrix, reference
@@ -196,3 +197,13 @@ def test_the_three_cultivars_of_wine_are_found_though_their_valleys_are_faint():
     fit = og.kmeans(wine.data)
     assert fit.k == 3
     assert pd.crosstab(np.asarray(fit.labels), wine.target).max().sum() >= 170
+
+
+@pytest.mark.parametrize("columns", [1, 23, 24, 61])
+@pytest.mark.parametrize(("rows", "k"), [(1, 2), (123, 3), (240, 4)])
+def test_the_two_nearest_centres_are_those_of_brute_force(rows, k, columns):
+    points, centres = np.split(np.random.default_rng(rows).normal(size=(rows + k, columns)), [rows])
+    squares = np.square(points[:, None] - centres).sum(axis=2)
+    labels, *nearest = kernel.nearest(points, centres)
+    assert labels.tolist() == squares.argmin(axis=1).tolist()
+    np.testing.assert_allclose(nearest, np.sort(squares).T[:2], rtol=1e-12)

@@ -207,32 +207,23 @@ def collect(
 
 @vector_kernel
 def shortlist(
-    points: Floats,
-    queries: Floats,
-    caps: Floats,
-    products: Array,
-    squares: Floats,
-    first: int,
-    bounds: Floats,
-    found: Indices,
+    points: Floats, queries: Floats, caps: Floats, rough: Array, first: int, bounds: Floats, found: Indices
 ) -> None:
     """Keep in each query's heap the points from `first` on whose squared distances could be least.
 
-    `products` is queries x points, and `squares` has one for each point. Both leave out the capped columns, and
-    `bounds` the query's own square.
+    `rough` is queries x points, and leaves out the capped columns. It and `bounds` lack the query's own square.
     """
-    for query in range(products.shape[0]):
-        for start in range(0, squares.size, LANES):
-            own, theirs, bar, hits = products[query, start : start + LANES], squares[start:], bounds[query, 0], 0
+    for query in range(rough.shape[0]):
+        for start in range(0, rough.shape[1], 32):
+            own, bar, hits = rough[query, start : start + 32], np.float32(bounds[query, 0]), np.uint32(0)
             for lane in range(own.size):
-                hits |= np.int64(theirs[lane] - 2.0 * own[lane] < bar) << lane
+                hits = np.uint32(hits | np.uint32(own[lane] <= bar) << lane)
             while hits:
                 lane = trailing_zeros(hits)
-                hits &= hits - 1
-                point = first + start + lane
-                bound = theirs[lane] - 2.0 * own[lane] + _capped(points, point, queries, query, caps, True)
+                hits = np.uint32(hits & (hits - 1))
+                bound = own[lane] + _capped(points, first + start + lane, queries, query, caps, True)
                 if bound < bounds[query, 0]:
-                    _replace_farthest(bounds, found, query, bounds.shape[1], bound, point)
+                    _replace_farthest(bounds, found, query, bounds.shape[1], bound, first + start + lane)
 
 
 @vector_kernel

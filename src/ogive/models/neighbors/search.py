@@ -24,6 +24,8 @@ Outcome = TypeVar("Outcome")
 MOST_QUERIES, MOST_HELD, MOST_COMPARED = 2000, 2**20, 2**33
 # From this many columns, boxes rule out so little that a matrix product finds the candidates sooner.
 WIDE, POINTS_A_PRODUCT = 100, 512
+# A tree is too shallow to cut along more columns than this, and choosing among more takes longer than it saves.
+MOST_COLUMNS_CUT = 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,8 +48,9 @@ class Index:
         self._caps = for_kernel(() if caps is None else caps)
         self._plain = rows.shape[1] - len(self._caps)
         distinct, place = _distinct(rows)
-        order, self._columns, self._cuts = _arrange(distinct, np.append(np.full(self._plain, np.inf), self._caps))
-        self.points: Floats = distinct[order]
+        caps = np.append(np.full(self._plain, np.inf), self._caps)[:MOST_COLUMNS_CUT]
+        order, self._columns, self._cuts = _arrange(rows[distinct, :MOST_COLUMNS_CUT], caps)
+        self.points: Floats = np.ascontiguousarray(rows[distinct[order]])
         self.place: Indices = np.argsort(order)[place]
         self.counts: Indices = np.bincount(self.place)
         self._top = 1 << (len(self._cuts) - 1).bit_length()
@@ -59,8 +62,10 @@ class Index:
         return leaves, _in_lanes(np.stack(corners, axis=2))
 
     @cached_property
-    def _rough_points(self) -> tuple[Array, Floats]:
-        return _rough(self.points[:, : self._plain])
+    def _rough_points(self) -> Array:
+        """Each point and its square. The product with -2 times a query, and 1, lacks only the query's square."""
+        plain = self.points[:, : self._plain]
+        return np.hstack([plain, _understated_squares(plain)[:, None]], dtype=np.float32)
 
     def search(
         self, queries: Floats, rows: int, use: Callable[[Found], Outcome], *, cost: int = 1, label: str | None = None
@@ -117,15 +122,17 @@ class Index:
 
     def _by_products(self, queries: Floats, depth: int) -> tuple[Floats, Indices, Indices]:
         """The nearest of some candidates, and the queries for which a point that was passed over could be nearer."""
-        (points, squares), (rough, own) = self._rough_points, _rough(queries[:, : self._plain])
-        spare = 3 + depth // 16 + self._plain // 500  # Rounding blurs more places, the more columns there are.
+        points, plain = self._rough_points, queries[:, : self._plain]
+        rough = np.hstack([plain, np.full((len(plain), 1), -0.5)], dtype=np.float32)
+        rough *= -2
+        spare = 3 + depth // 16 + self._plain // 400  # Rounding blurs more places, the more columns there are.
         bounds, listed = _heaps(len(queries), min(depth + spare, len(points)))
         for span in spans(len(points), POINTS_A_PRODUCT):
-            products = rough @ points[span].T
-            scan.shortlist(self.points, queries, self._caps, products, squares[span], span.start, bounds, listed)
+            scan.shortlist(self.points, queries, self._caps, rough @ points[span].T, span.start, bounds, listed)
         keys, found = _heaps(len(queries), depth)
         scan.measure(self.points, queries, self._caps, listed, keys, found)
-        return keys, found, np.flatnonzero((bounds[:, 0] + own < keys[:, 0]) & (listed.shape[1] < len(points)))
+        unsure = bounds[:, 0] + _understated_squares(plain) < keys[:, 0]
+        return keys, found, np.flatnonzero(unsure & (listed.shape[1] < len(points)))
 
     def distances(self, first: Floats, second: Floats) -> Floats:
         """The distance from each row of `first` to the same row of `second`."""
@@ -138,20 +145,22 @@ def _heaps(count: int, size: int) -> tuple[Floats, Indices]:
     return np.full((count, size), np.inf), np.zeros((count, size), np.int64)
 
 
-def _rough(rows: Floats) -> tuple[Array, Floats]:
-    """Rows in single precision, and their squared lengths less all that its rounding could add to a distance."""
-    kept = 1 - 0.6 * (rows.shape[1] + 8) * scan.SINGLE_ROUNDING
-    return rows.astype(np.float32), np.einsum("ij,ij->i", rows, rows) * kept - 1e-30
+def _understated_squares(rows: Floats) -> Floats:
+    """The rows' squared lengths, less all that a product in single precision could add to a squared distance."""
+    kept = 1 - 1.1 * (rows.shape[1] + 8) * scan.SINGLE_ROUNDING
+    return np.asarray(np.einsum("ij,ij->i", rows, rows) * kept - 1e-30)
 
 
-def _distinct(rows: Floats) -> tuple[Floats, Indices]:
-    """The distinct rows, and each row's position among them. Equal rows that this misses merely tie."""
-    order = np.argsort(np.einsum("ij,j->i", rows, np.cos(np.arange(rows.shape[1]))))
-    ordered = np.ascontiguousarray(rows[order])
-    is_new = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))
+def _distinct(rows: Floats) -> tuple[Indices, Indices]:
+    """Which rows are distinct, and each row's position among those. Equal rows that this misses merely tie."""
+    keys = np.einsum("ij,j->i", rows, np.cos(np.arange(rows.shape[1])))
+    order = np.argsort(keys)
+    is_new = np.append(True, np.diff(keys[order]) != 0)
+    alike = np.flatnonzero(~is_new)
+    is_new[alike] = (rows[order[alike]] != rows[order[alike - 1]]).any(axis=1)
     place = np.empty(len(rows), np.int64)
     place[order] = np.cumsum(is_new) - 1
-    return ordered if is_new.all() else ordered[is_new], place
+    return order[is_new], place
 
 
 def _arrange(points: Floats, caps: Floats) -> tuple[Indices, Indices, Floats]:

@@ -191,12 +191,8 @@ class Imputer(Structure[Options, State]):
         frame, selection = table.frame().copy(deep=False), self.state.selection
         gappy = np.flatnonzero(cells.missing.any(axis=0)).tolist()
         # pandas is slow to take columns one at a time, and doubles need no converting.
-        double = np.dtype(float)
-        doubles = {
-            name: k
-            for k, (name, dtype) in enumerate(zip(table.names, frame.dtypes.tolist(), strict=True))
-            if dtype == double
-        }
+        typed = zip(table.names, frame.dtypes.tolist(), strict=True)
+        doubles = {name: k for k, (name, dtype) in enumerate(typed) if dtype == np.float64}
         plain = [k for k in gappy if self.names[k] in doubles and selection.kinds[self.names[k]] == "number"]
         if plain:
             block = cells.values.T[plain]
