@@ -1,6 +1,7 @@
 """The two encodings of a column: floats, with NaN for missing, or codes into a tuple of levels."""
 
 import contextlib
+import functools
 import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -122,11 +123,18 @@ def match_levels(found: Sequence[Label], known: Sequence[str]) -> Codes:
     for key in keys:
         if -1 not in positions:
             break
-        index = dict(zip(map(key, known), range(len(known)), strict=True))
-        if len(index) < len(known):
-            index |= {spelling: -1 for spelling, times in Counter(map(key, known)).items() if times > 1}
+        index = _index(key, tuple(known))
         positions = [k if k >= 0 else index.get(key(name), -1) for k, name in zip(positions, names, strict=True)]
     return np.array(positions, np.int32)
+
+
+@functools.lru_cache(maxsize=64)
+def _index(key: Callable[[str], Hashable], known: Sequence[str]) -> dict[Hashable, int]:
+    """Each spelling's position, or -1 if several share it. A model meets unseen levels often, so it is kept."""
+    index = dict(zip(map(key, known), range(len(known)), strict=True))
+    if len(index) < len(known):
+        index |= {spelling: -1 for spelling, times in Counter(map(key, known)).items() if times > 1}
+    return index
 
 
 def _as_number(name: str) -> float | str:

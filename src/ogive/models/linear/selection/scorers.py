@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.core import pool
-from ogive.core.arrays import Floats
+from ogive.core.arrays import Floats, Indices
 from ogive.models.linear.families import likelihood_of, saturated, squares_rows
 from ogive.models.linear.least_squares import (
     ALIASED_BELOW,
@@ -112,20 +112,24 @@ class SquaresScorer:
         """n log(RSS / n), as R's `step` takes it. Exact fits tie, rather than compete on rounding error."""
         return self.observations * math.log(max(deviance, self._floor[-1] ** 2, 1e-300) / self.observations)
 
-    def _reduced(self, terms: Sequence[int], carried: Sequence[int] = ()) -> tuple[int, Floats]:
-        """The terms' rank, and their triangle followed by the `carried` columns and the response."""
-        chosen = self._always + [j for t in terms for j in self._columns[t]]
+    def _chosen(self, terms: Sequence[int]) -> list[int]:
+        return self._always + [j for t in terms for j in self._columns[t]]
+
+    def _reduced(self, terms: Sequence[int], carried: Sequence[int] = ()) -> tuple[Indices, Floats]:
+        """Which of the terms' columns are kept, and their triangle followed by the `carried` and the response."""
+        chosen = self._chosen(terms)
         order = [*chosen, *carried, -1]
-        kept, reduced = independent(householder(self._triangle[:, order].T), self._noise[order], len(chosen))
-        return len(kept), reduced
+        return independent(householder(self._triangle[:, order].T), self._noise[order], len(chosen))
 
     def of(self, terms: Sequence[int]) -> Score:
-        rank, reduced = self._reduced(terms)
-        return Score(float(reduced[rank:, -1] @ reduced[rank:, -1]), rank)
+        kept, reduced = self._reduced(terms)
+        left = reduced[len(kept) :, -1]
+        return Score(float(left @ left), len(kept))
 
     def adding(self, terms: Sequence[int], candidates: Sequence[int]) -> list[Score]:
         carried = [j for t in candidates for j in self._columns[t]]
-        rank, reduced = self._reduced(terms, carried)
+        kept, reduced = self._reduced(terms, carried)
+        rank = len(kept)
         columns, left = reduced[rank:, rank:-1], reduced[rank:, -1]
         lengths = np.linalg.norm(columns, axis=0)
         clear = lengths > 1e3 * self._floor[carried]
@@ -139,19 +143,34 @@ class SquaresScorer:
         return scores
 
     def dropping(self, terms: Sequence[int], candidates: Sequence[int]) -> list[Score]:
-        rank, reduced = self._reduced(terms)
-        ends = np.cumsum([len(self._always), *(len(self._columns[t]) for t in terms)]).tolist()
-        if rank < ends[-1]:  # With aliasing, another column may take over from the one that goes.
-            return [self.of([other for other in terms if other != t]) for t in candidates]
+        kept, reduced = self._reduced(terms)
+        rank, places = len(kept), self._places(terms, kept)
         inverse, effects = invert(reduced[:rank, :rank]), reduced[:rank, -1]
-        rss, scores = float(reduced[rank:, -1] @ reduced[rank:, -1]), []
+        rss, relied_on = float(reduced[rank:, -1] @ reduced[rank:, -1]), self._relied_on(terms, kept, inverse)
         singly = (np.square(inverse @ effects) / np.square(inverse).sum(axis=1)).tolist()
-        places = {t: slice(start, stop) for t, start, stop in zip(terms, ends, ends[1:], strict=False)}
-        for t in candidates:
-            own, size = places[t], len(self._columns[t])
+
+        def without(t: int) -> Score:
+            own, size = places[t], places[t].stop - places[t].start
+            if any(relied_on[own]):  # An aliased column may take over from the one that goes.
+                return self.of([other for other in terms if other != t])
             rise = singly[own.start] if size == 1 else float(np.sum((effects @ np.linalg.qr(inverse[own].T)[0]) ** 2))
-            scores.append(Score(rss + rise, rank - size))
-        return scores
+            return Score(rss + rise, rank - size)
+
+        return list(map(without, candidates))
+
+    def _places(self, terms: Sequence[int], kept: Indices) -> dict[int, slice]:
+        """Where each term's columns stand among those kept."""
+        ends = kept.searchsorted(np.cumsum([len(self._always), *(len(self._columns[t]) for t in terms)])).tolist()
+        return {t: slice(start, stop) for t, start, stop in zip(terms, ends, ends[1:], strict=False)}
+
+    def _relied_on(self, terms: Sequence[int], kept: Indices, inverse: Floats) -> list[bool]:
+        """Which of the columns kept have a part in making up an aliased one."""
+        chosen = self._chosen(terms)
+        if len(kept) == len(chosen):
+            return [False] * len(kept)
+        aliased = self._reduced(terms, np.delete(chosen, kept).tolist())[1][: len(kept), len(kept) : -1]
+        parts = np.abs(inverse @ aliased) / np.linalg.norm(inverse, axis=1)[:, None]
+        return list((parts > 1e-10 * np.linalg.norm(aliased, axis=0)).any(axis=1))
 
 
 Scorer = LikelihoodScorer | SquaresScorer
