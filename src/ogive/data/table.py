@@ -225,10 +225,10 @@ class Table:
         return self._columns[name]
 
     def encode_together(self, names: Sequence[str]) -> None:
-        """Take a wide, short table's plain numbers in one piece, since pandas is slow to hand out a column."""
+        """Take a short table's plain numbers in one piece, since pandas is slow to hand out a column."""
         whole = self._whole or self
         wanted = {name for name in names if name not in whole._columns}
-        if len(wanted) > 100 and whole.n < 10_000:
+        if len(wanted) > 8 and whole.n < 10_000:
             pairs = enumerate(zip(self.names, self._frame.dtypes.tolist(), strict=True))
             plain = {
                 k: name

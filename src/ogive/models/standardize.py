@@ -54,11 +54,12 @@ class Standardizer:
         return scaled
 
     def apply_to_new(self, matrix: Floats) -> Floats:
-        """As `apply`, for rows that may be absurdly far out, or have gaps, which are put at the mean."""
-        scaled = self.apply(matrix, "K")
-        if scaled.size and not -_FARTHEST <= scaled.min() <= scaled.max() <= _FARTHEST:
-            np.nan_to_num(scaled.clip(-_FARTHEST, _FARTHEST, out=scaled), copy=False)
-        return scaled
+        """As `apply`, but in place, for rows that may be absurdly far out, or have gaps, which are put at the mean."""
+        matrix -= self.means
+        matrix *= self.factors
+        if matrix.size and not -_FARTHEST <= matrix.min() <= matrix.max() <= _FARTHEST:
+            np.nan_to_num(matrix.clip(-_FARTHEST, _FARTHEST, out=matrix), copy=False)
+        return matrix
 
     def restore(self, scaled: Floats) -> Floats:
         """Standardised values in the data's units again. One that is zero but for rounding is zero."""

@@ -85,13 +85,13 @@ class NumberMargins:
         heights = -np.log(np.where(self.scaler.varies, np.sqrt(2 * math.pi * self.variances) * self.scaler.sds, 1.0))
         logs: Floats = np.repeat(heights.sum(axis=1, keepdims=True) * complete, rows, axis=1)
         for own in spans(len(columns), max(_CELLS_AT_ONCE // rows, 16)):
-            x = np.array(columns[own])
+            x = np.array(columns[own], float)
+            known, gaps = None if complete else ~np.isnan(x), np.empty_like(x)
             z = Standardizer(self.scaler.means[own], self.scaler.sds[own]).apply_to_new(x.T).T
-            known = None if complete else ~np.isnan(x)
             if known is not None:
                 logs += heights[:, own] @ known
             for total, means, variances in zip(logs, self.means[:, own], self.variances[:, own], strict=True):
-                gaps = np.square(np.subtract(z, means[:, None], out=x), out=x)
+                np.square(np.subtract(z, means[:, None], out=gaps), out=gaps)
                 total -= (0.5 / variances) @ (gaps if known is None else gaps * known)
         return logs
 

@@ -43,11 +43,13 @@ def plain_columns(design: Design, features: Features) -> list[Floats]:
     columns: list[Floats] = []
     for v, (variable, value) in enumerate(zip(design.variables, features.values, strict=True)):
         gaps, imputes = features.gaps.get(v), design.missing == "impute"
-        if variable.levels is None:
+        if gaps is None and value.ndim == 1:
+            columns.append(value)
+        elif variable.levels is None:
             columns += variable.columns(value, False, gaps if imputes else None)
         else:
             stand_in = np.argmax(variable.fill) if imputes and variable.fill else np.nan
-            columns.append(value if gaps is None else np.where(gaps, stand_in, value))
+            columns.append(np.where(gaps, stand_in, value))
     return columns
 
 
@@ -68,6 +70,13 @@ class Nodes:
         leaves = np.empty(len(rows), np.int32)
         routing.route(x, rows, self.links, self.cuts, self.subsets, leaves)
         return leaves
+
+    def on_own_columns(self) -> tuple[list[int], Nodes]:
+        """The columns that it splits on, and the same tree for an `x` of those alone."""
+        links, splits = self.links.copy(), self.links[:, 1] != 0
+        used, places = np.unique_inverse(links[splits, 0] >> 2)
+        links[splits, 0] = places << 2 | links[splits, 0] & 3
+        return used.tolist(), Nodes(links, self.cuts, self.subsets)
 
     def sums_above(self, starts: Array, amounts: Array) -> Floats:
         """For each node, the total of the rows of `amounts` whose node in `starts` is it or lies beneath it."""

@@ -131,10 +131,15 @@ class Tree(Model[TreeOptions, Pruned]):
     def _findings(self) -> Findings:
         return self.findings if self._was_read else super()._findings()
 
+    @cached_property
+    def _on_own_columns(self) -> tuple[list[int], nodes.Nodes]:
+        return self.state.nodes.on_own_columns()
+
     def _leaves_of(self, features: Features) -> Indices:
-        columns = nodes.plain_columns(self.design, features) or [np.zeros(features.n)]
+        (used, tree), every = self._on_own_columns, nodes.plain_columns(self.design, features)
+        columns = [every[f] for f in used] or [np.zeros(features.n)]
         blocks = spans(features.n, max(2**18 // len(columns), 256))
-        return np.concatenate(pool.run(lambda rows: self.state.nodes.leaves_of(nodes.block_of(columns, rows)), blocks))
+        return np.concatenate(pool.run(lambda rows: tree.leaves_of(nodes.block_of(columns, rows)), blocks))
 
     def new_rows(self, new: Data, unseen: Unseen | None) -> tuple[Table, Features]:
         """A print-out lists only the levels that reached a split, so others are refused only in rows that do."""
