@@ -16,6 +16,7 @@ from ogive.analysis.screening.columns import first_roles
 from ogive.analysis.screening.values import without_infinities, without_sentinels
 from ogive.core import pool
 from ogive.core.blocks import Block, Check, Checks, Facts, Heading, Picture, Prose
+from ogive.core.calls import changed
 from ogive.core.errors import DataError, ModelError, OgiveError
 from ogive.core.files import Writer
 from ogive.core.result import Result
@@ -25,7 +26,6 @@ from ogive.data.roles import PREDICTING, Assignment
 from ogive.data.table import Table
 from ogive.inference.description.associate import associate
 from ogive.inference.description.describe import describe
-from ogive.models.calls import changed
 from ogive.unsupervised.components.pca import pca
 from ogive.unsupervised.kmeans.call import kmeans
 from ogive.unsupervised.structure import Structure

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from ogive.core.calls import arguments, changed, literal
 from ogive.data.columns import Label
 from ogive.data.reading.read import ReadOptions
 from ogive.data.response import Task
-from ogive.models.calls import arguments, changed, literal
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,6 +15,7 @@ from ogive.core.arrays import Array, Floats, Mask
 
 SMALLEST_PROBABILITY = 1e-15
 Z_95 = float(special.ndtri(0.975))
+CRITERIA = ("aic", "kic", "bic")
 
 
 def squared_errors(truth: Array, estimates: Floats) -> Floats:
@@ -122,6 +123,11 @@ METRICS = {
     "mae": Metric("MAE", False, absolute_errors),
     "r_squared": Metric("R²", False, whole=r_squared, higher_is_better=True),
 }
+
+
+def charge(criterion: str, n: int, candidates: int = 1) -> float:
+    """What one parameter costs, on the scale of -2 log L. "ric" is for one chosen among some `candidates`."""
+    return {"aic": 2.0, "kic": 3.0, "bic": math.log(n), "ric": 2 * math.log(max(candidates, 1))}[criterion]
 
 
 def t_multiplier(df: float, level: float = 0.95) -> float:

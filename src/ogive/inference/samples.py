@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ogive.core.arrays import Array, Floats
+from ogive.core.calls import DATA, written
 from ogive.core.errors import DataError, FormulaError
 from ogive.core.wording import count, listing, shorten
 from ogive.data.columns import Column, Factor, Label, as_factor, is_missing, level_name
@@ -21,7 +22,6 @@ from ogive.data.formula.syntax import Name, Node, deparse, quote
 from ogive.data.formula.terms import expand
 from ogive.data.table import Data, Table
 from ogive.inference.moments import is_tame, moments
-from ogive.inference.remedies import DATA, written
 from ogive.inference.values import Summary, column_of, detached, floats_of, name_of
 
 

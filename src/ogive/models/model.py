@@ -14,6 +14,7 @@ import pandas as pd
 from ogive.core import archive, pool
 from ogive.core.arrays import Array, Floats, Indices
 from ogive.core.blocks import Block, Check
+from ogive.core.calls import Code, arguments, changed, literal
 from ogive.core.errors import ModelError, require_choice
 from ogive.core.files import PathLike, write_whole
 from ogive.core.parts import Parts
@@ -25,7 +26,6 @@ from ogive.data.partitions.frames import runnable, sample_remark
 from ogive.data.response import Response
 from ogive.data.table import Data, Table
 from ogive.models import summary
-from ogive.models.calls import arguments, changed, literal
 from ogive.models.entry import Entry
 from ogive.models.findings import Findings
 from ogive.models.fitted import Fitted, Row
@@ -271,6 +271,7 @@ class Model(Fitted, Generic[Options, State]):
         shared = ("event", "missing", "unseen", "weights", "group", "time", "frequency", "units", "seed")
         given = {name: getattr(spec, name) for name in shared if getattr(spec, name) != getattr(plain, name)}
         given |= {**self._arguments(), **changes}
+        given |= {"weights": Code("weights")} if given.get("weights") == GIVEN_WEIGHTS else {}
         rows = given.pop("data", "data")
         return f"og.{function or self._function}({literal(formula or self.formula)}, {rows}{arguments(given)})"
 

@@ -7,11 +7,11 @@ from typing import BinaryIO, ClassVar, Generic, Self, TypeVar
 
 from ogive.core import archive, pool
 from ogive.core.blocks import Check
+from ogive.core.calls import arguments, changed
 from ogive.core.errors import ModelError
 from ogive.core.files import PathLike, write_whole
 from ogive.core.result import Result
 from ogive.data.table import Table
-from ogive.models.calls import arguments, changed
 
 Options = TypeVar("Options")
 State = TypeVar("State")

@@ -233,3 +233,12 @@ def test_a_function_that_misuses_its_axis_is_called_on_each_resample():
     expected = og.bootstrap(SKEWED, lambda x: x.mean() / x.std(), resamples=50).replicates
     for careless in (lambda x, axis=None: x.mean(axis) / x.std(), lambda x, axis=None: x.mean() / x.std()):
         np.testing.assert_array_equal(og.bootstrap(SKEWED, careless, resamples=50).replicates, expected)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_misused_axis_is_noticed_even_when_the_answers_often_tie(seed):
+    def careless(x, axis=None):
+        return np.max(x, axis) + np.median(x, axis) - np.median(x)
+
+    found, expected = (og.bootstrap([1, 2, 2, 3, 3, 3, 4, 4, 5], one, seed=seed) for one in (careless, max))
+    np.testing.assert_array_equal(found.replicates, expected.replicates)

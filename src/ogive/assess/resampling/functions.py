@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ogive.core.arrays import Array, Floats
+from ogive.core.arrays import Array, Floats, spaced
 from ogive.core.errors import ModelError
 from ogive.inference.simulation.statistics import as_numbers, ask, label_of
+
+MOST_TRIED = 16
 
 
 class UserFunction:
@@ -29,16 +31,17 @@ class UserFunction:
         return ask(self._plain, *samples)
 
     def together(self, matrices: Sequence[Array]) -> Floats | None:
-        """One number for each row of the matrices, or None unless `axis=-1` agrees with a call on the last rows."""
-        if not self.takes_axis or len(matrices[0]) < 4:
+        """One number for each row of the matrices, or None unless `axis=-1` agrees with single calls on a few."""
+        if not self.takes_axis or (size := len(matrices[0])) < 4:
             return None
+        tried = size - 1 - spaced(size, min(size // 16 + 1, MOST_TRIED))  # A count or a median may agree once by luck.
         try:
-            alone = as_numbers(self(*(matrix[-1].copy() for matrix in matrices)))
+            alone = np.concatenate([as_numbers(self(*(matrix[k].copy() for matrix in matrices))) for k in tried])
             found = as_numbers(ask(self._along_rows, *(matrix.copy() for matrix in matrices)))
         except ModelError:
             return None
-        fits = len(alone) == 1 and len(found) == len(matrices[0])
-        return found if fits and np.isclose(found[-1], alone[0], rtol=1e-10, atol=0, equal_nan=True) else None
+        fits = len(alone) == len(tried) and len(found) == size
+        return found if fits and np.allclose(found[tried], alone, rtol=1e-10, atol=0, equal_nan=True) else None
 
 
 def named_numbers(answer: Any, label: str) -> tuple[tuple[str, ...], Floats]:

@@ -14,6 +14,7 @@ import pandas as pd
 from ogive.core import pool
 from ogive.core.arrays import Array, Floats
 from ogive.core.blocks import Block, Check, Grid
+from ogive.core.calls import DATA, written
 from ogive.core.errors import DataError, require_choice
 from ogive.core.result import Result
 from ogive.core.wording import and_more, count, listing, p_value, shorten, with_interval
@@ -28,7 +29,6 @@ from ogive.inference.hypothesis.counts import tabulate
 from ogive.inference.hypothesis.one_way import compare_groups
 from ogive.inference.hypothesis.result import HypothesisTest, Question
 from ogive.inference.hypothesis.tables import independence_test
-from ogive.inference.remedies import DATA, written
 from ogive.inference.samples import Columns, split
 
 if TYPE_CHECKING:

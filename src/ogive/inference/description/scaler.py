@@ -13,6 +13,7 @@ import pandas as pd
 from ogive.core.arguments import require_values
 from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Check, Grid
+from ogive.core.calls import DATA, written
 from ogive.core.errors import DataError, ModelError, require_choice, require_count, require_number
 from ogive.core.result import Result
 from ogive.core.wording import and_more, count, listing, shorten
@@ -23,7 +24,6 @@ from ogive.inference.description.profile import as_data, is_one_sample, table_wi
 from ogive.inference.description.rescalings import METHODS, Buckets, Unchanged, choose, learn
 from ogive.inference.description.shape import box_of
 from ogive.inference.moments import is_tame, mean_and_sd
-from ogive.inference.remedies import DATA, written
 from ogive.inference.values import floats_of
 
 if TYPE_CHECKING:

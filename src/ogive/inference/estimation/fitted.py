@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -13,13 +13,14 @@ import pandas as pd
 from scipy import special
 
 from ogive.core.blocks import Block, Check, Grid
+from ogive.core.calls import DATA, written
 from ogive.core.errors import warn
+from ogive.core.metrics import CRITERIA, charge
 from ogive.core.result import Result
 from ogive.core.wording import alike, count, dropped_remark, fixed, listing, number, percent, unit_suffix
 from ogive.core.working import Step, call, step, symbol, value
 from ogive.inference.estimation.families import FAMILIES, Family, Fit
 from ogive.inference.hypothesis.result import Question
-from ogive.inference.remedies import DATA, written
 from ogive.inference.samples import Numbers, numbers_of
 from ogive.probability.distribution import Distribution
 
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # What each parameter costs, given the number of rows.
-CRITERIA: dict[str, Callable[[int], float]] = {"aic": lambda _: 2.0, "kic": lambda _: 3.0, "bic": math.log}
 TIED_WITHIN, FEWEST_JUDGED = 2.0, 15
 
 
@@ -43,7 +43,7 @@ class Candidate:
         return FAMILIES[self.name]
 
     def criterion(self, which: str) -> float:
-        return -2 * self.log_likelihood + len(self.fit.parameters) * CRITERIA[which](self.n)
+        return -2 * self.log_likelihood + len(self.fit.parameters) * charge(which, self.n)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -234,7 +234,7 @@ class FittedDistribution(Result):
 
         best, log_l = self._best, symbol("log L", r"\log L")
         density = typeset(read(self.distribution.formulas[0], "the density"), {})
-        height, cost = value(best.log_likelihood, 6), value(CRITERIA[self.criterion](self.n))
+        height, cost = value(best.log_likelihood, 6), value(charge(self.criterion, self.n))
         formula = value(-2) * log_l + (call("log", symbol("n")) if self.criterion == "bic" else cost) * symbol("k")
         worked = value(-2) * height + cost * len(best.fit.parameters)
         criterion = symbol(self.criterion.upper()), formula, worked, value(best.criterion(self.criterion), 6)

@@ -11,10 +11,11 @@ import numpy as np
 
 from ogive.core.arrays import Floats
 from ogive.core.errors import DataError, ModelError, OgiveError, require_choice, require_count, suggest
+from ogive.core.metrics import CRITERIA
 from ogive.core.wording import compact, count, listing
 from ogive.data.table import Data
 from ogive.inference.estimation.families import FAMILIES
-from ogive.inference.estimation.fitted import CRITERIA, Candidate, FittedDistribution
+from ogive.inference.estimation.fitted import Candidate, FittedDistribution
 from ogive.inference.hypothesis.result import Question
 from ogive.inference.samples import Numbers, numbers_of, read_samples
 
@@ -41,7 +42,7 @@ def fit_distribution(
     "poisson", "geometric" and "negative_binomial"; or a class such as `og.Gamma`; or a list to choose among.
     With none, those that the values allow are ranked by `criterion`: "aic", "kic" or "bic".
     """
-    require_choice("criterion", criterion, tuple(CRITERIA))
+    require_choice("criterion", criterion, CRITERIA)
     question, sample = Question(level=level, units=units), one_sample(y, data)
     trials = None if trials is None else require_count("trials", trials)
     names = _allowed(sample.values, trials) if family is None else _named(family)

@@ -12,11 +12,11 @@ import pandas as pd
 
 from ogive.core.arrays import Floats, Indices
 from ogive.core.blocks import Check, Grid, Status
+from ogive.core.calls import written
 from ogive.core.errors import DataError
 from ogive.core.wording import listing, number, percent, shorten
 from ogive.data.columns import Factor, level_name
 from ogive.data.table import as_frame
-from ogive.inference.remedies import written
 from ogive.inference.samples import Columns, Source, read_columns
 from ogive.inference.values import column_of, floats_of, name_of
 

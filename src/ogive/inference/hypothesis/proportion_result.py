@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ogive.core.blocks import Block, Check, Grid
+from ogive.core.calls import written
 from ogive.core.wording import compact, number, p_phrase, shorten
 from ogive.core.working import Math, Step, call, plus_minus, step, symbol, total, value
 from ogive.inference.hypothesis.checks import independence
@@ -18,7 +19,6 @@ from ogive.inference.hypothesis.curves import Bell
 from ogive.inference.hypothesis.exact import clopper_pearson
 from ogive.inference.hypothesis.result import Claims, HypothesisTest, Interval, gap_claims, value_claims
 from ogive.inference.hypothesis.steps import P, chance, ends_step, interval_step
-from ogive.inference.remedies import written
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -15,6 +15,7 @@ from ogive.core import pool
 from ogive.core.arrays import Floats, Indices
 from ogive.core.blocks import Block, Check
 from ogive.core.errors import DataError, ModelError, require_choice, require_count
+from ogive.core.metrics import charge
 from ogive.core.parts import Held, glimpse, mapped
 from ogive.core.wording import count, shorten
 from ogive.models.findings import Findings
@@ -22,7 +23,7 @@ from ogive.models.linear import checks, robust, summary
 from ogive.models.linear.coefficients import Coefficients
 from ogive.models.linear.estimates import RegressionOptions
 from ogive.models.linear.residuals import Residuals, with_residuals
-from ogive.models.linear.selection.search import CRITERIA, charge, select
+from ogive.models.linear.selection.search import CRITERIA, select
 from ogive.models.linear.stacking import by_blocks
 from ogive.models.sample import Sample
 

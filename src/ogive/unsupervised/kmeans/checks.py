@@ -9,10 +9,10 @@ import numpy as np
 from ogive.core import pool
 from ogive.core.arrays import Codes, Floats
 from ogive.core.blocks import Check, Status
+from ogive.core.calls import arguments
 from ogive.core.seeds import stream
 from ogive.core.wording import count, listing, number, percent
 from ogive.inference.hypothesis.checks import independence
-from ogive.models.calls import arguments
 from ogive.unsupervised.kmeans import kernel, valleys
 from ogive.unsupervised.kmeans.search import descend, means_of, search
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from ogive.core import pool
 from ogive.core.errors import DataError, ModelError, require_choice, require_count
+from ogive.core.metrics import CRITERIA, charge
 from ogive.core.wording import count, listing
 from ogive.data.columns import as_factor, level_name
 from ogive.data.table import Data, Table
-from ogive.inference.estimation.fitted import CRITERIA
 from ogive.models.spec import tuning_values
 from ogive.unsupervised.mixture import collapse, em, kernel
 from ogive.unsupervised.mixture.heaps import Cut, has_ties
@@ -53,7 +53,7 @@ def mixture(
     `covariance` is "spherical", "diagonal" or "full". Given several values of either, or none (1 to 9 components,
     and every structure), `criterion` chooses: "aic", "kic" or "bic". `starts` is the number of runs for each.
     """
-    require_choice("criterion", criterion, tuple(CRITERIA))
+    require_choice("criterion", criterion, CRITERIA)
     ks, structures = tuning_values("k", k), tuning_values("covariance", covariance)
     for structure in structures or ():
         require_choice("covariance", structure, STRUCTURES)
@@ -124,11 +124,11 @@ def _search(
     missing = gaps(rows)
     empty = missing.all(axis=1)
     rows = rows.take(np.flatnonzero(~empty)) if empty.any() else rows
-    charge, shift = CRITERIA[options.criterion](rows.n), float(log_scales(rows, scale).sum())
+    price, shift = charge(options.criterion, rows.n), float(log_scales(rows, scale).sum())
     search = Search(rows, scale.sds, options.starts, options.seed)
-    found = search.run(options.k or _usual_ks(rows), _structures(options, rows), charge)
+    found = search.run(options.k or _usual_ks(rows), _structures(options, rows), price)
     trials = tuple(_trial(candidate, shift, selection.numeric, rows) for candidate in found)
-    scores = np.array([candidate.score(charge) for candidate in found])
+    scores = np.array([candidate.score(price) for candidate in found])
     if np.isinf(scores).all():
         return trials, ModelError(_why_none(trials, rows))
     best = int(np.argmax(scores <= scores.min() + 1e-6))

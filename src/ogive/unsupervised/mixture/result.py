@@ -15,10 +15,10 @@ from ogive.core import pool
 from ogive.core.archive import ensure
 from ogive.core.arrays import Floats
 from ogive.core.blocks import Block, Check
+from ogive.core.metrics import CRITERIA, charge
 from ogive.core.wording import listing, shorten
 from ogive.core.working import Step
 from ogive.data.table import Data, Table
-from ogive.inference.estimation.fitted import CRITERIA
 from ogive.unsupervised.clusters import Profiles
 from ogive.unsupervised.mixture import checks, em, words
 from ogive.unsupervised.mixture.state import Options, State, Trial, log_scales, rows_of
@@ -161,7 +161,7 @@ class Mixture(Structure[Options, State]):
         return overview(self)
 
     def score_of(self, trial: Trial, criterion: str | None = None) -> float:
-        return -2 * trial.log_likelihood + CRITERIA[criterion or self.options.criterion](self.n) * trial.parameters
+        return -2 * trial.log_likelihood + charge(criterion or self.options.criterion, self.n) * trial.parameters
 
     @cached_property
     def rival(self) -> Trial | None:

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import special
 
 from ogive.core.blocks import Block, Grid, Points
+from ogive.core.metrics import Z_95, charge
 from ogive.core.wording import count, fixed, listing, percent, shorten, with_interval
 from ogive.core.working import Step, call, step, symbol, total, value
-from ogive.inference.estimation.fitted import CRITERIA
 from ogive.unsupervised.mixture.state import Trial, log_scales
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def _several(model: Mixture) -> str:
         opening += f", though a fit with one more collapsed onto ties in {shorten(tied)}"
     share = percent(weight)
     if math.isfinite(error):
-        ends = special.expit(special.logit(weight) + np.array([-1.959964, 1.959964]) * error / (weight * (1 - weight)))
+        ends = special.expit(special.logit(weight) + np.array([-Z_95, Z_95]) * error / (weight * (1 - weight)))
         share += f" of it (95% interval {percent(max(ends[0], 1e-9))} to {percent(min(ends[1], 1 - 1e-9))})"
     else:
         share += " of it"
@@ -127,7 +127,7 @@ def steps(model: Mixture) -> list[Step]:
     state, name = model.state, model.options.criterion.upper()
     parts = symbol("sum_c w_c f_c(x)", r"\sum_c w_c f_c(x)")
     note = "A row's density sums the components' densities, each times its weight"
-    charge = call("log", model.n) if name == "BIC" else value(CRITERIA[model.options.criterion](model.n))
+    price = call("log", model.n) if name == "BIC" else value(charge(model.options.criterion, model.n))
     each = (state.chosen.parameters + 1) // model.k - 1
     log_l = symbol("log L", r"\log L")
     return [
@@ -143,7 +143,7 @@ def steps(model: Mixture) -> list[Step]:
         step(
             f"{name} charges for each",
             symbol(name, rf"\mathrm{{{name}}}"),
-            value(-2) * value(model.log_likelihood, 7) + value(state.chosen.parameters, 9) * charge,
+            value(-2) * value(model.log_likelihood, 7) + value(state.chosen.parameters, 9) * price,
             value(model.score_of(state.chosen), 7),
         ),
     ]

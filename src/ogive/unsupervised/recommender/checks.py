@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ogive.core.blocks import Check
+from ogive.core.calls import arguments
 from ogive.core.wording import compact, count, number, percent, with_interval
-from ogive.models.calls import arguments
 
 if TYPE_CHECKING:
     from ogive.unsupervised.recommender.result import Recommender

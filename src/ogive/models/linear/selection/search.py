@@ -9,7 +9,7 @@ from typing import Literal
 
 import pandas as pd
 
-from ogive.core import pool
+from ogive.core import metrics, pool
 from ogive.core.errors import DataError, ModelError, require_choice
 from ogive.core.wording import count
 from ogive.data.design import Design
@@ -18,13 +18,8 @@ from ogive.models.linear.selection.scorers import LikelihoodScorer, Score, Score
 from ogive.models.sample import Sample
 
 Criterion = Literal["aic", "kic", "bic", "ric"]
-CRITERIA: tuple[Criterion, ...] = ("aic", "kic", "bic", "ric")
+CRITERIA = (*metrics.CRITERIA, "ric")
 MOST_TERMS_EXHAUSTED = {SquaresScorer: 40, LikelihoodScorer: 25}
-
-
-def charge(criterion: str, n: int, candidates: int) -> float:
-    """What one parameter costs, on the scale of -2 log L."""
-    return {"aic": 2.0, "kic": 3.0, "bic": math.log(n), "ric": 2 * math.log(max(candidates, 1))}[criterion]
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +110,7 @@ def select(sample: Sample, search: Search, family: FamilyName | None) -> tuple[l
     if is_linear and not search.exact:
         raise ModelError("exact=False is for generalised models: a linear search is exact and as quick. Leave it out.")
     scorer = (SquaresScorer if is_linear else LikelihoodScorer if search.exact else WaldScorer)(sample)
-    space = _Space(design, scorer, charge(search.criterion, scorer.n, len(design.sources)))
+    space = _Space(design, scorer, metrics.charge(search.criterion, scorer.n, len(design.sources)))
     from_empty = search.direction == "forward" or search.start == "empty"
     terms = list(space.fixed if from_empty else range(len(design.terms)))
     if not from_empty and (len(design.sources) >= sample.n - 1 and scorer.of(terms).rank > scorer.most_rank + 1):
