@@ -78,3 +78,22 @@ def svm_numbers(d):
         "scikit-learn",
         lambda: theirs.fit(d[NUMBERS], d["y"]).predict(d[NUMBERS])[0],
     )
+
+
+def predictions(d: pd.DataFrame, known: pd.DataFrame, fit, estimator):
+    """Predicting alone, with both sides fitted to `known`."""
+    new, ours = d.drop(columns="bought"), fit("bought ~ .", known)
+    estimator.fit(known.drop(columns="bought"), known["bought"])
+    return lambda: ours.predict(new).mean(), "scikit-learn", lambda: estimator.predict(new).mean()
+
+
+@everyday("share predicted", 1_000_000)
+def lda_predict(d):
+    columns, theirs = [*NUMBERS, "bought"], peer("sklearn.discriminant_analysis").LinearDiscriminantAnalysis()
+    return predictions(d[columns], d[columns][:5000], og.lda, theirs)
+
+
+@everyday("share predicted", 100)
+def tree_predict_100_columns(d):
+    theirs = peer("sklearn.tree").DecisionTreeClassifier(max_leaf_nodes=10, random_state=0)
+    return predictions(widened(d, 100), widened(survey(2000), 100), og.tree, theirs)

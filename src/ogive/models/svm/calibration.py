@@ -66,7 +66,7 @@ def platt(decisions: Floats, is_second: Mask, machines: Indices, count: int) -> 
     """Platt's (1999) logistic curve for each machine, with his smoothed targets and a slope that is never negative."""
 
     def total(values: Array) -> Floats:
-        return np.bincount(machines, values, count)
+        return np.asarray(np.bincount(machines, values, count), float)
 
     seconds, firsts = total(is_second), total(~is_second)
     targets = np.where(is_second, ((seconds + 1) / (seconds + 2))[machines], 1 / (firsts + 2)[machines])
@@ -85,7 +85,7 @@ def _climb(x: Floats, targets: Floats, machines: Indices, flat: Floats, moving: 
     curves = np.array([np.zeros(len(flat)), flat])
 
     def total(values: Floats) -> Floats:
-        return np.bincount(machines, values, len(flat))
+        return np.asarray(np.bincount(machines, values, len(flat)), float)
 
     def losses_and_fits(tried: Floats) -> tuple[Floats, Floats]:
         odds = tried[0][machines] * x + tried[1][machines]

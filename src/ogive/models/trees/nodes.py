@@ -43,8 +43,8 @@ def plain_columns(design: Design, features: Features) -> list[Floats]:
     columns: list[Floats] = []
     for v, (variable, value) in enumerate(zip(design.variables, features.values, strict=True)):
         gaps, imputes = features.gaps.get(v), design.missing == "impute"
-        if gaps is None and value.ndim == 1:
-            columns.append(value)
+        if gaps is None:
+            columns += [value] if value.ndim == 1 else list(value.T)
         elif variable.levels is None:
             columns += variable.columns(value, False, gaps if imputes else None)
         else:
