@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import ogive as og
-from benchmarks.everyday import NUMBERS, ON_NUMBERS, everyday
+from benchmarks.everyday import NUMBERS, ON_NUMBERS, everyday, survey
 from benchmarks.harness import peer
 
 
