@@ -41,7 +41,7 @@ def folds_for(sample: Sample) -> Folds:
 def _forward_folds(sample: Sample, times: Floats) -> Folds:
     """A short series keeps up to half its rows for the first fit, which a handful of rows would spoil."""
     folds = sample.folds(FOLDS)
-    needed = min(sample.n // 2, max(FEWEST_FIRST_ROWS, 3 * len(sample.design.sources)))
+    needed = min(sample.n // 2, max(FEWEST_FIRST_ROWS, 3 * sample.design.width))
     later = times > np.sort(times)[needed - 1]
     if folds.splits[0].trains.sum() >= needed or len(np.unique(times[later])) < FOLDS:
         return folds

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.core.archive import ensure
-from ogive.core.arrays import Floats, Indices, spans
+from ogive.core.arrays import Floats, Indices, spans, thinning
 from ogive.data.design import Design, Features
 
 MOST_VARIABLES, ROWS_A_VARIABLE, MOST_ROWS = 60, 10, 20_000
@@ -28,7 +28,7 @@ class Envelope:
     @classmethod
     def learn(cls, design: Design, features: Features) -> Envelope | None:
         """Only complete numbers count: a gap has no distance."""
-        some = features.take(slice(None, None, -(-features.n // MOST_ROWS)))
+        some = features.take(thinning(features.n, MOST_ROWS))
         usable = [
             v
             for v, own in enumerate(design.variables)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ogive.core.arrays import Array, Floats
+from ogive.core.arrays import Array, Floats, thinning
 from ogive.core.blocks import Grid
 from ogive.core.wording import alike, count, listing, number, percent, shorten
 
@@ -122,7 +122,7 @@ class Plane:
             return cls(np.zeros(len(names)), np.eye(len(names), 2), (names[0], names[1] if len(names) > 1 else ""))
         from ogive.unsupervised.components.decompose import leading_directions
 
-        rows = rows[:: -(-len(rows) // 5000)]
+        rows = rows[thinning(len(rows), 5000)]
         origin, scales = rows.mean(axis=0), rows.std(axis=0) if scales is None else scales
         scales = np.where(scales > 0, scales, 1.0)
         directions, shares = leading_directions((rows - origin) / scales, 2)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive.core.arrays import Floats
+from ogive.core.arrays import Floats, thinning
 from ogive.core.parts import Held, Parts, itemwise
 
 # A round brings back about this many values from one bracket at most, and this many from all of them.
@@ -74,7 +74,7 @@ def _drawn(parts: Parts[Mapping[Any, Floats]], brackets: Sequence[_Bracket]) -> 
     """Each bracket's values in order, or some of them if they are many."""
     most = min(max(MOST_IN_A_ROUND // len(brackets), 16), MOST_FROM_A_BRACKET)
     drawn = parts.total(
-        lambda every: {bracket: bracket.of(every)[:: -(-bracket.inside // most)].copy() for bracket in brackets},
+        lambda every: {bracket: bracket.of(every)[thinning(bracket.inside, most)].copy() for bracket in brackets},
         itemwise(np.append),
     )
     return {bracket: np.sort(values) for bracket, values in drawn.items()}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import special
 
-from ogive.core.arrays import Array, Floats
+from ogive.core.arrays import Array, Floats, thinning
 from ogive.core.blocks import Check
 from ogive.core.wording import count, listing, number, p_phrase
 from ogive.models.generative.gaussians import by_class
@@ -41,7 +41,7 @@ def _residuals(columns: Sequence[Array], y: Array) -> Floats:
 
 
 def _thinned(model: Generative[Any, Any]) -> tuple[list[Array], Array]:
-    rows = slice(None, None, -(-model.n // MOST_ROWS))
+    rows = thinning(model.n, MOST_ROWS)
     return [values[rows] for values in model.sample.features.values], model.sample.y[rows]
 
 

@@ -43,7 +43,7 @@ class Coefficients(LinearPredictor[RegressionOptions, Estimates]):
     def _widened(self, values: Floats, fill: float) -> Floats:
         """One value for each coefficient in the basis, with `fill` put in for the aliased ones."""
         basis, links = self.state.basis, len(self.state.coefficients)
-        wide = np.full((links, len(self.design.sources) + basis.intercept), fill)
+        wide = np.full((links, self.design.width + basis.intercept), fill)
         wide[:, [0] * basis.intercept + (basis.kept + basis.intercept).tolist()] = values.reshape(links, -1)
         return wide
 

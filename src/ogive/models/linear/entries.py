@@ -11,7 +11,7 @@ MOST_COEFFICIENTS_COMPARED, MOST_TERMS_SEARCHED = 600, 60
 
 def regression_entries(name: str, sample: Sample) -> list[Entry]:
     """The plain fit, then the one that drops terms."""
-    size, skipped = (len(sample.design.sources) + 1) * max(sample.response.outputs - 1, 1), ""
+    size, skipped = (sample.design.width + 1) * max(sample.response.outputs - 1, 1), ""
     if size > min(sample.n / 2, MOST_COEFFICIENTS_COMPARED):
         skipped = f"{size:,} coefficients are too many to fit to {sample.n:,} rows unpenalised"
     search = Search("backward", "aic", exact=not sample.response.classes)

@@ -55,7 +55,7 @@ class Estimates:
     def validate(self, schema: Schema) -> None:
         basis = self.basis
         links = max(schema.response.outputs - 1, 1)
-        size, width = links * basis.rank, len(schema.design.sources)
+        size, width = links * basis.rank, schema.design.width
         ensure(basis.kept.ndim == 1 and ((basis.kept >= 0) & (basis.kept < width)).all(), "the columns kept")
         ensure(basis.shift.shape == basis.kept.shape and basis.intercept == schema.design.intercept, "the basis")
         ensure(self.coefficients.shape == self.unbounded.shape == (links, basis.rank), "the coefficients")

@@ -70,10 +70,10 @@ class GeneralisedModel(Regression):
 
     @classmethod
     def _learn(cls, sample: Sample, options: RegressionOptions) -> Estimates:
-        require_width(len(sample.design.sources) + sample.design.intercept)
+        require_width(sample.design.width + sample.design.intercept)
         family, problem = family_of(sample, options.family), Problem.of(sample, firth=options.firth)
         best, perfect = maximise(problem), saturated(sample)
-        if family == "quasipoisson" or len(sample.design.sources) >= sample.n:
+        if family == "quasipoisson" or sample.design.width >= sample.n:
             cls._require_rows(sample, best.basis.rank)
         deviance = perfect.short_of(best.deviance)
         state = Estimates(

@@ -53,7 +53,7 @@ class LinearModel(Regression):
 
     @classmethod
     def _learn(cls, sample: Sample, options: RegressionOptions) -> Estimates:
-        require_width(len(sample.design.sources) + sample.design.intercept)
+        require_width(sample.design.width + sample.design.intercept)
         fit, n = solve(squares_rows(sample), sample.design.intercept), sample.n
         basis = fit.decomposition.basis
         cls._require_rows(sample, basis.rank)

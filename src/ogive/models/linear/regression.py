@@ -116,7 +116,7 @@ class Regression(Coefficients):
             cause = "".join(f" {one.label} is a category with {len(one.levels or ()):,} levels." for one in crowded[:1])
             raise DataError(
                 f"Too few rows: {count(sample.n, 'row')} cannot estimate "
-                f"{count(len(sample.design.sources) + sample.design.intercept, 'coefficient')} and their errors."
+                f"{count(sample.design.width + sample.design.intercept, 'coefficient')} and their errors."
                 f"{cause}{lost} Use fewer terms, or og.lasso or og.ridge."
             )
 
@@ -155,7 +155,7 @@ class Regression(Coefficients):
         return self._criterion("bic")
 
     def _criterion(self, name: str, candidates: int | None = None) -> float:
-        offered = len(self.design.sources) if self.state.selection is None else self.state.selection.candidates
+        offered = self.design.width if self.state.selection is None else self.state.selection.candidates
         parameters = self.rank + (self.family == "gaussian")
         return -2 * self.log_likelihood + parameters * charge(name, self._observations, candidates or offered)
 

@@ -68,7 +68,7 @@ def least_squares(model: LinearModel) -> list[Step]:
     w = "" if model.spec.weights is None else "W"
     solution = symbol(f"(X'{w}X)^-1 X'{w}y", rf"(X^\top {w} X)^{{-1}} X^\top {w} y")
     steps = [_equation(model)]
-    if simple and model.rank == 2 and len(model.design.sources) == 1:
+    if simple and model.rank == 2 and model.design.width == 1:
         steps += _single_slope(model)
     else:
         steps.append(step("The coefficients that make the residual sum of squares, RSS, least", symbol("b"), solution))

@@ -110,7 +110,7 @@ def _named(data: Data, column: str, given: Any) -> tuple[Data, str | None, dict[
 
 def _sample(tables: Parts[Table], recipe: _Recipe, unread: set[str]) -> Sample:
     schema, used = _surveyed(tables, recipe)
-    picked = examined_rows(used.n, len(schema.design.sources), recipe.spec.seed)
+    picked = examined_rows(used.n, schema.design.width, recipe.spec.seed)
     used = with_glimpse(used, picked)
     used = replace(used, glimpse=with_columns(glimpse(used), dict.fromkeys(unread, np.nan)))
     return PartitionedSample(schema, used.map(partial(recipe.piece, schema)), picked)

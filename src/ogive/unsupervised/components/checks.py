@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import special
 
-from ogive.core.arrays import Floats, spans
+from ogive.core.arrays import Floats, spans, thinning
 from ogive.core.blocks import Check, Status
 from ogive.core.parts import itemwise, pairwise
 from ogive.core.wording import count, listing, percent, shorten
@@ -82,7 +82,7 @@ def _outliers(fit: PrincipalComponents) -> Check:
 def _linearity(fit: PrincipalComponents) -> Check:
     """Whether a cubic in one column explains much more of another than a line does."""
     columns = telling_columns(fit, min(fit.components, _MOST_CHECKED), _MOST_COLUMNS)
-    sample = fit.scaled(fit.points.matrix[fit.sampled[:: -(-len(fit.sampled) // _MOST_ROWS)]])[:, columns]
+    sample = fit.scaled(fit.points.matrix[fit.sampled[thinning(len(fit.sampled), _MOST_ROWS)]])[:, columns]
     if len(sample) < 12:
         return Check("Linearity", "assumed", "Components follow lines, and the rows are too few to show curves.")
     # Clipped, so that a cubic cannot owe its fit to one far row.

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import linalg
 
 from ogive.core import pool
-from ogive.core.arrays import EPSILON, Array, Floats, spans
+from ogive.core.arrays import EPSILON, Array, Floats, spans, thinning
 from ogive.core.parts import total
 from ogive.core.seeds import stream
 from ogive.unsupervised.components.symmetric import eigenpairs
@@ -40,7 +40,7 @@ class Moments:
     @classmethod
     def of(cls, rows: Floats) -> Moments:
         """`rows` is finite, and not empty."""
-        some = rows[:: -(-len(rows) // 32)]
+        some = rows[thinning(len(rows), 32)]
         origin = some.mean(axis=0)
         origin, shifted = (0 * origin, rows) if near_zero(origin, some.std(axis=0)) else (origin, rows - origin)
         offsets = np.ones(len(rows)) @ shifted / len(rows)

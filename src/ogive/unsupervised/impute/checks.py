@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
-from ogive.core.arrays import Floats, Mask
+from ogive.core.arrays import Floats, Mask, thinning
 from ogive.core.blocks import Check
 from ogive.core.wording import compact, count, listing, percent, shorten
 from ogive.unsupervised.impute import words
@@ -48,7 +48,7 @@ def _dependence(imputer: Imputer) -> Iterator[Check]:
     """Each column's missingness against each cut of the others, by a likelihood ratio with Bonferroni's correction."""
     if not imputer.holes:
         return
-    name, probes = "Unrelated to other columns", slice(None, None, -(-imputer.n // _MOST_ROWS))
+    name, probes = "Unrelated to other columns", thinning(imputer.n, _MOST_ROWS)
     holed = [imputer.names.index(each) for each in list(imputer.holes)[:_MOST_HOLED]]
     missing = np.isnan(imputer.cells.values[probes][:, holed]).astype(np.float32)
     tests = 0

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.core.archive import ensure
-from ogive.core.arrays import Floats
+from ogive.core.arrays import Floats, thinning
 from ogive.unsupervised.impute.cells import Cells
 
 # Steps are read from at least this many cells. The closest two values may be up to `_MOST_PARTS` steps apart.
@@ -28,7 +28,7 @@ def step_of(known: Floats) -> float:
         return 0.0
     span, closest = values[-1] - values[0], np.diff(values).min()
     steps = span / np.round(span / max(closest, 1e-15 * span) * np.arange(1, _MOST_PARTS + 1))
-    places = (values[:: -(-len(values) // _PROBED)] - values[0]) / steps[:, None]
+    places = (values[thinning(len(values), _PROBED)] - values[0]) / steps[:, None]
     fitting = steps[np.abs(places - places.round()).max(axis=1) < _SLACK]
     return float(fitting[0]) if len(fitting) else 0.0
 

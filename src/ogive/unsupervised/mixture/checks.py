@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
-from ogive.core.arrays import Floats
+from ogive.core.arrays import Floats, thinning
 from ogive.core.blocks import Check, Status
 from ogive.core.wording import count, number, percent
 from ogive.inference.estimation.fitted import TIED_WITHIN
@@ -97,7 +97,7 @@ def _separation(model: Mixture) -> Iterator[Check]:
 
 
 def _probes(model: Mixture) -> slice:
-    return slice(None, None, -(-model.rows.n // _MOST_ROWS))
+    return thinning(model.rows.n, _MOST_ROWS)
 
 
 def _scores(values: Floats, shares: Floats) -> tuple[Floats, Floats]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ogive.core.arrays import Floats
+from ogive.core.arrays import Floats, thinning
 from ogive.unsupervised.mixture.em import Fit
 from ogive.unsupervised.mixture.kernel import EMPTIED
 
@@ -21,7 +21,7 @@ _MOST_PROBED = 50_000
 def resolution(column: Floats) -> float:
     """The step to which most of a standardised column is rounded or, failing that, its smallest gap."""
     known = column[~np.isnan(column)]
-    values, counts = np.unique(known[:: -(-len(known) // _MOST_PROBED)], return_counts=True)
+    values, counts = np.unique(known[thinning(len(known), _MOST_PROBED)], return_counts=True)
     gaps = np.diff(values)
     gaps[gaps < 1e-12] = np.inf  # As between 0.1 + 0.2 and 0.3.
     if np.isinf(gaps).all():

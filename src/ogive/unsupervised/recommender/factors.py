@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ogive.core import pool
-from ogive.core.arrays import EPSILON, Floats
+from ogive.core.arrays import EPSILON, Floats, thinning
 from ogive.core.seeds import stream
 from ogive.unsupervised.recommender import kernels
 from ogive.unsupervised.recommender.feedback import Feedback
@@ -44,7 +44,7 @@ def factorise(known: Feedback, start: Fit, size: int, penalty: float, seed: int)
 
 def settle(known: Feedback, start: Fit, size: int, penalty: float, seed: int) -> Fit:
     """Rounds of `factorise`, of which ratings with little noise need more."""
-    watched, fit = slice(None, None, -(-len(known) // _WATCHED)), start
+    watched, fit = thinning(len(known), _WATCHED), start
     errors: list[float] = []
 
     def advance(_: int) -> None:

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ogive.core import figures
+from ogive.core.arrays import thinning
 from ogive.core.wording import compact
 from ogive.models.plots import tuning_curve
 from ogive.unsupervised.recommender.words import measure
@@ -40,7 +41,7 @@ def _penalties(axes: Axes, model: Recommender) -> None:
     penalties, errors, std_errors = (tried[name].to_numpy() for name in ("penalty", "error", "std_error"))
     tuning_curve(axes, penalties, errors, std_errors, model.penalty)
     axes.set_xscale("log")
-    ticks = penalties[:: -(-len(penalties) // 5)]
+    ticks = penalties[thinning(len(penalties), 5)]
     axes.set_xticks(ticks, [compact(tick) for tick in ticks])
     axes.minorticks_off()
     figures.name_axes(axes, "penalty", "1 - NDCG" if model.implicit else "RMSE", "Choosing the penalty")

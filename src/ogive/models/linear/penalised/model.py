@@ -102,7 +102,7 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
         """Coarser grids and fewer folds than the defaults. glmnet's ridge grid ends too soon for many rows."""
         lasso = PenaltyOptions(mix=1.0, folds=5, points=40)
         ridge = PenaltyOptions(mix=0.0, folds=5, points=30, min_ratio=1e-7)
-        size = min(len(sample.design.sources), sample.n) * _links(sample.response)
+        size = min(sample.design.width, sample.n) * _links(sample.response)
         heavy = f"{size:,} coefficients would take too long" if size > 1500 and sample.response.classes else ""
         return [
             Entry("lasso", lasso, heavy if size > 4000 else "", Tier.LASSO, on_log_scale=True),
@@ -128,7 +128,7 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
 
     def _validate(self) -> None:
         path, links = self.state.path, _links(self.response)
-        length, width = len(path.penalties), len(self.design.sources)
+        length, width = len(path.penalties), self.design.width
         ensure(path.coefficients.shape == (length, links, width + 1) and self.design.intercept, "the coefficients")
         ensure(path.penalties.shape == path.explained.shape == (length,) and path.spreads.shape == (width,), "the path")
         ensure(path.errors.shape == path.std_errors.shape and path.errors.shape in ((length,), (0,)), "the errors")
@@ -259,7 +259,7 @@ class Penalised(LinearPredictor[PenaltyOptions, Shrunk]):
 
     @property
     def _can_fit_anything(self) -> bool:
-        return bool(self.classes) or len(self.design.sources) >= self.n
+        return bool(self.classes) or self.design.width >= self.n
 
     def _grid_check(self) -> Check:
         name, path = "Penalty grid", self.state.path

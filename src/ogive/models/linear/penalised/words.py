@@ -35,7 +35,7 @@ def _grid(model: Penalised, strongest: list[int]) -> Grid:
 
 
 def body(model: Penalised) -> list[Block]:
-    strongest, columns = model._strongest_columns(), count(len(model.design.sources), "column")
+    strongest, columns = model._strongest_columns(), count(model.design.width, "column")
     why = f"{_RULES[model.options.rule]}, and " if len(model.state.path.errors) else ""
     kept = f"keeps {len(strongest):,} of {columns}" if model.options.mix else "shrinks every slope"
     prices = zip(model._textbook, ("sum|b|", "sum(b²)"), strict=True)

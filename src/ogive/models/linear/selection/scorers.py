@@ -48,7 +48,7 @@ class LikelihoodScorer:
         self.observations = self.n * likelihood_of(sample.response).links
         # Counts may each have a mean of their own, as in a saturated model of a table.
         are_counts = self._perfect.tallies or not sample.response.classes
-        self.most_rank = self.observations - (0 if are_counts and len(sample.design.sources) < sample.n else 2)
+        self.most_rank = self.observations - (0 if are_counts and sample.design.width < sample.n else 2)
 
     def misfit(self, deviance: float) -> float:
         """-2 log L, as R's `step` takes it."""

@@ -110,16 +110,16 @@ def select(sample: Sample, search: Search, family: FamilyName | None) -> tuple[l
     if is_linear and not search.exact:
         raise ModelError("exact=False is for generalised models: a linear search is exact and as quick. Leave it out.")
     scorer = (SquaresScorer if is_linear else LikelihoodScorer if search.exact else WaldScorer)(sample)
-    space = _Space(design, scorer, metrics.charge(search.criterion, scorer.n, len(design.sources)))
+    space = _Space(design, scorer, metrics.charge(search.criterion, scorer.n, design.width))
     from_empty = search.direction == "forward" or search.start == "empty"
     terms = list(space.fixed if from_empty else range(len(design.terms)))
-    if not from_empty and (len(design.sources) >= sample.n - 1 and scorer.of(terms).rank > scorer.most_rank + 1):
+    if not from_empty and (design.width >= sample.n - 1 and scorer.of(terms).rank > scorer.most_rank + 1):
         raise DataError(
-            f"Too few rows: {count(sample.n, 'row')} cannot fit all {len(design.sources):,} columns, where this "
+            f"Too few rows: {count(sample.n, 'row')} cannot fit all {design.width:,} columns, where this "
             'search starts. Use og.stepwise with direction="forward", or og.lasso.'
         )
     terms, stages = _exhaust(space) if search.direction == "exhaustive" else _walk(space, terms, search.direction)
-    return terms, Selection(search, tuple(stages), len(design.sources), len(design.terms))
+    return terms, Selection(search, tuple(stages), design.width, len(design.terms))
 
 
 def _walk(space: _Space, terms: list[int], direction: str) -> tuple[list[int], list[Stage]]:
