@@ -24,7 +24,7 @@ def measure(name: str) -> dict[str, Timing | None]:
             said = f"{timing.seconds:>10.4g} s   {case.quality} {timing.quality:.6g}"
         except Missing:
             timings[contender], said = None, "   missing"
-        print(f"{name:<26}{contender:<26}{said}", file=sys.stderr, flush=True)
+        print(f"{name:<32}{contender:<26}{said}", file=sys.stderr, flush=True)
     return timings
 
 
@@ -58,7 +58,7 @@ def main(names: list[str]) -> None:
             importlib.import_module(f"benchmarks.{module.name}")  # It registers its benchmarks.
     names = list(BENCHMARKS) if names == ["all"] else names
     if not names or set(names) - set(BENCHMARKS):
-        sys.exit("\n".join([__doc__, *(f"  {name:<28}{case.input}" for name, case in BENCHMARKS.items())]))
+        sys.exit("\n".join([__doc__, *(f"  {name:<32}{case.input}" for name, case in BENCHMARKS.items())]))
     if len(names) == 1:
         case = BENCHMARKS[names[0]]
         print(f"| {' | '.join([names[0], case.input, *cells(case, measure(names[0]))])} |")

@@ -14,7 +14,8 @@ from ogive.core.arrays import Array, Floats, spaced
 from ogive.core.errors import ModelError
 from ogive.inference.simulation.statistics import as_numbers, ask, label_of
 
-MOST_TRIED = 16
+# A count or a median may agree once by luck, so this many single calls come before one a batch is enough.
+FIRST_TRIED = 16
 
 
 class UserFunction:
@@ -24,6 +25,7 @@ class UserFunction:
         except ValueError:  # Some built-in functions, such as max, have no signature.
             axis = None
         self.label, self.takes_axis = label_of(function), axis is not None
+        self._owed = FIRST_TRIED
         self._along_rows = functools.partial(function, axis=-1)
         self._plain = self._along_rows if axis is not None and axis.default is axis.empty else function
 
@@ -34,14 +36,16 @@ class UserFunction:
         """One number for each row of the matrices, or None unless `axis=-1` agrees with single calls on a few."""
         if not self.takes_axis or (size := len(matrices[0])) < 4:
             return None
-        tried = size - 1 - spaced(size, min(size // 16 + 1, MOST_TRIED))  # A count or a median may agree once by luck.
+        tried = size - 1 - spaced(size, max(min(size // 4, self._owed), 1))
         try:
             alone = np.concatenate([as_numbers(self(*(matrix[k].copy() for matrix in matrices))) for k in tried])
             found = as_numbers(ask(self._along_rows, *(matrix.copy() for matrix in matrices)))
         except ModelError:
             return None
         fits = len(alone) == len(tried) and len(found) == size
-        return found if fits and np.allclose(found[tried], alone, rtol=1e-10, atol=0, equal_nan=True) else None
+        agrees = fits and np.allclose(found[tried], alone, rtol=1e-10, atol=0, equal_nan=True)
+        self._owed = self._owed - len(tried) if agrees else FIRST_TRIED
+        return found if agrees else None
 
 
 def named_numbers(answer: Any, label: str) -> tuple[tuple[str, ...], Floats]:
