@@ -1,5 +1,6 @@
 """Start-up, reading, `analyze` and `predict`, with the peak memory of whole processes."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -21,6 +22,7 @@ COMMAND = "from ogive.cli.main import main; main()"
 
 def process(code: str, *arguments: object, runs: int = 3, environment: dict[str, str] | None = None) -> Timing:
     """The least seconds of a whole Python process, with its peak memory in MB (Linux only)."""
+    compileall.compile_dir(Path(og.__file__).parent, quiet=1)  # As pip does on installing, and did for the peers.
     found = []
     for _ in range(runs):
         start, command = time.perf_counter(), [sys.executable, "-c", PEAK + code, *map(str, arguments)]
