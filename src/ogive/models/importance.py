@@ -113,7 +113,7 @@ def held_out_importance(
     columns = list(sample.design.inputs) if every_column else model.leading_columns()[:MOST_COLUMNS]
 
     def fitted(position: int) -> Model[Any, Any]:
-        return model.train(sample.subset(splits[position].train), model.options)
+        return model.train_bare(sample.subset(splits[position].train), model.options)
 
     return importance_of_fits(sample, splits, fitted, columns, losses, sample.spec.seed if seed is None else seed)
 

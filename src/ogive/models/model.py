@@ -137,8 +137,8 @@ class Model(Fitted, Generic[Options, State]):
             return cls(schema=sample.schema, options=options, state=cls._learn(sample, options), own_rows=sample)
 
     @classmethod
-    def _train_to_predict(cls, sample: Sample, options: Options) -> Self:
-        """A fit that will only be asked for estimates, so a family may leave out its standard errors."""
+    def train_bare(cls, sample: Sample, options: Options) -> Self:
+        """A fit that will only be asked for predictions or parameters, so a family may leave out its standard errors."""
         return cls.train(sample, options)
 
     def refit(self, data: Data) -> Model[Any, Any]:
@@ -189,7 +189,7 @@ class Model(Fitted, Generic[Options, State]):
         """Fit to some of a sample's rows, and return a function that gives estimates for any of them."""
         if not np.ptp(sample.y[rows]):
             return lambda asked: unanimous(sample.y[rows], sample.response, len(asked))
-        model = cls._train_to_predict(sample.subset(rows), options)
+        model = cls.train_bare(sample.subset(rows), options)
         return lambda asked: model.estimates_for(sample.table.take(asked), sample.response)
 
     @cached_property

@@ -242,3 +242,16 @@ def test_a_misused_axis_is_noticed_even_when_the_answers_often_tie(seed):
 
     found, expected = (og.bootstrap([1, 2, 2, 3, 3, 3, 4, 4, 5], one, seed=seed) for one in (careless, max))
     np.testing.assert_array_equal(found.replicates, expected.replicates)
+
+
+def test_a_function_of_a_model_sees_each_refits_robust_errors():
+    def slope_error(fit):
+        return fit.table()["std_error"]["wt"]
+
+    def own_hc0(fit):
+        x = np.column_stack([np.ones(fit.n), fit.sample.columns[0]])
+        return np.linalg.norm(np.linalg.pinv(x)[1] * fit.residuals.to_numpy())
+
+    model = og.lm("mpg ~ wt", dataset("mtcars"), robust="HC0")
+    found, expected = (og.bootstrap(model, one, resamples=20).replicates for one in (slope_error, own_hc0))
+    np.testing.assert_allclose(found, expected)

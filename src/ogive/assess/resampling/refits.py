@@ -34,6 +34,7 @@ class _Measure:
     of_fit: Callable[[AnyModel, Indices], Sequence[float] | Floats]
     phrase: str
     rough: str = ""
+    needs_errors: bool = False
 
 
 def of_model(model: AnyModel, statistic: Any, data: Data, new: Data, strata: Any, group: Any) -> Subject:
@@ -71,7 +72,7 @@ def _refitting(model: AnyModel, sample: Sample, measure: _Measure, scope: tuple[
     """The measure of a whole fit to each resample, then whether that fit chose each term of `scope`."""
 
     def of_rows(rows: Indices) -> list[float]:
-        fit = type(model).train(sample.subset(rows), model.options)
+        fit = (model.train if measure.needs_errors else model.train_bare)(sample.subset(rows), model.options)
         chosen = set(fit.selected_terms() or ())
         return [*measure.of_fit(fit, rows), *(float(term in chosen) for term in scope)]
 
@@ -104,7 +105,8 @@ def _scheme(sample: Sample, strata: Any, group: Any) -> Scheme:
 def _measure(model: AnyModel, statistic: Any, new: Data) -> _Measure:
     if statistic is not None:
         names, estimates = named_numbers(ask(statistic, model), label_of(statistic))
-        return _Measure(names, estimates, lambda fit, _: lined_up(ask(statistic, fit), names), "The value of {name}")
+        own = _Measure(names, estimates, lambda fit, _: lined_up(ask(statistic, fit), names), "The value of {name}")
+        return replace(own, needs_errors=True)
     if new is not None:
         return _predictions(model, new)
     return _out_of_bag(model) if model.parameters() is None else _parameters(model)

@@ -68,7 +68,7 @@ class LinearPredictor(Model[Options, State]):
         return pd.Series(self._reported[0], terms, name="estimate")
 
     def parameters(self) -> pd.Series[float]:
-        names = [name if isinstance(name, str) else f"{name[0]}: {name[1]}" for name in self._index]
+        names = [f"{link}: {name}" for link, name in self._index] if self.family == "multinomial" else self._names
         return pd.Series(self._reported.ravel(), pd.Index(names, name="term"), name="estimate")
 
     def _link(self, features: Features, weights: Floats | None = None) -> Floats:

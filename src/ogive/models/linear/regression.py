@@ -43,11 +43,11 @@ class Regression(Coefficients):
 
     @classmethod
     def train(cls, sample: Sample, options: RegressionOptions) -> Self:
-        model = cls._train_to_predict(sample, options)
+        model = cls.train_bare(sample, options)
         return model._made_robust() if robust.is_needed(sample, options.robust) else model
 
     @classmethod
-    def _train_to_predict(cls, sample: Sample, options: RegressionOptions) -> Self:
+    def train_bare(cls, sample: Sample, options: RegressionOptions) -> Self:
         if options.search is None:
             return super().train(sample, options)
         with pool.using(sample.spec.threads):
