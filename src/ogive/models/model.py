@@ -138,7 +138,7 @@ class Model(Fitted, Generic[Options, State]):
 
     @classmethod
     def train_bare(cls, sample: Sample, options: Options) -> Self:
-        """A fit that will only be asked for predictions or parameters, so a family may leave out its standard errors."""
+        """A fit wanted only for its predictions or parameters, so a family may leave out its standard errors."""
         return cls.train(sample, options)
 
     def refit(self, data: Data) -> Model[Any, Any]:
