@@ -21,10 +21,12 @@ def written(folder: str, n: int) -> Path:
     return file
 
 
-@benchmark("command-fit", "ogive fit on 100 x 12", "peak MB", 1, words="fit --target y", script=FIT, by="statsmodels")
-@benchmark("command-test", "ogive test on 100 x 12", "peak MB", 1, words="test x0 y", script=TEST, by="scipy")
 @benchmark(
-    "command-describe", "ogive describe on 100 x 12", "peak MB", 1, words="describe", script=DESCRIBE, by="pandas"
+    "command-fit", "ogive fit on 100 x 12", "peak MB", None, words="fit --target y", script=FIT, by="statsmodels"
+)
+@benchmark("command-test", "ogive test on 100 x 12", "peak MB", None, words="test x0 y", script=TEST, by="scipy")
+@benchmark(
+    "command-describe", "ogive describe on 100 x 12", "peak MB", None, words="describe", script=DESCRIBE, by="pandas"
 )
 def command(words: str, script: str, by: str) -> Entries:
     name, *options = shlex.split(words)

@@ -25,7 +25,7 @@ def test_a_factor_that_is_dropped_has_no_reference_level():
     assert "The reference level is a for kept." in str(model)
 
 
-@pytest.mark.parametrize("formula", ["y ~ c + x", "y ~ c * x", "big ~ c + x"])
+@pytest.mark.parametrize("formula", ["y ~ c + x", "y ~ c * x", "y ~ c:x", "big ~ c + x"])
 @pytest.mark.parametrize("gaps", [1, 40])
 def test_a_gap_in_a_category_does_not_inflate_the_levels_that_a_fold_lacks(monkeypatch, formula, gaps):
     """Each fold learning its own design is the reference. A large table's folds share one."""

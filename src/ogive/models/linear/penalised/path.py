@@ -100,7 +100,9 @@ def _walkers(task: Held[Objective], sample: Sample, folds: Folds | None) -> Sequ
         task, sample = glimpse(task), sample.examined
     n, width, splits = len(task.y), len(task.columns), folds.splits if folds else []
     by_gram = task.family == "gaussian" and width <= n and (len(splits) + 1) * width**2 <= MOST_GRAM_CELLS
-    if not (sample.features.gaps and n <= MOST_ROWS_REFILLED and n * width * len(splits) <= MOST_CELLS_REFILLED):
+    # Without its indicator, a walker cannot tell that its rows lack a level.
+    matters = n <= MOST_ROWS_REFILLED or any(level.indicator is None for level in task.filled)
+    if not (sample.features.gaps and matters and n * width * len(splits) <= MOST_CELLS_REFILLED):
         return gram_walkers(task, folds) if by_gram else _row_walkers(task, [None, *splits])
 
     def refilled(split: Split) -> Walker:

@@ -41,9 +41,12 @@ _FAMILIES = {"gaussian": GAUSSIAN, "binomial": BINOMIAL, "multinomial": MULTINOM
 
 
 class FilledLevel(NamedTuple):
-    """A level whose `indicator` column holds its `share` where the category is missing, and the `columns` it is in."""
+    """A level that counts for its `share` where the category is missing, in some `columns`.
 
-    indicator: int
+    One of them is its plain `indicator`, unless the category comes only in interactions.
+    """
+
+    indicator: int | None
     share: float
     columns: list[int]
 
@@ -61,7 +64,7 @@ def filled_levels(design: Design) -> list[FilledLevel]:
             columns[part].append(j)
             if len(source.parts) == 1:
                 indicators[part] = j
-    return [FilledLevel(j, shares[part], columns[part]) for part, j in indicators.items()]
+    return [FilledLevel(indicators.get(part), shares[part], own) for part, own in columns.items()]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -90,7 +93,8 @@ class Objective:
         """
         variances, mean = squares - means**2, means + shift
         for j, share, columns in self.filled:
-            if variances[j] + mean[j] * (mean[j] - share) < 1e-13:  # The mean of x (x - share), which only ones add to.
+            # The mean of x (x - share), which only ones add to.
+            if j is not None and variances[j] + mean[j] * (mean[j] - share) < 1e-13:
                 variances[columns] = 0.0
         return np.sqrt(np.where(variances > 1e-13 * squares + (4 * EPSILON * shift) ** 2, variances, 0.0))
 
