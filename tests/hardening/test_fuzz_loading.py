@@ -6,6 +6,7 @@ import json
 import warnings
 
 import numpy as np
+import pytest
 
 import ogive as og
 
@@ -80,6 +81,15 @@ def test_fuzz_damaged_files(tmp_path):
         assert answers(og.load(path)) == whole(file)
 
     fuzz(trial, quick=200)
+
+
+def test_a_choice_of_k_that_was_never_tried_is_refused(tmp_path):
+    contents = contents_of(next(file for file in FILES if file.stem == "kmeans"))
+    manifest = json.loads(contents["manifest.json"])
+    manifest["state"]["choice"]["k"] = 99
+    forge(tmp_path / "model", {**contents, "manifest.json": json.dumps(manifest).encode()})
+    with pytest.raises(og.OgiveError, match="the choice of k"):
+        og.load(tmp_path / "model")
 
 
 def test_fuzz_forged_files(tmp_path):

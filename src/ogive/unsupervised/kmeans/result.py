@@ -231,7 +231,7 @@ class KMeans(OfPoints[Options, State]):
         state, p = self.state, len(self.state.intake.names)
         state.intake.validate()
         state.scaling.validate(p)
-        ensure(state.choice is None or state.choice.trials, "the choice of k")
+        ensure(state.choice is None or state.choice.k in [one.k for one in state.choice.trials], "the choice of k")
         shaped = state.centres.shape == (self.k, p) and state.sizes.shape == state.within.shape == (self.k,)
         ensure(shaped and state.sds.shape == (p,) and state.sizes.min() > 0, "the clusters")
         finite = all(np.isfinite(array).all() for array in (state.centres, state.within, state.sds))
