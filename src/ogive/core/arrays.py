@@ -23,6 +23,14 @@ def spans(count: int, size: int, start: int = 0) -> list[slice]:
     return [slice(first, min(first + size, count)) for first in range(start, count, size)]
 
 
+def extremes(values: Floats) -> tuple[float, float]:
+    """The least and the greatest of at least one value. Both are NaN if any is."""
+    # Finding their places is quicker, but copies any array that is not a plain writable one.
+    if values.flags.carray or len(values) < 2000:
+        return values.item(values.argmin()), values.item(values.argmax())
+    return float(values.min()), float(values.max())
+
+
 def thinning(count: int, most: int) -> slice:
     """Every so many of `count` items, from the first, so that at most `most` are left."""
     return slice(None, None, -(-count // most))

@@ -12,7 +12,7 @@ from typing import Literal, TypeVar
 import numpy as np
 
 from ogive.core.archive import ensure
-from ogive.core.arrays import Array, Floats, Indices, Mask
+from ogive.core.arrays import Array, Floats, Indices, Mask, extremes
 from ogive.core.errors import DataError
 from ogive.core.wording import compact, shorten
 from ogive.data.columns import DATE_ORDERS, Factor, Kind, as_factor, is_missing, level_name
@@ -20,7 +20,7 @@ from ogive.data.formula.evaluate import Evaluator, numbers
 from ogive.data.formula.syntax import Name, Node, deparse, names_in, parse
 from ogive.data.formula.terms import Term, sides
 from ogive.data.table import Table
-from ogive.data.variables import LARGEST, Variable, extremes
+from ogive.data.variables import LARGEST, Variable
 
 T = TypeVar("T")
 Missing = Literal["drop", "impute", "route"]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ogive.core.arrays import Array, Codes, Floats, Mask
+from ogive.core.arrays import Array, Codes, Floats, Mask, extremes
 from ogive.core.errors import DataError
 from ogive.core.wording import listing, shorten
 from ogive.data.columns import Column, Factor, Label, is_missing, level_name, match_levels
@@ -89,13 +89,6 @@ def learn_variable(label: str, column: Column, pooling: Pooling, fill: bool) -> 
     centre = _medians(known, width) if fill else ()
     missing = len(column) - len(known)
     return Variable(label=label, width=width, fill=centre, low=low, high=high, missing_rows=missing), column
-
-
-def extremes(values: Floats) -> tuple[float, float]:
-    """The least and the greatest of one value or more, or NaN if any is."""
-    if len(values) < 2000:  # Finding their places is three times as quick to set up, which tells on a wide table.
-        return values.item(values.argmin()), values.item(values.argmax())
-    return float(values.min()), float(values.max())
 
 
 def median_step(known: int) -> int:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ogive.core.arrays import EPSILON, Floats
+from ogive.core.arrays import EPSILON, Floats, extremes
 
 LARGEST = 1e300  # Sums and differences of anything larger could overflow.
 CACHED_ROWS = 2**15  # Arithmetic on so many at a time stays in the processor's cache.
@@ -18,13 +18,6 @@ def rounding_noise(*arrays: Floats) -> float:
 def unit_of(values: Floats | float) -> float:
     """A power of two near the largest value. Dividing by it is exact, and keeps squares in range."""
     return math.ldexp(0.5, math.frexp(values if isinstance(values, float) else np.abs(values).max())[1])
-
-
-def extremes(values: Floats) -> tuple[float, float]:
-    """The least and the greatest of at least one value. Both are NaN if any is."""
-    if values.flags.carray:  # These are quicker, but would copy any other array.
-        return values.item(values.argmin()), values.item(values.argmax())
-    return float(np.minimum.reduce(values, None)), float(np.maximum.reduce(values, None))
 
 
 def is_tame(values: Floats) -> bool:

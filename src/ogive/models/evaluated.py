@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ogive.core.arrays import Floats, Indices
+from ogive.core.arrays import Floats, Indices, extremes
 from ogive.core.errors import DataError
 from ogive.core.wording import count, listing
 from ogive.data.columns import Column, Factor, is_missing
@@ -17,7 +17,7 @@ from ogive.data.formula.evaluate import Evaluator, numbers
 from ogive.data.formula.syntax import Name, Node, deparse, parse
 from ogive.data.formula.terms import Formula
 from ogive.data.table import Table
-from ogive.data.variables import Variable, extremes, require_workable
+from ogive.data.variables import Variable, require_workable
 from ogive.models.repeating import OUTCOME, outcome_of
 from ogive.models.spec import Spec
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.analysis.notices import Notice
 from ogive.analysis.request import Request
-from ogive.analysis.screening.values import sentinels, without_sentinels
+from ogive.analysis.screening.values import blanked, sentinel_notice, sentinels
 from ogive.core.costs import Costs
 from ogive.core.errors import DataError, ModelError
 from ogive.core.wording import count, listing
@@ -34,10 +34,10 @@ def rows_with_target(table: Table, request: Request, threads: int | None) -> tup
     """The rows to analyse, and a notice of any target such as -999. That is a missing one, in later rows too."""
     name = target_of(request)
     as_written = name in request.keep or request.task == "classification" or not table.n or table.kind(name) != "number"
-    if as_written or not (codes := sentinels(table.numbers(name, "screening"))):
+    if as_written or not (codes := sentinels(column := table.numbers(name, "screening"))):
         return _settled(table, request, threads, ()), []
-    table, notices = without_sentinels(table, [name])
-    return _settled(table, request, threads, tuple(codes)), notices
+    table = blanked(table, {name: np.isin(column, codes)})
+    return _settled(table, request, threads, tuple(codes)), [sentinel_notice(name, column, codes)]
 
 
 def _settled(table: Table, request: Request, threads: int | None, codes: tuple[float, ...]) -> Sample:

@@ -31,10 +31,10 @@ def without_infinities(table: Table, target: str | None) -> tuple[Table, list[No
     names = [name for name in table.names if name != target and table.kind(name) == "number"]
     found = {name: cells for name in names if (cells := np.isinf(table.numbers(name, "screening"))).any()}
     total = count(sum(map(np.count_nonzero, found.values())), "infinite value")
-    return _blanked(table, found), [Notice(f"{listing(found)}: {total} counted as missing.")] if found else []
+    return blanked(table, found), [Notice(f"{listing(found)}: {total} counted as missing.")] if found else []
 
 
-def _blanked(table: Table, cells: dict[str, Mask]) -> Table:
+def blanked(table: Table, cells: dict[str, Mask]) -> Table:
     if not cells:
         return table
     frame = table.frame().copy(deep=False)
@@ -89,7 +89,7 @@ def without_sentinels(table: Table, names: Iterable[str]) -> tuple[Table, list[N
         if codes := sentinels(column := table.numbers(name, "screening")):
             found[name] = np.isin(column, codes)
             notices.append(sentinel_notice(name, column, codes))
-    return _blanked(table, found), notices
+    return blanked(table, found), notices
 
 
 def mask_sentinels(ledger: Ledger) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,9 +18,6 @@ from ogive.core.arrays import Array, Floats, Mask
 from ogive.core.blocks import Block, Check, Grid
 from ogive.core.wording import count, listing, percent, shorten
 from ogive.core.working import Step, step, total, value
-
-if TYPE_CHECKING:
-    pass
 
 MOST_CLASSES_SHOWN = 8
 FEWEST_IN_A_CLASS = 10

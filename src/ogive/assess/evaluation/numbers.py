@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,9 +15,6 @@ from ogive.core.blocks import Check
 from ogive.core.wording import count, number, percent, unit_suffix
 from ogive.core.working import Step, call, step, symbol, value
 from ogive.models.performance import Figure95, rmse_phrase
-
-if TYPE_CHECKING:
-    pass
 
 
 class NumberEvaluation(Evaluation):

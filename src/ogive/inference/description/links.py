@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from ogive.core.arrays import Array, Floats, Indices, Mask, spans, thinning
+from ogive.core.arrays import Array, Floats, Indices, Mask, extremes, spans, thinning
 from ogive.core.errors import DataError
 from ogive.data.columns import Column, Factor
 from ogive.inference.description.profile import is_usable
@@ -21,7 +21,7 @@ from ogive.inference.hypothesis.counts import cross
 from ogive.inference.hypothesis.curves import Squares
 from ogive.inference.hypothesis.straightness import NOTABLE_GAIN, Cubics, is_curved
 from ogive.inference.hypothesis.table_results import pearson_terms
-from ogive.inference.moments import extremes, is_constant
+from ogive.inference.moments import is_constant
 
 MOST_LEVELS = 100
 MOST_FOR_CURVE = 2000

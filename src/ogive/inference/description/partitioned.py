@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ogive.core.arrays import Array, Floats, Indices, spans
+from ogive.core.arrays import Array, Floats, Indices, extremes, spans
 from ogive.core.errors import DataError
 from ogive.core.parts import Parts, glimpse, itemwise
 from ogive.core.wording import listing
@@ -30,7 +30,7 @@ from ogive.inference.description.profile import (
 )
 from ogive.inference.description.shape import Ordered, fences
 from ogive.inference.hypothesis.result import Question
-from ogive.inference.moments import extremes, mean_and_sd, unit_of
+from ogive.inference.moments import is_tame, mean_and_sd, unit_of
 
 MOST_PROFILES = 5000
 # Distinct values are counted exactly in a table of up to this many cells, whose hashes can all be held at once.
@@ -51,8 +51,7 @@ def _smallest(hashes: Array, room: int) -> Array:
 
 
 def _usable_of(values: Floats) -> Floats:
-    whole = not len(values) or is_usable(np.array(extremes(values))).all()
-    return values if whole else values[is_usable(values)]
+    return values if is_tame(values) else values[is_usable(values)]
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ogive.core.arrays import Floats
+from ogive.core.arrays import Floats, extremes
 from ogive.core.errors import DataError
 from ogive.core.wording import compact, count, listing, number
 from ogive.core.working import Math, call, value
 from ogive.inference.description.shape import box_of, quantile, skewness, standardised
 from ogive.inference.hypothesis.steps import digits_for
-from ogive.inference.moments import extremes, is_constant, mean_and_sd, rounding_noise
+from ogive.inference.moments import is_constant, mean_and_sd, rounding_noise
 
 METHODS = ("zscore", "minmax", "clip", "log", "log1p", "bucket", "quantile_bucket", "none")
 

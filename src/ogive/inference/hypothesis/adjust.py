@@ -9,10 +9,9 @@ from typing import Any, overload
 import numpy as np
 import pandas as pd
 
-from ogive.core.arrays import Array, Floats
+from ogive.core.arrays import Array, Floats, extremes
 from ogive.core.errors import DataError, require_choice
 from ogive.inference.description.ranking import sort_order
-from ogive.inference.moments import extremes
 from ogive.inference.values import column_of, floats_of
 
 METHODS = ("bonferroni", "holm", "hochberg", "hommel", "bh", "by")

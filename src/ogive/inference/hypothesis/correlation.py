@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ogive.core.arrays import Floats
+from ogive.core.arrays import Floats, extremes
 from ogive.core.blocks import Check
 from ogive.core.errors import DataError, ModelError, require_choice
 from ogive.core.wording import count, number
@@ -22,7 +22,7 @@ from ogive.inference.hypothesis.curves import Bell
 from ogive.inference.hypothesis.result import Claims, HypothesisTest, Interval, Question
 from ogive.inference.hypothesis.steps import ends_step, tail_step
 from ogive.inference.hypothesis.straightness import no_curve, no_lever, pearson_r
-from ogive.inference.moments import extremes, is_constant, mean_and_sd
+from ogive.inference.moments import is_constant, mean_and_sd
 from ogive.inference.samples import Columns, read_columns
 
 if TYPE_CHECKING:

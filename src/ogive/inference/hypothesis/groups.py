@@ -7,13 +7,14 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
+from ogive.core.arrays import extremes
 from ogive.core.blocks import Check, Grid
 from ogive.core.errors import DataError
 from ogive.core.wording import alike, and_more, compact, number, shorten, unit_suffix
 from ogive.inference.hypothesis.checks import Group, independence, pairing, spread_of
 from ogive.inference.hypothesis.curves import Squares
 from ogive.inference.hypothesis.result import Claims, HypothesisTest, gap_claims, value_claims
-from ogive.inference.moments import extremes, rounding_noise
+from ogive.inference.moments import rounding_noise
 from ogive.inference.samples import Numbers, Samples
 
 if TYPE_CHECKING:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -20,12 +19,8 @@ from ogive.data.table import Data
 from ogive.models import notes
 from ogive.models.linear.estimates import Estimates, RegressionOptions
 from ogive.models.linear.families import FamilyName
-from ogive.models.linear.predictor import LinearPredictor
+from ogive.models.linear.predictor import INTERCEPT, LinearPredictor
 from ogive.models.linear.stacking import by_blocks, squared_lengths
-
-if TYPE_CHECKING:
-    pass
-
 
 _TABLE_COLUMNS = pd.Index(["estimate", "std_error", "statistic", "p_value", "lower", "upper"])
 
@@ -102,7 +97,7 @@ class Coefficients(LinearPredictor[RegressionOptions, Estimates]):
     def bonferroni(self, alpha: float = 0.05) -> pd.DataFrame:
         """Which coefficients stand out when the chance of any false find among them is held to `alpha`."""
         alpha, table = require_number("alpha", alpha, high=1, strict=True), self.table()
-        tested = table[(table.index.get_level_values("term") != "(Intercept)") & table["p_value"].notna()]
+        tested = table[(table.index.get_level_values("term") != INTERCEPT) & table["p_value"].notna()]
         adjusted = np.minimum(tested["p_value"] * len(tested), 1.0)
         return tested[["estimate", "p_value"]].assign(adjusted_p=adjusted, kept=adjusted <= alpha)
 

@@ -11,6 +11,7 @@ import numpy as np
 from ogive.core.blocks import Grid
 from ogive.core.wording import alike, number, p_value, shorten
 from ogive.data.design import Source
+from ogive.models.linear.predictor import INTERCEPT
 from ogive.models.linear.reading import Reader
 
 if TYPE_CHECKING:
@@ -92,7 +93,7 @@ def grid(model: Regression) -> Grid:
     ):
         if math.isfinite(estimate):
             middle, low, high, spread = alike(estimate, lower, upper, error)
-            is_slope = (name if isinstance(name, str) else name[1]) != "(Intercept)"
+            is_slope = (name if isinstance(name, str) else name[1]) != INTERCEPT
             times = [number(math.exp(min(estimate, 700))) * is_slope] if ratio else []
             cells = [middle, spread, f"{low} to {high}", p_value(p), *times]
         else:
